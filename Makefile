@@ -2,11 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test test-slow lint docs gpu-check bench-train bench-translate bench-prepare
+.PHONY: install demo test test-slow lint docs gpu-check bench-train bench-translate bench-prepare bench-serve
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.installed: pyproject.toml constraints.txt $(wildcard nmt/engines/compiled/core/*)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python $(INSTALL) -e .
 	touch $@
@@ -55,3 +55,6 @@ bench-translate: .venv/.tools
 
 bench-prepare: install
 	$(BIN)/python -m benchmarks.prepare $(ARGS)
+
+bench-serve: .venv/.tools
+	$(BIN)/python -m benchmarks.serve $(ARGS)

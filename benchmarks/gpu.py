@@ -15,9 +15,11 @@ import torch
 import nmt
 from benchmarks.synthetic import write_data
 from benchmarks.train import operations_per_target_token
-from nmt import hardware, runs
+from nmt.engines.pytorch import hardware
 from nmt.recipe import load_recipe
-from nmt.training.tuning import choose_dtype
+from nmt.store import runs
+from nmt.store.shape import Shape
+from nmt.training.execution import choose_dtype
 
 AIMS_ON_H100 = {"base": 600_000, "big": 220_000}
 
@@ -58,7 +60,7 @@ def main():
             speed = statistics.median(event["tokens_per_second"] for event in events[len(events) // 2 :])
             share = (
                 speed
-                * operations_per_target_token(load_recipe(name, overrides).model.shape(arguments.pieces))
+                * operations_per_target_token(Shape.of(load_recipe(name, overrides).model, arguments.pieces))
                 / ceiling
             )
             print(f"{name}: {speed:,.0f} target tokens/s, {share:.0%} of peak (the aim on an H100 is {aim:,})")

@@ -13,9 +13,10 @@ from torch.nn.utils.rnn import pad_sequence
 import nmt
 from benchmarks.peers.contestants import id_lists
 from benchmarks.peers.loops import EOS, PAD, Transformers, updates
-from nmt import hardware
 from nmt.corpus.prepared import PreparedData
+from nmt.engines.pytorch import hardware
 from nmt.recipe import load_recipe
+from nmt.system.cores import keep_freed_memory
 
 
 def train(data, seconds, peak):
@@ -53,7 +54,7 @@ if __name__ == "__main__":
     parser.add_argument("--minutes", type=float, default=3)
     parser.add_argument("--rate", type=float, default=0.002, help="the peak learning rate; at 0.003 some runs fail")
     arguments = parser.parse_args()
-    hardware.keep_freed_memory()
+    keep_freed_memory()
     torch.manual_seed(1)
     data = PreparedData.open(arguments.data)
     model, tokens = train(data, 60 * arguments.minutes, arguments.rate)

@@ -20,7 +20,7 @@ import numpy as np
 from sentencepiece import SentencePieceProcessor
 
 from nmt.corpus.preparing import prepare
-from nmt.text import read_batches, read_lines
+from nmt.text.lines import read_batches, read_lines
 
 LANGUAGES = ("en", "fr")
 BASELINE_PAIRS = 200_000  # SentencePiece is timed on this many and scaled: it treats each line by itself

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nmt.corpus.parts import WHOLE, Origin
 from nmt.corpus.prepared import OFFSET_TYPE, SIDES, id_type, seal
 from nmt.vocabulary import Vocabulary
 
@@ -26,5 +27,6 @@ def write_data(folder, pairs, pieces):
                 ids[: offsets[-1] - start].tofile(file)
         for split in ("valid", "test"):
             (folder / f"{split}.{side}.txt").write_text("\n".join(lines[:4]) + "\n")
-    seal(folder, vocabulary, source="en", target="fr", pairs=pairs, longest=256)
+    counts = {"train": [(Origin(WHOLE, "en", "fr"), pairs)]}
+    seal(folder, vocabulary, source="en", target="fr", counts=counts, longest=256)
     return folder

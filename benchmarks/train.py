@@ -22,13 +22,15 @@ import torch
 
 import nmt
 from benchmarks.peers import contestants
-from nmt import hardware
 from nmt.corpus.prepared import PreparedData
+from nmt.engines.pytorch import hardware
 from nmt.model.transformer import Transformer
 from nmt.recipe import load_recipe
+from nmt.store.shape import Shape
+from nmt.system.cores import keep_freed_memory
 from nmt.training.batches import Updates
+from nmt.training.execution import plan_execution
 from nmt.training.learner import Learner
-from nmt.training.tuning import tune
 
 CPU = torch.device("cpu")
 SHAPES = {
@@ -52,8 +54,8 @@ def operations_per_target_token(shape, sources_per_target=1.0):
 def contest(kind, precision, folder, *overrides):
     """Our own two contestants: the trainer, and bare products counted as the tokens that they would train."""
     data, recipe = PreparedData.open(folder), load_recipe("base", [*overrides, f"training.precision={precision}"])
-    shape = recipe.model.shape(len(data.vocabulary))
-    hardware.keep_freed_memory()
+    shape = Shape.of(recipe.model, len(data.vocabulary))
+    keep_freed_memory()
     if kind == "ceiling":
         a, b = (torch.randn(size, dtype=getattr(torch, precision)) for size in ((1024, 512), (512, 2048)))
         ratio = (len(data.source.ids) + data.pairs) / (len(data.target.ids) + data.pairs)
@@ -61,7 +63,7 @@ def contest(kind, precision, folder, *overrides):
             for _ in range(20):
                 torch.mm(a, b)
             print("tokens", 20 * 2 * a.numel() * b.size(1) / operations_per_target_token(shape, ratio), flush=True)
-    learner = Learner(Transformer(shape).initialize(), recipe.training, tune(shape, recipe.training, CPU))
+    learner = Learner(Transformer(shape).initialize(), recipe.training, plan_execution(shape, recipe.training, CPU))
     updates = Updates(data, recipe.training)
     for step in itertools.count(1):
         pairs = updates[step]

@@ -4,6 +4,7 @@ A request is one line of JSON, and so is the answer. The time runs from text to 
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from functools import lru_cache
 from pathlib import Path
 
 BEAM, ALPHA = 4, 0.6
+T5 = "google-t5/t5-small"
 
 
 def ours(folder, precision, cores):
@@ -19,34 +21,36 @@ def ours(folder, precision, cores):
 
     translator = nmt.Translator.load(folder, device="cpu", precision=precision, threads=cores)
 
-    def translate(lines, length=None, fast=False):
-        options = {"min_length": length, "max_length": length, "fast": fast, "quiet": True}
+    def translate(lines, length=None, **options):
+        options |= {"min_length": length, "max_length": length, "quiet": True}
         found = [best for [best] in translator.search(lines, beam=BEAM, alpha=ALPHA, **options)]
         return [best.text for best in found], sum(len(best.target_ids) - best.finished for best in found)
 
     return translate
 
 
-def ctranslate2(folder, precision):
+def ctranslate2(folder, precision, packed):
+    if packed:
+        os.environ.update(CT2_USE_MKL="1", CT2_USE_EXPERIMENTAL_PACKED_GEMM="1")
     sys.modules["torch"] = sys.modules["transformers"] = None  # its converters would load them, and swell its memory
     from ctranslate2 import Translator
     from sentencepiece import SentencePieceProcessor
 
-    pieces = SentencePieceProcessor(f"{folder}/sentencepiece.model")
+    is_t5 = Path(folder, "spiece.model").exists()
+    pieces = SentencePieceProcessor(f"{folder}/{'spiece' if is_t5 else 'sentencepiece'}.model")
 
     @lru_cache(1)
     def load(workers, threads):
         return Translator(folder, compute_type=precision, inter_threads=workers, intra_threads=threads)
 
-    def translate(lines, workers, threads, batch, length=None, fast=False):
-        sources = pieces.encode(lines, out_type=str)
+    def translate(lines, workers, threads, batch, length=None):
+        sources = pieces.encode(["translate English to German: " * is_t5 + line for line in lines], out_type=str)
         results = load(workers, threads).translate_batch(
             sources,
             max_batch_size=batch,
             beam_size=BEAM,
             length_penalty=ALPHA,
             disable_unk=True,
-            use_vmap=fast,
             min_decoding_length=length or 1,
             max_decoding_length=length or max(map(len, sources)) + 50,
         )
@@ -79,15 +83,7 @@ def generate(folder, cores):
 
 
 def peak_megabytes(process="self"):
-    """The most that a process has held, or what it holds now with its forked workers, who give nothing back."""
-    folder = Path("/proc", str(process))
-    most, kilobytes = map(
-        int, re.search(r"VmHWM:\s*(\d+) kB\nVmRSS:\s*(\d+)", (folder / "status").read_text()).groups()
-    )
-    for children in folder.glob("task/*/children"):
-        for child in children.read_text().split():
-            kilobytes += int(re.search(r"Private_Dirty:\s*(\d+)", Path("/proc", child, "smaps_rollup").read_text())[1])
-    return max(most, kilobytes) * 1024 / 1e6
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc", str(process), "status").read_text())[1]) * 1024 / 1e6
 
 
 class Contestant:

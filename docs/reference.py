@@ -2,33 +2,44 @@
 
 import inspect
 import re
+from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from typer.main import get_command
 
 from nmt.cli import app
-from nmt.files import shipped, to_json
 from nmt.recipe.reading import KEYS
+from nmt.system import shipped
+from nmt.system.records import to_json
 
 MARK = "<!-- `make docs` writes the rest of this page from the code. -->\n"
 
 
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+def entry(name, default, meaning):
+    return f"- `{name}`{f' ({default})' if default else ''}: {meaning}\n"
+
+
+def described(parameter):
+    is_option = parameter.param_type_name == "option"
+    spelling = ", ".join(parameter.opts) if is_option else parameter.metavar or parameter.name.upper()
+    default = "" if parameter.default is None or parameter.default is False else f"`{parameter.default}`"
+    return spelling, "required" if parameter.required else default, parameter.help or ""
 
 
 def commands():
-    for name, command in get_command(app).commands.items():
-        rows = []
-        for parameter in command.params:
-            is_option = parameter.param_type_name == "option"
-            spelling = ", ".join(parameter.opts) if is_option else parameter.metavar or parameter.name.upper()
-            default = "" if parameter.default is None or parameter.default is False else f"`{parameter.default}`"
-            rows.append([f"`{spelling}`", "required" if parameter.required else default, parameter.help or ""])
-        yield f"\n## nmt {name}\n\n{inspect.cleandoc(command.help)}\n\n"
-        yield table(["Argument", "Default", "Meaning"], rows)
+    """An option that several commands describe in the same words is described once."""
+    found = get_command(app).commands
+    rows = {name: [described(parameter) for parameter in command.params] for name, command in found.items()}
+    shared = [row for row, count in Counter(chain(*rows.values())).items() if count > 1]
+    yield "\n## Shared options\n\nDefaults are in parentheses.\n\n"
+    yield from (entry(*row) for row in shared)
+    for name, command in found.items():
+        summary = inspect.cleandoc(command.help).split("\n\n")[0]  # the rest is on the command's own page
+        common = ", ".join(f"`{row[0]}`" for row in rows[name] if row in shared)
+        yield f"\n## nmt {name}\n\n{summary}{f' Shared: {common}.' if common else ''}\n\n"
+        yield from (entry(*row) for row in rows[name] if row not in shared)
 
 
 def recipes():
@@ -36,15 +47,14 @@ def recipes():
     paths = sorted(shipped("recipes").glob("*.yaml"), key=lambda path: path.stem)
     openings = (re.match(r"(# .*\n)+", path.read_text(encoding="utf-8"))[0] for path in paths)
     summaries = (" ".join(opening.replace("# ", "").split()) for opening in openings)
-    yield table(["Name", "What it trains"], [[f"`{p.stem}`", text] for p, text in zip(paths, summaries, strict=True)])
+    yield from (entry(path.stem, "", summary) for path, summary in zip(paths, summaries, strict=True))
     for section in dict.fromkeys(name.split(".")[0] for name in KEYS):
-        rows = []
+        yield f"\n## {section}\n\n"
         for key in (key for name, key in KEYS.items() if name.startswith(f"{section}.")):
             meaning = key.metadata["meaning"]
             if get_origin(key.type) is Literal:
                 meaning += f" One of {', '.join(f'`{value}`' for value in get_args(key.type))}."
-            rows.append([f"`{key.name}`", "`" + to_json(key.default).strip('"') + "`", meaning])
-        yield f"\n## {section}\n\n" + table(["Key", "Default", "Meaning"], rows)
+            yield entry(key.name, "`" + to_json(key.default).strip('"') + "`", meaning)
 
 
 def pages():

@@ -9,20 +9,26 @@ from typing import TYPE_CHECKING, Any
 from nmt.errors import NmtError
 
 if TYPE_CHECKING:
-    from nmt.api import prepare
-    from nmt.decoding.translator import Translator
+    from nmt.corpus.preparing import prepare
+    from nmt.exchange.exporting import export
+    from nmt.inspecting.facts import info
     from nmt.scoring import score
-    from nmt.training.start import train
+    from nmt.store.averaging import average
+    from nmt.training.running.start import train
+    from nmt.translating.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = ["NmtError", "Translator", "prepare", "score", "train"]
+__all__ = ["NmtError", "Translator", "average", "export", "info", "prepare", "score", "train"]
 
 # Imported on first use, because torch takes seconds to load and most commands begin without it.
 _HOMES = {
-    "prepare": "api",
-    "train": "training.start",
-    "Translator": "decoding.translator",
+    "average": "store.averaging",
+    "export": "exchange.exporting",
+    "prepare": "corpus.preparing",
+    "train": "training.running.start",
+    "Translator": "translating.translator",
     "score": "scoring",
+    "info": "inspecting.facts",
 }
 
 

@@ -16,3 +16,9 @@ model:
 training:
   passes: 5
   batch_tokens: 1024
+  learning_rate: 0.006
+  weight_decay: 0.1
+  embedding_gain: 1.0
+
+decoding:
+  alpha: 0.6

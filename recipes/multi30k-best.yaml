@@ -20,6 +20,7 @@ training:
   muon_momentum: 0.95
   weight_decay: 0.5
   subword_dropout: 0.1
+  embedding_gain: 1.0
 
 decoding:
   beam: 5

@@ -11,14 +11,18 @@ model:
   dropout: 0.0
 
 training:
-  passes: 2.5
+  passes: 2.6
   batch_tokens: 1024
   batching: random
   optimizer: muon
   muon_momentum: 0.9
   muon_iterations: 3
   schedule: linear
-  learning_rate: 0.006
+  learning_rate: 0.008
   warmup_steps: null        # a tenth of the run
-  weight_decay: 0.1
+  weight_decay: 0.2
   sublayer_gain: 0.3
+  embedding_gain: 0.2
+
+decoding:
+  alpha: 1.2

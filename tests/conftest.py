@@ -70,7 +70,7 @@ def cli(monkeypatch, capsysbinary):
 def small_data(tmp_path_factory):
     """A few hundred pairs of the demo's grammar, prepared."""
     from nmt.corpus.preparing import prepare
-    from nmt.files import shipped
+    from nmt.system import shipped
 
     folder = tmp_path_factory.mktemp("small")
     corpus = runpy.run_path(str(shipped("data") / "demo_grammar.py"))["corpus"]()

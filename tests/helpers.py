@@ -2,8 +2,8 @@
 
 import torch
 
-from nmt.model.shape import Shape
-from nmt.model.transformer import Transformer
+from nmt.model.families import new_network
+from nmt.store.shape import Shape
 
 
 def small_shape(**changes):
@@ -16,7 +16,7 @@ def small_shape(**changes):
 def random_network(seed=0, **changes):
     """Biases and norms are random too, so that a path which ignores one fails."""
     torch.manual_seed(seed)
-    network = Transformer(small_shape(**changes)).initialize()
+    network = new_network(small_shape(**changes)).initialize()
     with torch.no_grad():
         for parameter in network.parameters():
             if parameter.dim() == 1:

@@ -1,7 +1,10 @@
 """The `nmt` command. Each command is one function in a module of its own, and imports torch only when it runs."""
 
 import importlib
+import signal
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -9,13 +12,24 @@ import typer
 from nmt import __version__
 from nmt.cli import terminal
 from nmt.cli.options import flag
-from nmt.errors import NmtError
+from nmt.errors import NmtError, naming_flags
 
-COMMANDS = ("prepare", "train", "translate", "score", "info", "attend", "plot", "average", "export")
+COMMANDS = ("prepare", "train", "translate", "score", "compare", "info", "attend", "plot", "average", "export", "serve")
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-for _name in COMMANDS:
-    app.command(_name)(getattr(importlib.import_module(f"nmt.cli.{_name}"), _name))
+
+def _application(names: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+    app.callback()(_options)
+    for name in names:
+        app.command(name)(getattr(importlib.import_module(f"nmt.cli.{name}"), name))
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` has every command. `main` loads only the one that runs, which keeps start-up short."""
+    if name != "app":
+        raise AttributeError(name)
+    return _application(COMMANDS)
 
 
 def _print_version(wanted: bool) -> None:
@@ -24,7 +38,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, flag("--version", "Print the version and exit.", callback=_print_version, is_eager=True)
@@ -36,13 +49,29 @@ def _options(
     """
 
 
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """SIGTERM and a hang-up end a command as Ctrl-C does, by an exception, so that it removes its partial files."""
+    numbers = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main() -> None:
     """Run a command. What the user can put right becomes one message and exit status 1."""
-    with terminal.showing_log():
+    with terminal.showing_log(), naming_flags(), _tidy_termination():
         try:
-            app(prog_name="nmt")
+            _application([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="nmt")
         except NmtError as error:
             terminal.say(f"Error: {error}", "red")
+            sys.exit(1)
+        except MemoryError:
+            terminal.say("Error: There is not enough memory. Free some, or raise this process's limit.", "red")
             sys.exit(1)
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""

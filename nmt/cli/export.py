@@ -19,16 +19,14 @@ def export(
     out: Annotated[Path, typer.Option(help="The folder to write: new, empty, or an earlier export.")],
     model: Annotated[
         str | None,
-        typer.Argument(help="A run, a model folder, or the hub name of an OPUS-MT model. Default: the newest run."),
+        typer.Argument(help="A run, a model folder, or the hub name of a pretrained model. Default: the newest run."),
     ] = None,
 ) -> None:
     """Write a model for CTranslate2, or for Hugging Face transformers.
 
     The folder holds the weights and the vocabulary, and works without nmt.
     """
-    from nmt.exchange import ctranslate2, huggingface
-    from nmt.loading import open_model
+    from nmt.exchange import exporting
 
-    write = ctranslate2.export if to is Format.ctranslate2 else huggingface.export
-    write(open_model(model), out)
+    exporting.export(model, to=to.value, out=out)
     terminal.say(f"Wrote {out}.")

@@ -1,8 +1,14 @@
 """Options that several commands share."""
 
-from typing import Annotated, Any
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
+
+from nmt.engines.settings import OPTIONS, Table
 
 
 def option(panel: str, text: str, *names: str, **details: Any) -> Any:
@@ -15,12 +21,38 @@ def flag(name: str, text: str, panel: str | None = None, **details: Any) -> Any:
     return typer.Option(name, help=text, rich_help_panel=panel, metavar="", **details)
 
 
+def searching(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command flags for these options of the search, or for all. Its `**search` gets those that were used."""
+    flags = []
+    for name in names or [name for name, (_, declared) in OPTIONS.items() if declared.group]:
+        kind, declared = OPTIONS[name]
+        hint: Any = Annotated[Path | None if kind == Table else kind, option(declared.group, declared.meaning)]
+        if switch := kind == bool | None:
+            hint = Annotated[bool, flag("--" + name.replace("_", "-"), declared.meaning, declared.group)]
+        unused = False if switch else None
+        flags.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=unused, annotation=hint))
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            unused = {added.name for added in flags if given[added.name] is added.default}
+            command(**{name: value for name, value in given.items() if name not in unused})
+
+        *own, _ = inspect.signature(command).parameters.values()
+        vars(run)["__signature__"] = inspect.Signature([*own, *flags])
+        return run
+
+    return decorate
+
+
 Device = Annotated[str, typer.Option(help="`auto`, `cpu`, `cuda`, `cuda:N` or `mps`.")]
-Threads = Annotated[int | None, typer.Option(min=1, help="Processor cores to use. Default: all that are available.")]
-Model = Annotated[
-    str | None,
-    typer.Option(help="A run, a model folder, or the hub name of an OPUS-MT model. Default: the newest run."),
+Precision = Annotated[
+    Literal["auto", "float32", "bfloat16", "int8"],
+    typer.Option(help="`auto` is the fastest here; `float32` is the reference."),
 ]
+Threads = Annotated[int | None, typer.Option(min=1, help="Processor cores to use. Default: all that are available.")]
+_MODEL = "A run, a model folder, or the hub name of a pretrained model."
+Models = Annotated[list[str] | None, typer.Option(help=f"{_MODEL} Several are an ensemble. Default: the newest run.")]
 Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as `cp1251`. Default: recognised.")]
 Json = Annotated[bool, flag("--json", "Print JSON.")]
 Overrides = Annotated[

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from nmt.cli import terminal
+from nmt.system.claims import claim_file
 
 
 def plot(
@@ -14,8 +15,9 @@ def plot(
 ) -> None:
     """Draw the loss, BLEU and learning rate of one run, or of several together."""
     from nmt.plots.curves import write_curves
-    from nmt.runs import newest_run
+    from nmt.store.runs import newest_run
 
     folders = runs or [newest_run()]
-    write_curves(folders, out)
+    with claim_file(out):
+        write_curves(folders, out)
     terminal.say(f"Wrote {out}, from {', '.join(map(str, folders))}.")

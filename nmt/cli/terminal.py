@@ -1,29 +1,41 @@
-"""What every command prints through: results go to stdout as UTF-8, everything else to stderr."""
+"""What every command prints through: results go to stdout as UTF-8, everything else to stderr.
 
+rich takes long to import, so it is loaded only once there is something for it to draw.
+"""
+
+import functools
 import logging
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table
-from rich.text import Text
+from nmt.system import Progress
+from nmt.text.lines import read_batches
 
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """That no one reads our messages any more is no reason to drop the work."""
-        self.quiet = True
-
-
-console = _Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # Control characters but for the line break, the bidirectional overrides, and the surrogates of undecodable names.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_TYPED = 4095 if sys.platform == "linux" else 1023  # bytes of a line that a terminal passes on by itself
 SECONDS_BETWEEN_PLAIN_LINES = 10
+
+
+@functools.cache
+def console() -> "Console":
+    from rich.console import Console
+
+    class Patient(Console):
+        def on_broken_pipe(self) -> None:
+            """That no one reads our messages any more is no reason to drop the work."""
+            self.quiet = True
+
+    return Patient(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def printable(text: str) -> str:
@@ -32,7 +44,11 @@ def printable(text: str) -> str:
 
 
 def say(message: str, style: str | None = None) -> None:
-    console.print(printable(message), style=style)
+    console().print(printable(message), style=style)
+
+
+def warn(message: str) -> None:
+    say(f"Warning: {message}", "yellow")
 
 
 def result(line: str) -> None:
@@ -43,6 +59,10 @@ def result(line: str) -> None:
 
 def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
     """Write results as aligned columns. Only a terminal's width wraps them."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     grid = Table(box=None, show_header=bool(header), pad_edge=False)
     cells = [[Text(printable(cell)) for cell in row] for row in rows]
     for title in header or [""] * max(map(len, cells), default=0):
@@ -57,36 +77,59 @@ def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str, int, int | None], None]]:
+def progress() -> Iterator[Progress]:
     """Yield a callback `(stage, done, total)`: a bar on a terminal, an occasional plain line elsewhere."""
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
-    current, printed = None, time.monotonic()
+    if not (sys.stderr and sys.stderr.isatty()):
+        printed = time.monotonic()
 
-    def report(stage: str, done: int, total: int | None) -> None:
-        nonlocal current, printed
-        if stage != current:
-            current = stage
+        def tell(stage: str, done: int, total: int | None) -> None:
+            nonlocal printed
+            if time.monotonic() - printed > SECONDS_BETWEEN_PLAIN_LINES:
+                printed = time.monotonic()
+                say(f"{stage}: {done / total:.0%}" if total else f"{stage}: {done:,}" if done else stage)
+
+        yield tell
+        return
+    from rich import progress as rich
+
+    def draw(stage: str, done: int, total: int | None) -> None:
+        if not bar.tasks or bar.tasks[0].fields["stage"] != stage:
             for task in bar.task_ids:
                 bar.remove_task(task)
-            bar.add_task("", total=total)
+            bar.add_task("", total=total, stage=stage)
         label = stage if total or not done else f"{stage}: {done:,}"
         bar.update(bar.task_ids[0], description=printable(label), completed=done, total=total)
-        if not console.is_terminal and time.monotonic() - printed > SECONDS_BETWEEN_PLAIN_LINES:
-            printed = time.monotonic()
-            say(f"{stage}: {done / total:.0%}" if total else label)
 
-    if console.is_terminal:
-        with bar:
-            yield report
+    title = rich.TextColumn("{task.description}", markup=False)
+    columns = title, rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeRemainingColumn()
+    with rich.Progress(*columns, console=console(), transient=True, redirect_stdout=False) as bar:
+        yield draw
+
+
+def typed(encoding: str | None) -> Iterator[list[str]]:
+    """Prompt for lines. Readline lets them be edited and be of any length, but needs standard output to echo on."""
+    say("Type a sentence and press Enter. Ctrl-D ends.")
+    if not encoding and sys.stdout and sys.stdout.isatty() and find_spec("readline"):
+        import readline  # noqa: F401 - `input` uses it once it is loaded
+
+        sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
+        with suppress(EOFError):
+            while True:
+                yield [input("> ")]
     else:
-        yield report
+        console().print("> ", end="")
+        for lines in read_batches(Path("-"), encoding=encoding, lenient=True):
+            if any(len(line.encode()) >= _LONGEST_TYPED for line in lines):
+                warn(f"The terminal cuts a line off at {_LONGEST_TYPED:,} bytes. Put longer ones in a file.")
+            yield lines
+            console().print("> ", end="")
+    say("")
 
 
 class _LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            say(f"Warning: {record.getMessage()}", "yellow")
+            warn(record.getMessage())
         else:
             say(record.getMessage())
 

@@ -5,40 +5,46 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.progress import BarColumn, SpinnerColumn, TextColumn
-from rich.progress import Progress as Bar
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 from nmt.cli import options, terminal
-from nmt.training.events import Progress, Validation, duration
+from nmt.errors import NmtError
+from nmt.system.cores import keep_freed_memory
+from nmt.training.running.events import Status, Validation, duration
 
 
 def train(
     recipe: Annotated[
         str | None, typer.Argument(help="A YAML file, the name of a shipped recipe such as `demo`, or a run to resume.")
     ] = None,
-    data: Annotated[Path | None, typer.Option(help="Prepared data. Default: the recipe's.")] = None,
-    out: Annotated[Path | None, typer.Option(help="The run's folder. Default: `runs/` and the recipe's name.")] = None,
+    data: Annotated[list[Path] | None, typer.Option(help="Prepared data. Default: the recipe's.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run's folder. Default: one in `runs/`.")] = None,
     overrides: options.Overrides = None,
     minutes: Annotated[
         float | None, typer.Option(help="Fit the run's length to this time; without a recipe, everything else too.")
     ] = None,
     start_from: Annotated[
-        str | None, typer.Option("--from", help="Fine-tune this run, model folder or OPUS-MT model.")
+        list[str] | None, typer.Option("--from", help="Fine-tune this run, model folder or pretrained model.")
     ] = None,
     device: options.Device = "auto",
     devices: Annotated[int, typer.Option(min=1, help="Train in this many processes, one for each GPU.")] = 1,
     threads: options.Threads = None,
 ) -> None:
     """Train a model. The same command again resumes it, and Ctrl-C saves first."""
-    from nmt.training import start
+    if data and len(data) > 1:
+        raise NmtError("A run trains on one prepared folder. Give --data once, or prepare the files together.")
+    if start_from and len(start_from) > 1:
+        raise NmtError("A run starts from one model. Give --from once.")
+    from nmt.training.running import start
 
+    keep_freed_memory()
     with _Display() as display:
         outcome = start.train(
             recipe,
-            data=data,
+            data=data[0] if data else None,
             out=out,
             overrides=overrides or (),
-            start_from=start_from,
+            start_from=start_from[0] if start_from else None,
             minutes=minutes,
             device=device,
             devices=devices,
@@ -53,12 +59,12 @@ def train(
         terminal.say(f"Next: `nmt translate --model {outcome.folder}` or `nmt score --model {outcome.folder}`.")
 
 
-class _Display(Bar):
+class _Display(Progress):
     """A live line on a terminal, and a plain one every few seconds elsewhere."""
 
     def __init__(self) -> None:
         columns = SpinnerColumn(), BarColumn(bar_width=None), TextColumn("{task.description}", markup=False)
-        super().__init__(*columns, console=terminal.console, transient=True, refresh_per_second=4)
+        super().__init__(*columns, console=terminal.console(), transient=True, refresh_per_second=4)
         self._task, self._printed = self.add_task("starting", total=None), 0.0
 
     def start(self) -> None:
@@ -69,10 +75,12 @@ class _Display(Bar):
         if self.console.is_terminal:
             super().stop()
 
-    def show(self, event: Progress | Validation) -> None:
+    def show(self, event: Status | Validation) -> None:
         if isinstance(event, Validation):
             scores = f"perplexity {event.perplexity:,.2f}, BLEU {event.bleu:.2f}, chrF {event.chrf:.2f}"
             terminal.say(f"Validation after {event.step:,} updates: {scores} (beam {event.beam})", "bold")
+            for label, own in event.parts.items():
+                terminal.say(f"  {label}: BLEU {own['bleu']:.2f}, chrF {own['chrf']:.2f} ({own['pairs']:,} pairs)")
             for source, translation, _ in event.samples:
                 terminal.say(f"  {source[:200]}", "dim")
                 terminal.say(f"  > {translation[:200]}")
@@ -83,10 +91,10 @@ class _Display(Bar):
             terminal.say(_describe(event))
 
 
-def _describe(now: Progress) -> str:
+def _describe(now: Status) -> str:
     parts = [f"update {int(now.step):,}/{now.steps:,}"]
     if share := now.step % 1:
-        parts[0] += f" +{share:.0%}"
+        parts[0] += f" and {int(100 * share)}% of the next"
     if now.loss is not None:
         parts += [f"loss {now.loss:.3f}", f"{now.tokens_per_second:,.0f} tokens/s"]
     if now.activity != "training":

@@ -1,266 +1,136 @@
 """`nmt translate`."""
 
-import bz2
-import gzip
-import logging
-import lzma
-import math
-import os
-import stat
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from importlib.util import find_spec
-from itertools import islice
+from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from nmt.cli import options, terminal
-from nmt.cli.options import flag, option
-from nmt.errors import NmtError
+from nmt.errors import NmtError, named
+from nmt.system.claims import claim_file
+from nmt.system.cores import keep_freed_memory
+from nmt.text.lines import read_batches
+from nmt.translating import files
 
 if TYPE_CHECKING:
-    from nmt.decoding.translator import Translation, Translator
+    from nmt.translating.translator import Translator
 
-log = logging.getLogger(__name__)
-
-_STANDARD = Path("-")
 _TRANSLATIONS_AT_ONCE = 10_000
-_LONGEST_TYPED = 4095 if sys.platform == "linux" else 1023  # bytes of a line that a terminal passes on by itself
-_COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
-    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
-    ".bz2": lambda file: bz2.open(file, "wb"),  # noqa: SIM115
-    ".xz": lambda file: lzma.open(file, "wb"),  # noqa: SIM115
-}
 
 
+@options.searching()
 def translate(
-    source: Annotated[
-        Path, typer.Argument(metavar="[INPUT]", help="Text, compressed or not. Default: stdin.", show_default=False)
-    ] = _STANDARD,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="A run, a model folder, or the hub name of an OPUS-MT model. Give several for an ensemble. "
-            "Default: the newest run."
-        ),
-    ] = None,
+    path: Annotated[
+        Path, typer.Argument(metavar="[INPUT]", help="Text or a document. Default: stdin.", show_default=False)
+    ] = files.STANDARD,
+    model: options.Models = None,
     out: Annotated[
         Path | None, typer.Option(help="Write to this file, compressed if it ends in `.gz`, `.bz2` or `.xz`.")
     ] = None,
     form: Annotated[
-        Literal["text", "jsonl"], typer.Option("--format", help="`jsonl` adds scores and each piece's log-probability.")
+        Literal["text", "jsonl"], typer.Option("--format", help="`jsonl` adds scores, confidence and problems.")
     ] = "text",
-    paragraphs: Annotated[
-        bool, flag("--paragraphs", "Split every line into sentences, and join their translations.")
-    ] = False,
+    kind: Annotated[
+        Literal["text", "po", "xliff", "srt", "vtt", "html", "markdown"] | None,
+        typer.Option("--as", help="Read the input as this. Default: a document if both names have its extension."),
+    ] = None,
     force: Annotated[
-        Path | None, typer.Option(metavar="TARGETS", help="Score these translations of the input, line by line.")
+        list[Path] | None,
+        typer.Option(metavar="TARGETS", help="Score these translations of the input, line by line; repeatable."),
     ] = None,
     encoding: options.Encoding = None,
-    beam: Annotated[int | None, option("Search", "Hypotheses kept; 1 is greedy. Default: the recipe's.")] = None,
-    alpha: Annotated[float | None, option("Search", "The length penalty's exponent. Default: the recipe's.")] = None,
-    n_best: Annotated[
-        int | None, option("Search", "Print this many translations of each line, as line number, score and text.")
-    ] = None,
-    fast: Annotated[bool, flag("--fast", "Prune the beam and shortlist the vocabulary.", "Search")] = False,
-    no_repeat_ngram: Annotated[int | None, option("Search", "Never repeat a run of this many pieces.")] = None,
-    max_length: Annotated[int | None, option("Search", "Most pieces in an output. Default: the input's + 50.")] = None,
-    sample: Annotated[bool, flag("--sample", "Draw translations by chance.", "Sampling")] = False,
-    temperature: Annotated[float | None, option("Sampling", "Divides the logits. Default: 1.")] = None,
-    top_k: Annotated[int | None, option("Sampling", "Draw only among this many likeliest pieces.")] = None,
-    seed: Annotated[int | None, option("Sampling", "The same seed gives the same draws. Default: 0.")] = None,
-    precision: Annotated[
-        Literal["auto", "float32", "bfloat16", "int8"],
-        typer.Option(help="`auto` is the fastest here; `float32` is the reference."),
-    ] = "auto",
+    precision: options.Precision = "auto",
     device: options.Device = "auto",
     threads: options.Threads = None,
+    **search: Any,
 ) -> None:
-    """Translate text, one sentence to a line. Each line in gives one line out."""
-    from nmt.text import read_batches
+    """Translate text, a line out for each line in, or a document."""
+    if force and (given := [name for name in search if name not in ("alpha", "source", "target", "align")]):
+        raise NmtError(f"{named(given[0])} does not go with --force, which does not search. Drop one.")
+    if "align" in search and form != "jsonl":
+        raise NmtError("--align needs --format jsonl, which has a place for the links. Add it.")
+    force, out = force or [], None if out and files.is_standard_output(out) else out
+    layout = "jsonl" if form == "jsonl" else "score" if force else "n-best" if "n_best" in search else "text"
+    files.check_files(path, force, out)
+    document = _kind_of_document(path, out, kind, layout)
+    with claim_file(out, [path, *force, *files.tables(search)]) if out else nullcontext():
+        total = None if document else files.count_lines(path, force, encoding)
 
-    search: dict[str, Any] = {"beam": beam, "n_best": n_best, "fast": fast or None, "paragraphs": paragraphs or None}
-    search |= {"no_repeat_ngram": no_repeat_ngram, "max_length": max_length, "sample": sample or None}
-    search |= {"temperature": temperature, "top_k": top_k, "seed": seed}
-    if force and (given := [name for name, value in search.items() if value is not None]):
-        raise NmtError(f"--{given[0].replace('_', '-')} does not go with --force, which does not search. Drop one.")
-    if out and (out == _STANDARD or _same(_status(out), _status(sys.stdout))):  # as /dev/stdout is
-        out = None
-    _check_files(source, force, out)
-    total = _count_lines(source, force, encoding)
+        from nmt.translating.translator import Translator
 
-    from nmt.decoding.translator import Translator
+        translator = Translator.load(model or None, device=device, precision=precision, threads=threads)
+        keep_freed_memory()
+        if document:
+            counts: Counter[str] | None = _document(translator, path, out, document, encoding, search)
+        else:
+            counts = _lines(translator, path, out, force, layout, total, encoding, search)
+    if counts is not None:
+        from nmt.translating.problems import summary
 
-    translator = Translator.load(model or None, device=device, precision=precision, threads=threads)
-    typed = source == _STANDARD and sys.stdin.isatty()
-    most = max(1, _TRANSLATIONS_AT_ONCE // (n_best or 1))
-    chunks = _typed_lines(encoding) if typed else read_batches(source, encoding=encoding, lenient=True, most=most)
+        terminal.say(summary(counts))
+
+
+def _kind_of_document(path: Path, out: Path | None, kind: str | None, layout: str) -> str | None:
+    if kind not in (None, "text") and layout != "text":
+        flag = {"jsonl": "--format jsonl", "score": "--force", "n-best": "--n-best"}[layout]
+        raise NmtError(f"{flag} does not go with --as {kind}, which writes a document. Drop one.")
+    if kind or layout != "text" or path == files.STANDARD:
+        return None if kind == "text" else kind
+    from nmt.text.kinds import kind_of
+
+    read, written = kind_of(path), out and kind_of(out)
+    if read and not written:
+        terminal.warn(f"{path} is translated line by line. Add --as {read} to keep its structure, or --as text.")
+    elif read and read != written:
+        raise NmtError(f"{path} is {read}, and {out} would be {written}. Give both one extension, or add --as {read}.")
+    return read if written else None
+
+
+def _document(
+    translator: "Translator", path: Path, out: Path | None, kind: str, encoding: str | None, search: Any
+) -> Counter[str]:
+    from nmt.translating.documents import translate_document
+
+    with terminal.progress() as bar:
+        content, counts = translate_document(translator, path, kind, encoding, bar, search)
+    with files.writing(out) if out else nullcontext(sys.stdout.buffer) as file:
+        file.write(content)
+        file.flush()
+    return counts
+
+
+def _lines(
+    translator: "Translator",
+    path: Path,
+    out: Path | None,
+    force: list[Path],
+    layout: str,
+    total: int | None,
+    encoding: str | None,
+    search: Any,
+) -> Counter[str] | None:
+    """The counts of problems, but not for plain lines, which are not to wait for the checks."""
+    from nmt.translating.records import counting, forced, records
+
+    typed = path == files.STANDARD and sys.stdin.isatty()
+    most = max(1, _TRANSLATIONS_AT_ONCE // (search.get("n_best") or 1))
+    chunks = terminal.typed(encoding) if typed else read_batches(path, encoding=encoding, lenient=True, most=most)
+    counts = Counter[str]() if layout == "jsonl" or search.keys() & {"protect", "glossary", "memory"} else None
     on_screen = typed or (not out and sys.stdout.isatty())  # where a bar would mix with the text
-    with _output(out) as write, nullcontext() if on_screen else terminal.progress() as bar:
+    output = files.writing_lines(out) if out else nullcontext(terminal.result)
+    with output as write, nullcontext() if on_screen else terminal.progress() as bar:
 
         def show(stage: str, done: int, _: int | None) -> None:
             if bar:
                 bar(stage, done, total)
 
         if force:
-            results = _scored(translator, _paired(chunks, force, encoding), alpha, show)
+            results = forced(translator, files.paired(chunks, force, encoding), show, **search)
         else:
-            results = translator.stream(chunks, progress=show, alpha=alpha, **search)
-        layout = "jsonl" if form == "jsonl" else "score" if force else "text" if n_best is None else "n-best"
-        done = 0
-        for chunk in results:
-            write("\n".join(_show(found, done + n, layout, translator) for n, found in enumerate(chunk, 1)))
-            done += len(chunk)
-
-
-def _show(found: list["Translation"], number: int, layout: str, translator: "Translator") -> str:
-    if layout == "text":
-        return found[0].text
-    if layout == "score":
-        return f"{found[0].score:.4f}"
-    if layout == "n-best":
-        return "\n".join(f"{number}\t{one.score:.4f}\t{one.text}" for one in found)
-    from nmt.files import to_json
-
-    translations = [
-        {
-            "text": one.text,
-            "score": round(one.score, 6),
-            "pieces": translator.vocabulary.target_pieces(one.target_ids),
-            "log_probs": [round(value, 6) for value in one.log_probs],
-            "finished": one.finished,
-        }
-        for one in found
-    ]
-    return to_json({"line": number, "translations": translations})
-
-
-def _scored(
-    translator: "Translator",
-    pairs: Iterator[tuple[list[str], list[str]]],
-    alpha: float | None,
-    show: Callable[[str, int, int | None], None],
-) -> Iterator[list[list["Translation"]]]:
-    done = 0
-    for sources, targets in pairs:
-        scored = translator.score(sources, targets, alpha=alpha)
-        for number, one in enumerate(scored, done + 1):
-            if math.isnan(one.score):
-                log.warning("Line %d has more pieces than the model has positions. Its score is nan.", number)
-        done += len(sources)
-        show("Scoring", done, None)
-        yield [[one] for one in scored]
-
-
-def _paired(chunks: Iterator[list[str]], path: Path, encoding: str | None) -> Iterator[tuple[list[str], list[str]]]:
-    """Each chunk with as many lines of `path`. The two may differ only in the blank lines at their end."""
-    from nmt.streams import name_of
-    from nmt.text import normalize, read_lines
-
-    targets, source_count, target_count = read_lines(path, encoding=encoding, lenient=True), 0, 0
-
-    def mismatch() -> NmtError:
-        counts = source_count + sum(map(len, chunks)), target_count + sum(1 for _ in targets)
-        return NmtError(f"The input has {counts[0]:,} lines, but {name_of(path)} has {counts[1]:,}. Give one for each.")
-
-    for sources in chunks:
-        given = list(islice(targets, len(sources)))
-        source_count, target_count = source_count + len(sources), target_count + len(given)
-        if any(map(normalize, sources[len(given) :])):
-            raise mismatch()
-        yield sources, given + [""] * (len(sources) - len(given))
-    for extra in targets:
-        target_count += 1
-        if normalize(extra):
-            raise mismatch()
-
-
-def _check_files(source: Path, force: Path | None, out: Path | None) -> None:
-    """Refuse at once what would fail, or destroy an input, only after the model has loaded."""
-    if source == force == _STANDARD:
-        raise NmtError("The input and --force cannot both be standard input. Name a file for one of them.")
-    if out and out.is_dir():
-        raise NmtError(f"--out {out} is a folder. Name a file.")
-    if not out and sys.stdout is None:
-        raise NmtError("Standard output is closed. Name a file with --out.")
-    for path in filter(None, (source, force)):
-        if path == _STANDARD and sys.stdin is None:
-            raise NmtError("Standard input is closed. Name a file instead.")
-        if path != _STANDARD and not path.exists():
-            raise NmtError(f"{path} does not exist. Name a file, or send the text to standard input.")
-        if path != _STANDARD and path.is_dir():
-            raise NmtError(f"{path} is a folder. Name a text file, or give a model as --model {path}.")
-        if _is_regular(path) and _same(_status(path), _status(out or sys.stdout)):
-            if out:
-                raise NmtError(f"--out {out} is also the input, which would be lost. Name another file.")
-            raise NmtError("Standard output goes to the file that is also the input. Send it to another file.")
-
-
-def _status(file: Path | IO[str]) -> os.stat_result | None:
-    """None for a path that is new, and for a stream that is closed or no file at all. `-` is standard input."""
-    file = sys.stdin if file == _STANDARD else file
-    with suppress(OSError, ValueError, AttributeError):
-        return file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
-    return None
-
-
-def _same(one: os.stat_result | None, other: os.stat_result | None) -> bool:
-    return bool(one and other and os.path.samestat(one, other))
-
-
-def _is_regular(path: Path) -> bool:
-    status = _status(path)
-    return status is not None and stat.S_ISREG(status.st_mode)
-
-
-def _count_lines(source: Path, force: Path | None, encoding: str | None) -> int | None:
-    """Read regular files ahead, so that a fault near their end costs no work. A pipe can be read only once."""
-    from nmt import text
-
-    paths = [source, force] if force else [source]
-    if not all(map(_is_regular, paths)):
-        return None
-    with ExitStack() as stack:
-        if any(_same(_status(path), _status(_STANDARD)) for path in paths):  # /dev/stdin may share its position
-            stack.callback(sys.stdin.buffer.seek, sys.stdin.buffer.tell())
-        stack.callback(text.log.setLevel, text.log.level)
-        text.log.setLevel(logging.ERROR)  # the second reading gives the warnings
-        chunks = text.read_batches(source, encoding=encoding, lenient=True)
-        return sum(map(len, (lines for lines, _ in _paired(chunks, force, encoding)) if force else chunks))
-
-
-@contextmanager
-def _output(out: Path | None) -> Iterator[Callable[[str], object]]:
-    from nmt.files import atomic_file
-
-    if out is None:
-        yield terminal.result
-        return
-    compressor = _COMPRESSORS.get(out.suffix.lower(), nullcontext)
-    with atomic_file(out) as plain, compressor(plain) as file:
-        yield lambda lines: file.write(lines.encode() + b"\n")
-
-
-def _typed_lines(encoding: str | None) -> Iterator[list[str]]:
-    """Prompt for lines. Readline lets them be edited and be of any length, but needs standard output to echo on."""
-    from nmt.text import read_batches
-
-    terminal.say("Type a sentence and press Enter. Ctrl-D ends.")
-    if not encoding and sys.stdout and sys.stdout.isatty() and find_spec("readline"):
-        import readline  # noqa: F401 - `input` uses it once it is loaded
-
-        sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-        with suppress(EOFError):
-            while True:
-                yield [input("> ")]
-    else:
-        terminal.console.print("> ", end="")
-        for lines in read_batches(_STANDARD, encoding=encoding, lenient=True):
-            if any(len(line.encode()) >= _LONGEST_TYPED for line in lines):
-                log.warning(f"The terminal cuts a line off at {_LONGEST_TYPED:,} bytes. Put longer ones in a file.")
-            yield lines
-            terminal.console.print("> ", end="")
-    terminal.say("")
+            results = translator.stream(chunks, progress=show, **search)
+        for lines in records(results if counts is None else counting(results, counts), layout, translator.vocabulary):
+            write(lines)
+    return counts

@@ -24,8 +24,9 @@ class Slip:
     shift: int | None  # how many lines further on the translations stand, if they are near
 
 
-def find_slips(widths: np.ndarray, endings: np.ndarray) -> list[Slip]:
-    """The first few stretches where the sides part. Both arrays are [2, lines]: the source's row and the target's."""
+def find_slips(shapes: np.ndarray) -> list[Slip]:
+    """The first few stretches where the sides part. `shapes` is [4, lines]: both sides' widths, then their endings."""
+    widths, endings = shapes[:2], shapes[2:]
     sizes = np.log(widths + np.float32(5))
     sizes[1] += np.median(sizes[0, :1_000_000] - sizes[1, :1_000_000])
     slips: list[Slip] = []

@@ -9,9 +9,9 @@ from hashlib import blake2b
 
 import numpy as np
 
-from nmt.corpus.formats import Batch, Part
 from nmt.corpus.workers import ordered_map
-from nmt.text import normalize
+from nmt.formats import Part
+from nmt.text.normalizing import normalize
 
 MAX_RATIO = 2.5
 _RATIO_SLACK = 10  # characters added to both sides, so that "Hi." may be "Grüß Gott!"
@@ -29,6 +29,8 @@ class Verdict(IntEnum):
     HELD_OUT_SOURCE = 5
     SOURCE_IN_VALIDATION_SET = 6
     SOURCE_IN_TEST_SET = 7
+    HELD_OUT_PAIR_REVERSED = 8
+    HELD_OUT_IN_ANOTHER_DIRECTION = 9
 
     @property
     def reason(self) -> str:
@@ -67,6 +69,11 @@ class Chunk:
     def kept(self) -> np.ndarray:
         return self.verdicts == Verdict.KEPT
 
+    @property
+    def shapes(self) -> np.ndarray:
+        """What `find_slips` goes by."""
+        return np.stack([self.source.widths, self.target.widths, self.source.endings, self.target.endings])
+
     def pairs(self, chosen: np.ndarray) -> list["Pair"]:
         rows = np.flatnonzero(chosen)
         lines = (rows + self.first_line).tolist()
@@ -83,18 +90,19 @@ class Pair:
 def clean(parts: Sequence[Part], *, max_length: int, max_ratio: float, cores: int) -> Iterator[Chunk]:
     """Read the parts in order, and judge each pair."""
     batches = ((number, batch) for number, part in enumerate(parts) for batch in part.batches() if batch[0])
-    seen, lines = _Seen(), [0] * len(parts)
+    seen, lines = {(part.source, part.target): _Seen() for part in parts}, [0] * len(parts)
     for (number, _), chunk in ordered_map(partial(_judge, max_length=max_length, max_ratio=max_ratio), batches, cores):
         chunk.part, chunk.first_line = number, lines[number] + 1
         lines[number] += len(chunk.verdicts)
         rows = np.flatnonzero(chunk.kept)
-        chunk.verdicts[rows[~seen.add(chunk.keys[rows])]] = Verdict.REPEATED
+        new = seen[parts[number].source, parts[number].target].add(chunk.keys[rows])
+        chunk.verdicts[rows[~new]] = Verdict.REPEATED
         yield chunk
 
 
-def measure(batch: Batch) -> Chunk:
-    """Normalise and hash a batch, without dropping anything."""
-    return Chunk(_measure(batch[0]), _measure(batch[1]), np.zeros(len(batch[0]), np.uint8))
+def measure(sources: list[str], targets: list[str]) -> Chunk:
+    """Normalise and hash pairs, without dropping anything."""
+    return Chunk(_measure(sources), _measure(targets, target=True), np.zeros(len(sources), np.uint8))
 
 
 def among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
@@ -102,8 +110,8 @@ def among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
     return ordered.take(ordered.searchsorted(keys), mode="clip") == keys if len(ordered) else np.zeros(len(keys), bool)
 
 
-def _judge(numbered: tuple[int, Batch], max_length: int, max_ratio: float) -> Chunk:
-    chunk = measure(numbered[1])
+def _judge(numbered: tuple[int, tuple[list[str], list[str]]], max_length: int, max_ratio: float) -> Chunk:
+    chunk = measure(*numbered[1])
     shorter = np.minimum(chunk.source.widths, chunk.target.widths).astype(np.int64)
     longer = np.maximum(chunk.source.widths, chunk.target.widths).astype(np.int64)
     chunk.verdicts[longer + _RATIO_SLACK > max_ratio * (shorter + _RATIO_SLACK)] = Verdict.LENGTH_RATIO
@@ -116,14 +124,16 @@ def _judge(numbered: tuple[int, Batch], max_length: int, max_ratio: float) -> Ch
     return chunk
 
 
-def _measure(raw: list[str]) -> Lines:
-    lines = list(map(normalize, raw))
+def _measure(raw: list[str], target: bool = False) -> Lines:
+    lines = [normalize(line, target=target) for line in raw]
     encoded = [line.encode(errors="replace") for line in lines]
-    keys = np.frombuffer(b"".join([blake2b(line, digest_size=8).digest() for line in encoded]), "<u8")
+    text = b"\n".join(encoded)
+    plain = text.replace("\xa0".encode(), b" ").replace("\u202f".encode(), b" ") if target else text
+    hashed = encoded if plain == text else plain.split(b"\n")  # a sentence has one key, on whichever side it stands
+    keys = np.frombuffer(b"".join([blake2b(line, digest_size=8).digest() for line in hashed]), "<u8")
     widths, sizes = (np.fromiter(map(len, each), np.int64, len(lines)) for each in (lines, encoded))
     for row in np.flatnonzero(sizes > 1.5 * widths).tolist():  # a Han character says as much as three letters
         widths[row] += 2 * len(_HAN.findall(lines[row])) + len(_SYLLABLE.findall(lines[row]))
-    text = b"\n".join(encoded)
     last = np.frombuffer(b"\n" + text, np.uint8)[np.cumsum(sizes + 1) - 1]
     endings = ((last == ord("?")) + 2 * (last == ord("!"))).astype(np.uint8)
     return Lines(text, keys, widths.clip(max=2**16 - 1).astype(np.uint16), endings)

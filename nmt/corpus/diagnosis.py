@@ -7,6 +7,7 @@ from itertools import chain
 from math import log
 
 from nmt.corpus.cleaning import Pair
+from nmt.errors import named
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[\w\u0900-\u097f]+")  # in Chinese and Japanese, a character
 _TOKENISED = re.compile(r"\w [.,]( |$)|\w@@ |▁\w| &apos;\w")
@@ -39,7 +40,7 @@ def diagnose(samples: Sequence[tuple[str, list[Pair]]], source: str, target: str
         if _wrong_languages(pairs, source, target):
             yield (
                 f"{name}: the sides seem swapped. The source should be {source} and the target {target}. Exchange the "
-                f"files' names or the columns, or correct --source and --target.{examples(pairs)}"
+                f"files' names or the columns, or correct {named('source')} and {named('target')}.{examples(pairs)}"
             )
         elif len(swapped) >= max(5, 0.02 * len(pairs)) and not _wrong_languages(swapped, target, source):
             yield (
@@ -60,7 +61,7 @@ def diagnose(samples: Sequence[tuple[str, list[Pair]]], source: str, target: str
         if len(garbled := _matching(_MISDECODED, pairs)) >= max(3, 0.05 * len(pairs)):
             yield (
                 f"{name}: about {len(garbled) / len(pairs):.0%} of the pairs have garbled characters, as from reading "
-                f"text in the wrong encoding. Check --encoding, or export the file again.{examples(garbled)}"
+                f"text in the wrong encoding. Check {named('encoding')}, or export the file again.{examples(garbled)}"
             )
 
 

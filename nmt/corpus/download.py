@@ -2,23 +2,21 @@
 
 import hashlib
 import logging
-import os
 import shutil
-import urllib.error
-import urllib.request
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request, build_opener
 
 from nmt import __version__
-from nmt.errors import NmtError
-from nmt.files import locked
+from nmt.errors import NmtError, named
+from nmt.system import Progress, cache_folder
+from nmt.system.outputs import is_full, locked
 
 log = logging.getLogger(__name__)
-
-Progress = Callable[[str, int, int | None], None]
 
 _TIMEOUT_SECONDS = 10
 _FRUITLESS_ATTEMPTS = 3
@@ -43,10 +41,6 @@ class Download:
             return hashlib.file_digest(file, algorithm).hexdigest() == expected
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nmt"
-
-
 def fetch(
     downloads: Sequence[Download], group: str, *, mirror: str | None, room: dict[Path, int], progress: Progress
 ) -> dict[str, Path]:
@@ -67,9 +61,9 @@ def fetch(
     if missing and folders:
         raise NmtError(
             f"The mirror {folders[0]} {'lacks these files' if folders[0].is_dir() else 'is not a folder. It needs'}:\n"
-            f"{_listed(missing)}\nPut them there, or leave out --mirror and NMT_MIRROR to download them."
+            f"{_listed(missing)}\nPut them there, or leave out {named('mirror')} and NMT_MIRROR to download them."
         )
-    remaining = sum(download.size - _size(_partial(cache, download)) for download in missing)
+    remaining = sum(download.size - _size(cache / f"{download.name}.part") for download in missing)
     if missing:
         log.info(f"Downloading {_amount(remaining)} into {cache}")
     _check_room([(cache, remaining), *room.items()])
@@ -81,7 +75,7 @@ def fetch(
         except _NetworkError as error:
             raise NmtError(
                 f"Could not download {url} ({error}). These files are still needed:\n{_listed(missing[done:])}\n"
-                "Run the same command again to resume, or put them in a folder and give it as --mirror. "
+                f"Run the same command again to resume, or put them in a folder and give it as {named('mirror')}. "
                 "`nmt prepare demo` needs no network."
             ) from error
     return found
@@ -92,24 +86,20 @@ class _NetworkError(Exception):
 
 
 def _at_hand(download: Download, mirrors: list[Path], cache: Path) -> Path | None:
-    for path in (folder / download.name for folder in mirrors):
+    for path in filter(Path.exists, (folder / download.name for folder in (*mirrors, cache))):
         if download.matches(path):
             return path
-        if path.exists():
+        if path.parent in mirrors:
             raise NmtError(
                 f"{path} is not the published file, which has {download.size:,} bytes and the checksum "
                 f"{download.checksum}. Fetch it again from {download.url}, and do not unpack it."
             )
-    path = cache / download.name
-    if download.matches(path):
-        return path
-    if path.exists():
         log.warning(f"{path} fails its checksum and will not be used.")
     return None
 
 
 def _download(download: Download, url: str, cache: Path, progress: Progress) -> Path:
-    partial = _partial(cache, download)
+    partial = cache / f"{download.name}.part"
     furthest, fruitless = _size(partial), 0
     inherited = furthest > 0
     while _size(partial) < download.size:
@@ -135,10 +125,8 @@ def _transfer(download: Download, url: str, partial: Path, progress: Progress) -
     start = _size(partial)
     headers = {"User-Agent": f"nmt/{__version__}"} | ({"Range": f"bytes={start}-"} if start else {})
     try:
-        response = urllib.request.build_opener().open(
-            urllib.request.Request(url, None, headers), None, _TIMEOUT_SECONDS
-        )
-    except urllib.error.HTTPError as error:
+        response = build_opener().open(Request(url, None, headers), None, _TIMEOUT_SECONDS)
+    except HTTPError as error:
         error.close()
         if error.code == 416 and start:  # the server's file ends before our part of it does
             return partial.unlink()
@@ -153,8 +141,8 @@ def _transfer(download: Download, url: str, partial: Path, progress: Progress) -
                 progress(f"Downloading {download.name}", file.tell(), download.size)
     except OSError as error:
         raise NmtError(
-            f"Could not write {partial}: {error.strerror}. Make room, or point XDG_CACHE_HOME elsewhere. "
-            "The same command then resumes the download."
+            f"Could not write {partial}: {error.strerror}. {'Make room, or point' if is_full(error) else 'Point'} "
+            "XDG_CACHE_HOME elsewhere. The same command then resumes the download."
         ) from error
 
 
@@ -174,12 +162,8 @@ def _check_room(needs: list[tuple[Path, int]]) -> None:
         if size and by_device[device] > free:
             raise NmtError(
                 f"The disk of {folder} has {_amount(free)} free, and at least {_amount(by_device[device])} is needed. "
-                "Make room, or move the downloads with XDG_CACHE_HOME and the prepared data with --out."
+                f"Make room, or move the downloads with XDG_CACHE_HOME and the prepared data with {named('out')}."
             )
-
-
-def _partial(cache: Path, download: Download) -> Path:
-    return cache / f"{download.name}.part"
 
 
 def _size(path: Path) -> int:

@@ -5,24 +5,39 @@ import logging
 import os
 import shlex
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
-from nmt.corpus import named
+from nmt.corpus import published
 from nmt.corpus.building import Builder, suitable_size
 from nmt.corpus.cleaning import MAX_RATIO, clean
-from nmt.corpus.download import Progress
-from nmt.corpus.inputs import Corpus, Reading, open_files, open_held_out
-from nmt.corpus.prepared import FORMAT_VERSION, RECORD, is_own_file
-from nmt.corpus.report import DROPPED, Report
-from nmt.errors import NmtError
-from nmt.files import NewerFormatError, atomic_folder, locked, read_record, recover
-from nmt.languages import base_language
-from nmt.processors import usable_cores
+from nmt.corpus.inputs import (
+    Corpus,
+    HeldOut,
+    ReadOptions,
+    as_inputs,
+    held_out_files,
+    held_out_inputs,
+    on_disk,
+    open_files,
+    open_held_out,
+)
+from nmt.corpus.parts import laid_out
+from nmt.corpus.prepared import DROPPED, FORMAT_VERSION, RECORD, unedited_files
+from nmt.corpus.report import Report
+from nmt.errors import NmtError, named
+from nmt.exchange.loading import open_vocabulary
+from nmt.formats import Input, Rows
 from nmt.recipe import find_recipe, load_recipe
 from nmt.recipe.settings import DataSettings
+from nmt.system import Progress
+from nmt.system.claims import claim_folder, protect_inputs
+from nmt.system.cores import usable_cores
+from nmt.text.languages import base_language
 from nmt.vocabulary import Vocabulary
 
 log = logging.getLogger(__name__)
@@ -32,19 +47,17 @@ _MOST_WARNINGS = 20
 _MOST_CORES = 16  # one process reads the files, and cannot feed more
 
 
-def _silent(stage: str, done: int, total: int | None) -> None:
-    pass
-
-
 def prepare(
-    *inputs: str | Path,
+    *inputs: str | Path | Rows,
     out: str | Path | None = None,
     source: str | None = None,
     target: str | None = None,
     columns: str | None = None,
     encoding: str | None = None,
-    valid: str | Path | None = None,
-    test: str | Path | None = None,
+    unconfirmed: bool = False,
+    both_directions: bool = False,
+    valid: HeldOut = None,
+    test: HeldOut = None,
     vocab_size: int | None = None,
     lowercase: bool = False,
     vocabulary: str | Path | Vocabulary | None = None,
@@ -57,42 +70,57 @@ def prepare(
     """Clean a corpus, learn its vocabulary and write its ids. The arguments are the options of `nmt prepare`.
 
     `inputs` is the name of a corpus, a recipe, or files. With none, it is the recipe `base`. `vocabulary` gives pieces
-    to use in place of new ones: those of a prepared folder or, through `nmt.prepare`, of a run, a model folder or an
-    OPUS-MT model.
+    to use in place of new ones: those of a prepared folder, a run, a model folder or a pretrained model, which gains
+    the characters that it lacks.
+    Several sets for `valid` or `test` are joined. Pairs in memory, as tuples or records, may stand for files.
     """
+    donor = vocabulary if isinstance(vocabulary, str | Path) else None
     if isinstance(vocabulary, str | Path):
-        vocabulary = Vocabulary.load(Path(vocabulary)) if vocabulary else None
-    progress = progress or _silent
+        vocabulary = open_vocabulary(vocabulary) if vocabulary else None
+    progress = progress or (lambda *_: None)
     if vocabulary is not None and (vocab_size or (lowercase and not vocabulary.lowercase)):
-        raise NmtError("--vocabulary settles the pieces and their case. Leave out --vocab-size and --lowercase.")
-    reading = Reading(source, target, columns, encoding)
+        unwanted = f"{named('vocab_size')} and {named('lowercase')}"
+        raise NmtError(f"{named('vocabulary')} settles the pieces and their case. Leave out {unwanted}.")
+    reading = ReadOptions(source, target, columns, encoding, unconfirmed, both_directions)
     request = _understand(inputs, reading, max_length, max_ratio)
-    folder = Path(out) if out else request.folder
-    if folder:
-        _check_replaceable(folder)  # before hours of downloading
-    corpus = request.open(reading, mirror, folder, progress)
-    if valid:
-        corpus = replace(corpus, valid=open_held_out(Path(valid), "--valid", corpus, request.files, reading))
-    if test:
-        corpus = replace(corpus, test=open_held_out(Path(test), "--test", corpus, request.files, reading))
-    folder = folder or Path("prepared", f"{corpus.source}-{corpus.target}")
+    corpus, paths = None, on_disk(request.files)
+    usual = Path(f"{request.folder}-both") if both_directions and request.folder else request.folder
+    if not (folder := Path(out) if out else usual):
+        corpus = open_files(request.files, reading)
+        folder = Path("prepared", f"{corpus.source}-{corpus.target}".replace(",", "+"))
+    for path in filter(Path.is_dir, paths):
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise NmtError(
+                f"{folder} lies in {path}, and would be read as input. Name a place outside with {named('out')}."
+            )
 
-    with (
-        _replacing(folder) as partial,
-        tempfile.TemporaryFile(dir=partial) as spool,
-        (partial / DROPPED).open("wb") as dropped,
-    ):
-        builder = Builder(corpus, spool, dropped, _cores(threads), progress)
-        own_files = request.corpus is None  # a named corpus stays as it was published
-        builder.clean(request.max_length, request.max_ratio, exclude_given=own_files)
-        text = builder.sample(for_vocabulary=vocabulary is None, suspicious=own_files)
+    with ExitStack() as stack:
+        partial = stack.enter_context(claim_folder(folder, [*paths, donor], RECORD, FORMAT_VERSION, unedited_files))
+        replaced = (folder / RECORD).exists()
+        corpus = corpus or request.open(reading, mirror, folder, progress)
+        for split, given in ("valid", valid), ("test", test):
+            if groups := [held_out_files(each, split, corpus, paths) for each in held_out_inputs(given, split)]:
+                protect_inputs(folder, on_disk(chain(*groups)))
+                corpus.held_out[split] = [part for group in groups for part in open_held_out(group, corpus, reading)]
+        spool = stack.enter_context(tempfile.TemporaryFile(dir=partial))
+        builder = Builder(corpus, spool, stack.enter_context((partial / DROPPED).open("wb")), _cores(threads), progress)
+        builder.clean(request.max_length, request.max_ratio)
+        text = builder.sample(for_vocabulary=vocabulary is None)
         if vocabulary is None:
             progress("Learning the vocabulary", 0, None)
             size = vocab_size or request.vocab_size or suitable_size(builder.ledger.characters, len(set().union(*text)))
-            vocabulary = Vocabulary.learn(text, size, lowercase or request.lowercase)
+            pairs = corpus.directions if len(corpus.directions) > 1 else []
+            vocabulary = Vocabulary.learn(text, size, lowercase or request.lowercase, pairs)
+        elif vocabulary.wordwise:  # ours can spell anything
+            if vocabulary.targets or len(corpus.directions) > 1:
+                builder.check_languages(vocabulary)
+        else:
+            vocabulary = builder.fit(vocabulary, extend=_is_model(donor))
         del text
         builder.encode(partial, vocabulary, request.max_length)
 
+    if replaced:
+        log.info(f"Replaced the prepared data in {folder}")
     for warning in builder.warnings[:_MOST_WARNINGS]:
         log.warning(warning)
     if unshown := builder.warnings[_MOST_WARNINGS:]:
@@ -109,31 +137,39 @@ def prepare(
         overlap={given.split: given.overlap() for given in builder.given},
         vocabulary_size=len(vocabulary),
         warnings=builder.warnings,
-        next_command=request.next_command(folder),
+        next_command=request.next_command(folder, donor),
+        files=builder.ledger.by_file(),
+        parts={part.label: len(part.rows) for part in laid_out(builder.counts["train"])},
+        unknown_share=builder.unknown_share,
+        added_characters=builder.added,
     )
 
 
 def kept_pairs(
-    *inputs: str | Path,
-    reading: Reading,
-    max_length: int | None = None,
-    max_ratio: float | None = None,
-    mirror: str | Path | None = None,
-    threads: int | None = None,
-) -> Iterator[list[tuple[str, str]]]:
+    *inputs: str,
+    reading: ReadOptions,
+    max_length: int | None,
+    max_ratio: float | None,
+    mirror: str | None,
+    threads: int | None,
+) -> Iterator[list[dict[str, str]]]:
     """Yield, in batches, the pairs that cleaning keeps, before any are held out or counted in pieces."""
     request = _understand(inputs, reading, max_length, max_ratio)
-    corpus = request.open(reading, mirror, None, _silent)
+    corpus = request.open(reading, mirror, None, lambda *_: None)
     parts = corpus.train
     read = kept = 0
     for chunk in clean(parts, max_length=request.max_length, max_ratio=request.max_ratio, cores=_cores(threads)):
         read, kept = read + len(chunk.kept), kept + int(chunk.kept.sum())
-        yield [(pair.source, pair.target) for pair in chunk.pairs(chunk.kept)]
-    skipped = "".join(f", {count:,} skipped as {reason}" for part in parts for reason, count in part.skipped.items())
+        part = parts[chunk.part]
+        direction = {"direction": f"{part.source}-{part.target}"} if len(corpus.directions) > 1 else {}
+        yield [{"source": pair.source, "target": pair.target} | direction for pair in chunk.pairs(chunk.kept)]
+    reasons = sum((part.skipped for part in parts), Counter[str]())
+    skipped = "".join(f", {count:,} skipped as {reason}" for reason, count in reasons.items())
+    if not (read or reasons):
+        raise NmtError(f"{parts[0].name} has no entries, or only a header. Export it again.")
     if not kept:
-        raise NmtError(
-            f"No pairs are left to train on: {read:,} read{skipped}. Check --source, --target and --columns."
-        )
+        check = f"{named('source')}, {named('target')} and {named('columns')}"
+        raise NmtError(f"No pairs are left to train on: {read:,} read{skipped}. Check {check}.")
     log.info(f"From {corpus.source} to {corpus.target}: {kept:,} pairs kept, {read - kept:,} dropped{skipped}.")
 
 
@@ -141,8 +177,8 @@ def kept_pairs(
 class _Request:
     """What the inputs ask for: a named corpus with its own or a recipe's settings, or files."""
 
-    files: Sequence[Path] = ()
-    corpus: named.NamedCorpus | None = None
+    files: Sequence[Path | Input] = ()
+    corpus: published.NamedCorpus | None = None
     recipe: str | None = None
     folder: Path | None = None
     vocab_size: int | None = None
@@ -150,44 +186,52 @@ class _Request:
     max_length: int = DataSettings.max_length
     max_ratio: float = MAX_RATIO
 
-    def open(self, reading: Reading, mirror: str | Path | None, out: Path | None, progress: Progress) -> Corpus:
+    def open(self, reading: ReadOptions, mirror: str | Path | None, out: Path | None, progress: Progress) -> Corpus:
         if self.corpus is None:
             return open_files(self.files, reading)
-        return self.corpus.open(str(mirror or os.environ.get("NMT_MIRROR", "")) or None, out, progress)
+        corpus = self.corpus.open(str(mirror or os.environ.get("NMT_MIRROR", "")) or None, out, progress)
+        return corpus.both_ways() if reading.both_directions else corpus
 
-    def next_command(self, folder: Path) -> str:
-        if self.recipe is None or self.corpus is None:
-            return shlex.join(["nmt", "train", "--data", str(folder), "--minutes", "10"])
+    def next_command(self, folder: Path, donor: str | Path | None) -> str:
+        parent = str(donor) if _is_model(donor) else None
+        if parent or self.recipe is None or self.corpus is None:
+            start = ["--from", parent] if parent else []
+            return shlex.join(["nmt", "train", *start, "--data", str(folder), "--minutes", "10"])
         found = self.folder and folder.resolve() == self.folder.resolve() and self.corpus.name != "demo-en-de"
         return shlex.join(["nmt", "train", self.recipe, *([] if found else ["--data", str(folder)])])
 
 
 def _understand(
-    inputs: Sequence[str | Path], reading: Reading, max_length: int | None, max_ratio: float | None
+    inputs: Sequence[str | Path | Rows], reading: ReadOptions, max_length: int | None, max_ratio: float | None
 ) -> _Request:
-    name = str(inputs[0]) if inputs else "base"
-    if len(inputs) > 1 or (inputs and _is_corpus_file(name)):
-        request = _Request(files=[Path(path) for path in inputs])
-    elif corpus := named.find(name):
+    files = as_inputs(inputs)
+    name = str(inputs[0] if on_disk(files[:1]) else files[0]) if files else "base"
+    is_file = name == "-" or (Path(name).exists() and not Path(name).is_dir() and not name.endswith(_YAML))
+    if len(files) > 1 or (files and (is_file or isinstance(files[0], Input))):
+        request = _Request(files=files)
+    elif corpus := published.find(name):
         request = _Request((), corpus, corpus.recipe, Path("prepared", name), corpus.vocab_size)
     elif _is_recipe(name):
         request = _from_recipe(name)
+    elif Path(name).is_dir():
+        request = _Request(files=[Path(name)])
     else:
-        raise _unknown(name)
+        close = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, published.names(), n=1))
+        raise NmtError(f"{name}: there is no such file, corpus or recipe.{close} {_choices()}")
     if corpus := request.corpus:
         for option, given, own in ("source", reading.source, corpus.source), ("target", reading.target, corpus.target):
             if given and base_language(given) != own:
-                raise NmtError(f"--{option} {given}: the {option} of {corpus.name} is {own}. {_choices()}")
+                raise NmtError(f"{named(option, given)}: the {option} of {corpus.name} is {own}. {_choices()}")
     if max_length is not None and not 1 <= max_length < 2**16 - 1:
-        raise NmtError(f"--max-length is {max_length}, and must be from 1 to 65534.")
+        raise NmtError(f"{named('max_length')} is {max_length}, and must be from 1 to 65534.")
     if max_ratio is not None and not max_ratio >= 1:
-        raise NmtError(f"--max-ratio is {max_ratio}, and must be at least 1.")
+        raise NmtError(f"{named('max_ratio')} is {max_ratio}, and must be at least 1.")
     return replace(request, max_length=max_length or request.max_length, max_ratio=max_ratio or request.max_ratio)
 
 
-def _is_corpus_file(name: str) -> bool:
-    path = Path(name)
-    return name == "-" or (path.exists() and not path.is_dir() and path.suffix not in _YAML)
+def _is_model(donor: str | Path | None) -> bool:
+    """A model lends its vocabulary to be fine-tuned, and prepared data to be matched."""
+    return bool(donor and not Path(donor, RECORD).exists())
 
 
 def _is_recipe(name: str) -> bool:
@@ -201,59 +245,16 @@ def _from_recipe(name: str) -> _Request:
     recipe = load_recipe(name)
     data = recipe.data
     if data.corpus is None:
-        out = f" --out {recipe.data_folder}" if recipe.data_folder else ""
-        raise NmtError(f"{name} has no data.corpus. Prepare your own files with `nmt prepare FILE...{out}`.")
-    if not (corpus := named.find(data.corpus)):
+        how = f"`nmt prepare FILE... --out {recipe.data_folder}`" if recipe.data_folder else "`nmt prepare FILE...`"
+        raise NmtError(f"{name} has no data.corpus. Prepare your own files with {how}.")
+    if not (corpus := published.find(data.corpus)):
         raise NmtError(f"{name}: data.corpus is {data.corpus!r}, which is not a named corpus. {_choices()}")
     size, ratio = data.vocab_size or corpus.vocab_size, data.max_ratio or MAX_RATIO
     return _Request((), corpus, name, recipe.data_folder, size, data.lowercase, data.max_length, ratio)
 
 
-def _unknown(name: str) -> NmtError:
-    if Path(name).is_dir():
-        return NmtError(f"{name} is a folder. Name the files in it, as in `nmt prepare {Path(name, '*')}`.")
-    close = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, named.names(), n=1))
-    return NmtError(f"{name}: there is no such file, corpus or recipe.{close} {_choices()}")
-
-
 def _choices() -> str:
-    return f"The named corpora are {', '.join(named.names())}, each also reversed, as in demo-de-en."
-
-
-@contextmanager
-def _replacing(folder: Path) -> Iterator[Path]:
-    final = folder.resolve()
-    with locked(
-        final.parent / f".{final.name}.lock", f"Another nmt is preparing {folder}. Wait, or use another --out."
-    ):
-        recover(folder)
-        _check_replaceable(folder)
-        replaced = (folder / RECORD).exists()
-        with atomic_folder(folder) as partial:
-            yield partial
-            _check_replaceable(folder)  # something may have been put there meanwhile
-        if replaced:
-            log.info(f"Replaced the prepared data in {folder}")
-
-
-def _check_replaceable(folder: Path) -> None:
-    if not folder.exists():
-        return
-    if not folder.is_dir() or folder.resolve() == Path.cwd():
-        what = "the current folder" if folder.is_dir() else "a file"
-        raise NmtError(f"{folder} is {what}, and prepared data needs a folder of its own. Choose another with --out.")
-    prepared = (folder / RECORD).exists()
-    if foreign := sorted(path.name for path in folder.iterdir() if not (prepared and is_own_file(path.name))):
-        raise NmtError(
-            f"{folder} holds {foreign[0]}, which is not prepared data and would be lost. "
-            "Move it away, or choose another folder with --out."
-        )
-    try:
-        read_record(folder / RECORD, FORMAT_VERSION)
-    except NewerFormatError:
-        raise
-    except NmtError:
-        pass  # preparing again is the cure for damage
+    return f"The named corpora are {', '.join(published.names())}, each also reversed, as in demo-de-en."
 
 
 def _cores(threads: int | None) -> int:

@@ -1,6 +1,5 @@
 """The account of what became of each pair, and the warnings that follow from it."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,20 +11,34 @@ import numpy as np
 from nmt.corpus.alignment import Slip, find_slips
 from nmt.corpus.cleaning import Chunk, Pair, Verdict
 from nmt.corpus.diagnosis import examples
-from nmt.corpus.formats import Part
-
-DROPPED = "dropped.jsonl"
+from nmt.errors import named
+from nmt.formats import Part
+from nmt.system.records import to_json
 
 _LARGE_SHARE = 0.1
 _REMEDIES = {
-    Verdict.EMPTY: "have an empty side. Check that the right files and --columns were read",
-    Verdict.TOO_LONG: "are too long. Split them into sentences, or raise --max-length",
-    Verdict.LENGTH_RATIO: "have sides of very different length. Check the alignment, or raise --max-ratio",
+    Verdict.EMPTY: "have an empty side. Check that the right files and {columns} were read",
+    Verdict.TOO_LONG: "are too long. Split them into sentences, or raise {max_length}",
+    Verdict.LENGTH_RATIO: "have sides of very different length. Check the alignment, or raise {max_ratio}",
     Verdict.REPEATED: "repeat an earlier pair, so the corpus is smaller than it looks",
-    Verdict.HELD_OUT_SOURCE: "share their source with a held-out pair. Give --valid and --test to keep them",
-    Verdict.SOURCE_IN_VALIDATION_SET: "share their source with the validation set. Give --valid other sentences",
-    Verdict.SOURCE_IN_TEST_SET: "share their source with the test set. Give --test other sentences",
+    Verdict.HELD_OUT_SOURCE: "share their source with a held-out pair. Give {valid} and {test} to keep them",
+    Verdict.SOURCE_IN_VALIDATION_SET: "share their source with the validation set. Give {valid} other sentences",
+    Verdict.SOURCE_IN_TEST_SET: "share their source with the test set. Give {test} other sentences",
+    Verdict.HELD_OUT_PAIR_REVERSED: "have a held-out source as their target, which would inflate the scores",
+    Verdict.HELD_OUT_IN_ANOTHER_DIRECTION: "share a sentence with a held-out pair, which would inflate the scores",
 }
+
+
+@dataclass(frozen=True)
+class FileCounts:
+    """What became of the pairs of one file, or of two that are aligned: `read` is the sum of the last three."""
+
+    name: str
+    skipped: int
+    read: int
+    dropped: int
+    held_out: int
+    train: int
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,10 @@ class Report:
     vocabulary_size: int
     warnings: list[str]
     next_command: str
+    files: list[FileCounts]  # for each of the training files
+    parts: dict[str, int]  # the training pairs, under the names that `training.weights` takes
+    unknown_share: float | None = None  # of the pieces in a sample, by a pretrained vocabulary as it came
+    added_characters: str = ""  # that it gained
 
 
 class Ledger:
@@ -51,7 +68,7 @@ class Ledger:
 
     def __init__(self, parts: Sequence[Part], file: BinaryIO) -> None:
         self.parts, self.file = parts, file
-        self.read, self.kept = [0] * len(parts), [0] * len(parts)
+        self.read, self.kept, self.written = ([0] * len(parts) for _ in range(3))
         self.characters = 0
         self.dropped: Counter[tuple[int, Verdict]] = Counter()
         self._examples: defaultdict[tuple[int, Verdict], list[Pair]] = defaultdict(list)
@@ -61,8 +78,7 @@ class Ledger:
         self.read[chunk.part] += len(chunk.verdicts)
         self.kept[chunk.part] += int(chunk.kept.sum())
         self.characters += sum(int(side.widths[chunk.kept].sum()) for side in (chunk.source, chunk.target))
-        shape = [chunk.source.widths, chunk.target.widths, chunk.source.endings, chunk.target.endings]
-        self._shapes[chunk.part].append(np.stack(shape))
+        self._shapes[chunk.part].append(chunk.shapes)
         self.drop(chunk, chunk.verdicts)
 
     def drop(self, chunk: Chunk, verdicts: np.ndarray) -> None:
@@ -71,31 +87,41 @@ class Ledger:
             if self.dropped[chunk.part, verdict] <= 2:
                 self._examples[chunk.part, verdict].append(pair)
             place = {"reason": verdict.reason, "file": self.parts[chunk.part].name, "line": pair.line}
-            record = json.dumps({**place, "source": pair.source, "target": pair.target}, ensure_ascii=False)
+            record = to_json({**place, "source": pair.source, "target": pair.target})
             self.file.write(record.encode(errors="backslashreplace") + b"\n")
 
     def by_reason(self) -> dict[str, int]:
         counts = {verdict.reason: sum(n for (_, v), n in self.dropped.items() if v == verdict) for verdict in Verdict}
         return {reason: count for reason, count in counts.items() if count}
 
+    def by_file(self) -> list[FileCounts]:
+        files, several = [], len({(part.source, part.target) for part in self.parts}) > 1
+        for number, (part, read, written) in enumerate(zip(self.parts, self.read, self.written, strict=True)):
+            dropped = sum(self.dropped[number, verdict] for verdict in Verdict)
+            name = f"{part.name} ({part.source}-{part.target})" if several else part.name
+            files.append(FileCounts(name, part.skipped.total(), read, dropped, read - dropped - written, written))
+        return files
+
     def skipped(self) -> Counter[str]:
         return sum((part.skipped for part in self.parts), Counter())
 
     def large_drops(self) -> Iterator[str]:
+        names = {name: named(name) for name in ("columns", "max_length", "max_ratio", "valid", "test")}
         for (part, verdict), count in sorted(self.dropped.items()):
-            if count > _LARGE_SHARE * self.read[part]:
+            if count > _LARGE_SHARE * self.read[part] and not self.parts[part].is_turned:
                 yield (
                     f"{self.parts[part].name}: {count:,} of {self.read[part]:,} pairs ({count / self.read[part]:.0%}) "
-                    f"were dropped because they {_REMEDIES[verdict]}.{examples(self._examples[part, verdict])}"
+                    f"were dropped because they {_REMEDIES[verdict].format_map(names)}."
+                    + examples(self._examples[part, verdict])
                 )
         for each, read in zip(self.parts, self.read, strict=True):
-            if not read or each.skipped.total() > read:
+            if not (each.is_turned or (read and each.skipped.total() <= read)):
                 reasons = "".join(f"; {count:,} skipped as {reason}" for reason, count in each.skipped.items())
-                yield f"{each.name} gave only {read:,} pairs{reasons}. --dump shows how it was read."
+                yield f"{each.name} gave only {read:,} pairs{reasons}. `nmt prepare --dump` shows how it was read."
 
     def slips(self) -> list[tuple[int, Slip]]:
         shapes = ((part, np.concatenate(shapes, axis=1)) for part, shapes in enumerate(self._shapes) if shapes)
-        return [(part, slip) for part, shape in shapes for slip in find_slips(shape[:2], shape[2:])]
+        return [(part, slip) for part, shape in shapes if not self.parts[part].is_turned for slip in find_slips(shape)]
 
 
 def slip_warning(name: str, slip: Slip, pairs: Sequence[Pair]) -> str:

@@ -1,24 +1,22 @@
 """An ordered map over every core.
 
-`multiprocessing` does not fit. Forking is unsafe beside threads, spawning runs the caller's script again, and its pools
-outlive a killed parent. These workers end as soon as their input pipe closes.
+The standard pools do not fit. Forking is unsafe beside threads, spawning runs the caller's script again, and their
+workers outlive a killed parent. These end as soon as their connection closes.
 """
 
 import os
-import pickle
-import signal
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from itertools import chain, islice
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain, cycle, islice
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from nmt.errors import NmtError
+from nmt.errors import NmtError, named
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -33,62 +31,44 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], cores
     if cores == 1 or len(first) < _WORTH_STARTING:
         yield from ((item, function(item)) for item in chain(first, items))
         return
-    idle: SimpleQueue[_Worker] = SimpleQueue()
-
-    def run(item: Item) -> Result:
-        worker = idle.get()
-        try:
-            return worker.call(item)
-        finally:
-            idle.put(worker)
-
-    with ThreadPoolExecutor(cores) as threads, ExitStack() as workers:
-        for _ in range(cores):
-            worker = _Worker(function)
-            workers.callback(worker.stop)
-            idle.put(worker)
+    with ExitStack() as stack:
+        workers = [stack.enter_context(_worker(function)) for _ in range(cores)]
         pending: deque[tuple[Item, Future[Result]]] = deque()
-        for item in chain(first, items):
-            pending.append((item, threads.submit(run, item)))
+        for item, submit in zip(chain(first, items), cycle(workers)):
+            pending.append((item, submit(item)))
             if len(pending) > 2 * cores:
                 yield pending[0][0], pending.popleft()[1].result()
-        for item, future in pending:
-            yield item, future.result()
+        yield from ((item, future.result()) for item, future in pending)
 
 
-class _Worker:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.unsent = pickle.dumps(function)
-        start = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); import {__name__} as w; w._serve()"
-        self.process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-c", start],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-            process_group=0,  # Ctrl-C is for the parent to handle
-        )
+@contextmanager
+def _worker(function: Callable[[Item], Result]) -> Iterator[Callable[[Item], Future[Result]]]:
+    """A process, and a thread of ours that waits on it."""
 
-    def call(self, item: Any) -> Any:
+    def call(item: Item) -> Result:
         try:
-            self.process.stdin.write(self.unsent + pickle.dumps(item))
-            self.process.stdin.flush()
-            self.unsent = b""
-            return pickle.load(self.process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError) as error:
-            raise NmtError("A worker process ended early, perhaps for lack of memory. Try fewer --threads.") from error
+            ours.send(item)
+            return ours.recv()
+        except (OSError, EOFError) as error:
+            raise NmtError(
+                f"A worker ended early, perhaps for lack of memory. Try fewer {named('threads')}."
+            ) from error
 
-    def stop(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
-        with suppress(OSError):
-            self.process.stdin.close()
+    ours, theirs = Pipe()
+    start = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); import {__name__} as w; w._serve()"
+    command, env = [sys.executable, "-P", "-c", start], {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    with theirs:  # in a group of its own, since Ctrl-C is for the parent to handle
+        process = subprocess.Popen(command, stdin=theirs.fileno(), env=env, process_group=0)
+    with ours, process, ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(ours.send, function)
+            yield lambda item: thread.submit(call, item)
+        finally:
+            process.kill()
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    with suppress(EOFError, pickle.UnpicklingError):
-        function = pickle.load(sys.stdin.buffer)
+    with Connection(sys.stdin.fileno()) as parent, suppress(EOFError, OSError):
+        function = parent.recv()
         while True:
-            sys.stdout.buffer.write(pickle.dumps(function(pickle.load(sys.stdin.buffer))))
-            sys.stdout.buffer.flush()
+            parent.send(function(parent.recv()))

@@ -1,1 +1,1 @@
-"""Other tools' model formats: `marian` reads OPUS-MT models; `ctranslate2` and `huggingface` write ours."""
+"""Other tools' model formats, in and out, and the way from a model's name to the model."""

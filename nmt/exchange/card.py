@@ -1,13 +1,15 @@
 """The model card that goes with an export to Hugging Face."""
 
 from pathlib import Path
-from typing import Any
 
 import yaml
 
-from nmt import __version__, runs
-from nmt.checkpoint import TrainedModel
-from nmt.languages import base_language
+from nmt import __version__
+from nmt.exchange import layout
+from nmt.store import runs
+from nmt.store.models import TrainedModel
+from nmt.text.languages import base_language
+from nmt.vocabulary.direction import Direction
 
 _USE = """## Use
 
@@ -23,23 +25,40 @@ print(tokenizer.batch_decode(model.generate(**batch), skip_special_tokens=True))
 
 def model_card(model: TrainedModel) -> str:
     """Markdown: what the model is and how to use it, with the scores and the recipe if it comes from a run."""
-    shape, about = model.network.shape, model.about
+    shape, about = model.shape, model.about
     languages = [tag for tag in (about.source_language, about.target_language) if tag]
-    header = {"library_name": "transformers", "pipeline_tag": "translation", "tags": ["translation", "marian"]}
+    header = {"library_name": "transformers", "pipeline_tag": "translation", "tags": ["translation", layout.of(shape)]}
     if languages:
         header["language"] = [base_language(tag) for tag in languages]
+    if about.licence:
+        header["license"] = about.licence
     sections = [
         f"---\n{yaml.safe_dump(header)}---",
         f"# Translation from {' to '.join(languages)}" if len(languages) == 2 else "# Translation model",
         f"A Transformer of {shape.parameters:,} parameters: {shape.encoder_layers} encoder and "
         f"{shape.decoder_layers} decoder layers, d_model {shape.d_model}, d_ff {shape.d_ff}, {shape.heads} heads, "
         f"and a vocabulary of {shape.vocab_size:,} pieces. Exported by nmt {__version__}.",
-        _USE,
+        _USE + _languages_note(model),
     ]
     if model.folder:
         run = model.folder.parent.parent if model.folder.parent.name == runs.CHECKPOINTS else model.folder
-        sections += _scores(run, model.folder) + _recipe(run)
+        sections += _scores(run, model.folder)
+        if (recipe := run / runs.RECIPE).is_file():
+            sections += ["## Recipe", f"```yaml\n{recipe.read_text('utf-8', 'replace').strip()}\n```"]
     return "\n\n".join(sections) + "\n"
+
+
+def _languages_note(model: TrainedModel) -> str:
+    vocabulary = model.vocabulary
+    if vocabulary.tags_target:
+        return "\n\nSet the tokenizer's `src_lang`, and give `generate` the target's tag as `forced_bos_token_id`."
+    if not vocabulary.targets:
+        return ""
+    direction = Direction(vocabulary, usual=model.about.languages)
+    any_pair = vocabulary.pairs[0] if vocabulary.pairs else (None, vocabulary.targets[0])
+    frame = direction.frame() if direction.target else vocabulary.frame(*any_pair)
+    prompt = "".join(vocabulary.source_pieces(frame.before)).replace("▁", " ").strip()
+    return f"\n\nStart each sentence with the prompt or tag for its languages, such as `{prompt}`, and a space."
 
 
 def _scores(run: Path, folder: Path) -> list[str]:
@@ -52,19 +71,10 @@ def _scores(run: Path, folder: Path) -> list[str]:
         own = [event for event in valid if runs.checkpoint_folder(run, event["step"]) == folder]
     if not own:
         return []
-    row = " | ".join(_number(own[-1].get(key)) for key in ("bleu", "chrf", "perplexity"))
+    scores = map(own[-1].get, ("bleu", "chrf", "perplexity"))
+    row = " | ".join(f"{score:.2f}" if isinstance(score, int | float) else "not measured" for score in scores)
     return [
         "## Scores",
         "On validation data, as measured by nmt during training. The search in transformers differs a little.",
         f"| Updates | BLEU | chrF | Perplexity |\n|---|---|---|---|\n| {own[-1]['step']:,} | {row} |",
     ]
-
-
-def _recipe(run: Path) -> list[str]:
-    if not (run / runs.RECIPE).is_file():
-        return []
-    return ["## Recipe", f"```yaml\n{(run / runs.RECIPE).read_text('utf-8', 'replace').strip()}\n```"]
-
-
-def _number(value: Any) -> str:
-    return f"{value:.2f}" if isinstance(value, int | float) else "not measured"

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
-from nmt.model.shape import Shape
+from nmt.store.shape import Shape
 
 # q, k, v, each [tokens, heads, d] -> [query tokens, heads, d_v]
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]

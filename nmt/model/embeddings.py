@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from nmt.model.shape import Shape
+from nmt.store.shape import Shape
 
 
 def sinusoids(length: int, d_model: int) -> Tensor:
@@ -48,6 +48,8 @@ class Embeddings(nn.Module):
 
 class OutputProjection(nn.Module):
     """Hidden states to logits, through the embedding matrix, unscaled (§3.4)."""
+
+    absent: tuple[int, ...] = ()  # rows of an imported model that whoever takes a softmax leaves out
 
     def __init__(self, shape: Shape, embeddings: Embeddings) -> None:
         super().__init__()

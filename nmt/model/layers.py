@@ -8,9 +8,10 @@ from torch.nn import functional as F
 
 from nmt.model.attention import Attend, SelfAttention, SourceAttention
 from nmt.model.linear import Linear
-from nmt.model.shape import Shape
+from nmt.store.shape import Shape
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu_, "swish": F.silu, "gelu": F.gelu}
+ACTIVATIONS["gelu_tanh"] = lambda x: F.gelu(x, approximate="tanh")
 
 
 class FeedForward(nn.Module):

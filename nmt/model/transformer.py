@@ -11,7 +11,7 @@ from nmt.model.embeddings import Embeddings, OutputProjection
 from nmt.model.layers import DecoderLayer, EncoderLayer, View
 from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
-from nmt.model.shape import Shape
+from nmt.store.shape import Shape
 
 
 class Transformer(nn.Module):
@@ -51,13 +51,14 @@ class Transformer(nn.Module):
         ]
         return self.decode(target.ids, target.positions, views)
 
-    def initialize(self, sublayer_gain: float = 1.0) -> "Transformer":
-        """A gain below 1 departs from the paper: each layer starts close to the identity, and learns sooner."""
+    def initialize(self, sublayer_gain: float = 1.0, embedding_gain: float = 1.0) -> "Transformer":
+        """Gains below 1 depart from the paper: layers start close to the identity, and less noise must be unlearnt."""
         for name, module in self.named_modules():
             if isinstance(module, Linear | Embeddings):
                 module.initialize()
                 if name.endswith(("attention.output", "feed_forward.contract")):
                     module.weight.detach().mul_(sublayer_gain)
+        self.embeddings.weight.detach().mul_(embedding_gain)
         return self
 
     def weights(self) -> dict[str, Tensor]:

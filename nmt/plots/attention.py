@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from nmt.checkpoint import TrainedModel
-from nmt.decoding.translator import Translator
-from nmt.errors import NmtError
+from nmt.errors import NmtError, named
+from nmt.model.arrays import network_of
 from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
-from nmt.text import normalize
+from nmt.store.models import TrainedModel
+from nmt.text.normalizing import normalize
+from nmt.translating.translator import Translator
+from nmt.vocabulary.direction import Direction
 
 MOST_PIECES = 150  # the weights grow with the square of the length, and no picture of more can be read
 
@@ -32,7 +34,7 @@ class Selection(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Attention:
+class Recording:
     sentence: str
     translation: str
     maps: dict[str, Map]  # "encoder", "decoder" and "cross"
@@ -41,37 +43,38 @@ class Attention:
         found = self.maps[selection.kind]
         for name, count in zip(("layer", "head"), found.weights.shape, strict=False):
             if (number := getattr(selection, name)) is not None and not 1 <= number <= count:
-                raise NmtError(f"--{name} is {number}. This model's {selection.kind} attention has 1 to {count}.")
+                raise NmtError(f"{named(name)} is {number}. This model's {selection.kind} attention has 1 to {count}.")
         return found
 
 
-def record(model: TrainedModel, sentence: str) -> Attention:
+def record(model: TrainedModel, sentence: str, source: str | None = None, target: str | None = None) -> Recording:
     """Translate, then run the model once more over the result to keep its weights."""
-    vocabulary, shape = model.vocabulary, model.network.shape
-    most = min(MOST_PIECES, shape.max_positions - 1)
-    [source] = vocabulary.encode_source([sentence])
-    if not source:
-        raise NmtError("The sentence is empty. Give one in quotes.")
-    if len(source) > most:
-        raise NmtError(f"The sentence has {len(source):,} pieces, and at most {most} can be shown. Give a shorter one.")
+    vocabulary, shape = model.vocabulary, model.shape
+    frame, text = Direction(vocabulary, source, target, model.about.languages).split(sentence)
+    most, [ids] = min(MOST_PIECES, shape.max_positions - 1), vocabulary.encode_source([text])
+    if (length := len(frame.before) + len(ids)) > most:
+        raise NmtError(f"The sentence has {length:,} pieces, and at most {most} can be shown. Give a shorter one.")
     unsplit = replace(model, about=replace(model.about, longest_source=most))
-    [[best, *_]] = Translator(unsplit, device="cpu", precision="float32").search([sentence])
+    translator = Translator(unsplit, device="cpu", precision="float32")
+    [[best, *_]] = translator.search([sentence], source=source, target=target)
+    if not best.source_ids:
+        raise NmtError("The sentence is empty. Give one in quotes.")
 
-    source, written = [*source, vocabulary.eos], best.target_ids
+    written = [*frame.start[1:], *best.target_ids]
     read = [vocabulary.bos, *written[:-1]]
     recorder = RecordingAttention()
     with torch.inference_mode():
-        model.network(Sequences.of([source]), Sequences.of([read]), recorder)
+        network_of(model)(Sequences.of([best.source_ids]), Sequences.of([read]), recorder)
     encoder, decoder = recorder.weights[: shape.encoder_layers], recorder.weights[shape.encoder_layers :]
 
     # A decoder position is named for the piece that it writes when it looks, and for the one it read when looked at.
-    sources, targets = readable(vocabulary.source_pieces(source)), readable(vocabulary.target_pieces(written))
+    sources, targets = readable(vocabulary.source_pieces(best.source_ids)), readable(vocabulary.target_pieces(written))
     maps = {
         "encoder": Map(sources, sources, torch.cat(encoder).numpy()),
         "decoder": Map(targets, ["<s>", *targets[:-1]], torch.cat(decoder[0::2]).numpy()),
         "cross": Map(targets, sources, torch.cat(decoder[1::2]).numpy()),
     }
-    return Attention(normalize(sentence), best.text, maps)
+    return Recording(normalize(sentence), best.text, maps)
 
 
 def readable(pieces: list[str]) -> list[str]:

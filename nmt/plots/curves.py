@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from nmt import runs
 from nmt.errors import NmtError
 from nmt.plots.figure import figure_in, label
+from nmt.store import runs
 
 _FAINT, _DOTTED, _STAR = {"alpha": 0.4}, {"marker": "o", "markersize": 3}, {"marker": "*", "markersize": 12}
 _PANELS: dict[str, tuple[str, dict[str, dict[str, Any]]]] = {  # title: the key in the log, and each event's style

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from nmt.plots.attention import Attention, Selection
+from nmt.plots.attention import Recording, Selection
 from nmt.plots.figure import figure_in, label
 
 _COLUMNS = 4
 _CELL, _LONGEST_SIDE = 0.18, 9.0  # inches
 
 
-def write_heatmaps(attention: Attention, out: Path, selection: Selection) -> None:
+def write_heatmaps(attention: Recording, out: Path, selection: Selection) -> None:
     """Each row of a map is where one piece looks, and sums to 1."""
     queries, keys, weights = attention.select(selection)
     maps = panels(weights, selection)

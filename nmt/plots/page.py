@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from nmt.files import atomic_file
-from nmt.plots.attention import Attention, Selection
+from nmt.plots.attention import Recording, Selection
+from nmt.system.outputs import atomic_file
 
 
-def write_page(attention: Attention, out: Path, selection: Selection) -> None:
+def write_page(attention: Recording, out: Path, selection: Selection) -> None:
     """The page opens on `selection`."""
     attention.select(selection)
     maps = {

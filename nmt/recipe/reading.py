@@ -9,15 +9,16 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import Field, asdict, fields, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
-from nmt.errors import NmtError
-from nmt.files import shipped
-from nmt.recipe.settings import Recipe
-from nmt.text import read_lines
+from nmt.errors import NmtError, named, on_command_line
+from nmt.recipe.settings import Recipe, read_weights
+from nmt.system import shipped
+from nmt.text.lines import read_lines
 
 MAX_CHARACTERS = 100_000
 KEYS: dict[str, Field[Any]] = {
@@ -25,7 +26,7 @@ KEYS: dict[str, Field[Any]] = {
 }
 LENGTHS = {"training.steps", "training.passes"}
 _NULLS = ("", "~", "null", "none")
-_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = yaml.SafeLoader.bool_values
 
 
 def find_recipe(name: str | Path, beside: Path = Path()) -> Path:
@@ -46,19 +47,31 @@ def find_recipe(name: str | Path, beside: Path = Path()) -> Path:
 
 def load_recipe(name: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     path = find_recipe(name)
-    return override(_read(path, ()), overrides, str(path))
+    return override(reduce(changed, _layers(path, ()).values(), Recipe()), overrides, str(path))
 
 
-def override(recipe: Recipe, overrides: Sequence[str], origin: str = "--set") -> Recipe:
+def keys_given(path: Path | None, overrides: Sequence[str]) -> set[str]:
+    """The keys that the user set, in `overrides` or in a file of their own, and not by way of a shipped recipe."""
+    layers = _layers(path, ()) if path else {}
+    own = [values for file, values in layers.items() if file.parent != shipped("recipes").resolve()]
+    return {text.partition("=")[0].strip() for text in overrides}.union(*own)
+
+
+def override(recipe: Recipe, overrides: Sequence[str], origin: str | None = None) -> Recipe:
     """Apply `key=value` texts, then check the keys against each other."""
     for text in overrides:
         name, equals, value = text.partition("=")
         if not equals:
-            raise NmtError(f"--set {text}: a value is missing. Write KEY=VALUE, as in training.steps=200.")
-        recipe = changed(recipe, {name.strip(): _convert("--set", name.strip(), value.strip())})
+            raise NmtError(f"{as_override(text)}: a value is missing. Write KEY=VALUE, as in training.steps=200.")
+        recipe = changed(recipe, {name.strip(): _convert(named("overrides"), name.strip(), value.strip())})
     if conflict := recipe.conflict():
-        raise NmtError(f"{origin}: {conflict}")
+        raise NmtError(f"{origin or named('overrides')}: {conflict}")
     return recipe
+
+
+def as_override(text: str) -> str:
+    """`key=value`, as this user would give it."""
+    return named("overrides", text if on_command_line() else [text])
 
 
 def changed(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
@@ -84,17 +97,18 @@ def dump_recipe(recipe: Recipe) -> str:
     )
 
 
-def _read(path: Path, extended_by: tuple[Path, ...]) -> Recipe:
+def _layers(path: Path, extended_by: tuple[Path, ...]) -> dict[Path, dict[str, Any]]:
+    """The values that each file sets, from the furthest one that is extended to `path` itself."""
     if path.resolve() in extended_by:
         raise NmtError(f"{path} extends itself, directly or through others. Remove one `extends`.")
-    recipe, values = Recipe(), {}
+    extended, values = {}, {}
     for place, section, node in _entries(path, _compose(path), "the recipe"):
         if section == "extends":
             parent = _text(place, section, node)
             # `extends: base.yaml` in a user's own base.yaml means the shipped one.
             own_name = parent.removesuffix(".yaml") == path.stem and path.parent != shipped("recipes")
             found = find_recipe(parent, shipped("recipes") if own_name else path.parent)
-            recipe = _read(found, (*extended_by, path.resolve()))
+            extended = _layers(found, (*extended_by, path.resolve()))
         elif section not in Recipe.__dataclass_fields__:
             raise _unknown(place, section)
         elif node.value:  # a section may be empty
@@ -102,7 +116,7 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> Recipe:
                 name = f"{section}.{key}"
                 text = _text(inner_place, name, value)
                 values[name] = _convert(inner_place, name, text, quoted=bool(getattr(value, "style", None)))
-    return changed(recipe, values)
+    return extended | {path.resolve(): values}
 
 
 def _compose(path: Path) -> yaml.Node | None:
@@ -135,6 +149,8 @@ def _entries(path: Path, node: yaml.Node | None, what: str) -> Iterator[tuple[st
 
 
 def _text(place: str, name: str, node: yaml.Node) -> str:
+    if name == "training.weights" and isinstance(node, yaml.MappingNode):
+        return ",".join("=".join(_text(place, "a weight", each) for each in entry) for entry in node.value)
     if not isinstance(node, yaml.ScalarNode):
         raise NmtError(f"{place}: {name} must be a single value, not a list or a section. Check the indent.")
     return node.value
@@ -165,6 +181,11 @@ def _convert(place: str, name: str, text: str, quoted: bool = False) -> Any:
         return text.lower()
     if type(None) in kinds and text.lower() in _NULLS and not quoted:
         return None
+    if name == "training.weights":
+        try:
+            return ",".join(f"{part}={weight:g}" for part, weight in sorted(read_weights(text).items())) or None
+        except ValueError:
+            raise wrong("names, each once, with numbers from 0 to a million, such as own=10,web=0.5") from None
     if str in kinds:
         return text
     if bool in kinds:

@@ -1,16 +1,35 @@
 """Every recipe key, with its type, range and meaning. The defaults are the paper's base model."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from nmt.model.shape import Shape
+AUGMENTATIONS = "capitals", "title_case", "no_final_mark", "typos", "copied_spans"
+GAINS = "sublayer_gain", "embedding_gain"
 
 
 def key(
     default: Any, meaning: str, *, least: float | None = None, above: float | None = None, below: float | None = None
 ) -> Any:
     return field(default=default, metadata={"meaning": meaning, "least": least, "above": above, "below": below})
+
+
+def read_weights(text: str, most: float = 1e6) -> dict[str, float]:
+    """From `own=10, web=0.5`. Anything else raises `ValueError`."""
+    entries = [re.split("[=:]", entry) for entry in text.strip().strip("{}").split(",") if entry.strip()]
+    weights = {name.strip(): float(weight) for name, weight in entries}
+    if len(weights) < len(entries) or not all(0 <= weight <= most for weight in weights.values()):
+        raise ValueError(text)
+    return weights
+
+
+def read_refits(text: str | None) -> list[tuple[int, int]]:
+    """From `300=1000, 530=950`: updates in order, each with a length beyond it. Anything else raises `ValueError`."""
+    refits = [(int(step), int(steps)) for step, steps in read_weights(text or "", 1e12).items()]
+    if refits != sorted(refits) or any(step >= steps for step, steps in refits):
+        raise ValueError(text)
+    return refits
 
 
 @dataclass(frozen=True)
@@ -39,28 +58,19 @@ class ModelSettings:
     positions: Literal["sinusoidal", "learned"] = key("sinusoidal", "How positions are encoded.")
     max_positions: int = key(1024, "The longest sequence that the model takes.", least=8, below=100_000)
 
-    def shape(self, vocab_size: int) -> Shape:
-        sizes: dict[str, Any] = asdict(self) | {
-            "decoder_layers": self.decoder_layers or self.layers,
-            "d_k": self.d_k or self.d_model // self.heads,
-            "d_v": self.d_v or self.d_model // self.heads,
-        }
-        return Shape(vocab_size=vocab_size, encoder_layers=sizes.pop("layers"), **sizes)
-
-    @classmethod
-    def of(cls, shape: Shape) -> "ModelSettings":
-        shared = {name: value for name, value in asdict(shape).items() if name in cls.__dataclass_fields__}
-        return cls(layers=shape.encoder_layers, **shared)
-
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    start_from: str | None = key(None, "A model to fine-tune, as `--from` sets it. Its shape replaces the recipe's.")
+    start_from: str | None = key(None, "A model to fine-tune (`nmt train --from`). Its shape replaces the recipe's.")
     steps: int | None = key(100_000, "Updates to make. Setting it clears `passes`.", least=1)
     passes: float | None = key(None, "Passes over the data to make. Setting it clears `steps`.", above=0, below=1e9)
     batch_tokens: int = key(25_000, "Tokens per update on each side, on average, whatever the hardware.", least=1)
     batching: Literal["length", "random"] = key(
         "length", "An update takes pairs of similar length, as in the paper, or pairs at random."
+    )
+    weights: str | None = key(None, "How often each part's pairs are drawn, as in `own=10,web=0.5`. Others have 1.")
+    language_temperature: float = key(
+        2.0, "A direction's share goes by this root of its size, which lifts small languages.", least=1
     )
     optimizer: Literal["adam", "muon"] = key(
         "adam", "`muon` updates the layers' matrices with Muon, the rest with Adam."
@@ -72,6 +82,7 @@ class TrainingSettings:
         None, "The peak rate. Null: eq. 3's, `(d_model * warmup_steps) ** -0.5`.", above=0
     )
     warmup_steps: int | None = key(4000, "Updates over which the rate rises. Null: a tenth of the run.", least=1)
+    refits: str | None = key(None, "Written by a timed run: `300=1000` says that up to update 300, `steps` was 1,000.")
     adam_beta1: float = key(0.9, "Adam's β₁.", least=0, below=1)
     adam_beta2: float = key(0.98, "Adam's β₂.", least=0, below=1)
     adam_epsilon: float = key(1e-9, "Adam's ε.", above=0)
@@ -83,7 +94,15 @@ class TrainingSettings:
     subword_dropout: float = key(
         0.0, "The chance that a piece is split in two. It stops for the last tenth of a linear run.", least=0, below=1
     )
+    capitals: float = key(0.0, "The share of pairs that are put in capitals.", least=0, below=1)
+    title_case: float = key(0.0, "The share in which every word starts with a capital.", least=0, below=1)
+    no_final_mark: float = key(0.0, "The share that lose their final punctuation.", least=0, below=1)
+    typos: float = key(0.0, "The share whose source gets a typing error.", least=0, below=1)
+    copied_spans: float = key(
+        0.0, "The share that get a number, address, placeholder or rare characters to copy.", least=0, below=1
+    )
     sublayer_gain: float = key(1.0, "Scales the first weights of each sub-layer's last matrix.", above=0, below=100)
+    embedding_gain: float = key(1.0, "Scales the first embeddings.", above=0, below=100)
     seed: int = key(1, "Decides the first weights, the batch order and the dropout.", least=0, below=2**32)
     precision: Literal["auto", "float32", "bfloat16", "float16"] = key(
         "auto", "The type of the products; weights stay float32. `auto`: the fastest that is native."
@@ -92,7 +111,9 @@ class TrainingSettings:
     validate_every: int | None = key(
         None, "Updates between validations. Null: a quarter of the run, from 100 to 5,000.", least=1
     )
-    validation_pairs: int | None = key(None, "Validate on this many evenly spaced pairs. Null: on all.", least=1)
+    validation_pairs: int | None = key(
+        None, "Validate on this many evenly spaced pairs of each part. Null: on all.", least=1
+    )
     save_every: int | None = key(
         None,
         "Updates between checkpoints. Each validation saves one too, and so does every tenth minute.",
@@ -100,6 +121,14 @@ class TrainingSettings:
     )
     keep_checkpoints: int = key(2, "The latest checkpoints to keep, besides the best and those to average.", least=2)
     average_last: int = key(1, "The final model is the mean of this many checkpoints, `save_every` apart.", least=1)
+    tensorboard: bool = key(False, "Copy the log to `RUN/tensorboard` (extra `tensorboard`).")
+
+    def idle_keys(self) -> dict[str, str]:
+        """Those that have no effect, each with the reason."""
+        idle = dict.fromkeys(GAINS, "the weights come from another model") if self.start_from else {}
+        if self.optimizer != "muon":
+            idle |= dict.fromkeys(("muon_momentum", "muon_iterations"), "training.optimizer is not muon")
+        return idle
 
 
 @dataclass(frozen=True)
@@ -137,6 +166,10 @@ class Recipe:
             )
         if (training.steps is None) == (training.passes is None):
             return "give the run's length as either training.steps or training.passes."
+        try:
+            read_refits(training.refits)
+        except ValueError:
+            return "training.refits is not as a run wrote it. Set it to null."
         if training.average_last > 1 and training.save_every is None:
             return "training.average_last needs training.save_every, the updates between the checkpoints to average."
         return None

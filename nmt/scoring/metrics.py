@@ -1,31 +1,46 @@
 """The one scoring path, for validation and for `nmt score`: detokenised output against raw references."""
 
+import logging
+from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.base import Metric
 
-from nmt.languages import base_language
+from nmt.errors import NmtError, named
 from nmt.scoring import tokenizers
 from nmt.scoring.texts import Text, aligned, check_references, composed
+from nmt.system import Progress
+
+log = logging.getLogger(__name__)
+
+MOST_WORDS_FOR_TER = 500  # in a line; its search for moved phrases takes minutes on a few thousand
 
 
-@dataclass(frozen=True)
-class Score:
-    """Scores of a corpus, from 0 to 100. TER counts edits: lower is better, and it can pass 100."""
+def count(metric: Metric, system: Text, references: Sequence[Text], progress: Progress) -> np.ndarray:
+    """The counts that a metric is computed from, `[lines, counts]`.
 
-    bleu: float
-    chrf: float
-    ter: float | None
-    signatures: dict[str, str]  # sacrebleu's record of the settings, by metric
-    hypothesis_length: int  # in BLEU's tokens
-    reference_length: int
-    paper_bleu: float | None = None  # tokenised and compound-split, as in the paper's Table 2
+    Given a whole corpus, sacrebleu would hold the n-grams of every reference at once, at 50 kB a line.
+    """
+    counts = array("d" if isinstance(metric, TER) else "f")  # only TER has fractions: its references' mean length
+    stage = f"{type(metric).__name__} of {system.name}"
+    for done, (line, *wanted) in enumerate(zip(system, *references, strict=True)):
+        progress(stage, done, len(system))
+        counts.extend(metric._extract_corpus_statistics([line], [[one] for one in wanted])[0])
+        if done % 1000 == 999:
+            tokenizers.forget_lines()
+    return np.asarray(counts).reshape(len(system), -1)
+
+
+def total(metric: Metric, counts: np.ndarray) -> Any:
+    """sacrebleu's result for the whole corpus."""
+    return metric._compute_score_from_stats(counts.sum(0, dtype=np.float64).tolist())
 
 
 class Scorer:
-    """Checked systems and references, and the metrics to judge them by. Systems go by their position."""
+    """Checked systems and references, and the metrics to judge them by."""
 
     def __init__(
         self,
@@ -39,8 +54,8 @@ class Scorer:
         texts = aligned([*systems, *references])
         self.references = texts[len(systems) :]
         check_references(self.references)
-        self.systems = [Text(text.name, composed(text, self.references)) for text in texts[: len(systems)]]
-        self.language = base_language(language) if language else tokenizers.language_by_script(references[0].lines)
+        self.systems = [composed(text, self.references) for text in texts[: len(systems)]]
+        self.language = tokenizers.language_of(references[0], language)
         self.lowercase = lowercase
         self.tokenize = tokenize or tokenizers.default_tokenizer(self.language)
         tokenizers.check_tokenizer(self.tokenize)
@@ -48,38 +63,43 @@ class Scorer:
         if ter:
             unspaced = self.language in ("zh", "yue", "ja")
             self.metrics["ter"] = TER(normalized=unspaced, asian_support=unspaced)
+            self._check_lengths(self.metrics["ter"])
 
-    def score(self, system: int = 0) -> Score:
-        found = {
-            name: metric.corpus_score(self.lines(name, self.systems[system]), self.reference_lines(name))
-            for name, metric in self.metrics.items()
-        }
-        return Score(
-            bleu=min(found["bleu"].score, 100.0),  # a perfect score comes out a rounding error higher
-            chrf=found["chrf"].score,
-            ter=found["ter"].score if "ter" in found else None,
-            signatures={name: str(metric.get_signature()) for name, metric in self.metrics.items()},
-            hypothesis_length=found["bleu"].sys_len,
-            reference_length=found["bleu"].ref_len,
-        )
+    def warn_of_other_conventions(self) -> None:
+        if len(self.references[0]) < 20:
+            return  # too little to tell
+        for text in (*self.systems, *self.references):
+            if self.tokenize == "13a" and tokenizers.looks_tokenized(text):
+                log.warning(
+                    f"The text in {text.name} looks tokenised, and sacreBLEU is comparable only on detokenised text. "
+                    f"If the references and the translations are both tokenised, use {named('tokenize', 'none')}."
+                )
+        for text in self.systems if _has_capitals(self.references[0]) and not self.lowercase else ():
+            if not _has_capitals(text) and any(map(str.islower, text)):
+                way_out = f"To ignore case, use {named('lowercase', True)}"
+                log.warning(f"There is no capital letter in {text.name}. {way_out}.")
 
-    def sentence_scores(self, system: int = 0) -> list[dict[str, float]]:
-        """Each sentence by each metric. BLEU leaves out the n-grams that are longer than the sentence."""
-        columns = {}
-        for name, metric in (self.metrics | {"bleu": self._bleu(effective_order=True)}).items():
-            rows = zip(self.lines(name, self.systems[system]), *self.reference_lines(name), strict=True)
-            columns[name] = [round(metric.sentence_score(line, wanted).score, 4) for line, *wanted in rows]
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-    def lines(self, metric: str, text: Text) -> list[str]:
+    def prepared(self, metric: str, text: Text) -> Text:
         """A text as a metric takes it. sacrebleu tokenises for itself, but has no Moses tokeniser."""
         if metric != "bleu" or self.tokenize != "moses":
-            return list(text.lines)
-        lines = [line.lower() for line in text.lines] if self.lowercase else text.lines  # first, as Multi30k does
-        return tokenizers.moses(lines, self.language, normalize=True)
+            return text
+        lines = Text(text.name, map(str.lower, text)) if self.lowercase else text  # first, as Multi30k does
+        return Text(text.name, tokenizers.moses(lines, self.language, normalize=True))
 
-    def reference_lines(self, metric: str) -> list[list[str]]:
-        return [self.lines(metric, reference) for reference in self.references]
+    def sentence_scores(self, metric: str, counts: np.ndarray) -> list[float]:
+        """BLEU leaves out the n-grams that are longer than the sentence."""
+        judge = self._bleu(effective_order=True) if metric == "bleu" else self.metrics[metric]
+        return [round(judge._compute_score_from_stats(row.tolist()).score, 4) for row in counts]
+
+    def _check_lengths(self, ter: Metric) -> None:
+        for text in (*self.systems, *self.references):
+            for number, line in enumerate(text, 1):
+                words = len(ter._preprocess_segment(line).split()) if len(line) > MOST_WORDS_FOR_TER else 0
+                if words > MOST_WORDS_FOR_TER:
+                    raise NmtError(
+                        f"Line {number:,} of {text.name} has {words:,} words, and TER takes at most "
+                        f"{MOST_WORDS_FOR_TER} a line. Split the text into sentences, or drop {named('ter', True)}."
+                    )
 
     def _bleu(self, effective_order: bool = False) -> BLEU:
         tokenize = "none" if self.tokenize == "moses" else self.tokenize
@@ -87,3 +107,7 @@ class Scorer:
         if self.tokenize == "moses":
             bleu.tokenizer_signature = f"moses-{self.language}"
         return bleu
+
+
+def _has_capitals(text: Text) -> bool:
+    return any(line != line.lower() for line in text)

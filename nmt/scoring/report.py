@@ -1,19 +1,41 @@
-"""`score` for Python, and all that `nmt score` can say about one system or several, in the shape of its JSON."""
+"""All that can be said about one system or several, and `score`, which says it to Python."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Any
 
-from sacrebleu.significance import PairedTest
-
-from nmt.errors import NmtError
-from nmt.scoring.metrics import Score, Scorer
+from nmt.errors import NmtError, named
+from nmt.scoring.comparing import Bootstrap, Difference, largest_differences
+from nmt.scoring.metrics import Scorer, count, total
 from nmt.scoring.paper import paper_bleu
 from nmt.scoring.texts import Text
-from nmt.scoring.tokenizers import looks_tokenized
+from nmt.system import Progress
 
-log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Score:
+    """A system's scores, from 0 to 100, and None for what was not asked for. The names are the keys of the JSON."""
+
+    bleu: float
+    chrf: float
+    ter: float | None  # counts edits: lower is better, and it can pass 100
+    signatures: dict[str, str]  # sacrebleu's record of the settings, by metric
+    hypothesis_length: int  # in BLEU's tokens
+    reference_length: int
+    paper_bleu: float | None = None  # tokenised and compound-split, as in the paper's Table 2
+    paper_reference_length: int | None = None
+    paper_reported: dict[str, float] | None = None  # Table 2's own figures, if the references are newstest2014
+    name: str = ""
+    bleu_interval: float | None = None  # half the width of the 95% interval
+    chrf_interval: float | None = None
+    ter_interval: float | None = None
+    bleu_p_value: float | None = None  # from a paired bootstrap test against `baseline`
+    chrf_p_value: float | None = None
+    ter_p_value: float | None = None
+    baseline: "Score | None" = None
+    sentences: list[dict[str, float]] | None = None  # each sentence by each metric
+    differences: list[Difference] | None = None  # from `baseline`, the largest first
 
 
 def score(
@@ -25,93 +47,74 @@ def score(
     tokenize: str | None = None,
     ter: bool = False,
     paper: bool = False,
+    confidence: bool = False,
+    sentences: bool = False,
+    baseline: Sequence[str] | None = None,
+    differences: int = 0,
+    progress: Progress | None = None,
 ) -> Score:
     """Score translations with sacreBLEU, chrF and, on request, TER and the paper's BLEU.
 
     `references` has one sentence per hypothesis, or is several such lists: one per reference translation.
     `tokenize` names BLEU's tokeniser. By default it follows `target`, the references' language, or else their script.
+    `confidence` adds intervals. `baseline`, another system's translations, adds them too, with p-values, that
+    system's own scores, and as many `differences` as are asked for. `progress(stage, done, total)` is called often.
     """
-    if isinstance(hypotheses, str) or isinstance(references, str):
+    if any(isinstance(lines, str) for lines in (hypotheses, references, baseline)):
         raise NmtError("Hypotheses and references are lists of sentences. Put a single sentence in a list.")
-    several = [Text(f"reference {n}", lines) for n, lines in enumerate(references, 1) if not isinstance(lines, str)]
-    texts = several or [Text("the references", [str(line) for line in references])]
-    scorer = Scorer([Text("the hypotheses", hypotheses)], texts, target, lowercase, tokenize, ter)
-    found = scorer.score()
-    if not paper:
-        return found
-    (figures,), signature, _ = paper_bleu(scorer)
-    return replace(found, paper_bleu=figures["paper_bleu"], signatures=found.signatures | {"paper_bleu": signature})
+    given = list(references)
+    if given and all(isinstance(lines, Iterable) and not isinstance(lines, str) for lines in given):
+        texts = [_text(f"reference {number}", lines) for number, lines in enumerate(given, 1)]
+    else:
+        texts = [_text("the references", given)]
+    systems = [*([] if baseline is None else [_text("the baseline", baseline)]), _text("the hypotheses", hypotheses)]
+    scorer = Scorer(systems, texts, target, lowercase, tokenize, ter)
+    progress = progress or (lambda stage, done, total: None)
+    return report(scorer, progress, paper, confidence, sentences, differences)[-1]
+
+
+def _text(name: str, lines: Iterable[object]) -> Text:
+    """A table's missing values come as None or NaN."""
+
+    def checked(number: int, line: object) -> str:
+        if not isinstance(line, str):
+            raise NmtError(f"Item {number:,} of {name} is {line!r:.60}. Give a string, which may be empty.")
+        return line
+
+    return Text(name, starmap(checked, enumerate(lines, 1)))
 
 
 def report(
-    scorer: Scorer, *, paper: bool = False, confidence: bool = False, sentences: bool = False, differences: int = 0
-) -> dict[str, Any]:
-    """One entry of `systems` for each system. Several are always tested against the first."""
+    scorer: Scorer, progress: Progress, paper: bool, confidence: bool, sentences: bool, differences: int
+) -> list[Score]:
+    """The scores of each system. Several are always tested against the first."""
     if differences and len(scorer.systems) != 2:
-        raise NmtError("--differences compares two systems. Give two files, as in `nmt score A B --differences 5`.")
-    _warn_of_other_conventions(scorer)
-    systems: list[dict[str, Any]] = []
-    for number, system in enumerate(scorer.systems):
-        figures = {key: value for key, value in asdict(scorer.score(number)).items() if value is not None}
-        signatures = figures.pop("signatures")
-        systems.append({"name": system.name, **figures})
-        if sentences:
-            systems[-1]["sentences"] = scorer.sentence_scores(number)
-    found: dict[str, Any] = {"systems": systems, "signatures": signatures}
-    if confidence or len(systems) > 1:
-        for metric in scorer.metrics:
-            results, signatures[metric] = bootstrap(scorer, metric)
-            _merge(systems, results)
+        raise NmtError(f"{named('differences')} compares two systems. Give a baseline and one other.")
+    systems: list[dict[str, Any]] = [{"name": text.name, "ter": None} for text in scorer.systems]
+    signatures, reported = {}, None
+    if paper:  # first, since it may lack a language or its tokeniser
+        results, signature, reported = paper_bleu(scorer, progress)
+        systems = [system | more for system, more in zip(systems, results, strict=True)]
+    for name, metric in scorer.metrics.items():
+        references = [scorer.prepared(name, text) for text in scorer.references]
+        bootstrap = Bootstrap(metric) if confidence or len(systems) > 1 else None
+        for text, system in zip(scorer.systems, systems, strict=True):
+            counts = count(metric, scorer.prepared(name, text), references, progress)
+            found = total(metric, counts)
+            system[name] = found.score
+            if name == "bleu":  # a perfect score comes out a rounding error higher
+                system["bleu"] = min(found.score, 100.0)
+                system["hypothesis_length"], system["reference_length"] = found.sys_len, found.ref_len
+            if bootstrap:
+                system[f"{name}_interval"], system[f"{name}_p_value"] = bootstrap.test(counts, progress)
+            if sentences:
+                rows = system.setdefault("sentences", [{} for _ in counts])
+                for row, figure in zip(rows, scorer.sentence_scores(name, counts), strict=True):
+                    row[name] = figure
+        signatures[name] = str(metric.get_signature())
     if paper:
-        results, signatures["paper_bleu"], found["paper_reported"] = paper_bleu(scorer)
-        _merge(systems, results)
+        signatures["paper_bleu"] = signature
     if differences:
-        found["differences"] = largest_differences(scorer, differences)
-    return found
-
-
-def bootstrap(scorer: Scorer, metric: str) -> tuple[list[dict[str, float]], str]:
-    """sacrebleu's paired bootstrap: half of each system's 95% interval, p-values against the first, the signature."""
-    systems: list[tuple[str, Sequence[str]]] = [
-        (system.name, scorer.lines(metric, system)) for system in scorer.systems
-    ]
-    signatures, columns = PairedTest(systems, {metric: scorer.metrics[metric]}, scorer.reference_lines(metric), "bs")()
-    ((title, signature),) = signatures.items()
-    results: list[Any] = columns[title]
-    figures = [{f"{metric}_interval": float(result.ci)} for result in results]
-    for own, result in zip(figures[1:], results[1:], strict=True):
-        # sacrebleu counts the resamples that differ by more than the systems do, so equal systems would get 0.001.
-        own[f"{metric}_p_value"] = 1.0 if result.score == results[0].score else result.p_value
-    return figures, str(signature)
-
-
-def largest_differences(scorer: Scorer, most: int) -> list[dict[str, Any]]:
-    """The sentences where two systems are furthest apart in chrF, which is steadier than BLEU on one sentence."""
-    rows: list[dict[str, Any]] = []
-    for index in range(len(scorer.references[0].lines)):
-        hypotheses = [system.lines[index] for system in scorer.systems]
-        if hypotheses[0] != hypotheses[1]:
-            references = [reference.lines[index] for reference in scorer.references]
-            chrf = [scorer.metrics["chrf"].sentence_score(line, references).score for line in hypotheses]
-            rows.append({"line": index + 1, "references": references, "hypotheses": hypotheses, "chrf": chrf})
-    return sorted(rows, key=lambda row: -abs(row["chrf"][0] - row["chrf"][1]))[:most]
-
-
-def _warn_of_other_conventions(scorer: Scorer) -> None:
-    if len(scorer.references[0].lines) < 20:
-        return  # too little to tell
-    for name, lines in (*scorer.systems, *scorer.references):
-        if scorer.tokenize == "13a" and looks_tokenized(lines):
-            log.warning(
-                f"The text in {name} looks tokenised, and sacreBLEU is comparable only on detokenised text. "
-                "If the references and the translations are both tokenised, use --tokenize none."
-            )
-    cased = any(line != line.lower() for line in scorer.references[0].lines)
-    for name, lines in scorer.systems:
-        if cased and not scorer.lowercase and "".join(lines).islower():
-            log.warning(f"There is no capital letter in {name}. To ignore case, use --lowercase.")
-
-
-def _merge(systems: list[dict[str, Any]], figures: list[dict[str, float]]) -> None:
-    for system, more in zip(systems, figures, strict=True):
-        system.update(more)
+        systems[1]["differences"] = largest_differences(scorer, differences)
+    first, *others = (Score(**figures, signatures=signatures, paper_reported=reported) for figures in systems)
+    return [first, *(replace(other, baseline=first) for other in others)]

@@ -2,12 +2,15 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from sacrebleu.metrics import BLEU
+from sacrebleu.tokenizers.tokenizer_base import BaseTokenizer
 
-from nmt.errors import NmtError, import_extra
-from nmt.languages import base_language
+from nmt.errors import NmtError, import_extra, named
+from nmt.text.languages import base_language, known_language
 
 log = logging.getLogger(__name__)
 
@@ -44,40 +47,55 @@ def check_tokenizer(name: str) -> None:
         try:
             BLEU(tokenize=name)
         except RuntimeError as error:
-            raise NmtError(f"{name} is not installed. Run `{_installation(name)}`, or use --tokenize char.") from error
+            way_out = f"Run `{_installation(name)}`, or use {named('tokenize', 'char')}"
+            raise NmtError(f"{name} is not installed. {way_out}.") from error
 
 
-def language_by_script(lines: Sequence[str]) -> str | None:
-    """Recognise the languages that need a tokeniser of their own by how they are written."""
-    sample = "".join("".join(lines[:1000]).split())
+def language_of(references: Iterable[str], *claims: str | None) -> str | None:
+    """The first claim that names one known language, which a model's `mul` or `ROMANCE` does not.
+
+    Failing that, the script tells the languages that need a tokeniser of their own.
+    """
+    languages = [base_language(claim) for claim in claims if claim]
+    if known := next(filter(known_language, languages), None):
+        return known
+    sample = "".join("".join(islice(references, 1000)).split())
     for language, (letters, share) in _SCRIPTS.items():
         if len(re.findall(letters, sample)) > share * len(sample):
             return language
-    return None
+    return next((language for language in languages if language != "mul"), None)
 
 
-def looks_tokenized(lines: Sequence[str]) -> bool:
+def forget_lines() -> None:
+    """Each of sacrebleu's tokenisers keeps its last 65,536 lines, however long they are."""
+    for tokenizer in BaseTokenizer.__subclasses__():
+        if forget := getattr(tokenizer.__call__, "cache_clear", None):
+            forget()
+
+
+def looks_tokenized(lines: Iterable[str]) -> bool:
     """Whether most of the final full stops stand apart from their word."""
-    sentences = [line.rstrip() for line in lines if line.rstrip().endswith(".")]
-    return sum(line.endswith(" .") for line in sentences) > 0.8 * len(sentences)
+    apart = Counter(line.endswith(" .") for line in map(str.rstrip, lines) if line.endswith("."))
+    return apart[True] > 0.8 * apart.total()
 
 
-def moses(lines: Sequence[str], language: str | None, *, normalize: bool = False, ascii: bool = False) -> list[str]:
+def moses(lines: Iterable[str], language: str | None, *, normalize: bool = False, ascii: bool = False) -> Iterator[str]:
     """Moses' tokenizer.perl, after normalize-punctuation.perl or, for `ascii`, replace-unicode-punctuation.perl.
 
-    Text that is tokenised already is left alone, since a second pass would split its `&quot;` and `l'`.
+    Text that is tokenised already is left alone, since a second pass would split its `&quot;` and `l'`. To tell,
+    `lines` is read twice.
     """
     if language is None:
-        raise NmtError("The Moses tokeniser needs the language of the references. Give it, as in --target de.")
+        raise NmtError(f"The Moses tokeniser needs the references' language. Give it, as in {named('target', 'de')}.")
     if looks_tokenized(lines):
-        return list(lines)
+        return iter(lines)
     sacremoses = import_extra("sacremoses", "moses", "The Moses tokeniser")
     punctuation, tokenizer = sacremoses.MosesPunctNormalizer(language), sacremoses.MosesTokenizer(language)
     if ascii:
-        lines = [punctuation.replace_unicode_punct(line) for line in lines]
+        lines = map(punctuation.replace_unicode_punct, lines)
     if normalize:
-        lines = [punctuation.normalize(line + "\n") for line in lines]  # a rule for quotes needs the line end
-    return [tokenizer.tokenize(line, return_str=True) for line in lines]
+        lines = (punctuation.normalize(line + "\n") for line in lines)  # a rule for quotes needs the line end
+    return (tokenizer.tokenize(line, return_str=True) for line in lines)
 
 
 def _installation(name: str) -> str:

@@ -1,1 +1,1 @@
-"""Training (§5). `loop` tells the story, `learner` makes one update, and `start` sets a run up."""
+"""Training (§5). `loop` tells the story and `learner` makes one update. All else about a run is in `running`."""

@@ -7,6 +7,7 @@ of processes can share out the same update.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,9 @@ from torch import Tensor
 
 from nmt.corpus.prepared import PreparedData, Side
 from nmt.model.sequences import Sequences, send
-from nmt.recipe.settings import TrainingSettings
+from nmt.recipe.settings import AUGMENTATIONS, TrainingSettings
+from nmt.training.augmenting import Augmenter, longest_source
+from nmt.training.mixing import Mixture
 from nmt.training.subwords import Splitter
 from nmt.vocabulary import Vocabulary
 
@@ -41,6 +44,9 @@ class Sentences(NamedTuple):
     @classmethod
     def of(cls, sentences: list[list[int]]) -> "Sentences":
         return cls(np.array([i for ids in sentences for i in ids], np.int64), np.array([*map(len, sentences)]))
+
+    def lists(self) -> list[list[int]]:
+        return [ids.tolist() for ids in np.split(self.ids, self.lengths.cumsum()[:-1])]
 
     def select(self, rows: np.ndarray) -> "Sentences":
         return self.gather(self.ids, (self.lengths.cumsum() - self.lengths)[rows], self.lengths[rows])
@@ -112,8 +118,9 @@ class Updates:
         source, target = data.source.lengths(), data.target.lengths()
         self._widths = np.maximum(source, target)
         self._sizes = source.astype(np.uint32) + target + 2  # both sides, each with its eos
-        tokens = int(self._sizes.sum(dtype=np.int64))
-        self.per_pass = min(data.pairs, max(1, round(tokens / 2 / settings.batch_tokens)))
+        self.mixture = Mixture(data.parts("train"), settings)
+        tokens = self.mixture.total(self._sizes)
+        self.per_pass = min(sum(self.mixture.counts), max(1, round(tokens / 2 / settings.batch_tokens)))
         self.steps = settings.steps or max(1, round((settings.passes or 0) * self.per_pass))
         self._planned: tuple[int, list[np.ndarray]] = (-1, [])
 
@@ -126,6 +133,10 @@ class Updates:
 
     def __getitem__(self, step: int) -> Pairs:
         sides = [Sentences.read(side, self.indices(step)) for side in (self.data.source, self.data.target)]
+        if any(getattr(self.settings, key) for key in AUGMENTATIONS):
+            chances = Random(f"{self.settings.seed} {step}")
+            changed = [self._augmenter(pair, chances) for pair in zip(sides[0].lists(), sides[1].lists(), strict=True)]
+            sides = [Sentences.of([pair[side] for pair in changed]) for side in (0, 1)]
         if (chance := self.settings.subword_dropout) and not self._closing(step):
             random = np.random.default_rng([self.settings.seed, 1, step])
             sides = [
@@ -133,6 +144,11 @@ class Updates:
                 for splitter, side in zip(self._splitters, sides, strict=True)
             ]
         return Pairs(sides[0], sides[1], self.data.vocabulary)
+
+    @cached_property
+    def _augmenter(self) -> Augmenter:
+        longest = min(self._longest, longest_source(self.settings, self.data.longest))
+        return Augmenter(self.data.vocabulary, self.settings, longest)
 
     @cached_property
     def _splitters(self) -> list[Splitter]:
@@ -143,12 +159,12 @@ class Updates:
 
     def _closing(self, step: int) -> bool:
         """A run with a planned end closes on the pieces that it will meet in use."""
-        unsettled = (self.settings.warmup_steps or 0) + 1  # `--minutes` may change `steps` after this one is fetched
+        unsettled = (self.settings.warmup_steps or 0) + 1  # `steps` may be refitted after this one is fetched
         return self.settings.schedule == "linear" and step > max(0.9 * self.steps, unsettled)
 
     def _plan(self, epoch: int) -> list[np.ndarray]:
         random = np.random.default_rng([self.settings.seed, 0, epoch])
-        order = np.arange(self.data.pairs, dtype=np.uint32)
+        order = self.mixture.pairs(epoch)
         random.shuffle(order)
         if self.settings.batching == "length":  # and at random within a length
             order = order[np.argsort(self._widths[order], kind="stable")]

@@ -32,23 +32,21 @@ class FusedLoss:
 
     def __call__(self, output: OutputProjection, states: Tensor, labels: Tensor, counted: Tensor) -> Tensor:
         device = states.device.type
+        weight: Tensor = output.weight
+        bias: Tensor | None = output.bias
+        for row in sorted(output.absent, reverse=True):
+            weight, labels = torch.cat([weight[:row], weight[row + 1 :]]), labels - (labels > row).long()
+            bias = None if bias is None else torch.cat([bias[:row], bias[row + 1 :]])
         if torch.is_autocast_enabled(device):
             states = states.to(torch.get_autocast_dtype(device))
         with torch.autocast(device, enabled=False):
-            return _Chunked.apply(states, output.weight, output.bias, labels, counted, self, torch.is_grad_enabled())
+            return _Chunked.apply(states, weight, bias, labels, counted, self)
 
 
 class _Chunked(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any,
-        states: Tensor,
-        weight: Tensor,
-        bias: Tensor | None,
-        labels: Tensor,
-        counted: Tensor,
-        how: FusedLoss,
-        learn: bool,
+        ctx: Any, states: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, counted: Tensor, how: FusedLoss
     ) -> Tensor:
         matrix, offset = weight.to(states.dtype), None if bias is None else bias.to(states.dtype)
         loss, d_states, d_weight, d_bias = weight.new_zeros(()), torch.empty_like(states), None, None
@@ -63,7 +61,7 @@ class _Chunked(torch.autograd.Function):
             lead = logits.gather(-1, gold) - mean_logits[rows, None]
             gold_loss, d_logits = how.softmax_gradient(logits, gold, how.smoothing)
             loss += ((gold_loss + how.smoothing * lead) * keep).sum()
-            if learn:
+            if ctx.needs_input_grad[0]:
                 d_logits, keep = d_logits.to(x.dtype), keep.to(x.dtype)
                 torch.mul(d_logits @ matrix, keep, out=d_states[rows])
                 d_weight = _accumulate(d_weight, d_logits.T @ (x * keep), weight)
@@ -74,7 +72,7 @@ class _Chunked(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if gradient is None else gradient * scale for gradient in ctx.saved_tensors), *[None] * 4
+        return *(None if gradient is None else gradient * scale for gradient in ctx.saved_tensors), *[None] * 3
 
 
 def _accumulate(total: Tensor | None, part: Tensor, like: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor
 from nmt.model.linear import Linear
 from nmt.model.transformer import Transformer
 from nmt.recipe import Recipe
-from nmt.recipe.settings import TrainingSettings
+from nmt.recipe.settings import TrainingSettings, read_refits
 from nmt.training.muon import Muon
 
 _SCALE_DOUBLES_EVERY = 2000
@@ -30,7 +30,14 @@ def learning_rate(step: int, steps: int, recipe: Recipe) -> float:
     if step <= warmup:
         return peak * step / warmup
     if recipe.training.schedule == "linear":
-        return peak * (steps + 1 - step) / (steps + 1 - warmup)
+        start = warmup
+        for refit, length in read_refits(recipe.training.refits):  # each time, it heads for zero from where it is
+            if step <= refit:
+                steps = length
+                break
+            if refit > start:
+                start, peak = refit, peak * (length + 1 - refit) / (length + 1 - start)
+        return peak * (steps + 1 - step) / (steps + 1 - start)
     return peak * (warmup / step) ** 0.5
 
 
@@ -47,13 +54,8 @@ class Optimizer:
             {"params": [parameter for parameter in rest if parameter.dim() > 1]},
             {"params": [parameter for parameter in rest if parameter.dim() == 1], "weight_decay": 0.0},
         ]
-        self.adam = torch.optim.AdamW(
-            groups,
-            betas=(settings.adam_beta1, settings.adam_beta2),
-            eps=settings.adam_epsilon,
-            weight_decay=settings.weight_decay,
-            fused=True,
-        )
+        betas, epsilon = (settings.adam_beta1, settings.adam_beta2), settings.adam_epsilon
+        self.adam = torch.optim.AdamW(groups, betas=betas, eps=epsilon, weight_decay=settings.weight_decay, fused=True)
         device = rest[0].device
         for parameter in rest:  # made now, so that `state` has the same entries before the first step as after
             moments = {name: torch.zeros_like(parameter) for name in ("exp_avg", "exp_avg_sq")}

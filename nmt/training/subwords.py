@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from nmt.text.languages import split_language_tag
+
 
 class Splitter:
     """Knows every way to write one of `pieces` as two others. No sentence grows beyond `longest` pieces."""
@@ -10,7 +12,7 @@ class Splitter:
         ids = {piece: index for index, piece in enumerate(pieces)}
         halves = [
             []
-            if piece.startswith(("<", ">>"))  # special pieces, bytes and language tags do not stand for their spelling
+            if piece.startswith("<") or split_language_tag(piece)[0]  # these do not stand for their spelling
             else [
                 (ids[piece[:at]], ids[piece[at:]])
                 for at in range(1, len(piece))

@@ -59,6 +59,12 @@ def test_names_reach_the_terminal_as_text(cli):
     assert printable("a\u202eb\x9b\udc80 ü 中") == "a\\u202eb\\x9b\\udc80 ü 中"
 
 
+def test_running_out_of_memory_anywhere_is_one_message(cli, monkeypatch):
+    monkeypatch.setattr("nmt.translating.translator.open_model", lambda name: bytearray(2**60))
+    outcome = cli("translate", stdin="Hello.\n", status=1)
+    assert "not enough memory" in outcome.err and outcome.err.count("\n") == 1
+
+
 def test_the_shell_completes_commands_and_options(cli, monkeypatch):
     monkeypatch.setenv("_NMT_COMPLETE", "complete_bash")
     for words, wanted in (("nmt tra", ["train", "translate"]), ("nmt train --min", ["--minutes"])):
@@ -68,18 +74,25 @@ def test_the_shell_completes_commands_and_options(cli, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_installed_outside_the_checkout_it_works_with_its_shipped_recipes(origin):
+@pytest.mark.parametrize("origin", ["wheel", "git", "no compiler"])
+def test_installed_outside_the_checkout_it_works_with_its_shipped_recipes(origin, monkeypatch):
     def run(*command, **options):
         done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
         assert done.returncode == 0, done.stderr
+        said.append(done.stderr)
         return done.stdout
 
-    leave_out = shutil.ignore_patterns(".*", "runs", "prepared", "dist", "build", "__pycache__")
+    said, has_core = [], origin != "no compiler" and bool(shutil.which("cc"))
+    monkeypatch.delenv("PYTHONPATH", raising=False)  # it may name the checkout
+    if origin == "no compiler":
+        monkeypatch.setenv("CC", "no-such-compiler")
+
+    leave_out = shutil.ignore_patterns(".*", "runs", "prepared", "dist", "build", "__pycache__", "*.so")
     shutil.copytree(ROOT, "checkout", ignore=leave_out)
     if origin == "wheel":
         run(sys.executable, "-m", "build", "--outdir", "dist", "checkout")  # by way of the source archive
         [package] = Path("dist").glob("*.whl")
+        assert package.name.endswith("-any.whl") != has_core
     else:
         for words in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
             run("git", "-C", "checkout", *words.split())
@@ -95,6 +108,8 @@ def test_installed_outside_the_checkout_it_works_with_its_shipped_recipes(origin
     assert json.loads(run("env/bin/nmt", "info", "recipes/base.yaml", "--json"))["parameters"] == 63_082_496
     run("env/bin/nmt", "train", "demo", *SMALL)
     assert run("env/bin/nmt", "translate", input="Good morning!\n\nThank you.\n").count("\n") == 3
+    assert said[-1].count("no compiled core") == (not has_core)
+    assert ("int8" in json.loads(run("env/bin/nmt", "info", "--json"))["kernels"]["translating"]) == has_core
     if origin == "wheel":
         run("env/bin/nmt", "attend", "Good morning!", "--out", "page.html")
 

@@ -42,8 +42,8 @@ def dropped(folder):
     return [json.loads(line) for line in Path(folder, "dropped.jsonl").read_bytes().splitlines()]
 
 
-def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+def contents(folder, pattern="*"):
+    return {path.name: path.read_bytes() for path in Path(folder).glob(pattern)}
 
 
 class _Handler(BaseHTTPRequestHandler):

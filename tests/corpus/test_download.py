@@ -8,7 +8,7 @@ import pytest
 
 from nmt.corpus.download import Download, cache_folder, fetch
 from nmt.errors import NmtError
-from nmt.files import locked
+from nmt.system.outputs import locked
 from tests.corpus.helpers import serving
 
 BODY = random.Random(0).randbytes(50_000)

@@ -13,15 +13,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt
-from nmt.corpus import encoding, preparing
+from nmt.corpus import preparing
 from nmt.corpus.building import suitable_size
 from nmt.corpus.cleaning import clean
-from nmt.corpus.formats import Part
+from nmt.corpus.ids import _REMEMBERED_BYTES, Encoder
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
 from nmt.corpus.workers import ordered_map
 from nmt.errors import NmtError
-from nmt.text import normalize
+from nmt.formats import Part
+from nmt.text.normalizing import normalize
 from nmt.vocabulary import Vocabulary
 from tests.corpus.helpers import contents, dropped, pairs, training_pairs, write
 
@@ -110,7 +111,7 @@ def test_a_drawn_set_shares_no_source_with_a_given_one():
     write("test", rows[20:])
     data = PreparedData.open(prepare(*write("train", rows), test="test").folder)
     assert sorted([*training_pairs(data), *zip(*data.text("valid"), strict=True)]) == sorted(rows[:20])
-    with pytest.raises(NmtError, match=r"(?s)No pairs are left.*--test other sentences"):
+    with pytest.raises(NmtError, match=r"(?s)No pairs are left.*`test` other sentences"):
         prepare("train.en", "train.de", test="train")
 
 
@@ -220,7 +221,7 @@ def test_cleaning_keeps_the_first_of_each_pair_however_they_are_batched(rows, si
 @pytest.fixture(scope="module", params=[False, True], ids=["cased", "lowercase"])
 def encoder(request):
     lines = [line for pair in pairs(100) + SCRIPTS for line in pair]
-    return encoding.Encoder(Vocabulary.learn(lines, 600, lowercase=request.param))
+    return Encoder(Vocabulary.learn(lines, 600, lowercase=request.param))
 
 
 _FRAGMENTS = st.sampled_from([" ", " ", "the", "Katze", "▁", "</s>", "Σ", "İ", "\u0301"]) | st.text(max_size=3)
@@ -228,7 +229,7 @@ _FRAGMENTS = st.sampled_from([" ", " ", "the", "Katze", "▁", "</s>", "Σ", "İ
 
 @given(lines=st.lists(st.lists(_FRAGMENTS).map("".join), min_size=1), forget=st.booleans())
 def test_remembering_words_gives_the_ids_of_sentencepiece(encoder, lines, forget):
-    encoder.words.size += forget * encoding._REMEMBERED_BYTES
+    encoder.words.size += forget * _REMEMBERED_BYTES
     ids, lengths = encoder.encode("\n".join(map(normalize, lines)).encode(), target=False)
     rows = encoder.vocabulary.encode_source(lines)
     assert (ids.tolist(), lengths.tolist()) == ([piece for row in rows for piece in row], list(map(len, rows)))
@@ -237,20 +238,20 @@ def test_remembering_words_gives_the_ids_of_sentencepiece(encoder, lines, forget
 @pytest.mark.parametrize(("quota", "cores"), [("300000 100000", 3), ("20000 100000", 1), ("max 100000", 8)])
 def test_workers_keep_to_a_containers_quota(monkeypatch, quota, cores):
     Path("cpu.max").write_text(quota)
-    monkeypatch.setattr("nmt.processors._QUOTA", Path("cpu.max"))
+    monkeypatch.setattr("nmt.system.cores._QUOTA", Path("cpu.max"))
     monkeypatch.setattr("os.cpu_count", lambda: 64)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
     assert (preparing._cores(None), preparing._cores(5)) == (cores, 5)
 
 
 def test_a_worker_that_dies_is_an_error_and_not_a_hang():
-    with pytest.raises(NmtError, match="--threads"):
+    with pytest.raises(NmtError, match="`threads`"):
         list(ordered_map(sys.exit, [0] * 20, cores=2))
 
 
 def test_the_public_prepare_shows_and_checks_its_arguments():
     assert inspect.signature(nmt.prepare).parameters["max_ratio"].annotation == float | None
-    assert "OPUS-MT" in nmt.prepare.__doc__
+    assert "pretrained model" in nmt.prepare.__doc__
     with pytest.raises(TypeError, match="max_ration"):
         nmt.prepare("demo", max_ration=2)
 
@@ -268,7 +269,7 @@ def test_a_given_set_loses_no_entry_in_silence_and_one_side_alone_is_explained()
     assert prepare(*files, test="test.csv").warnings == [
         "The test set is not all of test.csv: 1 skipped as untranslated."
     ]
-    with pytest.raises(NmtError, match=r"--valid train\.en is one side.* --valid train$"):
+    with pytest.raises(NmtError, match=r"`valid='train\.en'` is one side.* `valid='train'`$"):
         prepare(*files, valid="train.en")
 
 
@@ -276,3 +277,15 @@ def test_a_given_set_is_read_in_the_region_that_was_asked_for():
     Path("dev.csv").write_text("en,de-DE,de-CH\nThe street.,Die Straße.,Die Strasse.\n", "utf-8")
     data = PreparedData.open(prepare(*write("train", pairs(40)), target="de-CH", valid="dev.csv").folder)
     assert data.text("valid") == (["The street."], ["Die Strasse."])
+
+
+def test_folders_are_read_with_their_fuzzy_entries_on_request_and_never_written_into(cli):
+    for name, rows in ("locale", pairs(40)), ("dev", pairs(3, seed=1)):
+        Path(name, "de").mkdir(parents=True)
+        entries = (f'#, fuzzy\nmsgid "{source}"\nmsgstr "{target}"\n\n' for source, target in rows)
+        Path(name, "de/app.po").write_text("".join(entries), "utf-8")
+    arguments = "prepare", "locale", "--source", "en", "--target", "de"
+    assert "--unconfirmed" in cli(*arguments, status=1).err
+    cli(*arguments, "--unconfirmed", "--valid", "dev", "--out", "data")
+    assert list(zip(*PreparedData.open("data").text("valid"), strict=True)) == pairs(3, seed=1)
+    assert "would be read as input" in cli(*arguments, "--unconfirmed", "--out", "locale/data", status=1).err

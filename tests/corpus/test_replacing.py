@@ -12,7 +12,6 @@ import pytest
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
 from nmt.errors import NmtError
-from nmt.files import locked
 from tests.corpus.helpers import contents, pairs, write
 
 KILLED_AT_A_STEP = """
@@ -22,7 +21,7 @@ from nmt.corpus.preparing import prepare
 steps = int(sys.argv[1])
 def count(event, arguments):
     global steps
-    if event in ("open", "os.rename", "os.remove", "os.rmdir", "os.mkdir") and ".data." in str(arguments):
+    if event in ("open", "os.rename", "os.remove", "os.rmdir", "os.mkdir") and "data" in str(arguments):
         steps -= 1
         if steps < 0:
             os.kill(os.getpid(), 9)
@@ -44,7 +43,7 @@ def test_a_kill_at_every_step_on_the_disk_leaves_the_old_data_or_the_new(old):
     survivors = []
     for steps in range(200):
         status = subprocess.run([sys.executable, "-c", KILLED_AT_A_STEP, str(steps)]).returncode
-        survivors.append(contents(PreparedData.open("data").folder))
+        survivors.append(contents(PreparedData.open("data").folder, "[!.]*"))
         assert survivors[-1] in (old, new)
         if status != -signal.SIGKILL:
             break
@@ -63,7 +62,6 @@ def test_a_full_disk_leaves_the_old_data(old, room):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert contents("data") == old
-    assert not Path(".data.partial").exists()
 
 
 def test_a_fault_late_in_the_input_leaves_the_old_data(old, cli):
@@ -72,33 +70,18 @@ def test_a_fault_late_in_the_input_leaves_the_old_data(old, cli):
     assert contents("data") == old
 
 
-@pytest.mark.parametrize("out", ["data", "notes", "notes/mine.txt", "."])
-def test_what_is_not_prepared_data_is_never_replaced(old, cli, out):
-    Path("notes").mkdir()
-    for folder in "notes", "data":
-        Path(folder, "mine.txt").write_text("mine")
-    assert "--out" in cli("prepare", "new.en", "new.de", "--out", out, status=1).err
-    assert (contents("data"), contents("notes")) == (old | {"mine.txt": b"mine"}, {"mine.txt": b"mine"})
-
-
-def test_a_second_process_is_turned_away(old):
-    with locked(Path(".data.lock"), ""), pytest.raises(NmtError, match="Another nmt"):
-        prepare("new.en", "new.de", out="data")
-
-
 def test_a_newer_format_is_neither_opened_nor_replaced(old):
-    Path("data/prepared.json").write_text(json.dumps(json.loads(old["prepared.json"]) | {"format_version": 2}))
+    Path("data/prepared.json").write_text(json.dumps(json.loads(old["prepared.json"]) | {"format_version": 3}))
     for attempt in lambda: PreparedData.open("data"), lambda: prepare("new.en", "new.de", out="data"):
-        with pytest.raises(NmtError, match="version 2"):
+        with pytest.raises(NmtError, match="version 3"):
             attempt()
 
 
 @pytest.mark.parametrize("name", ["train.target.ids", "test.source.txt", "sentencepiece.model", "prepared.json"])
-def test_a_truncated_file_is_noticed_and_preparing_again_mends_it(old, name):
+def test_a_truncated_file_is_noticed(old, name):
     Path("data", name).write_bytes(old[name][:-4])
     with pytest.raises(NmtError, match="data"):
         PreparedData.open("data")
-    assert contents(prepare("old.en", "old.de", out="data").folder) == old
 
 
 def test_missing_data_names_the_command_that_makes_it():

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from nmt.corpus.preparing import prepare
-from nmt.text import read_lines
+from nmt.text.lines import read_lines
 from nmt.vocabulary import Vocabulary
 from tests.corpus.helpers import pairs, write
 
@@ -99,11 +99,11 @@ def test_test_sentences_in_the_training_data_are_counted_by_source_and_by_pair()
 
 
 def test_the_report_shows_skipped_entries_and_never_a_control_character(cli):
-    entries = [f'msgid "{source} \u202e[/b]"\nmsgstr "{source} \u202e[/b]"\n' for source, _ in ROWS[:40]]
-    Path("de.po").write_text("\n".join([*entries, '#, fuzzy\nmsgid "Open"\nmsgstr "Offen"\n']))
-    outcome = cli("prepare", "de.po")
+    entries = [f'msgid "{source} [/b]"\nmsgstr "{source} [/b]"\n' for source, _ in ROWS[:40]]
+    Path("\u202e.de.po").write_text("\n".join([*entries, '#, fuzzy\nmsgid "Open"\nmsgstr "Offen"\n']))
+    outcome = cli("prepare", "\u202e.de.po", "--out", "data")
     assert re.search(r"Skipped +1 fuzzy", outcome.out)
-    assert "\\u202e[/b]" in outcome.err and "\u202e" not in outcome.err
+    assert "\\u202e.de.po" in outcome.err and "[/b]" in outcome.err and "\u202e" not in outcome.err
 
 
 @pytest.mark.slow

@@ -8,8 +8,9 @@ from functools import cache
 import torch
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
-from nmt.checkpoint import About, TrainedModel
+from nmt.model.arrays import as_arrays, network_of
 from nmt.model.sequences import Sequences
+from nmt.store.models import About, TrainedModel
 from nmt.vocabulary import Vocabulary
 from tests.helpers import random_network
 
@@ -35,15 +36,20 @@ def our_model(lowercase=False, **changes):
     with torch.no_grad():  # a random model repeats one piece, unless its output follows the fast sinusoids
         network.embeddings.weight[:, 3:] *= 0.1
     about = About(source_language="en", target_language="de", longest_source=40, beam=3, alpha=0.9)
-    return TrainedModel(network, vocabulary, about)
+    return TrainedModel(network.shape, as_arrays(network.weights()), vocabulary, about)
 
 
 @torch.no_grad()
 def logits(model, source, target):
     """For each position of `target` and the one after it. Neither side has its special ids yet."""
     vocabulary = model.vocabulary
-    states = model.network(Sequences.of([[*source, vocabulary.eos]]), Sequences.of([[vocabulary.bos, *target]]))
-    return model.network.output(states)
+    states = network_of(model)(Sequences.of([[*source, vocabulary.eos]]), Sequences.of([[vocabulary.bos, *target]]))
+    return network_of(model).output(states)
+
+
+def log_probs(model, source, target):
+    absent = torch.tensor(model.vocabulary.absent, dtype=torch.long)
+    return logits(model, source, target).index_fill(1, absent, -torch.inf).log_softmax(-1)
 
 
 def greedy(model, source, length):

@@ -5,7 +5,8 @@ import pytest
 import torch
 
 import nmt
-from nmt.loading import open_model
+from nmt.exchange.loading import open_model
+from nmt.model.arrays import network_of
 from tests.exchange.helpers import ENGLISH, GERMAN, SOURCES, sentences, write_marian
 
 
@@ -21,6 +22,6 @@ def test_an_imported_model_is_adapted_by_the_command_that_prepare_suggests(cli, 
     cli(*shlex.split(suggested)[1:-1], 0.5, "--threads", 1)  # so little data ends it well before its time
     parent, adapted = open_model("opus"), open_model(None)
     assert adapted.vocabulary.digest == parent.vocabulary.digest
-    assert not torch.equal(adapted.network.embeddings.weight, parent.network.embeddings.weight)
+    assert not torch.equal(network_of(adapted).embeddings.weight, network_of(parent).embeddings.weight)
     translations = cli("translate", stdin="\n".join(SOURCES)).out.splitlines()
     assert [bool(line) for line in translations] == [True] * len(SOURCES)

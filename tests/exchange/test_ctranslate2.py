@@ -6,11 +6,11 @@ import pytest
 import torch
 from sentencepiece import SentencePieceProcessor
 
-from nmt.checkpoint import save_model
 from nmt.errors import NmtError
-from nmt.exchange import marian
+from nmt.exchange import importing
 from nmt.exchange.ctranslate2 import export
-from tests.exchange.helpers import SOURCES, TARGETS, greedy, logits, our_model, write_marian
+from nmt.store.models import save_model
+from tests.exchange.helpers import SOURCES, TARGETS, greedy, log_probs, our_model, write_marian
 
 OUT = Path("out")
 
@@ -22,7 +22,7 @@ def assert_ctranslate2_agrees(model, source_spm, target_spm):
     targets = SentencePieceProcessor(model_file=str(OUT / target_spm)).encode(TARGETS, out_type=str)
     source_ids, target_ids = vocabulary.encode_source(SOURCES), vocabulary.encode_target(TARGETS)
     for scored, source, target in zip(theirs.score_batch(sources, targets), source_ids, target_ids, strict=True):
-        ours = logits(model, source, target).log_softmax(-1)[range(len(target) + 1), [*target, vocabulary.eos]]
+        ours = log_probs(model, source, target)[range(len(target) + 1), [*target, vocabulary.eos]]
         torch.testing.assert_close(torch.tensor(scored.log_probs), ours, atol=1e-4, rtol=0)
 
     bans = [[piece] for piece in vocabulary.target_pieces(vocabulary.banned) if piece != "<unk>"]
@@ -45,7 +45,7 @@ def test_forced_scores_and_greedy_output_equal_ours(changes):
 )
 def test_an_imported_model_exports_too(changes):
     write_marian(Path("opus"), **changes)
-    model = marian.load(Path("opus"))
+    model = importing.load(Path("opus"))
     export(model, OUT)
     assert_ctranslate2_agrees(model, "source.spm", "target.spm")
 
@@ -55,7 +55,7 @@ def test_ids_that_an_imported_table_skips_are_not_taken_for_the_unknown_piece():
     table = json.loads(Path("opus/vocab.json").read_text())
     table["<unk>"] = table.pop(">>nld<<")  # id 1 is now skipped, and comes before the unknown piece
     Path("opus/vocab.json").write_text(json.dumps(table))
-    model = marian.load(Path("opus"))
+    model = importing.load(Path("opus"))
     export(model, OUT)
     assert_ctranslate2_agrees(model, "source.spm", "target.spm")
 

@@ -9,15 +9,17 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from nmt import runs
-from nmt.checkpoint import save_model
-from nmt.decoding.translator import Translator
 from nmt.errors import NmtError
-from nmt.exchange import layout, marian
+from nmt.exchange import importing, layout
 from nmt.exchange.card import model_card
 from nmt.exchange.huggingface import export
-from nmt.loading import open_model
-from nmt.text import normalize
+from nmt.exchange.loading import open_model
+from nmt.model.arrays import as_arrays, as_tensors, network_of
+from nmt.store import runs
+from nmt.store.models import save_model
+from nmt.store.tensors import read_tensors, write_tensors
+from nmt.text.normalizing import normalize
+from nmt.translating.translator import Translator
 from tests.exchange.helpers import SOURCES, TARGETS, greedy, logits, our_model, our_vocabulary, write_marian
 from tests.helpers import random_network
 
@@ -52,7 +54,7 @@ def test_transformers_gives_our_logits_and_our_greedy_output():
 @pytest.mark.parametrize("changes", [{}, {"separate_tables": True}], ids=str)
 def test_an_imported_model_goes_back_out(changes):
     write_marian(Path("opus"), **changes)
-    model = marian.load(Path("opus"))
+    model = importing.load(Path("opus"))
     export(model, OUT)
     assert_transformers_agrees(model)
 
@@ -61,7 +63,7 @@ def test_an_imported_model_goes_back_out(changes):
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported") / "out"
     export(our_model(), folder)
-    return AutoTokenizer.from_pretrained(folder), marian.load(folder).vocabulary
+    return AutoTokenizer.from_pretrained(folder), importing.load(folder).vocabulary
 
 
 @given(st.text().map(normalize))
@@ -81,7 +83,7 @@ def test_out_and_back_in_gives_the_same_translations(cli):
     save_model(Path("model"), model)
     cli("export", "model", "--to", "huggingface", "--out", OUT)
     returned = open_model(OUT)
-    assert (returned.network.shape, returned.about) == (model.network.shape, model.about)
+    assert (network_of(returned).shape, returned.about) == (network_of(model).shape, model.about)
     assert returned.vocabulary.banned == model.vocabulary.banned
     before, after = (Translator(each).translate(SOURCES, max_length=12) for each in (model, returned))
     assert all(before) and after == before
@@ -91,7 +93,8 @@ def test_out_and_back_in_gives_the_same_translations(cli):
 def test_the_layout_loses_nothing(heads, width, output_bias, source_size):
     sizes = {"encoder_layers": 1, "decoder_layers": 1, "heads": heads, "d_model": heads * width}
     network = random_network(**sizes, output_bias=output_bias, source_vocab_size=source_size)
-    returned = layout.from_marian(layout.to_marian(network.weights(), network.shape), network.shape)
+    write_tensors(Path("theirs"), layout.split(as_arrays(network.weights()), network.shape, "marian"))
+    returned = as_tensors(layout.joined(read_tensors(Path("theirs")), network.shape))
     assert returned.keys() == network.weights().keys()
     assert all(torch.equal(returned[name], weight) for name, weight in network.weights().items())
 

@@ -1,7 +1,6 @@
 import json
 import shutil
 import sys
-from fnmatch import fnmatch
 from pathlib import Path
 
 import huggingface_hub
@@ -10,12 +9,14 @@ import safetensors.torch
 import torch
 from transformers import AutoModelForSeq2SeqLM, MarianTokenizer
 
-from nmt.checkpoint import load_model, save_model
-from nmt.decoding.translator import Translator
 from nmt.errors import NmtError
-from nmt.exchange import marian
-from nmt.loading import open_model
+from nmt.exchange import importing
+from nmt.exchange.hub import find
+from nmt.exchange.loading import open_model
+from nmt.store.models import load_model, save_model
+from nmt.translating.translator import Translator
 from tests.exchange.helpers import SOURCES, TARGETS, logits, write_marian
+from tests.exchange.pretrained import write_t5
 
 OPUS = Path("opus")
 VARIANTS = [
@@ -67,7 +68,7 @@ def test_ids_logits_and_greedy_output_equal_those_of_transformers(changes):
     ours = open_model("opus")
     assert_same_ids_and_logits(ours, theirs)
 
-    batch = MarianTokenizer.from_pretrained(OPUS)(SOURCES[:1], return_tensors="pt")
+    batch = MarianTokenizer.from_pretrained(OPUS)([f">>deu<< {SOURCES[0]}"], return_tensors="pt")
     bans = {"suppress_tokens": ours.vocabulary.banned, "min_new_tokens": 8, "forced_eos_token_id": None}
     [[_, *expected]] = theirs.generate(**batch, num_beams=1, max_new_tokens=8, **bans).tolist()
     [[found]] = Translator(ours, precision="float32").search(SOURCES[:1], beam=1, min_length=8, max_length=8)
@@ -77,7 +78,7 @@ def test_ids_logits_and_greedy_output_equal_those_of_transformers(changes):
 def test_an_old_pickle_with_copies_of_the_tied_matrix_and_the_sinusoids_is_read(theirs):
     assert {"lm_head.weight", "model.encoder.embed_positions.weight"} <= theirs.state_dict().keys()
     pickle_weights(theirs.state_dict())
-    assert_same_ids_and_logits(marian.load(OPUS), theirs)
+    assert_same_ids_and_logits(importing.load(OPUS), theirs)
 
 
 def test_half_precision_weights_without_an_output_bias_become_float32(theirs):
@@ -85,11 +86,11 @@ def test_half_precision_weights_without_an_output_bias_become_float32(theirs):
     halves = {name: tensor.half() for name, tensor in tensors.items() if name != "final_logits_bias"}
     safetensors.torch.save_file(halves, OPUS / "model.safetensors", {"format": "pt"})
     reference = AutoModelForSeq2SeqLM.from_pretrained(OPUS, dtype=torch.float32)
-    assert_same_ids_and_logits(marian.load(OPUS), reference)
+    assert_same_ids_and_logits(importing.load(OPUS), reference)
 
 
 def test_an_imported_model_can_be_saved_as_one_of_ours(theirs):
-    save_model(Path("ours"), marian.load(OPUS))
+    save_model(Path("ours"), importing.load(OPUS))
     ours = load_model(Path("ours"))
     assert_same_ids_and_logits(ours, theirs)
     assert (ours.about.source_language, ours.about.target_language) == ("en", "de")
@@ -102,18 +103,18 @@ def test_a_pickle_runs_no_code(theirs):
 
     pickle_weights({"model.shared.weight": Payload()})
     with pytest.raises(NmtError, match="more than tensors"):
-        marian.load(OPUS)
+        importing.load(OPUS)
     assert not Path("ran").exists()
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "m2m_100"}, "type 'm2m_100'"),
+        ({"model_type": "bert"}, "type 'bert'"),
         ({"model_type": None}, "not a transformers model"),
         ({"activation_function": "tanh"}, "activation is 'tanh'"),
         ({"decoder_attention_heads": 2}, "encoder_attention_heads differs"),
-        ({"d_model": 6}, "d_model is 6"),
+        ({"d_model": 6}, r"has the size \(\d+, 12\), and its configuration says \(\d+, 6\)"),
         ({"d_model": None}, "lacks 'd_model'"),
         ({"encoder_layers": "two"}, "does not describe the weights"),
         ({"encoder_layers": 1}, "no place for its tensor model.encoder.layers.1"),
@@ -129,12 +130,13 @@ def test_a_configuration_that_we_cannot_run_is_refused_with_the_reason(theirs, c
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("lm_head.weight", "not tied"), ("model.decoder.embed_positions.weight", "sinusoids")]
+    ("name", "message"),
+    [("model.decoder.embed_tokens.weight", "embeddings differ"), ("model.decoder.embed_positions.weight", "sinusoids")],
 )
 def test_weights_that_we_would_ignore_are_refused(theirs, name, message):
     pickle_weights(theirs.state_dict() | {name: theirs.state_dict()[name] + 0.1})
     with pytest.raises(NmtError, match=message):
-        marian.load(OPUS)
+        importing.load(OPUS)
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "vocab.json", "source.spm"])
@@ -152,19 +154,21 @@ def hub(monkeypatch):
     """Serves OPUS as `owner/opus`, and lists the files that were downloaded."""
     snapshot, downloaded = Path("snapshot"), []
 
-    def download(name, allow_patterns):
+    def listed(name):
         if name != "owner/opus":
             raise OSError("404 Client Error.\n\nRepository Not Found")
+        return [path.name for path in OPUS.iterdir()]
+
+    def download(name, file):
         snapshot.mkdir(exist_ok=True)
-        for path in OPUS.iterdir():
-            if any(fnmatch(path.name, pattern) for pattern in allow_patterns):
-                downloaded.append(Path(shutil.copy(path, snapshot)).name)
-        return str(snapshot)
+        downloaded.append(file)
+        return shutil.copy(OPUS / file, snapshot)
 
     def cached(name, file):
         return str(snapshot / file) if (snapshot / file).exists() else None
 
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", listed)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
     return downloaded
 
@@ -180,13 +184,13 @@ def test_a_hub_model_is_downloaded_once_with_one_copy_of_its_weights(theirs, hub
 
 def test_a_download_that_broke_off_is_completed_and_falls_back_to_the_pickle(theirs, hub):
     pickle_weights(theirs.state_dict())
-    (marian.find("owner/opus") / "pytorch_model.bin").unlink()
+    (find("owner/opus") / "pytorch_model.bin").unlink()
     assert_same_ids_and_logits(open_model("owner/opus"), theirs)
 
 
 def test_another_architecture_is_refused_before_its_weights_are_downloaded(theirs, hub):
-    configure(model_type="t5")
-    with pytest.raises(NmtError, match="owner/opus is a model of type 't5'"):
+    configure(model_type="bert")
+    with pytest.raises(NmtError, match="owner/opus is a model of type 'bert'"):
         open_model("owner/opus")
     assert hub == ["config.json"]
 
@@ -200,6 +204,15 @@ def test_a_name_that_the_hub_lacks_is_one_line(hub):
 def test_a_mistyped_path_never_goes_to_the_hub(name, monkeypatch):
     Path("here").mkdir()
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    assert marian.find(name) is None
-    with pytest.raises(NmtError, match=r"\[hub\]"):
-        marian.find("owner/name")
+    assert find(name) is None
+    with pytest.raises(ImportError):
+        find("owner/name")
+
+
+def test_every_shard_is_downloaded_even_after_a_break(hub):
+    write_t5(OPUS, madlad=True)
+    shard = min(find("owner/opus").glob("model-*"))
+    shard.unlink()
+    hub.clear()
+    assert open_model("owner/opus").weights.sizes == open_model(OPUS).weights.sizes
+    assert [name for name in hub if name.startswith("model")] == [shard.name]

@@ -7,8 +7,8 @@ import zipfile
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from nmt.corpus.formats import read_pairs
-from nmt.text import normalize
+from nmt.formats import read_pairs
+from nmt.text.normalizing import normalize
 
 PAIRS = [
     ("Good morning, Anna!", "Guten Morgen, Anna!"),

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.corpus.formats import pair_batches, sgml_segments
 from nmt.errors import NmtError
+from nmt.formats import pair_batches, sgml_segments
 from tests.formats.helpers import read, tmx, unit, zipped
 
 PAIRS = [("one", "eins"), ("two", "zwei")]

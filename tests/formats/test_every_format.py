@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt import streams
-from nmt.corpus.formats import read_pairs
 from nmt.errors import NmtError
-from nmt.text import normalize
+from nmt.formats import read_pairs
+from nmt.text import streams
+from nmt.text.normalizing import normalize
 from tests.formats.helpers import FORMATS, PAIRS, TEXT_FORMATS, encoded, pairs_of, read, save, zipped
 
 SAVED = {
@@ -115,7 +115,7 @@ def test_standard_input_can_be_read_twice(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "module", "extra"),
-    [("a.po", "polib", "po"), ("a.xlsx", "openpyxl", "xlsx"), ("a.parquet", "pyarrow.parquet", "parquet")],
+    [("a.xlsx", "openpyxl", "xlsx"), ("a.parquet", "pyarrow.parquet", "parquet")],
 )
 def test_a_missing_extra_is_named(name, module, extra, monkeypatch):
     files = {name: FORMATS[name](PAIRS)}

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 import subprocess
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from nmt.errors import NmtError
-from nmt.text import LONGEST_LINE
+from nmt.text.lines import LONGEST_LINE
 from tests.formats.helpers import FORMATS, PAIRS, parquet, po, read, save, tmx, unit, zipped
 
 LAUGHS = '<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(10))
@@ -69,7 +70,7 @@ import resource, sys
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from nmt.corpus.formats import read_pairs
+from nmt.formats import read_pairs
 from nmt.errors import NmtError
 for name in sys.argv[1:]:
     try:
@@ -103,3 +104,9 @@ def test_an_archive_writes_nothing(tmp_path):
     assert read({"inner/a.zip": archive})[0] == [("one", "eins"), ("two", "zwei")]
     assert sorted(Path().rglob("*")) == [Path("inner"), Path("inner/a.zip")]
     assert not (tmp_path.parent / "up.tsv").exists()
+
+
+def test_a_long_cell_is_read_and_the_limit_of_the_csv_module_is_given_back():
+    usual = 1 << 17
+    assert read({"a.csv": f'en,de\n"{"a" * 2 * usual}",b\n'})[0] == [("a" * 2 * usual, "b")]
+    assert csv.field_size_limit() == usual

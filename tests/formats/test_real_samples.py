@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from nmt.corpus.formats import read_pairs
-from nmt.text import read_lines
+from nmt.formats import read_pairs
+from nmt.text.lines import read_lines
 from tests.formats.helpers import pairs_of
 
 
@@ -58,7 +58,7 @@ def whole_wmt(path, *_):
 
 
 def tidy(pairs):
-    return [(" ".join(source.split()), " ".join(target.split())) for source, target in pairs if target.strip()]
+    return [tuple(" ".join(text.replace("\xad", "").split()) for text in pair) for pair in pairs if pair[1].strip()]
 
 
 @pytest.mark.parametrize(

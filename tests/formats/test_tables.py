@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -194,3 +195,15 @@ def test_fields_that_are_taken_by_position_are_named(caplog):
     assert (read(files, columns="Phrase,Satz")[0], caplog.text) == ([("dog", "Hund")], "")
     assert read(files)[0] == [("Hund", "dog")]
     assert "'Satz' is read as the source" in caplog.text
+
+
+def test_a_header_with_no_rows_is_named_as_the_cause(cli):
+    Path("a.csv").write_text("en,de\n")
+    assert "a.csv has no entries, or only a header" in cli("prepare", "a.csv", "--dump", status=1).err
+
+
+def test_an_object_of_texts_is_read_once_the_user_says_that_its_keys_are_sources():
+    files = {"terms.json": json.dumps(dict(PAIRS))}
+    with pytest.raises(NmtError, match=r"keys may be texts or only their names.*key,value"):
+        read(files, source="en", target="de")
+    assert read(files, source="en", target="de", columns="key,value")[0] == PAIRS

@@ -204,7 +204,7 @@ def test_po_escapes_are_bytes_in_the_catalogues_charset(charset, spelt, meant):
 
 
 def test_po_escapes_that_spell_no_text_are_shown():
-    with pytest.raises(NmtError, match=r"Gr\\366n.*charset="):
+    with pytest.raises(NmtError, match=r"\\366n.*charset="):
         read({"a.po": po('msgid "green"\nmsgstr "Gr\\366n"\n')})
 
 

@@ -129,12 +129,13 @@ def test_a_shape_knows_its_parameter_count(options):
     assert shape.parameters == sum(parameter.numel() for parameter in Transformer(shape).parameters())
 
 
-def test_the_sublayer_gain_scales_the_last_matrix_of_each_sublayer_and_nothing_else():
-    def first_weights(gain):
+def test_the_gains_scale_the_last_matrix_of_each_sublayer_or_the_embeddings_and_nothing_else():
+    def first_weights(*gains):
         torch.manual_seed(0)
-        return Transformer(small_shape(encoder_layers=1, decoder_layers=1)).initialize(gain).weights()
+        return Transformer(small_shape(encoder_layers=1, decoder_layers=1)).initialize(*gains).weights()
 
     plain = first_weights(1)
     last = ["encoder.0.self_attention.output", "encoder.0.feed_forward.contract", "decoder.0.self_attention.output"]
     last += ["decoder.0.source_attention.output", "decoder.0.feed_forward.contract"]
     assert_close(first_weights(0.25), plain | {f"{name}.weight": plain[f"{name}.weight"] / 4 for name in last})
+    assert_close(first_weights(1, 0.5), plain | {"embeddings.weight": plain["embeddings.weight"] / 2})

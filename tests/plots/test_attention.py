@@ -12,18 +12,18 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM
 
-from nmt.checkpoint import save_model
-from nmt.decoding.translator import Translator
 from nmt.exchange import huggingface
-from nmt.plots.attention import Attention, Map, Selection, readable, record
+from nmt.plots.attention import Map, Recording, Selection, readable, record
 from nmt.plots.heatmaps import panels, write_heatmaps
 from nmt.plots.page import write_page
+from nmt.store.models import save_model
+from nmt.translating.translator import Translator
 from tests.exchange.helpers import SOURCES, our_model
 
 
 def attention_to(pieces):
     weights = np.random.default_rng(0).dirichlet(np.ones(len(pieces)), (2, 3, len(pieces)))
-    return Attention(" ".join(pieces), "", {"cross": Map(pieces, pieces, weights)})
+    return Recording(" ".join(pieces), "", {"cross": Map(pieces, pieces, weights)})
 
 
 class Page(HTMLParser):

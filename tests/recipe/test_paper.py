@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from nmt.files import shipped
 from nmt.model.transformer import Transformer
 from nmt.recipe import Recipe, load_recipe
+from nmt.store.shape import Shape
+from nmt.system import shipped
 
 BASE = 63_082_496
 # Table 3 in its order, at 37,000 pieces: V·d + N(A + F + 4d) + N(2A + F + 6d), worked out apart from the code.
@@ -25,7 +26,7 @@ def test_every_documented_row_of_table_3_has_its_exact_parameter_count(cli):
     for (arguments, _), wanted in zip(rows, TABLE_3, strict=True):
         name, *rest = shlex.split(arguments)
         assert json.loads(cli("info", name, *rest, "--json").out)["parameters"] == wanted
-        network = Transformer(load_recipe(name, rest[1::2]).model.shape(37_000))
+        network = Transformer(Shape.of(load_recipe(name, rest[1::2]).model, 37_000))
         assert sum(parameter.numel() for parameter in network.parameters()) == wanted
 
 
@@ -40,7 +41,7 @@ def test_every_documented_row_of_table_3_has_its_exact_parameter_count(cli):
 )
 def test_the_papers_recipes(name, corpus, pieces, parameters, dropout, steps, averaged):
     recipe = load_recipe(f"recipes/{name}.yaml")
-    shape, training = recipe.model.shape(pieces), recipe.training
+    shape, training = Shape.of(recipe.model, pieces), recipe.training
     assert (recipe.data.corpus, recipe.data.vocab_size, shape.parameters) == (corpus, pieces, parameters)
     assert (shape.dropout, shape.d_k, shape.d_v, shape.norm) == (dropout, 64, 64, "post")
     assert (training.steps, training.average_last, training.batch_tokens) == (steps, averaged, 25_000)

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError
-from nmt.files import shipped
 from nmt.recipe import Recipe, changed, dump_recipe, load_recipe
 from nmt.recipe.reading import KEYS
+from nmt.system import shipped
 
 TEXT = "# Größe\ndata:\n  folder: no\nmodel:\n  layers: 010\ntraining:\n  learning_rate: 1e-4\n  steps: 1_000\n"
 
@@ -111,4 +111,6 @@ def test_a_recipe_in_a_legacy_encoding_gets_advice_that_needs_no_option(caplog):
     with pytest.raises(NmtError, match=r"r\.yaml, line 1 is not valid UTF-8\. If this is text, save it as UTF-8\.$"):
         read("# Мой рецепт для перевода\nextends: demo\n".encode("cp1251"))
     read(TEXT.encode("cp1252"))
-    assert caplog.messages == ["r.yaml is not UTF-8, and is read as Windows-1252. If that is wrong, save it as UTF-8."]
+    assert caplog.messages == [
+        "r.yaml is not UTF-8, and is read as Windows-1252: '# Größe'. If that is wrong, save it as UTF-8."
+    ]

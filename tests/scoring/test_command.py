@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import nmt
+
 WORDS = ["müde", "Bären", "zählen", "große", "Äpfel", "im", "Garten", "und", "schlafen", "dann"]
 
 
@@ -193,3 +195,25 @@ def test_newstest2014_is_recognised_under_any_name_and_has_its_published_lengths
     assert found["paper_reported"] == {"base": 27.3, "big": 28.4}
     french = corpora / "newstest/newstest2014-enfr.fr"
     assert "38.1 (base) and 41.8 (big)" in cli("score", french, "--ref", french, "--paper").out
+
+
+def test_python_gives_every_figure_that_the_command_does(scored):
+    reference, good, close = (Path(name).read_text("utf-8").splitlines() for name in ("ref.de", "good", "close"))
+    printed = scored("good", "close", "--ref", "ref.de", "--ter", "--sentences", "--differences", 2)
+    found = nmt.score(close, reference, baseline=good, ter=True, sentences=True, differences=2)
+    for ours, theirs in zip((found.baseline, found), printed["systems"], strict=True):
+        assert {key: getattr(ours, key) for key in theirs} == theirs | {"name": ours.name}
+    assert [vars(difference) for difference in found.differences] == printed["differences"]
+    assert 0 < found.bleu_p_value < 1
+    alone = nmt.score(good, reference, confidence=True)
+    assert (alone.chrf_interval, alone.chrf_p_value, alone.baseline) == (found.baseline.chrf_interval, None, None)
+
+
+def test_json_holds_nothing_that_a_terminal_obeys_and_loses_nothing(cli):
+    odd = "a\x7f\x9b2J\x9d\u061c\u200e\u200f\u202a\u202e\u2066\u2069\ufeff ü 中"
+    write(odd, [odd])
+    write("plain", ["a"])
+    printed = cli("score", odd, "plain", "--ref", "plain", "--differences", 1, "--json").out
+    assert printed.replace("\n", "").isprintable()
+    assert "ü 中" in printed
+    assert json.loads(printed)["systems"][0]["name"] == odd

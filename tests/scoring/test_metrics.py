@@ -1,15 +1,18 @@
 import gzip
 import math
+import random
 import unicodedata
 
 import pytest
 import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
+from sacrebleu.significance import PairedTest
 
 from nmt.errors import NmtError
 from nmt.scoring import default_tokenizer, score
 from nmt.scoring.paper import words
+from nmt.scoring.texts import Text
 from nmt.scoring.tokenizers import moses
 
 LINES = [f"Der müde Bär zählt {number} Äpfel im Garten." for number in range(20)]
@@ -81,7 +84,7 @@ def test_an_empty_last_translation_counts_but_surplus_blank_lines_do_not():
     assert score([*LINES[:19], ""], LINES).bleu < 96
 
 
-@pytest.mark.parametrize("language", ["zh", "zh-CN", "ZH", "zho", "zh_Hant", None])
+@pytest.mark.parametrize("language", ["zh", "zh-CN", "ZH", "zho", "zh_Hant", "mul", "sit", None])
 def test_chinese_gets_its_tokeniser_however_it_is_named(language):
     found = score(*CHINESE, target=language)
     assert "tok:zh" in found.signatures["bleu"]
@@ -93,7 +96,7 @@ def test_chinese_gets_its_tokeniser_however_it_is_named(language):
 def test_a_missing_tokeniser_falls_back_by_default_and_is_named_when_asked_for(without_mecab, caplog, language):
     assert default_tokenizer(language) == "char"
     assert f"sacrebleu[{language[:2]}]" in caplog.text
-    with pytest.raises(NmtError, match=r"sacrebleu\[.*--tokenize char"):
+    with pytest.raises(NmtError, match=r"sacrebleu\[.*tokenize='char'"):
         score(LINES, LINES, tokenize=f"{language[:2]}-mecab")
 
 
@@ -130,16 +133,76 @@ def test_decomposed_references_are_kept_with_a_warning_and_decomposed_hypotheses
 
 
 def test_the_papers_words_split_compounds_in_one_pass_and_for_german_only():
-    assert words(["Das a-b-c der U-Bahn."], "de") == ["Das a ##AT##-##AT## b-c der U ##AT##-##AT## Bahn ."]
-    assert words(["Die U @-@ Bahn ."], "de") == ["Die U ##AT##-##AT## Bahn ."]
-    assert words(["L'arc-en-ciel."], "fr") == ["L&apos; arc-en-ciel ."]
-    assert words(["„Ja“, sagte er…"], "de", ascii=True) == ["„ Ja &quot; , sagte er ..."]
+    assert list(words(["Das a-b-c der U-Bahn."], "de")) == ["Das a ##AT##-##AT## b-c der U ##AT##-##AT## Bahn ."]
+    assert list(words(["Die U @-@ Bahn ."], "de")) == ["Die U ##AT##-##AT## Bahn ."]
+    assert list(words(["L'arc-en-ciel."], "fr")) == ["L&apos; arc-en-ciel ."]
+    assert list(words(["„Ja“, sagte er…"], "de", ascii=True)) == ["„ Ja &quot; , sagte er ..."]
 
 
 @pytest.mark.parametrize(("language", "tokens"), [("de", 12_103), ("fr", 13_988)])
 def test_moses_gives_the_tokens_that_multi30k_papers_score(corpora, language, tokens):
     raw = gzip.decompress((corpora / f"multi30k/test_2016_flickr.{language}.gz").read_bytes()).decode().splitlines()
     published = (corpora / f"multi30k/tok/test_2016_flickr.lc.norm.tok.{language}").read_text("utf-8").splitlines()
-    assert moses([line.lower() for line in raw], language, normalize=True) == published
+    assert list(moses([line.lower() for line in raw], language, normalize=True)) == published
     found = score(raw, published, target=language, lowercase=True, tokenize="moses")
     assert (found.bleu, found.hypothesis_length, found.reference_length) == (100, tokens, tokens)
+
+
+@pytest.mark.parametrize(("count", "seed"), [(1, "12345"), (37, "12345"), (20, "7")])
+def test_every_figure_of_a_comparison_is_sacrebleus_to_the_last_digit(monkeypatch, count, seed):
+    monkeypatch.setenv("SACREBLEU_SEED", seed)
+    rng = random.Random(count)
+    old, new, *references = (
+        [" ".join(rng.choices(["Bär", "und", "a-b", "Eis."], k=rng.randint(4, 7))) for _ in range(count)]
+        for _ in range(5)
+    )
+    metrics = {"bleu": sacrebleu.BLEU(), "chrf": sacrebleu.CHRF(), "ter": sacrebleu.TER()}
+    signatures, columns = PairedTest([("old", old), ("new", new)], metrics, references, "bs")()
+    found = score(new, references, baseline=old, ter=True, sentences=True)
+    for name, (title, signature) in zip(metrics, signatures.items(), strict=True):
+        for ours, theirs in zip((found.baseline, found), columns[title], strict=True):
+            figures = [getattr(ours, name + part) for part in ("", "_interval", "_p_value")]
+            tied = ours is found and theirs.score == columns[title][0].score
+            assert figures == [theirs.score, theirs.ci, 1.0 if tied else theirs.p_value]
+        assert found.signatures[name] == str(signature)
+        last = getattr(sacrebleu, f"sentence_{name}")(new[-1], [lines[-1] for lines in references])
+        assert found.sentences[-1][name] == round(last.score, 4)
+
+
+@given(st.lists(st.text(st.characters()), max_size=7))
+def test_a_text_gives_back_its_lines_whatever_they_hold(lines):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("nmt.scoring.texts._LINES_AT_ONCE", 3)
+        text = Text("any", iter(lines))
+    assert (list(text), list(text), len(text)) == (lines, lines, len(lines))
+
+
+def test_sacrebleus_tokenisers_do_not_keep_a_long_text():
+    lines = [f"Nummer {number}" for number in range(2100)]
+    score(lines, lines)
+    assert type(sacrebleu.BLEU().tokenizer).__call__.cache_info().currsize <= 1000
+
+
+@pytest.mark.parametrize(("word", "target"), [("Wort ", "de"), ("花", "zh")])
+def test_ter_has_a_limit_that_is_checked_before_any_work_and_reports_each_line(word, target):
+    told = []
+    options = {"target": target, "ter": True, "progress": lambda *report: told.append(report)}
+    with pytest.raises(NmtError, match=r"Line 2 of the references has 501 words.* at most 500 .*`ter=True`"):
+        score(["a", "b"], ["a", word * 501], **options)
+    assert told == []
+    assert score(["a", word], ["a", word * 500], **options).ter == pytest.approx(100 * 499 / 501)
+    assert told[-2:] == [("TER of the hypotheses", 0, 2), ("TER of the hypotheses", 1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("hypotheses", "references", "said"),
+    [
+        (["a", None], ["a", "b"], "Item 2 of the hypotheses is None"),
+        (["a", "b"], ["a", float("nan")], "Item 2 of the references is nan"),
+        (["a"], [["a"], "b"], "Item 1 of the references"),
+        (["a"], [["a"], [None]], "Item 1 of reference 2"),
+    ],
+)
+def test_what_is_no_string_is_named(hypotheses, references, said):
+    with pytest.raises(NmtError, match=said):
+        score(hypotheses, references)

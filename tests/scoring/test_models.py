@@ -1,17 +1,20 @@
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from data.demo_grammar import corpus
-from nmt import runs
-from nmt.checkpoint import About, TrainedModel, save_model
 from nmt.cli import score as command
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
-from nmt.files import write_record
+from nmt.model.arrays import as_arrays
+from nmt.store import runs
+from nmt.store.models import About, TrainedModel, load_model, save_model
+from nmt.system.records import write_record
+from tests.engines.helpers import model
 from tests.helpers import random_network
 
 
@@ -23,9 +26,10 @@ def make_run(lowercase=False):
     prepare("train.en", "train.de", valid="valid", test="test", out="data", lowercase=lowercase, threads=1)
     data, run = PreparedData.open("data"), Path("runs/small")
     about = About(source_language="en", target_language="de", longest_source=data.longest, beam=2, alpha=0.6)
-    save_model(run, TrainedModel(random_network(vocab_size=len(data.vocabulary)), data.vocabulary, about))
+    network = random_network(vocab_size=len(data.vocabulary))
+    save_model(run, TrainedModel(network.shape, as_arrays(network.weights()), data.vocabulary, about))
     place = {"relative": "../../data", "absolute": str(data.folder.resolve()), "fingerprint": data.fingerprint}
-    write_record(run / runs.RECORD, runs.FORMAT_VERSION, {"data": place})
+    write_record(run / runs.RECORD, runs.FORMAT_VERSION, {"data": place, "minutes": None})
 
 
 def figures(outcome):
@@ -63,3 +67,45 @@ def test_a_pipe_that_nobody_writes_to_does_not_hold_up_a_script(monkeypatch):
     with open(reading) as stdin, open(writing, "w"):
         monkeypatch.setattr(sys, "stdin", stdin)
         assert command._piped(None, patience=0) == []
+
+
+def test_every_repeated_input_is_used_and_the_last_setting_wins(cli):
+    make_run()
+    first = load_model(Path("runs/small"))
+    other = random_network(1, vocab_size=len(first.vocabulary))
+    save_model(Path("other"), replace(first, weights=as_arrays(other.weights())))
+    for language in "en", "de":
+        Path(f"both.{language}").write_bytes(b"".join(Path(f"{s}.{language}").read_bytes() for s in ("valid", "test")))
+    ensemble = "--model", "runs/small", "--model", "other", "--beam", 3, "--beam", 1
+
+    def scored(arguments, models=ensemble):
+        return figures(cli("score", "--json", *models, *arguments.split()))
+
+    translated = cli("translate", "both.en", *ensemble, "--precision", "float32").out
+    wanted = figures(cli("score", "--ref", "both.de", "--json", stdin=translated))
+    assert scored("--split valid --split test") == wanted
+    assert scored("--input valid.en --input test.en --ref both.de") == wanted
+    assert scored("--input valid.en --ref valid.de --input test.en --ref test.de") == wanted
+    assert scored("--input both.en --ref both.de", ensemble[2:]) != wanted
+    crossed = cli(
+        "score", *ensemble, "--input=valid.en", "--ref=test.de", "--input=test.en", "--ref=valid.de", status=1
+    )
+    assert "5 in test.de, 4 in valid.en" in crossed.err
+    assert "--data once" in cli("info", "demo", "--data", "data", "--data", "other", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("claim", "name", "line", "tokenizer"),
+    [
+        ("mul", "ref.txt", "今天下午我们去公园。", "zh"),
+        ("mul", "ref.zh", "OK", "zh"),
+        ("sit", "ref.txt", "今天下午我们去公园。", "zh"),
+        ("mul", "ref.de", "Guten Tag.", "13a"),
+        ("zh", "ref.txt", "OK", "zh"),
+    ],
+)
+def test_a_model_of_many_languages_leaves_the_tokeniser_to_the_references(cli, claim, name, line, tokenizer):
+    trained = model()
+    save_model(Path("model"), replace(trained, about=replace(trained.about, target_language=claim)))
+    Path(name).write_text(line, "utf-8")
+    assert f"tok:{tokenizer}|" in cli("score", "--model", "model", "--input", "-", "--ref", name, stdin="A").out

@@ -11,10 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt import streams, text
 from nmt.errors import NmtError
-from nmt.languages import base_language, known_language
-from nmt.text import normalize, read_batches, read_lines, stream_batches
+from nmt.text import lines as text
+from nmt.text import streams
+from nmt.text.languages import base_language, known_language
+from nmt.text.lines import read_batches, read_lines, stream_batches
+from nmt.text.normalizing import normalize
 
 LINES = ["Die Straße ist „schön“ – für 5 €.", "", "  déjà vu\tà côté ", "Ende"]
 
@@ -90,8 +92,8 @@ def test_reading_does_not_compose_accents():
 
 
 def test_windows_1252_is_found_after_a_long_ascii_start_and_announced(caplog):
-    assert read(b"plain\n" * 100_000 + "Grüße äöüß".encode("cp1252"))[-1] == "Grüße äöüß"
-    assert "Windows-1252" in caplog.text
+    assert read(b"plain\n" * 100_000 + "Viele Grüße".encode("cp1252"))[-1] == "Viele Grüße"
+    assert "Windows-1252: 'Viele Grüße'" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -105,9 +107,17 @@ def test_windows_1252_is_found_after_a_long_ascii_start_and_announced(caplog):
     ],
 )
 def test_other_legacy_encodings_must_be_named(line, encoding):
-    with pytest.raises(NmtError, match=r"file, line 1 .*--encoding"):
+    with pytest.raises(NmtError, match=r"file, line 1 .*`encoding`"):
         read(line.encode(encoding))
     assert read(line.encode(encoding), encoding=encoding) == [line]
+
+
+@pytest.mark.parametrize(
+    "line", ["€", "A wo\xadman", "°C", "«a»", "geht" + "zös" * 12, pytest.param("猫" * 100_000, id="long")]
+)
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_odd_utf8_is_taken_for_nothing_else(line, end, caplog):
+    assert (read((line + end).encode()), caplog.messages) == ([line], [])
 
 
 def test_a_named_encoding_does_not_garble_a_utf8_partner():
@@ -175,7 +185,7 @@ def test_expansion_and_layers_are_limited():
     st.text(
         st.one_of(
             st.sampled_from(" \t\xa0\u2028\x85\x00e\u0301\u3000"),
-            st.characters(exclude_characters="\ufeff\x1b", exclude_categories=["Cs"]),
+            st.characters(exclude_characters="\x1b", exclude_categories=["Cs", "Cf"]),
         )
     )
 )
@@ -187,6 +197,15 @@ def test_normalize_agrees_with_its_definition(line):
 @pytest.mark.parametrize("line", ["10⁶，５", "می\u200cخواهم", "👩\u200d🔬", "क्षत्रिय"])
 def test_normalize_keeps_what_scripts_need(line):
     assert normalize(line) == line
+
+
+def test_what_only_guides_the_layout_is_dropped():
+    assert normalize("\u200eA wo\xadman \u202breads\u202c \u2067 on.\u200f") == "A woman reads on."
+
+
+def test_only_a_target_keeps_its_no_break_spaces():
+    line = "\xa010\u202f000\xa0€ \xa0net\u2003? "
+    assert (normalize(line), normalize(line, target=True)) == ("10 000 € net ?", "10\u202f000\xa0€ net ?")
 
 
 def test_normalize_leaves_nothing_that_cannot_be_encoded_or_shown():

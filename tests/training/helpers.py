@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from nmt import runs
-from nmt.training.events import Progress
-from nmt.training.start import train
+from nmt.store import runs
+from nmt.training.running.events import Status
+from nmt.training.running.start import train
 
 
 def weights(run):
@@ -24,7 +24,7 @@ def stop_after(step, recipe, number=signal.SIGINT, **arguments):
     sent = []
 
     def send(event):
-        if isinstance(event, Progress) and event.step >= step and not sent:
+        if isinstance(event, Status) and event.step >= step and not sent:
             sent.append(os.kill(os.getpid(), number))
 
     with pytest.raises((KeyboardInterrupt, SystemExit)) as stopped:
@@ -36,5 +36,7 @@ def command(*arguments):
     return [sys.executable, "-m", "nmt", *map(str, arguments)]
 
 
-def launch(*arguments):
-    return subprocess.Popen(command(*arguments), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+def launch(*arguments, **variables):
+    return subprocess.Popen(
+        command(*arguments), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, env=os.environ | variables
+    )

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nmt.corpus.parts import Origin, laid_out
 from nmt.corpus.prepared import Side
 from nmt.recipe.settings import TrainingSettings
 from nmt.training.batches import Updates
@@ -12,7 +13,8 @@ from nmt.training.batches import Updates
 
 def fake_data(lengths):
     sides = [Side(np.arange(sum(side)), np.cumsum([0, *side])) for side in zip(*lengths, strict=True)]
-    return SimpleNamespace(source=sides[0], target=sides[1], pairs=len(lengths), vocabulary=None)
+    parts = laid_out([(Origin("all", "en", "de"), len(lengths))])
+    return SimpleNamespace(source=sides[0], target=sides[1], parts=lambda _: parts, vocabulary=None)
 
 
 @pytest.mark.parametrize("batching", ["length", "random"])

@@ -3,25 +3,29 @@
 import time
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nmt.errors import NmtError
 from nmt.recipe import changed, load_recipe
-from nmt.training import budget
+from nmt.store import runs
+from nmt.store.shape import Shape
 from nmt.training.learner import Learner
-from nmt.training.start import train
+from nmt.training.running import budget, reporting
+from nmt.training.running.start import train
 from tests.training.helpers import stop_after, weights
 
 
 @pytest.fixture
 def clock(monkeypatch):
     """An update takes 1 s, but only 0.6 s in the trial, so the first estimate of the length is wrong."""
-    state, update = SimpleNamespace(now=0.0), Learner.update
+    state, update = SimpleNamespace(now=0.0, later=1.0), Learner.update
 
     def timed(self, step, batches, tokens, rate, tick=None):
-        state.now += 1.0 if tick else 0.6
+        state.now += 0.6 if not tick else 1.0 if state.now < 30 else state.later
         return update(self, step, batches, tokens, rate, tick)
 
     monkeypatch.setattr(time, "monotonic", lambda: state.now)
@@ -34,8 +38,26 @@ def test_with_a_recipe_only_the_length_is_fitted_and_the_run_ends_on_time(tiny, 
     run = train(tiny, minutes=0.7, overrides=overrides).folder
     assert clock.now == pytest.approx(42, abs=1.5)
     saved = load_recipe(run / "recipe.yaml")
-    fitted = {key: saved.flat()[key] for key in ("training.steps", "training.warmup_steps", "data.vocab_size")}
+    keys = "training.steps", "training.warmup_steps", "training.refits", "data.vocab_size"
+    fitted = {key: saved.flat()[key] for key in keys}
     assert saved == changed(load_recipe(tiny, overrides), fitted)
+
+
+@pytest.mark.parametrize("later", [0.7, 1.5])
+def test_a_run_whose_speed_changes_ends_on_time_and_is_repeated_by_its_recipe(tiny, clock, later):
+    clock.later = later
+    run = train(tiny, minutes=2, overrides=["training.schedule=linear", "training.warmup_steps=null"]).folder
+    assert clock.now == pytest.approx(120, rel=0.03)
+    rates = [event["learning_rate"] for event in runs.read_log(run) if event["event"] == "train"]
+    falling = rates[rates.index(max(rates)) :]
+    assert falling == sorted(falling, reverse=True) and falling[-1] < 0.03 * falling[0]
+    assert weights(train(run / "recipe.yaml", out="again").folder) == weights(run)
+
+
+@pytest.mark.parametrize("text", ["soon", "9=5", "9=20, 5=30", "1.5=9"])
+def test_refits_that_no_run_wrote_are_refused(text):
+    with pytest.raises(NmtError, match="refits is not as a run wrote it"):
+        load_recipe("demo", [f"training.refits={text}"])
 
 
 def test_without_a_recipe_the_run_resumes_and_its_saved_recipe_repeats_it(cli, small_data, clock):
@@ -51,7 +73,7 @@ def choose(corpus_tokens, seconds):
     """On a machine that trains a million weights at 20,000 tokens a second."""
     data = SimpleNamespace(vocabulary=range(8000), pairs=0, target=SimpleNamespace(ids=range(corpus_tokens)))
     return budget.choose_recipe(
-        data, seconds, lambda recipe: recipe.training.batch_tokens * recipe.model.shape(8000).parameters / 2e10
+        data, seconds, lambda recipe: recipe.training.batch_tokens * Shape.of(recipe.model, 8000).parameters / 2e10
     )
 
 
@@ -72,3 +94,15 @@ def test_the_settled_length_decides_when_subword_dropout_stops(tiny, clock):
     overrides = ["training.schedule=linear", "training.warmup_steps=null", "training.subword_dropout=0.5"]
     run = train(tiny, minutes=0.3, overrides=overrides).folder
     assert weights(train(run / "recipe.yaml", out="again").folder) == weights(run)
+
+
+def test_the_validation_before_fine_tuning_is_no_part_of_the_time_for_an_update(monkeypatch):
+    clock, member = Mock(return_value=0), Mock(first=0, **{"run.rewind.return_value": 0, "updates.steps": 101})
+    member.learner.plan.compiled = False
+    monkeypatch.setattr(reporting, "time", Mock(monotonic=clock))
+    reporter = reporting.Reporter(member, None)
+    with reporter.pausing("validating"):
+        clock.return_value = 60
+    clock.return_value = 62
+    reporter.tick(1)
+    assert reporter.status.seconds_left == 200

@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from nmt import hardware
+from nmt.engines.pytorch import hardware
 from nmt.errors import NmtError
 from nmt.model.sequences import Sequences
 from nmt.recipe.settings import TrainingSettings
 from nmt.training.batches import Pairs, Sentences
-from nmt.training.kernels import Masks
+from nmt.training.cpu_paths import WindowDropout
+from nmt.training.execution import choose_dtype, plan_execution
 from nmt.training.learner import Learner
 from nmt.training.loop import prefetched
 from nmt.training.optimizer import Optimizer
-from nmt.training.tuning import choose_dtype, tune
 from tests.helpers import random_network
 
 CPU = torch.device("cpu")
@@ -47,7 +47,9 @@ def plain_gradients(network, sources, targets):
 
 def tuned_gradients(network, sources, targets, device=CPU, **changes):
     settings = TrainingSettings(precision="float32")
-    learner = Learner(copy.deepcopy(network), settings, replace(tune(network.shape, settings, device), **changes))
+    learner = Learner(
+        copy.deepcopy(network), settings, replace(plan_execution(network.shape, settings, device), **changes)
+    )
     learner.optimizer.step = lambda rate: None
     pairs = Pairs(Sentences.of(sources), Sentences.of(targets), SPECIALS)
     loss = learner.update(1, learner.batches(pairs), pairs.target_tokens, 0.0)
@@ -89,7 +91,7 @@ def test_lower_precision_and_other_devices_stay_close_to_float32(device, dtype):
 
 
 @pytest.mark.slow
-def test_the_gpu_path_compiles_without_a_break_and_matches(monkeypatch):
+def test_the_gpu_path_compiles_without_a_break_and_matches(monkeypatch, caplog):
     """Traces what a GPU would run, fused attention included, but executes the traced graphs on the CPU."""
     from nmt.model.attention import fused_attention
 
@@ -103,12 +105,32 @@ def test_the_gpu_path_compiles_without_a_break_and_matches(monkeypatch):
         with torch.compiler.set_stance(stance):
             tuned = tuned_gradients(network, *sides, compiled=True, multiples=(8, 2, 8))
         assert_close(tuned, plain_gradients(network, *sides), atol=1e-5, rtol=1e-4)
+    assert "uncompiled" not in caplog.text
+
+
+@pytest.mark.parametrize("compiler", ["stand-in", pytest.param("inductor", marks=pytest.mark.slow)])
+def test_when_compiling_fails_there_is_one_warning_and_the_same_gradients(compiler, monkeypatch, caplog, tmp_path):
+    def fail(*_):
+        raise RuntimeError("fatal error: Python.h: No such file or directory\n\nSet TORCHDYNAMO_VERBOSE=1")
+
+    if compiler == "stand-in":
+        monkeypatch.setattr(torch, "compile", lambda *_, **__: fail)
+    else:
+        torch.compiler.reset()
+        monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+        monkeypatch.setattr("torch._inductor.config.cpp.cxx", (str(tmp_path / "absent"),))
+    network = random_network()
+    tuned = tuned_gradients(network, SOURCES, TARGETS, compiled=True, micro_batch_tokens=17)
+    assert_close(tuned, plain_gradients(network, SOURCES, TARGETS), atol=1e-5, rtol=1e-4)
+    (warning,) = (message for message in caplog.messages if "uncompiled" in message)
+    assert ("Python.h" if compiler == "stand-in" else "C++ compiler") in warning
+    assert "TORCHDYNAMO_VERBOSE" not in warning
 
 
 def test_windowed_masks_are_distributed_like_dropout():
     torch.manual_seed(0)
-    masks, x = Masks(0.3), torch.empty(50, 40)
-    drawn = torch.stack([masks.like(x).flatten() for _ in range(2000)])
+    masks, x = WindowDropout(0.3), torch.empty(50, 40)
+    drawn = torch.stack([masks.mask(x).flatten() for _ in range(2000)])
     assert drawn.unique().tolist() == pytest.approx([0, 1 / 0.7])
     dropped = (drawn == 0).float()
     assert dropped.mean() == pytest.approx(0.3, abs=0.002)
@@ -118,12 +140,12 @@ def test_windowed_masks_are_distributed_like_dropout():
 
 
 def test_a_mask_does_not_depend_on_the_sizes_before_it():
-    fresh, grown = Masks(0.3), Masks(0.3)
-    grown.like(torch.empty(100_001))
+    fresh, grown = WindowDropout(0.3), WindowDropout(0.3)
+    grown.mask(torch.empty(100_001))
     drawn = []
     for masks in (fresh, grown):
         torch.manual_seed(0)
-        drawn.append(masks.like(torch.empty(333)))
+        drawn.append(masks.mask(torch.empty(333)))
     assert torch.equal(*drawn)
 
 
@@ -144,7 +166,7 @@ def with_a_dying_unit(optimizer, updates):
     """A learner after `updates`, in which one hidden unit fired for the first update alone."""
     network = random_network()
     settings = TrainingSettings(precision="float32", optimizer=optimizer, adam_beta1=0.6, muon_momentum=0.6)
-    learner = Learner(network, settings, tune(network.shape, settings, CPU))
+    learner = Learner(network, settings, plan_execution(network.shape, settings, CPU))
     pairs = Pairs(Sentences.of(SOURCES), Sentences.of(TARGETS), SPECIALS)
     for step in range(1, updates + 1):
         network.encoder[0].feed_forward.expand.bias.data[0] = 3 if step == 1 else -100

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,21 +13,39 @@ from pathlib import Path
 import pytest
 import torch
 
-from nmt import runs
-from nmt.checkpoint import load_model
-from nmt.training.start import train
+from nmt.store import runs
+from nmt.store.models import load_model
+from nmt.training.running.start import train
 from tests.training.helpers import command, launch, losses, stop_after, weights
 
 # Adam with a tiny ε would turn rounding noise in gradients that should be zero into full-sized steps.
 EXACT = ["model.dropout=0", "training.precision=float32", "training.adam_epsilon=1e-3"]
 EXACT += ["training.micro_batch_tokens=130"]
 RUN = Path("runs/tiny")
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
 
 
 def assert_same_training(run, reference):
     assert losses(run) == pytest.approx(losses(reference), rel=1e-5)
-    ours, theirs = (load_model(Path(folder)).network.weights() for folder in (run, reference))
-    assert max((ours[name] - theirs[name]).abs().max() for name in ours) < 1e-5
+    ours, theirs = (load_model(Path(folder)).weights for folder in (run, reference))
+    assert max(abs(ours[name] - theirs[name]).max() for name in ours) < 1e-5
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def srun(*arguments, **variables):
+    """Two tasks, with the variables that SLURM gives them. Returns each one's exit status and messages."""
+    shared = LOOPBACK | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "SLURM_STEP_NUM_TASKS": "2"}
+    tasks = [launch(*arguments, **shared | variables, SLURM_PROCID=rank, SLURM_LOCALID=rank) for rank in "01"]
+    try:
+        shown = [task.communicate(timeout=100)[1] for task in tasks]
+        return [(task.returncode, text) for task, text in zip(tasks, shown, strict=True)]
+    finally:
+        for task in tasks:
+            task.kill()
 
 
 def wait_for(condition, process):
@@ -37,6 +56,7 @@ def wait_for(condition, process):
         time.sleep(0.005)
 
 
+@pytest.mark.slow
 def test_two_processes_make_the_same_updates_as_one_and_resume_each_other(tiny):
     train(tiny, overrides=EXACT, out="alone", device="cpu")
     stop_after(1, tiny, overrides=EXACT, device="cpu")
@@ -58,16 +78,74 @@ def test_gpus_make_the_same_updates_as_the_cpu_and_resume(tiny):
 def test_torchrun_with_fewer_pairs_than_processes(tiny):
     overrides = [*EXACT, "training.batch_tokens=20"]
     train(tiny, overrides=overrides, out="alone", device="cpu")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=3", "--master-addr=127.0.0.1"]
     arguments = ["-m", "nmt", "train", tiny, "--device=cpu", *(f"--set={text}" for text in overrides)]
-    loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
     for _ in ("training", "finished already"):
         subprocess.run(
-            [*torchrun, f"--master-port={port}", *arguments], check=True, env=os.environ | loopback, timeout=300
+            [*torchrun, f"--master-port={port}", *arguments], check=True, env=os.environ | LOOPBACK, timeout=300
         )
     assert_same_training(RUN, "alone")
+
+
+@pytest.mark.slow
+def test_the_tasks_of_srun_train_one_model(tiny):
+    train(tiny, overrides=EXACT, out="alone", device="cpu")
+    first, second = srun("train", tiny, "--device=cpu", *(f"--set={text}" for text in EXACT))
+    assert (first[0], second[0], "2 processes" in first[1]) == (0, 0, True)
+    assert_same_training(RUN, "alone")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="finds threads through /proc")
+def test_no_thread_of_the_connection_outlives_a_run(tiny):
+    """In a fresh process, since it depends on what torch has imported. One that did would now and then abort it."""
+    program = f"""
+import pathlib, nmt
+def count(_=None):
+    print(sum("gloo" in name.read_text() for name in pathlib.Path("/proc/self/task").glob("*/comm")))
+nmt.train("{tiny}", device="cpu", devices=2, progress=count)
+count()
+"""
+    counts = subprocess.run(
+        [sys.executable, "-c", program], check=True, capture_output=True, timeout=100
+    ).stdout.split()
+    assert int(counts[0]) > int(counts[-1]) == 0
+
+
+@pytest.mark.slow
+def test_when_the_leader_cannot_begin_the_others_do_not_wait(tiny):
+    first, second = srun("train", tiny, "--device=cpu", "--set=training.batch_tokens=2")
+    assert (first[0], "counts tokens" in first[1]) == (1, True)
+    assert (second[0], "Another process of this run has stopped" in second[1]) == (1, True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [{"GLOO_SOCKET_IFNAME": "absent0"}, {"MASTER_PORT": ""}], ids=["interface", "port"])
+def test_tasks_that_cannot_meet_name_the_variables(tiny, fault):
+    ((name, value),) = fault.items()
+    for status, shown in srun("train", tiny, "--device=cpu", **fault):
+        assert (status, f"{name} ({value})" in shown, "Traceback" in shown) == (1, True, False), shown
+
+
+@pytest.mark.slow
+def test_followers_that_print_much_in_an_odd_environment(tiny, tmp_path):
+    """A library's logging fills a pipe that nobody reads. Here every process prints a megabyte as it starts."""
+    odd = tmp_path / "a b?c#d%20"
+    odd.mkdir()
+    (odd / "sitecustomize.py").write_text("print('line\\n' * 200_000, flush=True)")
+    path = os.pathsep.join([str(odd), *sys.path])
+    variables = os.environ | {"TMPDIR": str(odd), "GLOO_SOCKET_IFNAME": "absent0", "PYTHONPATH": path}
+    arguments = command("train", tiny, "--devices=2", "--device=cpu")
+    done = subprocess.run(arguments, env=variables, capture_output=True, timeout=100)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count(b"line") == 400_000
+
+
+@pytest.mark.slow
+def test_a_follower_that_fails_to_start_is_not_waited_for(cli, tiny, monkeypatch):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    assert "failed to start" in cli("train", tiny, "--devices=3", "--device=cpu", status=1).err
 
 
 @pytest.mark.slow

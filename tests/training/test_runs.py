@@ -11,16 +11,18 @@ from safetensors.torch import load_file
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from nmt import hardware, runs
-from nmt.checkpoint import load_model
 from nmt.corpus.prepared import PreparedData
+from nmt.engines.pytorch import hardware
+from nmt.model.arrays import network_of
 from nmt.model.sequences import Sequences
 from nmt.recipe import load_recipe
 from nmt.recipe.settings import ModelSettings, TrainingSettings
-from nmt.training import supervisor
-from nmt.training.events import Progress
-from nmt.training.run import Run
-from nmt.training.start import train
+from nmt.store import runs
+from nmt.store.models import load_model
+from nmt.training.running import reporting, validation
+from nmt.training.running.events import Status
+from nmt.training.running.run import Run
+from nmt.training.running.start import train
 from tests.training.helpers import losses, stop_after, weights
 
 CHANGES_THE_WEIGHTS = """
@@ -30,20 +32,32 @@ training.batch_tokens=300 training.optimizer=muon training.schedule=linear train
 training.warmup_steps=3 training.adam_beta1=0.5 training.adam_beta2=0.5 training.adam_epsilon=0.01
 training.label_smoothing=0 training.weight_decay=0.1 training.clip_norm=0.001
 training.seed=2 training.micro_batch_tokens=200 training.batching=random training.subword_dropout=0.5
-training.sublayer_gain=0.5
+training.sublayer_gain=0.5 training.capitals=0.5 training.title_case=0.5 training.no_final_mark=0.5
+training.typos=0.5 training.copied_spans=0.5 training.embedding_gain=0.5
 """.split()  # noqa: SIM905
 TESTED_APART = {"max_positions", "start_from", "precision", "validate_every", "validation_pairs", "save_every"}
-TESTED_APART |= {"keep_checkpoints", "average_last", "muon_momentum", "muon_iterations"}
+TESTED_APART |= {"keep_checkpoints", "average_last", "muon_momentum", "muon_iterations", "tensorboard"}
+TESTED_APART |= {"weights", "language_temperature", "refits"}
 
 
 def test_every_key_changes_the_model(tiny, monkeypatch):
     tested = {change.split("=")[0].split(".")[1] for change in CHANGES_THE_WEIGHTS} | TESTED_APART
     assert tested == {key.name for key in (*fields(ModelSettings), *fields(TrainingSettings))}
-    monkeypatch.setattr("nmt.training.validation.Translator.translate", lambda _, lines, **__: lines)  # saves time
+    monkeypatch.setattr(
+        "nmt.training.running.validation.Translator.translate", lambda _, lines, **__: lines
+    )  # saves time
     changes = ["training.seed=1", *CHANGES_THE_WEIGHTS]
-    changes += ["training.precision=float32"] * hardware.native_bfloat16(torch.device("cpu"))
     found = {weights(train(tiny, out=change, overrides=[change], device="cpu").folder): change for change in changes}
     assert list(found.values()) == changes
+
+
+@pytest.mark.skipif(not hardware.native_bfloat16(torch.device("cpu")), reason="needs native bfloat16")
+def test_bfloat16_is_the_default_where_it_is_native_and_changes_the_model(tiny):
+    auto, bfloat16, float32 = (
+        weights(train(tiny, out=name, overrides=[f"training.precision={name}"], device="cpu").folder)
+        for name in ("auto", "bfloat16", "float32")
+    )
+    assert auto == bfloat16 != float32
 
 
 def test_a_key_that_can_have_no_effect_is_named(cli, tiny):
@@ -53,6 +67,24 @@ def test_a_key_that_can_have_no_effect_is_named(cli, tiny):
     assert "sublayer_gain 0.5" in new
     adapted = cli("train", tiny, *both, "--from", "new").err
     assert all(f"training.{key} has no effect" in adapted for key in ("muon_iterations", "sublayer_gain"))
+
+
+def test_notes_speak_only_of_keys_that_the_user_set(cli, tiny, small_data):
+    train(tiny, out="parent")
+    short = ["--set=training.steps=1", "--set=training.validation_pairs=1", "--set=training.optimizer=adam"]
+    arguments = "--data", small_data, "--from", "parent", *short
+    keys = "vocab_size", "sublayer_gain", "muon_momentum"
+    inherited = cli("train", "demo", *arguments, "--out", "a").err + cli("train", "a").err
+    assert [key for key in keys if key in inherited] == []
+    Path("own.yaml").write_text("extends: demo\ndata: {vocab_size: 77}\n")
+    Path("child.yaml").write_text("extends: own\ntraining: {sublayer_gain: 0.5}\n")
+    shown = cli("train", "child.yaml", *arguments).err
+    assert [key for key in keys if key in shown] == ["vocab_size", "sublayer_gain"]
+
+
+def test_the_progress_line_says_what_its_percentage_is(cli, tiny, monkeypatch):
+    monkeypatch.setattr("nmt.cli.terminal.SECONDS_BETWEEN_PLAIN_LINES", -1)
+    assert "update 1/6 and 50% of the next" in cli("train", tiny, "--set", "training.micro_batch_tokens=450").err
 
 
 def test_a_run_holds_its_log_recipe_and_model(cli, tiny):
@@ -68,7 +100,7 @@ def test_a_run_holds_its_log_recipe_and_model(cli, tiny):
 
 def test_validation_perplexity_is_the_unsmoothed_cross_entropy_of_the_chosen_pairs(tiny, small_data):
     outcome, data = train(tiny), PreparedData.open(small_data)
-    network, vocabulary = load_model(outcome.folder).network, data.vocabulary
+    network, vocabulary = network_of(load_model(outcome.folder)), data.vocabulary
     sources, references = (side[::3] for side in data.text("valid"))  # 2 of the 6
     sources, targets = vocabulary.encode_source(sources), vocabulary.encode_target(references)
     states = network(Sequences.of([[*ids, 3] for ids in sources]), Sequences.of([[2, *ids] for ids in targets]))
@@ -83,13 +115,13 @@ def test_the_final_model_is_the_mean_of_the_last_checkpoints_and_the_rest_are_pr
     assert list(saved) == [6, 8, 10, 11]
     assert [(folder / "optimizer.safetensors").exists() for folder in saved.values()] == [False, False, True, True]
     parts = [load_file(folder / "model.safetensors") for folder in saved.values()]
-    for name, weight in load_model(Path("runs/tiny")).network.weights().items():
+    for name, weight in network_of(load_model(Path("runs/tiny"))).weights().items():
         assert_close(weight, torch.stack([part[name] for part in parts]).mean(0))
     cli("average", "runs/tiny", "--out", "mean")
     assert weights("mean") == weights("runs/tiny")
     cli("average", saved[6], saved[8], saved[10], "--last", 1, "--out", "one")
     assert weights("one") == weights(saved[10])
-    assert "in use" in cli("average", "runs/tiny", "--out", "mean", status=1).err
+    assert "--out" in cli("average", "mean", "--out", "runs/tiny", status=1).err
 
 
 def test_models_of_different_shapes_are_not_averaged(cli, tiny):
@@ -111,11 +143,11 @@ def test_pruning_keeps_the_latest_and_the_best():
 def test_progress_moves_inside_an_update(tiny):
     events = []
     train(tiny, overrides=["training.micro_batch_tokens=200"], progress=events.append)
-    assert len([event for event in events if isinstance(event, Progress) and 1 < event.step < 2]) >= 2
+    assert len([event for event in events if isinstance(event, Status) and 1 < event.step < 2]) >= 2
 
 
 def test_a_run_of_weeks_says_so_and_points_to_a_smaller_recipe(tiny, monkeypatch, caplog):
-    monkeypatch.setattr(supervisor, "_SECONDS_BEFORE_ESTIMATE", 0)
+    monkeypatch.setattr(reporting, "_SECONDS_BEFORE_ESTIMATE", 0)
     stop_after(1, tiny, overrides=["training.steps=1e13"], device="cpu")
     assert "weeks" in caplog.text
     assert "nmt train multi30k" in caplog.text
@@ -125,11 +157,16 @@ def test_a_run_that_ends_inside_its_warm_up_is_warned_of(cli, tiny):
     assert "ends before its warm-up of 4000" in cli("train", tiny, "--set", "training.warmup_steps=4000").err
 
 
-def test_one_output_for_every_input_is_warned_of(cli, tiny, monkeypatch):
+@pytest.mark.parametrize(
+    ("output", "warned"),
+    [(lambda line: "Ja.", True), (lambda line: "Die" + " sucht" * len(line), True), (lambda line: line, False)],
+    ids=["same", "looping to each line's cap", "different"],
+)
+def test_one_output_for_every_input_is_warned_of(cli, tiny, monkeypatch, output, warned):
     cli("prepare", "demo")
-    monkeypatch.setattr("nmt.training.validation.Translator.translate", lambda _, lines, **__: ["Ja."] * len(lines))
+    monkeypatch.setattr(validation.Translator, "translate", lambda _, lines, **__: [*map(output, lines)])
     shown = cli("train", tiny, "--data", "prepared/demo", "--set", "training.validation_pairs=30").err
-    assert "same output for every input" in shown
+    assert ("same output for every input" in shown) == warned
 
 
 @pytest.mark.parametrize(
@@ -144,6 +181,11 @@ def test_one_output_for_every_input_is_warned_of(cli, tiny, monkeypatch):
 def test_a_recipe_that_cannot_work_is_refused_before_the_first_update(cli, tiny, change, said):
     assert said in cli("train", tiny, "--set", change, "--set", "model.layers=900", status=1).err
     assert not runs.is_run(Path("runs/tiny"))
+
+
+@pytest.mark.parametrize("flag", ["--data", "--from"])
+def test_a_second_input_is_refused_and_not_dropped(cli, tiny, flag):
+    assert f"Give {flag} once" in cli("train", tiny, flag, "a", flag, "b", status=1).err
 
 
 def test_fine_tuning_starts_from_the_model_and_reports_before_and_after(cli, tiny, small_data):

@@ -4,15 +4,17 @@ import errno
 import json
 import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
-from nmt import files, runs
-from nmt.loading import open_model
+from nmt.exchange.loading import open_model
+from nmt.store import runs
+from nmt.system import outputs
 from nmt.training.learner import Objective
-from nmt.training.start import train
+from nmt.training.running.start import train
 from tests.training.helpers import losses, stop_after, weights
 
 RUN = Path("runs/tiny")
@@ -32,6 +34,34 @@ def test_a_resumed_run_ends_in_the_same_bytes(tiny, overrides):
     train(tiny, overrides=overrides, out="unbroken")
     assert weights(RUN) == weights("unbroken")
     assert losses(RUN) == losses("unbroken")
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGUSR2])
+def test_a_schedulers_warning_saves_and_stops_unless_the_host_handles_it(tiny, number):
+    assert stop_after(2, tiny, number).code == 128 + number
+    assert list(runs.checkpoints(RUN)) == [2]
+    heard = []
+    previous = signal.signal(number, lambda *_: heard.append(number))
+    try:
+        assert train(tiny, progress=lambda _: heard or signal.raise_signal(number)).final.step == 6
+    finally:
+        signal.signal(number, previous)
+    assert heard == [number]
+
+
+def test_a_finished_run_returns_its_latest_scores(tiny):
+    parent = train(tiny, out="parent").folder
+    for steps in (2, 4):
+        first, again = (train(tiny, start_from=parent, overrides=[f"training.steps={steps}"]) for _ in range(2))
+        assert (again.final, again.before) == (replace(first.final, samples=[]), replace(first.before, samples=[]))
+        assert (again.final.step, again.before.step) == (steps, 0)
+
+
+def test_a_change_of_length_names_only_the_key_that_was_set(cli, tiny):
+    stop_after(2, tiny)
+    shown = cli("train", tiny, "--set", "training.passes=0.5").err
+    assert "training.passes from null to 0.5" in shown
+    assert "training.steps" not in shown
 
 
 def test_a_stop_during_the_last_update_leaves_only_the_finish_to_do(tiny):
@@ -92,7 +122,7 @@ def test_a_newer_format_is_refused_by_name(cli, tiny, name):
 
 def test_a_full_disk_loses_nothing(cli, tiny, monkeypatch):
     stop_after(2, tiny)
-    sync = files._sync
+    sync = outputs._sync
 
     def full(path):
         if "optimizer" in path.name:
@@ -100,15 +130,15 @@ def test_a_full_disk_loses_nothing(cli, tiny, monkeypatch):
         sync(path)
 
     with monkeypatch.context() as patch:
-        patch.setattr(files, "_sync", full)
+        patch.setattr(outputs, "_sync", full)
         assert "No space left on device" in cli("train", tiny, status=1).err
     assert [path.name for path in (RUN / "checkpoints").iterdir()] == ["step-0000002"]
     assert weights(train(tiny).folder) == weights(train(tiny, out="unbroken").folder)
 
 
 def test_a_second_process_on_the_run_is_turned_away(cli, tiny):
-    with files.locked(RUN / ".lock", ""):
-        assert "Another process is training runs/tiny" in cli("train", tiny, status=1).err
+    with outputs.locked(RUN / ".lock", ""):
+        assert "Another nmt is writing runs/tiny" in cli("train", tiny, status=1).err
 
 
 def test_data_prepared_anew_is_noticed(cli, tiny, small_data):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe.settings import TrainingSettings
 from nmt.training.batches import Updates
-from nmt.training.start import train
+from nmt.training.running.start import train
 from nmt.training.subwords import Splitter
 from tests.training.helpers import stop_after, weights
 

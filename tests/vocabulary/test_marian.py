@@ -10,7 +10,7 @@ import sentencepiece
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
 from nmt.errors import NmtError
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.marian import Marian
 from tests.corpus.helpers import pairs, write
 
 ROWS = pairs(300)
@@ -35,7 +35,7 @@ def make(folder, separate):
         shuffled = random.Random(0).sample(sorted(listed | {">>deu<<"}), len(listed) + 1)
         table = {piece: number for number, piece in enumerate(["</s>", "<unk>", *shuffled, "<pad>"])}
         (folder / name).write_text(json.dumps(table))
-    return Vocabulary.from_marian(folder, pad=table["<pad>"], eos=0, start=table["<pad>"])
+    return Marian.read(folder, pad=table["<pad>"], eos=0, bos=table["<pad>"])
 
 
 @pytest.mark.slow  # importing transformers takes seconds
@@ -64,7 +64,7 @@ def test_it_survives_saving_and_prepares_data(tmp_path, separate):
     data = PreparedData.open(report.folder)
     assert (data.vocabulary.digest, data.vocabulary.source_size is not None) == (vocabulary.digest, separate)
     assert "".join(data.vocabulary.source_pieces(data.source.ids)) == "".join(
-        f" {source}".replace(" ", "▁") for source, _ in ROWS[:50]
+        f">>deu<< {source}".replace(" ", "▁") for source, _ in ROWS[:50]
     )
     assert data.vocabulary.decode([data.target.ids]) == [" ".join(target for _, target in ROWS[:50])]
     assert data.vocabulary.banned == [1, len(vocabulary) - 1]
@@ -76,4 +76,4 @@ def test_a_bad_table_is_refused(tmp_path, table):
     make(tmp_path, separate=False)
     (tmp_path / "vocab.json").write_text(table)
     with pytest.raises(NmtError, match="cannot be read"):
-        Vocabulary.from_marian(tmp_path, pad=0, eos=0, start=0)
+        Marian.read(tmp_path, pad=0, eos=0, bos=0)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError
-from nmt.text import normalize
+from nmt.text.normalizing import normalize
 from nmt.vocabulary import Vocabulary
 from tests.corpus.helpers import pairs
 
@@ -52,9 +52,9 @@ def test_blank_lists_every_piece_that_shows_nothing(vocabulary):
 
 def test_a_size_too_large_shrinks_and_one_too_small_names_the_least():
     assert len(Vocabulary.learn(LINES, 30_000)) < 1000
-    with pytest.raises(NmtError, match="--vocab-size") as refusal:
+    with pytest.raises(NmtError, match="vocab_size") as refusal:
         Vocabulary.learn(LINES, 100)
-    least = int(str(refusal.value).split("--vocab-size ")[1].split()[0])
+    least = int(str(refusal.value).split("vocab_size=")[1].split("`")[0])
     assert len(Vocabulary.learn(LINES, least)) == least
 
 

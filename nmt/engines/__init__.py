@@ -1,0 +1,1 @@
+"""Ids to hypotheses: the one search, over an engine that runs the model."""

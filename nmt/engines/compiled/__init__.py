@@ -1,0 +1,1 @@
+"""The engine in C, which is what int8 means. It needs no torch."""

@@ -1,0 +1,120 @@
+// Attention for one query at a time, with the heads side by side in the lanes of a vector.
+//
+// As many heads as divide both their number and 8 form a group, and lane i belongs to the group's head i mod that many.
+// program.py orders the projections' outputs so, and scales the queries. Scores, softmax and weighted sums are then all
+// plain arithmetic on vectors, whatever the sentence's length.
+#include "core.h"
+#include "vectors.h"
+
+enum { AT_ONCE = 4 };  // keys, or words of a value, in one pass of a loop
+enum { AHEAD = 4 };    // rows: the usual beam
+
+// Keys and values are kept as bfloat16, two vectors in one.
+INLINE Floats earlier(Words pair) { return (Floats)(pair << 16); }
+INLINE Floats later(Words pair) { return (Floats)(pair & 0xffff0000); }
+INLINE Words rounded(Floats x) { return ((Words)x + 0x8000) & 0xffff0000; }
+
+INLINE uint32_t *layer_of(const View *view, const Operation *op) {
+    return view->cache + op->layer * view->capacity * view->stride;
+}
+
+void keep(const Operation *op, Workload *batch) {
+    const View *view = &batch->views[op->view];
+    for (int64_t row = batch->start; row < batch->end; row++) {
+        const float *in = row_of(batch, op->read, row) + op->skip;
+        uint32_t *slot = layer_of(view, op) + (view->next + row) * view->stride;
+        for (int64_t at = 0; at < op->inputs; at += 2 * LANES)
+            store(slot + at / 2, (Floats)(rounded(load(in + at)) >> 16 | rounded(load(in + at + LANES))));
+    }
+}
+
+// What one group of heads sees from one row.
+typedef struct {
+    const uint32_t *keys, *values;  // of slot 0
+    int64_t stride, key_width, value_width;
+    const int64_t *slots;
+    int64_t count;
+} Seen;
+
+INLINE void score(const Seen *seen, const float *query, int64_t side_by_side, float *scores) {
+    for (int64_t first = 0; first < seen->count; first += AT_ONCE) {
+        const uint32_t *keys[AT_ONCE];
+        Floats sums[AT_ONCE][2] = {0};
+        UNROLLED for (int i = 0; i < AT_ONCE; i++)
+            keys[i] = seen->keys + seen->slots[least(first + i, seen->count - 1)] * seen->stride;
+        for (int64_t at = 0; at < seen->key_width; at += 2 * LANES)
+            UNROLLED for (int i = 0; i < AT_ONCE; i++) {
+                Words pair = (Words)load(keys[i] + at / 2);
+                sums[i][0] = fused(earlier(pair), load(query + at), sums[i][0]);
+                sums[i][1] = fused(later(pair), load(query + at + LANES), sums[i][1]);
+            }
+        UNROLLED for (int i = 0; i < AT_ONCE; i++)
+            store(scores + (first + i) * LANES, folded(sums[i][0] + sums[i][1], side_by_side));
+    }
+}
+
+// Turns scores into weights but for a common factor, and returns that.
+INLINE Floats soften(float *scores, int64_t count) {
+    Floats greatest = load(scores), sum = all(0);
+    for (int64_t j = 1; j < count; j++) greatest = greater(greatest, load(scores + j * LANES));
+    for (int64_t j = 0; j < count; j++) {
+        Floats weight = exponential(load(scores + j * LANES) - greatest, -30);
+        store(scores + j * LANES, weight);
+        sum += weight;
+    }
+    return 1 / sum;
+}
+
+INLINE void weigh(const Seen *seen, const float *weights, Floats factor, float *out) {
+    for (int64_t at = 0; at < seen->value_width; at += 2 * AT_ONCE * LANES) {
+        Floats sums[AT_ONCE][2] = {0};
+        for (int64_t j = 0; j < seen->count; j++) {
+            const uint32_t *value = seen->values + seen->slots[j] * seen->stride + at / 2;
+            UNROLLED for (int i = 0; i < AT_ONCE; i++) {
+                Words pair = (Words)load(value + i * LANES);
+                sums[i][0] = fused(earlier(pair), load(weights + j * LANES), sums[i][0]);
+                sums[i][1] = fused(later(pair), load(weights + j * LANES), sums[i][1]);
+            }
+        }
+        UNROLLED for (int i = 0; i < 2 * AT_ONCE; i++) store(out + at + i * LANES, sums[i / 2][i % 2] * factor);
+    }
+}
+
+// A sentence's beams see nearly the same slots, so each row fetches from memory a share of those that come next.
+INLINE void fetch_ahead(const Operation *op, const View *view, int64_t row) {
+    const int64_t *slots = view->slots + view->first[row];
+    for (int64_t j = row % AHEAD; j < view->count[row]; j += AHEAD) {
+        const char *slot = (const char *)(layer_of(view, op) + slots[j] * view->stride);
+        for (int64_t at = 0; at < 2 * (op->inputs + op->outputs); at += LINE) __builtin_prefetch(slot + at, 0, 2);
+    }
+}
+
+void attend(const Operation *op, Workload *batch) {
+    const View *view = &batch->views[op->view];
+    const int64_t side_by_side = least(op->heads & -op->heads, LANES), groups = op->heads / side_by_side;
+    float *scores = batch->scratch;
+    Seen seen = {.stride = view->stride, .key_width = op->inputs / groups, .value_width = op->outputs / groups};
+    for (int64_t row = batch->start; row < batch->end; row++) {
+        if (row + AHEAD < batch->end && batch->sentences[row + AHEAD] != batch->sentences[row])
+            fetch_ahead(op, view, row + AHEAD);
+        seen.slots = view->slots + view->first[row];
+        seen.count = view->count[row];
+        for (int64_t group = 0; group < groups; group++) {
+            seen.keys = layer_of(view, op) + group * seen.key_width / 2;
+            seen.values = layer_of(view, op) + (op->inputs + group * seen.value_width) / 2;
+            score(&seen, row_of(batch, op->read, row) + group * seen.key_width, side_by_side, scores);
+
+            for (int64_t j = 0; op->table && j < seen.count; j++) {  // [2 × reach + 1 distances, groups, lanes]
+                int64_t distance = least(-least(batch->positions[row] - j, op->reach), op->reach);
+                const float *bias = op->table + ((distance + op->reach) * groups + group) * LANES;
+                store(scores + j * LANES, load(scores + j * LANES) + load(bias));
+            }
+            Floats factor = soften(scores, seen.count);
+            weigh(&seen, scores, factor, row_of(batch, op->out, row) + group * seen.value_width);
+
+            int64_t recorded = ((op->layer * batch->rows + row) * groups + group) * view->longest;
+            for (int64_t j = 0; view->record && j < seen.count; j++)
+                store(view->record + (recorded + j) * LANES, load(scores + j * LANES) * factor);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+"""Beam search with a length penalty (§6.1, after Wu et al. 2016)."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from nmt.engines.beams import Beams, Best, Candidates, Hypothesis
+from nmt.engines.settings import Settings
+
+FAST_MARGIN = 1.0  # with `fast`, how far behind its sentence's best a beam may fall, in log-probability
+
+Length = TypeVar("Length", int, np.ndarray)
+
+
+def length_penalty(length: Length, alpha: float) -> Length:
+    """A hypothesis scores its log-probability divided by this. `length` counts the end of the sentence."""
+    return ((5 + length) / 6) ** alpha
+
+
+def search(
+    step: Callable[[Beams, int], Candidates], beams: Beams, caps: np.ndarray, eos: int, settings: Settings
+) -> list[list[Hypothesis]]:
+    """The `n_best` translations of each sentence, best first, of at most `caps[sentence]` pieces.
+
+    A log-probability only falls as a hypothesis grows, and the penalty is greatest at the cap. So a beam can never
+    score more than its log-probability now over the penalty at the cap. It is dropped once that is no better than the
+    n-th finished hypothesis, which changes no result, and a sentence is done when it has no beam left.
+    """
+    finished, unfinished = Best(len(caps), settings.n_best), Best(len(caps), settings.n_best)
+    greatest_penalty = length_penalty(caps, settings.alpha)
+    width = 2 * settings.beam if settings.beam > 1 else 1  # enough to go on with if every beam ends; 1 is greedy
+    length = 0
+    while len(beams):
+        length += 1
+        penalty = length_penalty(length, settings.alpha)
+        candidates = step(beams, width)
+        sentence, total = candidates.sentence, candidates.total
+
+        ended = candidates.id == eos
+        finished.offer(candidates, ended, penalty)
+
+        live = ~ended & ((~ended).cumsum(1) <= settings.beam)
+        live &= total / greatest_penalty[sentence] > finished.bar[sentence]
+        if settings.fast:
+            live &= (total > total[:, :1] - FAST_MARGIN) & (total / penalty > finished.bar[sentence])
+
+        at_cap = length == caps[sentence]
+        unfinished.offer(candidates, live & at_cap, penalty)
+        beams = candidates.keep(live & ~at_cap)
+    return [(a + b)[: settings.n_best] for a, b in zip(finished.hypotheses, unfinished.hypotheses, strict=True)]

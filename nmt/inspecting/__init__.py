@@ -1,0 +1,1 @@
+"""What `nmt info` and `nmt compare` show."""

@@ -1,0 +1,1 @@
+"""Text as every command reads it: bytes to lines, normalising, languages and sentences."""

@@ -1,0 +1,25 @@
+"""The one way a line is tidied, for training and for translating alike."""
+
+import re
+import unicodedata
+
+NO_BREAK_SPACES = "\xa0\u202f"
+
+_CONTROLS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x1f\x7f-\x9f]")  # a terminal's colours go whole
+_SURROGATES = re.compile("[\ud800-\udfff]")
+# Soft hyphens, marks of direction and word joiners only guide the layout. Zero-width joiners are spelling.
+_LAYOUT = re.compile("[\xad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_SPACES = re.compile(rf"\s\s+|[^\S {NO_BREAK_SPACES}]")
+
+
+def normalize(line: str, *, target: bool = False) -> str:
+    """Compose accents (NFC), drop what only guides the layout, and make each run of white space one inner space.
+
+    Control characters count as white space. A `target` keeps a lone no-break space, so that a model can learn it.
+    """
+    if not line.isprintable():
+        line = _SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", _LAYOUT.sub("", line)))
+        line = _SPACES.sub(" ", line) if target else " ".join(line.split())
+    elif "  " in line:
+        line = " ".join(line.split())
+    return unicodedata.normalize("NFC", line.strip())

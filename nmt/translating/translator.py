@@ -1,0 +1,158 @@
+"""From lines of text to their translations."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar, Unpack
+
+from nmt.engines.choice import choose_engine
+from nmt.engines.decoder import Decoder
+from nmt.engines.settings import Options, Settings
+from nmt.errors import NmtError
+from nmt.exchange.loading import open_model
+from nmt.store.models import TrainedModel
+from nmt.system import Progress
+from nmt.translating.cautions import Cautions
+from nmt.translating.jobs import JobRunner
+from nmt.translating.task import ChosenHeads, Task
+from nmt.translating.translation import Translation
+
+if TYPE_CHECKING:
+    import torch
+
+Lines = TypeVar("Lines")
+_LINES_AT_ONCE = 10_000
+
+
+class Translator:
+    """A model, or an ensemble, ready to translate. Several threads may call it at once."""
+
+    def __init__(
+        self,
+        model: TrainedModel | Sequence[TrainedModel],
+        *,
+        device: "str | torch.device" = "auto",
+        precision: str = "auto",
+        threads: int | None = None,
+        workers: int | None = None,
+    ) -> None:
+        """`workers` batches are translated side by side, by default one for each of `threads`."""
+        models = [model] if isinstance(model, TrainedModel) else list(model)
+        _check_ensemble(models)
+        self._engine = choose_engine(models, str(device), precision, threads, workers)
+        self.precision, self.vocabulary, self._about = self._engine.precision, models[0].vocabulary, models[0].about
+        self._decoder = Decoder(self._engine, self.vocabulary)
+        self._heads = ChosenHeads(models)
+        self._run: JobRunner | None = None
+        self._cautions = Cautions(self.vocabulary, self._about.source_language)
+
+    @property
+    def device(self) -> "torch.device":
+        import torch
+
+        return torch.device(self._engine.device)
+
+    @classmethod
+    def load(
+        cls,
+        model: str | Path | Sequence[str | Path] | None = None,
+        *,
+        device: str = "auto",
+        precision: str = "auto",
+        threads: int | None = None,
+        workers: int | None = None,
+    ) -> "Translator":
+        """Open a run, a model folder or a pretrained model; several for an ensemble; by default the newest run."""
+        names = [model] if model is None or isinstance(model, str | Path) else model
+        models = [open_model(name) for name in names]
+        return cls(models, device=device, precision=precision, threads=threads, workers=workers)
+
+    def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
+        """The best translation of each line."""
+        return [found[0].text for chunk in self.stream(_chunks(lines), **options) for found in chunk]
+
+    def search(self, lines: Iterable[str], **options: Unpack[Options]) -> list[list[Translation]]:
+        """The `n_best` translations of each line, best first, or as many samples. A blank line has one, empty."""
+        return [found for chunk in self.stream(_chunks(lines), **options) for found in chunk]
+
+    def stream(
+        self, chunks: Iterable[Sequence[str]], *, progress: Progress | None = None, **options: Unpack[Options]
+    ) -> Iterator[list[list[Translation]]]:
+        """`search` for each chunk of lines as it arrives. Warnings and seeds count lines through all the chunks."""
+        task, done = self._task(options, progress), 0
+        translate = task.translate
+        if not task.settings.plain:
+            from nmt.translating.real_text import RealText
+
+            translate = RealText(task).translate
+        for lines in chunks:
+            yield translate(_not_one_string(lines), done)
+            done += len(lines)
+
+    def translate_file(
+        self,
+        path: str | Path,
+        out: str | Path,
+        *,
+        kind: str | None = None,
+        encoding: str | None = None,
+        progress: Progress | None = None,
+        **options: Unpack[Options],
+    ) -> Counter[str]:
+        """Translate a document or a file of lines, by `kind` or else by its extension. Returns counts of problems."""
+        from nmt.translating.documents import translate_file
+
+        return translate_file(self, Path(path), Path(out), kind, encoding, progress, options)
+
+    def score(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str | Sequence[int]],
+        *,
+        alpha: float | None = None,
+        source: str | None = None,
+        target: str | None = None,
+        align: bool = False,
+    ) -> list[Translation]:
+        """Score given translations: text, or `target_ids` as a search returns them. Too long a pair scores NaN."""
+        from nmt.translating.given import score
+
+        task = self._task({"alpha": alpha, "source": source, "target": target, "align": align})
+        return score(task, list(_not_one_string(sources)), list(_not_one_string(targets)))
+
+    def batched(self, run: JobRunner) -> "Translator":
+        """This translator, calling `run(job, items)` for each `job(items)`: a server merges its requests there."""
+        view = copy(self)
+        view._run = run
+        return view
+
+    def _task(self, options: Options, progress: Progress | None = None) -> Task:
+        settings = Settings.of(options, self._about.beam, self._about.alpha)
+        return Task(self._decoder, self._about, self._cautions, self._heads, settings, self._run, progress)
+
+
+def _check_ensemble(models: Sequence[TrainedModel]) -> None:
+    if not models:
+        raise NmtError("There is no model to translate with. Give at least one.")
+    first = models[0]
+    for other in models[1:]:
+        names = f"{other.folder or 'One model'} and {first.folder or 'another'}"
+        if (other.vocabulary.digest, other.shape.vocab_size) != (first.vocabulary.digest, first.shape.vocab_size):
+            raise NmtError(
+                f"{names} have different vocabularies. Train an ensemble's models on the same prepared data."
+            )
+        if other.about.target_language != first.about.target_language:
+            raise NmtError(f"{names} translate into different languages. Give models of one direction.")
+
+
+def _not_one_string(lines: Lines) -> Lines:
+    if isinstance(lines, str):
+        raise TypeError("Give a list of lines, not one string.")
+    return lines
+
+
+def _chunks(lines: Iterable[str]) -> Iterator[list[str]]:
+    remaining = iter(_not_one_string(lines))
+    return iter(lambda: list(islice(remaining, _LINES_AT_ONCE)), [])

@@ -1,0 +1,82 @@
+"""Single operations of the core against formulas in float64."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nmt.engines.compiled import levels, library
+from nmt.engines.compiled.library import ACTIVATIONS, Kind
+from nmt.engines.compiled.program import NORMED, STATE, Program
+from nmt.engines.compiled.workspace import Workspace
+
+
+def product(x, matrix, bias, activation=None):
+    core = library.load(levels.library_of(library.chosen_level()))
+    weights, scales = np.empty(matrix.shape, np.uint8), np.empty(len(matrix), np.float32)
+    core.nmt_pack(matrix.ctypes.data, *matrix.shape, weights.ctypes.data, scales.ctypes.data)
+    nothing = {"weights": np.zeros((64, x.shape[1]), np.uint8), "scales": np.zeros(64, np.float32)}
+    sizes = {"inputs": x.shape[1], "outputs": len(matrix), "activation": ACTIVATIONS.index(activation)}
+    arrays = {"weights": weights, "scales": scales, "bias": bias}
+    program = Program(
+        [
+            {"kind": Kind.EMBED, "out": STATE, "outputs": x.shape[1], "table": x, **nothing},  # x, as the positions
+            {"kind": Kind.PRODUCT, "read": STATE, "out": NORMED, **sizes, **arrays},
+        ]
+    )
+    space, rows = Workspace(core, 0, 0), np.arange(len(x))
+    space.make_room(program, len(x), 0)
+    space.run(program, rows * 0, rows, rows * 0)
+    return space._memory[NORMED].reshape(-1, len(matrix) + 16)[: len(x), : len(matrix)]
+
+
+def relative_error(x, matrix, bias):
+    x, matrix, bias = (np.ascontiguousarray(array, np.float32) for array in (x, matrix, bias))
+    exact = x.astype(float) @ matrix.T + bias
+    return (np.linalg.norm(product(x, matrix, bias) - exact, axis=1) / np.linalg.norm(exact, axis=1)).max()
+
+
+@given(st.integers(1, 40), st.sampled_from([64, 192, 1024]), st.sampled_from([64, 320]))
+def test_a_product_is_close_to_the_exact_one_for_rows_of_any_size(level, rows, inputs, outputs):
+    random = np.random.default_rng(rows)
+    x = (random.normal(size=(rows, inputs)) + 1) * 10 ** np.linspace(-6, 6, rows)[:, None]
+    matrix = random.normal(size=(outputs, inputs)) * random.random((outputs, 1))
+    x[rows // 2] = matrix[1] = 0
+    assert relative_error(x, matrix, random.normal(size=outputs) * 1e-6) < 0.03
+
+
+@given(st.integers(0, 999), st.sampled_from([1, 2, 3, 4, 8, 32, 64]))
+def test_no_sum_overflows_when_inputs_and_weights_are_parallel(level, seed, filled):
+    """That is the worst case of the bound in quantize.c, and with few places filled, of AVX2's pairs."""
+    random = np.random.default_rng(seed)
+    rows = np.zeros((64, 64))
+    for row in rows:
+        places = np.arange(64).reshape(8, 8).T.ravel() if seed % 2 else random.permutation(64)
+        row[places[:filled]] = random.choice([-1, 1], filled if seed % 3 else 1)
+    assert relative_error(np.concatenate([rows, -rows]), rows, np.zeros(64)) < 0.03
+
+
+def test_an_outlier_costs_only_its_own_group_its_precision(level):
+    """T5's feed-forward layers have such."""
+    random = np.random.default_rng(0)
+    x, matrix = random.normal(size=(3, 2048)), random.normal(size=(64, 2048))
+    x[:, 5], matrix[:, :64] = 60_000, 0
+    assert relative_error(x, matrix, np.zeros(64)) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "formula"),
+    {
+        "relu": lambda x: max(x, 0),
+        "swish": lambda x: x * (1 + math.tanh(x / 2)) / 2,
+        "gelu": lambda x: x * (1 + math.erf(x / 2**0.5)) / 2,
+        "gelu_tanh": lambda x: x * (1 + math.tanh((2 / math.pi) ** 0.5 * (x + 0.044715 * x**3))) / 2,
+    }.items(),
+)
+def test_each_activation_follows_its_formula(level, name, formula):
+    x = np.zeros((85, 64), np.float32)
+    x[:, 0] = [*np.linspace(-8, 8, 81), -1e5, -50, 50, 1e5]  # alone in its group, a value is quantised exactly
+    found = product(x, np.eye(64, dtype=np.float32), np.zeros(64, np.float32), name)[:, 0]
+    assert found.tolist() == pytest.approx(list(map(formula, x[:, 0].tolist())), abs=5e-5, rel=1e-5)

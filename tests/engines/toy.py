@@ -1,0 +1,65 @@
+"""Engines and distributions that need no network, and no torch."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from nmt.engines.beams import Candidates
+from nmt.engines.decoder import Decoder
+from nmt.engines.rules import Request
+from nmt.engines.settings import Settings
+from nmt.store.models import load_model
+
+
+def toy(seed, size, eos=3):
+    """A made-up distribution over the next piece, for any sentence and prefix."""
+
+    def next_piece(sentence, prefix):
+        logits = 3 * np.random.default_rng([seed, sentence, len(prefix), *prefix]).normal(size=size)
+        logits[eos] += math.log(size)
+        return (logits - np.logaddexp.reduce(logits)).astype(np.float32)
+
+    return next_piece
+
+
+def best(beams, log_probs, width):
+    """Each sentence's candidates, by sorting them all."""
+    padded = np.pad(log_probs, ((0, 0), (0, width)), constant_values=-np.inf)
+    found = []
+    for sentence in np.unique(beams.sentence):
+        rows = np.flatnonzero(beams.sentence == sentence)
+        order = np.argsort(-(padded[rows] + beams.total[rows, None]), axis=None, kind="stable")[:width]
+        parent, piece = rows[order // padded.shape[1]], order % padded.shape[1]
+        found.append((parent, piece, padded[parent, piece]))
+    return Candidates(beams, *map(np.stack, zip(*found, strict=True)))
+
+
+class Copier:
+    """An engine that likes best to repeat its source."""
+
+    max_positions, map = 64, map
+
+    def __init__(self, size):
+        self.size = self.vocab_size = size
+
+    def batch_size(self, length, beam, sentences):
+        return sentences
+
+    def begin(self, sources, *_):
+        def step(beams, allowed, width):
+            log_probs, place = np.full((len(beams), self.size), -9, np.float32), beams.ids.shape[1]
+            log_probs[range(len(beams)), [sources[s][min(place, len(sources[s]) - 1)] for s in beams.sentence]] = -0.1
+            log_probs[:, allowed.never] = log_probs[*allowed.bans] = -np.inf
+            return best(beams, log_probs, width)
+
+        return step
+
+
+def main(folder):
+    model = load_model(Path(folder))
+    vocabulary, decoder = model.vocabulary, Decoder(Copier(len(model.weights["embeddings.weight"])), model.vocabulary)
+    sources = vocabulary.encode_source(["The frog jumps.", "Who was reading?"])
+    requests = [Request((*ids, vocabulary.eos), (vocabulary.bos,)) for ids in sources]
+    [found] = decoder.search(requests, Settings(beam=4, alpha=0.6))
+    print(*vocabulary.decode([found[request][0].ids for request in requests]), sep="\n")

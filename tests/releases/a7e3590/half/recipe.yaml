@@ -1,0 +1,50 @@
+data:
+  corpus: null
+  folder: "data"
+  vocab_size: 350
+  lowercase: false
+  max_length: 256
+  max_ratio: null
+model:
+  layers: 1
+  decoder_layers: 1
+  d_model: 12
+  d_ff: 24
+  heads: 2
+  d_k: null
+  d_v: null
+  dropout: 0.0
+  norm: "post"
+  positions: "sinusoidal"
+  max_positions: 64
+training:
+  start_from: null
+  steps: 600
+  passes: null
+  batch_tokens: 400
+  batching: "random"
+  optimizer: "muon"
+  schedule: "linear"
+  learning_rate: 0.03
+  warmup_steps: null
+  adam_beta1: 0.9
+  adam_beta2: 0.98
+  adam_epsilon: 1.0e-09
+  muon_momentum: 0.9
+  muon_iterations: 3
+  label_smoothing: 0.1
+  weight_decay: 0.1
+  clip_norm: null
+  subword_dropout: 0.0
+  sublayer_gain: 0.3
+  seed: 1
+  precision: "float32"
+  micro_batch_tokens: null
+  validate_every: 600
+  validation_pairs: null
+  save_every: null
+  keep_checkpoints: 2
+  average_last: 1
+decoding:
+  beam: 4
+  alpha: 0.6

@@ -1,0 +1,54 @@
+import json
+import shutil
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from nmt.engines.decoder import Decoder
+from tests.server.helpers import MODEL, PATIENCE, Model, serving
+
+
+@pytest.fixture(autouse=True)
+def _nothing_but_loopback(monkeypatch):
+    """Every client is given the address of a server that the test starts, and no proxy comes between."""
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.delenv("NMT_API_KEY", raising=False)
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as stack:
+        yield lambda *models, **options: stack.enter_context(serving(models or [MODEL], **options))
+
+
+@pytest.fixture
+def server(serve):
+    return serve()
+
+
+@pytest.fixture
+def backwards():
+    """The same weights, said to translate German to English."""
+    path = Path(shutil.copytree(MODEL, "backwards"), "model.json")
+    record = json.loads(path.read_text())
+    record["about"] |= {"source_language": "de", "target_language": "en"}
+    path.write_text(json.dumps(record))
+    return "backwards"
+
+
+@pytest.fixture
+def model(monkeypatch, serve):
+    """Notes each batch that the real model searches, and can hold it up."""
+    watched, search = Model([], threading.Event(), threading.Semaphore(0)), Decoder.search
+
+    def held(self, requests, settings):
+        watched.batches.append(len(requests))
+        assert watched.free.is_set() or watched.passes.acquire(timeout=PATIENCE)
+        return search(self, requests, settings)
+
+    watched.free.set()
+    monkeypatch.setattr(Decoder, "search", held)
+    yield watched
+    watched.release()

@@ -1,0 +1,217 @@
+"""What each route answers. The expected German is the reference that the model has learnt by heart."""
+
+import gzip
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.exchange.pretrained import write_m2m
+from tests.server.helpers import ANNA, BREAD, BROT, HUNGRIG, MODEL, PAIR
+
+ENGLISH, GERMAN = "The children are playing in the garden.", "Die Kinder spielen heute im Garten."
+REAL = ["--protect", "--paragraphs"]
+
+
+def test_parameters_may_be_json_a_form_or_the_query_string(server):
+    fields = {"q": BREAD, "source": "EN", "target": "de-AT"}
+    ways = [
+        {"json": fields},
+        {"data": fields},
+        {"params": fields},
+        {"files": {k: (None, v) for k, v in fields.items()}},
+    ]
+    mislabelled = {"Content-Type": "application/x-www-form-urlencoded"}
+    ways.append(
+        {"data": '\ufeff\n{"q": "She bought bread.", "source": "en", "target": "de"}'.encode(), "headers": mislabelled}
+    )
+    assert [server.post("/translate", **way) for way in ways] == [{"translatedText": BROT}] * 5
+
+
+def test_a_form_that_repeats_a_name_loses_no_value(server):
+    assert server.post("/translate", data={"q": [BREAD, ANNA]} | PAIR) == {"translatedText": [BROT, HUNGRIG]}
+    kept = f"<a>{BREAD}</a><b>{ANNA}</b>"
+    asked = {"text": [kept, BREAD], "source_lang": "EN", "target_lang": "DE", "tag_handling": "xml"}
+    found = server.post("/v2/translate", data=asked | {"ignore_tags": ["a", "b"]})["translations"]
+    assert [one["text"] for one in found] == [kept, BROT]
+
+
+def test_a_form_is_utf_8_whether_or_not_it_is_escaped(server):
+    form, headers = b"source=en&target=de&q=https://example.com/", {"Content-Type": "application/x-www-form-urlencoded"}
+    for letter in "é".encode(), b"%C3%A9":
+        assert server.post("/translate", data=form + letter, headers=headers)["translatedText"].endswith(".com/é")
+    for letter in b"\xe9", b"%E9":
+        assert "not in UTF-8" in server.post("/translate", 400, data=form + letter, headers=headers)["error"]
+    assert "more than 600 parameters" in server.post("/translate", 400, data=form + b"&a" * 600)["error"]
+
+
+def test_sentences_are_split_and_line_breaks_kept(server):
+    found = server.translate([f"{BREAD} {ANNA}\r\n\n{ANNA}\n", "", BREAD])
+    assert found == {"translatedText": [f"{BROT} {HUNGRIG}\r\n\n{HUNGRIG}\n", "", BROT]}
+    assert server.translate(f"{BREAD}\r{ANNA}") == {"translatedText": f"{BROT}\r{HUNGRIG}"}
+    asked = {"text": f"{BREAD}\n\n{ANNA}", "source_lang": "EN", "target_lang": "DE", "tag_handling": "xml"}
+    assert server.post("/v2/translate", data=asked)["translations"][0]["text"] == f"{BROT}\n\n{HUNGRIG}"
+
+
+def test_the_result_is_the_commands_with_a_glossary_and_a_memory(serve, cli):
+    Path("terms.tsv").write_text("en\tde\nbread\tSuppe\n")
+    Path("memory.tsv").write_text("en\tde\nGood night.\tSchlaf gut.\n")
+    lines = [BREAD, "Good night.", "%s has {count} of https://example.com/a", "<b>Anna</b> is hungry.", f"{ANNA} " * 50]
+    flags = "--glossary", "terms.tsv", "--memory", "memory.tsv"
+    expected = cli("translate", "--model", MODEL, *REAL, *flags, stdin="\n".join(lines)).out.splitlines()
+    assert "Suppe" in expected[0] and expected[1] == "Schlaf gut." and "{count}" in expected[2]
+    server = serve(glossary=["terms.tsv"], memory=["en:de=memory.tsv"])
+    assert server.translate(lines)["translatedText"] == expected
+    assert [server.translate(line)["translatedText"] for line in lines] == expected
+
+    Path("memory.tsv").write_text("en\tde\nGood night.\tGute Nacht!!\n")
+    assert server.translate("Good night.") == {"translatedText": "Gute Nacht!!"}
+    Path("memory.tsv").unlink()
+    assert server.translate(BREAD, 500) == {"error": "The server cannot read its memory."}
+
+
+def test_alternatives_are_distinct_and_leave_the_best_as_it_is(server):
+    found = server.translate([BREAD, f"{ANNA}\n\n{BREAD}"], alternatives=2)
+    assert found["translatedText"] == [BROT, f"{HUNGRIG}\n\n{BROT}"]
+    for best, others in zip(found["translatedText"], found["alternatives"], strict=True):
+        assert len({best, *others}) == 3 and {other.count("\n") for other in others} == {best.count("\n")}
+    assert len(server.translate(BREAD, alternatives=1000)["alternatives"]) == 3  # the beam has four
+    assert server.translate(BREAD, alternatives=2, format="html")["alternatives"] == []
+
+
+def test_links_count_words_through_all_the_lines(server):
+    first, second = (server.translate(line, alignment=True)["alignment"] for line in (BREAD, ANNA))
+    both = server.translate(f"{BREAD}\n\n{ANNA}", alignment=True)["alignment"]
+    assert first and second and both == first + [[source + 3, target + 4] for source, target in second]
+
+
+def test_markup_keeps_its_tags(server):
+    page = f'<h1 class="a">{BREAD}</h1>\n<p><b>Anna</b> is hungry.</p><pre>{BREAD}</pre>'
+    expected = f'<h1 class="a">{BROT}</h1>\n<p><b>Anna</b> ist hungrig.</p><pre>{BREAD}</pre>'
+    assert server.translate([page, ""], format="html") == {"translatedText": [expected, ""]}
+    for kind in "html", "xml":
+        asked = {"text": page, "source_lang": "EN", "target_lang": "DE", "tag_handling": kind, "ignore_tags": "k,pre"}
+        assert server.post("/v2/translate", data=asked)["translations"][0]["text"] == expected
+
+
+def test_several_models_are_several_pairs_and_the_source_can_be_detected(serve, backwards):
+    server = serve(MODEL, backwards)
+    assert server.get("/languages") == [
+        {"code": "de", "name": "German", "targets": ["en"]},
+        {"code": "en", "name": "English", "targets": ["de"]},
+    ]
+    tagged = f'<p class="the-first-paragraph of-the-page" title="which is written with the others">{GERMAN}</p>'
+    for text, language in (ENGLISH, "en"), (GERMAN, "de"), (tagged, "de"):
+        best, other = server.post("/detect", data={"q": text})
+        assert best["language"] == language and best["confidence"] > 80 and other["confidence"] < 20
+    found = server.translate([BREAD, ENGLISH], source="auto")
+    assert found["translatedText"][0] == BROT
+    assert [detected["language"] for detected in found["detectedLanguage"]] == ["en", "en"]
+    [found] = server.post("/v2/translate", json={"text": [GERMAN], "target_lang": "EN-GB"})["translations"]
+    assert (found["detected_source_language"], found["billed_characters"]) == ("DE", len(GERMAN))
+    assert "does not translate de to de, only to: en." in server.translate(GERMAN, 400, source="de")["error"]
+    assert server.post("/detect", data={"q": "123 :-)"})
+
+
+def test_text_that_is_plainly_in_no_source_language_is_refused_unless_the_client_names_one(server):
+    message = "seems to be in German, which this server does not translate to German."
+    assert message in server.translate(GERMAN, 400, source="auto")["error"]
+    assert message in server.post("/v2/translate", 400, data={"text": GERMAN, "target_lang": "DE"})["message"]
+    server.translate(GERMAN, source="en")
+    doubtful = server.translate("Anna", source="auto")["detectedLanguage"]
+    assert doubtful["language"] == "en" and doubtful["confidence"] < 50
+
+
+def test_a_source_language_that_cannot_be_detected_is_never_ruled_out(serve, backwards):
+    record = Path(backwards, "model.json")
+    record.write_text(record.read_text().replace('"source_language": "de"', '"source_language": "tlh"'))
+    found = serve(backwards).translate(BREAD, source="auto", target="en")
+    assert found["detectedLanguage"] == {"confidence": 0, "language": "tlh"}
+
+
+def test_a_multilingual_model_offers_all_its_pairs(serve, cli):
+    write_m2m(Path("nllb"), nllb=True)
+    server = serve("nllb")
+    offered = {language["code"]: language["targets"] for language in server.get("/languages")}
+    assert len(offered) > 2 and all(targets == sorted(offered.keys() - {code}) for code, targets in offered.items())
+    found = {
+        target: server.translate("the green frog", target=target)["translatedText"] for target in offered["en"][:3]
+    }
+    assert len(set(found.values())) > 1
+    for target, text in found.items():
+        flags = "--model", "nllb", "--source", "en", "--target", target
+        assert cli("translate", *flags, *REAL, stdin="the green frog").out == f"{text}\n"
+
+
+def test_errors_have_each_protocols_shape(server):
+    for fields, message in [
+        ({"q": None}, "The parameter q is missing."),
+        ({"q": ""}, "The parameter q is not valid."),
+        ({"q": [[BREAD]]}, "The parameter q is not valid."),
+        ({"format": "pdf"}, "'text' or 'html'"),
+        ({"alternatives": -1}, "The parameter alternatives is not valid."),
+        ({"target": "fr"}, "'fr' is not a target language here. Give one of: de."),
+        ({"source": "de"}, "'de' is not a source language here. Give one of: en."),
+    ]:
+        assert message in server.translate(**{"q": BREAD} | fields, status=400)["error"]
+    for body, message in (
+        (b"[1]", "not a JSON object"),
+        (b'{"q": "\xff"}', "not valid JSON"),
+        (b"[" * 9999, "not valid"),
+    ):
+        assert (
+            message in server.post("/translate", 400, data=body, headers={"Content-Type": "application/json"})["error"]
+        )
+    for fields, message in [
+        ({"text": []}, "The parameter text is not valid."),
+        ({"target_lang": "JA"}, "'JA' is not a target language here."),
+        ({"glossary_id": "1"}, "Leave glossary_id out"),
+        ({"text": ["a", "\n<b>a"], "tag_handling": "xml"}, "Text 2, line 2 is not valid XML: mismatched tag."),
+    ]:
+        asked = {"text": [BREAD], "source_lang": "EN", "target_lang": "DE"} | fields
+        assert message in server.post("/v2/translate", 400, json=asked)["message"]
+    assert server.get("/translate", 405).keys() == {"error"}
+    assert server.get("/v2/usage", 404).keys() == {"message"}
+
+
+FILES = {
+    "notes.txt": f"{BREAD} {ANNA}\n\n{BREAD}\n",
+    "page.HTML": f"<p>{BREAD}</p>",
+    "read me.md": f"# {BREAD}\n\n    {ANNA}\n",
+    "film.srt": f"1\n00:00:01,000 --> 00:00:02,000\n{BREAD}\n",
+    "app.po": f'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n\nmsgid "{BREAD}"\nmsgstr ""\n',
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_comes_back_as_the_command_writes_it(server, cli, name):
+    Path(name).write_text(FILES[name])
+    cli("translate", name, "--model", MODEL, "--out", f"out-{name}", *REAL)
+    reply = server.download(server.upload(name, FILES[name]))
+    assert reply.content == Path(f"out-{name}").read_bytes() and BROT.encode() in reply.content
+    assert reply.headers["Content-Disposition"].endswith(name.replace(".", ".de.").replace(" ", "%20"))
+
+
+def test_a_files_name_is_never_a_path_and_nothing_stays_on_disk(server, monkeypatch, tmp_path):
+    (scratch := tmp_path / "a/b").mkdir(parents=True)
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    replies = [server.upload(name, BREAD) for name in ("../../x.txt", "..\\..\\x.txt", str(tmp_path / "x.txt"))]
+    tokens = {reply["translatedFileUrl"].rpartition("/")[2] for reply in replies}
+    assert len(tokens) == 3 and min(map(len, tokens)) > 32
+    assert {server.download(reply).headers["Content-Disposition"][-10:] for reply in replies} == {"''x.de.txt"}
+    assert list(tmp_path.rglob("*.txt")) == list(scratch.iterdir()) == []
+    server.get("/download_file/..%2F..%2Fx.txt", 404)
+
+
+def test_a_bad_file_is_refused_by_its_own_name(serve):
+    server = serve(max_bytes=5000)
+    assert "'a.docx' is of a kind that is not translated" in server.upload("a.docx", "x", 400)["error"]
+    assert server.upload("mine.xlf", "<xliff><a>", 400)["error"].startswith("mine.xlf")
+    assert "5,000 bytes" in server.upload("packed.txt", gzip.compress(b"a\n" * 5000), 413)["error"]
+    with zipfile.ZipFile("packed.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.txt", "a\n" * 5000)
+    assert "If this is text" in server.upload("packed.txt", Path("packed.zip").read_bytes(), 400)["error"]
+    for name in "a.txt", "a.md":
+        message = f"{name}, line 2 is not valid UTF-8. If this is text, save it as UTF-8."
+        assert server.upload(name, b"Anna\n\x81\x8d", 400) == {"error": message}
+    assert server.post("/translate_file", 400, data=PAIR) == {"error": "The parameter file is missing."}
