@@ -1,0 +1,62 @@
+"""The one type for a run of text or a piece of markup, in a line, a document and a translation alike."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Kind = Literal[
+    "text",  # It is translated.
+    "character",  # It is an escape such as `&amp;`, and the model reads the character that it stands for.
+    "placeholder",  # It stands where a word would and comes through unchanged, as `%s` or an address does.
+    "open",  # It begins a pair that encloses some words, as `<b>` does.
+    "close",
+    "point",  # It stands between two words and takes no part in the sentence, as a picture does.
+    "break",  # It is a point that parts two words, as `<br>` does.
+    "boundary",  # No sentence runs across it.
+]
+STANDALONE = ("placeholder", "point", "break")
+
+
+@dataclass(eq=False, slots=True)
+class Inline:
+    """Two inlines are equal only if they are the same one, so each can be followed through a translation."""
+
+    kind: Kind
+    text: str = ""  # This is what a reader sees. A tag has none, and a break has a space.
+    raw: Any = None  # This is how the input has it. New text has None, and a document's format must escape it.
+    name: str = ""  # An `open` and its `close` share a name. A placeholder's name says which sort it is.
+
+    @property
+    def written(self) -> str:
+        """How it stands in a line of plain text."""
+        return self.raw if isinstance(self.raw, str) else self.text
+
+
+Segment = list[Inline]  # A segment is what the pipeline takes and returns: a line, or a document's paragraph.
+
+
+def standalone(text: str, raw: Any, name: str = "") -> Inline:
+    """Markup that encloses nothing. What a reader sees of it decides its kind."""
+    if not text:
+        return Inline("point", text, raw, name)
+    return Inline("break" if text.isspace() else "placeholder", text, raw, name)
+
+
+def written(inlines: Iterable[Inline]) -> str:
+    """The inlines as a line of plain text."""
+    return "".join([inline.written for inline in inlines])
+
+
+def pair(inlines: Sequence[Inline]) -> dict[Inline, Inline]:
+    """The partner of each `open` and `close`, for the pairs that nest properly and hold no boundary."""
+    partners: dict[Inline, Inline] = {}
+    opened: list[Inline] = []
+    for inline in inlines:
+        if inline.kind == "open":
+            opened.append(inline)
+        elif inline.kind == "close" and opened and opened[-1].name == inline.name:
+            opening = opened.pop()
+            partners[inline], partners[opening] = opening, inline
+        elif inline.kind in ("close", "boundary"):
+            opened.clear()
+    return partners
