@@ -146,7 +146,7 @@ class Trials:
         return [side[: 5 if self.toy else None] for side in PreparedData.open(data).text(split)]
 
     def translate(self, run, sources, **options):
-        return nmt.Translator.load(run, precision="float32").translate(sources, quiet=True, **options)
+        return nmt.Translator.load(run, precision="float32").translate(sources, bare=True, quiet=True, **options)
 
     def bleu(self, run, sources, references):
         return sacrebleu.corpus_bleu(self.translate(run, sources), [references]).score

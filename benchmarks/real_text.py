@@ -104,7 +104,7 @@ def markup(bench: Bench) -> None:
     """A pair counts if the output holds the reference's words, and is right if it encloses exactly those."""
     for name in "glossary", "eurlex":
         sources, references = (bench.lines(f"markup/dev-{name}.{language}") for language in ("en", "de"))
-        texts = [found.text for found in bench.german(sources, protect=True)]
+        texts = [found.text for found in bench.german(sources)]
         kept = right = pairs = 0
         for source, text, reference in zip(sources, texts, references, strict=True):
             ours, bare = enclosed(text), " ".join(TAG.sub("", text).lower().split())
@@ -143,7 +143,7 @@ def software(bench: Bench) -> None:
         (own & Counter(PLACEHOLDER.findall(text))).total() for own, (_, text) in zip(wanted, pairs, strict=True)
     )
     # A file gives only counts of problems, so its texts are translated again. A fallback counts against a whole text.
-    again = bench.german([source for source, _ in pairs], protect=True, paragraphs=True)
+    again = bench.german([source for source, _ in pairs])
     placed = sum(own.total() for own, one in zip(wanted, again, strict=True) if "placeholder" not in one.problems)
     total = sum(own.total() for own in wanted)
     print(f"software: msgfmt {'fails' if verdict else 'passes'} on {len(filled)} entries,")

@@ -210,7 +210,7 @@ def main():
         if "document" in given.rows:
             beside_a_document(clients, requests, lines)
         if "overload" in given.rows:
-            overload(clients, requests, translate(lines, protect=True, paragraphs=True), pid, given.seconds)
+            overload(clients, requests, translate(lines), pid, given.seconds)
         print(f"The server's peak memory: {megabytes(pid, 'VmHWM'):.0f} MB")
 
 

@@ -23,7 +23,7 @@ def ours(folder, precision, cores):
 
     def translate(lines, length=None, **options):
         options |= {"min_length": length, "max_length": length, "quiet": True}
-        found = [best for [best] in translator.search(lines, beam=BEAM, alpha=ALPHA, **options)]
+        found = [best for [best] in translator.search(lines, beam=BEAM, alpha=ALPHA, bare=True, **options)]
         return [best.text for best in found], sum(len(best.target_ids) - best.finished for best in found)
 
     return translate

@@ -23,7 +23,11 @@ def entry(name, default, meaning):
 
 def described(parameter):
     is_option = parameter.param_type_name == "option"
-    spelling = ", ".join(parameter.opts) if is_option else parameter.metavar or parameter.name.upper()
+    spelling = (
+        ", ".join(parameter.opts + parameter.secondary_opts)
+        if is_option
+        else parameter.metavar or parameter.name.upper()
+    )
     default = "" if parameter.default is None or parameter.default is False else f"`{parameter.default}`"
     return spelling, "required" if parameter.required else default, parameter.help or ""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
-_FLAGS = {"overrides": "set", "start_from": "from", "references": "ref"}  # the others have their argument's name
+_FLAGS = {"overrides": "set", "start_from": "from", "references": "ref", "kind": "as"}  # The others are alike.
 _on_command_line = False
 
 
@@ -18,6 +18,8 @@ def named(argument: str, value: object = None) -> str:
     if not _on_command_line:
         return f"`{argument}`" if value is None else f"`{argument}={value!r}`"
     flag = "--" + _FLAGS.get(argument, argument).replace("_", "-")
+    if value is False:
+        return f"--no-{flag[2:]}"
     return flag if value is None or value is True else f"{flag} {value}"
 
 

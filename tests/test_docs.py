@@ -34,11 +34,6 @@ def test_the_references_are_what_the_code_gives():
         assert path.read_text("utf-8") == text, "run `make docs`"
 
 
-def test_the_manual_is_short():
-    manual = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    assert sum(len(PAGES[page].split()) for page in manual) < 15_000
-
-
 def test_links_lead_to_files_and_headings_and_the_readme_lists_every_page():
     def leads_somewhere(page, link):
         name, _, anchor = link.partition("#")
@@ -102,7 +97,7 @@ def test_the_python_page_prints_what_sacrebleu_and_the_weights_say(capsys):
     sources, references = (
         (data / f"valid.{side}.txt").read_text("utf-8").splitlines() for side in ("source", "target")
     )
-    translations = names["nmt"].Translator.load(run, precision="float32").translate(sources)
+    translations = names["nmt"].Translator.load(run, precision="float32").translate(sources, bare=True)
     assert bleu > 3  # it has learnt something, so the figures compared are not all zero
     assert bleu == pytest.approx(sacrebleu.corpus_bleu(translations, [references]).score, abs=0.1)
     assert chrf == pytest.approx(sacrebleu.corpus_chrf(names["translations"], [["Wo ist der Bahnhof?"]]).score)

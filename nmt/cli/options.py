@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from nmt.engines.settings import OPTIONS, Table
+from nmt.translating.options import OPTIONS, REMEDIES, Table
 
 
 def option(panel: str, text: str, *names: str, **details: Any) -> Any:
@@ -26,10 +26,15 @@ def searching(*names: str) -> Callable[[Callable[..., None]], Callable[..., None
     flags = []
     for name in names or [name for name, (_, declared) in OPTIONS.items() if declared.group]:
         kind, declared = OPTIONS[name]
+        spelt = name.replace("_", "-")
         hint: Any = Annotated[Path | None if kind == Table else kind, option(declared.group, declared.meaning)]
-        if switch := kind == bool | None:
-            hint = Annotated[bool, flag("--" + name.replace("_", "-"), declared.meaning, declared.group)]
-        unused = False if switch else None
+        unused = None
+        if name in REMEDIES:
+            hint = Annotated[
+                kind, flag(f"--{spelt}/--no-{spelt}", declared.meaning, declared.group, show_default=False)
+            ]
+        elif kind == bool | None:
+            hint, unused = Annotated[bool, flag(f"--{spelt}", declared.meaning, declared.group)], False
         flags.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=unused, annotation=hint))
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

@@ -16,13 +16,14 @@ from nmt.errors import NmtError
 from nmt.store import runs
 from nmt.system.cores import keep_freed_memory
 from nmt.system.records import to_json
+from nmt.translating.options import REMEDIES
 
 if TYPE_CHECKING:
     from nmt.scoring.report import Score
     from nmt.scoring.texts import Text
 
 _TITLES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER", "paper_bleu": "Paper's BLEU"}
-_SECONDS_FOR_A_PIPE = 10
+_SECONDS_BEFORE_A_NOTE = 3
 _METRICS, _DETAIL, _SEARCH = "Metrics", "Detail", "Search"
 
 
@@ -31,7 +32,7 @@ class Split(StrEnum):
     test = "test"
 
 
-@options.searching("source", "beam", "alpha", "fast", "paragraphs", "recase")
+@options.searching("source", "beam", "alpha", "fast", *REMEDIES, "bare")
 def score(
     hypotheses: Annotated[
         list[Path] | None, typer.Argument(help="Translations, one file per system. Default: standard input.")
@@ -55,7 +56,7 @@ def score(
         option(_METRICS, "BLEU's tokeniser: `13a`, `moses`, `none`, `intl`, `char`, `zh`, `ja-mecab` or `ko-mecab`."),
     ] = None,
     lowercase: Annotated[bool, flag("--lowercase", "Ignore case.", _METRICS)] = False,
-    paper: Annotated[bool, flag("--paper", "Add the paper's tokenised, compound-split BLEU.", _METRICS)] = False,
+    paper: Annotated[bool, flag("--paper", "Use the bare search, and add the paper's own BLEU.", _METRICS)] = False,
     ter: Annotated[bool, flag("--ter", "Add TER, the edit rate, for lines of up to 500 words.", _METRICS)] = False,
     confidence: Annotated[bool, flag("--confidence", "Give 95% intervals for a single system.", _DETAIL)] = False,
     sentences: Annotated[bool, flag("--sentences", "Score each sentence, in tab-separated rows.", _DETAIL)] = False,
@@ -65,7 +66,7 @@ def score(
     inputs: Annotated[
         list[Path] | None, option(_SEARCH, "Translate this instead of a split; repeatable.", "--input")
     ] = None,
-    precision: Annotated[str | None, option(_SEARCH, "`float32` (the default), `bfloat16`, `int8` or `auto`.")] = None,
+    precision: Annotated[str | None, option(_SEARCH, "As for `translate`, but `float32` with `--paper`.")] = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
     **search: Any,
@@ -95,7 +96,7 @@ def score(
         raise NmtError("There are no references, and no run to take them from. Name their file with --ref.")
     references, systems = ([read_text(path, encoding) for path in paths or []] for paths in (ref, hypotheses))
     if not (systems or must_translate):
-        systems = _piped(encoding, _SECONDS_FOR_A_PIPE if may_translate else None)
+        systems = _piped(encoding, bool(may_translate))
     if not (systems or may_translate):
         raise NmtError("No translations to score. Name a file, pipe them in, or have a model translate --input FILE.")
 
@@ -108,8 +109,10 @@ def score(
         terminal.warn("--model and --split are not used when translations and --ref are given.")
     if not systems:
         keep_freed_memory()
+        if paper:
+            precision, search = precision or "float32", {"bare": True} | search
         with terminal.progress() as progress:
-            texts.translate(progress, precision or "float32", search, target, device=device, threads=threads)
+            texts.translate(progress, precision or "auto", search, target, device=device, threads=threads)
     if texts.lowercase:
         terminal.say("The model's vocabulary is in lower case, so the score ignores case.")
     language = target or language_of(texts.references[0], texts.language, language_in_name(ref[0]) if ref else None)
@@ -125,16 +128,15 @@ def score(
         _show_scores(scores)
 
 
-def _piped(encoding: str | None, patience: float | None) -> list["Text"]:
-    """What standard input holds: nothing on a terminal, or in a script that leaves it empty, or open and unused."""
+def _piped(encoding: str | None, may_translate: bool) -> list["Text"]:
+    """What standard input holds, however long it takes to come. A terminal holds nothing."""
     from nmt.scoring.texts import read_text
 
     if sys.stdin is None or sys.stdin.isatty():
         return []
     with suppress(OSError):  # not every stream can be watched
-        if not select.select([sys.stdin], [], [], patience)[0]:
-            terminal.say(f"Nothing came on standard input in {patience} s. `nmt score -` would wait for it.", "yellow")
-            return []
+        if may_translate and not select.select([sys.stdin], [], [], _SECONDS_BEFORE_A_NOTE)[0]:
+            terminal.say("Waiting for translations on standard input. To score a model instead, add `< /dev/null`.")
     text = read_text(Path("-"), encoding)
     return [text] if len(text) else []
 

@@ -26,7 +26,7 @@ def serve(
     memory: Annotated[
         list[str] | None, typer.Option(metavar="[SOURCE:TARGET=]FILE", help="A translation memory; one for each pair.")
     ] = None,
-    recase: Annotated[bool, options.flag("--recase", "Read texts in capitals as ordinary text.")] = False,
+    recase: Annotated[bool, options.flag("--recase/--no-recase", "Read texts in capitals as ordinary text.")] = True,
     api_key: Annotated[str | None, typer.Option(help=f"The key that clients must give. Default: `${_KEY}`.")] = None,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
@@ -40,7 +40,7 @@ def serve(
     api_key = os.environ.get(_KEY) if api_key is None else api_key  # set but empty, it must not open the server
     if api_key is not None and not (api_key.isascii() and api_key.isprintable() and api_key.split() == [api_key]):
         raise NmtError("The API key is empty, or has a space or a character that a header cannot hold. Keep to ASCII.")
-    for module in "fastapi", "uvicorn", "python_multipart", "prometheus_client", "py3langid":
+    for module in "fastapi", "uvicorn", "python_multipart", "prometheus_client":
         import_extra(module, "serve", "The server")
 
     from nmt.server import running

@@ -38,7 +38,11 @@ class Decoder:
         self.engine, self.vocabulary = engine, vocabulary
 
     def search(self, requests: Sequence[Request], settings: Settings) -> Iterator[dict[Request, list[Hypothesis]]]:
-        """The best translations or, when sampling, the one that the seed draws. All starts are equally long."""
+        """The best translations or, when sampling, the one that the seed draws. All starts are equally long.
+
+        With `allow_unknown`, a sentence gets none if `<unk>` took up a beam and did not win. It is to be searched
+        again without, so that allowing `<unk>` changes only the translations that hold it.
+        """
         lengths = {request: len(request.source) for request in requests}
         return self._in_batches(lambda batch: self._search(batch, settings), lengths, settings.beam)
 
@@ -56,15 +60,22 @@ class Decoder:
         caps = caps.clip(max=self.engine.max_positions - len(earlier))
         rules = Rules(self.vocabulary, self.engine.vocab_size, batch, caps, settings)
         advance = self.engine.begin([request.source for request in batch], settings.beam)
+        met_unknown = np.zeros(len(batch), bool)
 
         def step(beams: Beams, width: int) -> Candidates:
             stop_if_abandoned()
+            if settings.allow_unknown:
+                met_unknown[beams.sentence[beams.last == self.vocabulary.unk]] = True
             return advance(beams, rules.allowed(beams), width)
 
         for ids in earlier:
             step(Beams.start(ids), 1)
         settings = replace(settings, n_best=1) if settings.sample else settings
-        return search(step, Beams.start(first), caps, self.vocabulary.eos, settings)
+        found = search(step, Beams.start(first), caps, self.vocabulary.eos, settings)
+        for sentence in met_unknown.nonzero()[0]:
+            if found[sentence] and self.vocabulary.unk not in found[sentence][0].ids:
+                found[sentence] = []
+        return found
 
     def _score(self, batch: list[Forced], alpha: float) -> list[Hypothesis]:
         read, written = [pair.read for pair in batch], [pair.start[1:] + pair.target for pair in batch]

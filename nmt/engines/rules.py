@@ -30,7 +30,8 @@ class Rules:
         self, vocabulary: Vocabulary, logits: int, batch: Sequence[Request], caps: np.ndarray, settings: Settings
     ) -> None:
         self.caps, self.settings, self.eos = caps, settings, vocabulary.eos
-        self.never = np.array([*vocabulary.banned, *range(len(vocabulary), logits)], np.int64)
+        banned = [piece for piece in vocabulary.banned if not (settings.allow_unknown and piece == vocabulary.unk)]
+        self.never = np.array([*banned, *range(len(vocabulary), logits)], np.int64)
         self.blank = np.array(vocabulary.blank, np.int64)
         self.is_blank = np.zeros(max(len(vocabulary), logits), bool)
         self.is_blank[self.blank] = True

@@ -11,6 +11,7 @@ from nmt.formats.columns import table_units
 from nmt.formats.delimited import quoted_rows
 from nmt.formats.inputs import Input
 from nmt.formats.part import Unit, Wanted
+from nmt.markup import syntax
 
 WORDFAST = re.compile(r"\s*%[^\t\n]*\t[^\t\n]*\t%?TU=", re.I)
 ANKI = re.compile(r"\s*(#(separator|html|tags|columns|deck|notetype|guid|if matches)( column)?:.*\n+)+")
@@ -18,7 +19,7 @@ ANKI = re.compile(r"\s*(#(separator|html|tags|columns|deck|notetype|guid|if matc
 _WORDFAST_CODE = re.compile(r"&t[^;\s&]{1,3};|&'([0-9A-Fa-f]{2});")  # a tag or a tab (`&t9;`), or a byte
 _ANKI_SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "space": " ", "pipe": "|", "colon": ":"}
 _ANKI_MEDIA = re.compile(r"\[sound:[^\]]*\]|\{\{c\d+::(.*?)(?:::[^{}]*)?\}\}")  # a cloze keeps its answer
-_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_TAG = re.compile(syntax.TAG)
 
 
 def read_wordfast(file: Input, wanted: Wanted, skipped: Counter[str]) -> Iterator[Unit]:

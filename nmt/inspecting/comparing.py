@@ -60,7 +60,7 @@ def compare(folders: Sequence[Path], split: str, progress: Progress, **where: An
         translator, lines = Translator(model, precision="float32", **where), []
         for part in parts:
             languages: Any = dict(zip(SIDES, part.origin.languages, strict=True)) if model.vocabulary.targets else {}
-            lines += translator.translate([sources[row] for row in part.rows], quiet=True, **languages)
+            lines += translator.translate([sources[row] for row in part.rows], bare=True, quiet=True, **languages)
         systems.append(lines)
 
     lowercase, sets = any(model.vocabulary.lowercase for model in models), {}

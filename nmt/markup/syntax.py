@@ -31,8 +31,9 @@ PLACEHOLDER = "|".join(
     [
         "%%",
         _PERCENT_NAME,
+        r"%L[1-9](?!\d)",
         rf"(?<!\d){_CONVERSION}|{_CONVERSION}(?![A-Za-z])",  # In `20%of`, the sign is a percentage.
-        r"%L?[1-9](?!\d)",  # Qt numbers its arguments so.
+        r"%[1-9](?!\d)",  # Qt numbers its arguments so, and with `L` if they are localised.
         rf"(?!{_PROSE_IN_BRACES})[%$#]?{BRACES}",
         r"(?<![\w$])\$[A-Za-z_]\w++",
         r"\[X\d++X\]",

@@ -56,7 +56,7 @@ def record(model: TrainedModel, sentence: str, source: str | None = None, target
         raise NmtError(f"The sentence has {length:,} pieces, and at most {most} can be shown. Give a shorter one.")
     unsplit = replace(model, about=replace(model.about, longest_source=most))
     translator = Translator(unsplit, device="cpu", precision="float32")
-    [[best, *_]] = translator.search([sentence], source=source, target=target)
+    [[best, *_]] = translator.search([sentence], source=source, target=target, bare=True)
     if not best.source_ids:
         raise NmtError("The sentence is empty. Give one in quotes.")
 

@@ -6,11 +6,13 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from nmt.markup import syntax
+from nmt.text import identifying
 from nmt.vocabulary.direction import matching
 
 _SEARCHED, _SAMPLE = 50_000, 1000  # characters in which prose is looked for, and how many of them are judged
 _MARKUP = re.compile(
-    r"<(script|style)\b[^<]*+|<[^<>]*+>|&#?\w++;|\w{1,9}://\S++|^(?:#[.:,]|msg\w++|\"[\w-]++: .*)", re.M
+    rf"<(?:script|style)\b[^<]*+|<[^<>]*+>|{syntax.ENTITY}|{syntax.URL}|^(?:#[.:,]|msg\w++|\"[\w-]++: .*)", re.M
 )
 
 
@@ -35,11 +37,9 @@ class Detector:
         return all(code in self._labels for code in codes)
 
     def _load(self) -> None:
-        from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
         with self._loading:
             if not self._identifier:
-                identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+                identifier = identifying.identifier()
                 self._labels = {code: label for code in self._codes for label in matching(code, identifier.labels)[:1]}
                 identifier.set_languages(set(self._labels.values()))
                 self._identifier = identifier

@@ -74,7 +74,7 @@ async def translate(request: Request) -> Response:
     if asked.format == "html":
         answers = await service.markup(pair, texts, "html")
     else:
-        answers = await service.texts(pair, texts, asked.alternatives, asked.alignment)
+        answers = await service.texts(pair, texts, asked.alternatives, asked.alignment, is_prose=True)
     reply: dict[str, list[Any]] = {"translatedText": [answer.text for answer in answers]}
     if confidence is not None:
         reply["detectedLanguage"] = [{"confidence": confidence, "language": pair.source}] * len(texts)

@@ -50,7 +50,7 @@ class LanguagePairs:
 
     @classmethod
     def load(
-        cls, names: Sequence[str | None], device: str, precision: str, threads: int, recase: bool = False
+        cls, names: Sequence[str | None], device: str, precision: str, threads: int, recase: bool = True
     ) -> "LanguagePairs":
         """A pair that several models offer goes to the first."""
         pairs: dict[tuple[str, str], LanguagePair] = {}
@@ -61,8 +61,8 @@ class LanguagePairs:
             # The server's workers run batches side by side, so the translator need not.
             translator = Translator(model, device=device, precision=precision, threads=threads, workers=1)
             for codes, (source, target) in new.items():
-                options = {"source": source, "target": target, "protect": True, "paragraphs": True, "quiet": True}
-                pairs[codes] = LanguagePair(*codes, translator, model.about.beam, options | {"recase": recase})
+                options = {"source": source, "target": target, "recase": recase, "quiet": True}
+                pairs[codes] = LanguagePair(*codes, translator, model.about.beam, options)
         return cls(pairs.values())
 
     def find(self, source: str, target: str) -> LanguagePair:

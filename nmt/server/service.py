@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypeVar
 
 from nmt.errors import NmtError
@@ -16,7 +17,8 @@ from nmt.server.limits import Limits, Refusal
 from nmt.server.metrics import Metrics
 from nmt.server.pairs import LanguagePair, LanguagePairs, language_name, spelt_as
 from nmt.server.uploads import translate_upload
-from nmt.translating.documents import translate_markup
+from nmt.text.wrapping import paragraphs, rewrap, unwrap
+from nmt.translating.files.documents import translate_markup
 from nmt.translating.jobs import Job
 from nmt.translating.translator import Translation, Translator
 
@@ -33,6 +35,19 @@ class Answer:
     text: str
     alternatives: Sequence[str] = ()
     alignment: Sequence[tuple[int, int]] = ()
+
+
+@dataclass(frozen=True)
+class _Paragraph:
+    """A line, or the lines that a sentence was wrapped over."""
+
+    lines: list[str]
+    ends: list[str]
+
+    def laid_out(self, found: list[Translation]) -> list[Translation]:
+        """The translations on as many lines, each with its end."""
+        texts = (zip(rewrap(one.text, self.lines), self.ends, strict=True) for one in found)
+        return [replace(one, text="".join(chain(*parts))) for one, parts in zip(found, texts, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -84,19 +99,27 @@ class Service:
         return self.pairs.all[source, target], ranked[source]
 
     async def texts(
-        self, pair: LanguagePair, texts: Sequence[str], alternatives: int = 0, align: bool = False
+        self,
+        pair: LanguagePair,
+        texts: Sequence[str],
+        alternatives: int = 0,
+        align: bool = False,
+        is_prose: bool = False,
     ) -> list[Answer]:
-        """Alternatives come from the model's usual beam, so that asking for them never changes the best."""
+        """Alternatives come from the model's usual beam, so that asking for them never changes the best.
+
+        In prose, a sentence that was wrapped over several lines is read as one.
+        """
         work = _Lines(pair, min(1 + alternatives, pair.beam), align)
-        split = [_LINE_BREAK.split(text) for text in texts]
-        lines = [line for parts in split for line in parts[::2]]
+        split = [_paragraphs(text, is_prose) for text in texts]
+        lines = [unwrap(paragraph.lines) for own in split for paragraph in own]
         sizes = list(map(len, lines))
         with self._accepting(pair, sum(sizes)):
             if max(sizes) <= _SHORT_LINE:  # it needs no thread of its own, and shares more than the model's work
                 found = iter(await self._batcher.run(work, lines, sizes))
             else:
                 found = iter(await self._in_thread(pair, lambda translator: work(lines, translator)))
-        return [_joined([next(found) for _ in parts[::2]], parts[1::2]) for parts in split]
+        return [_joined([paragraph.laid_out(next(found)) for paragraph in own]) for own in split]
 
     async def markup(
         self, pair: LanguagePair, texts: list[str], kind: str, ignored: Sequence[str] = ()
@@ -149,13 +172,17 @@ class Service:
                 order.cancel()
 
 
-def _joined(lines: list[list[Translation]], breaks: list[str]) -> Answer:
+def _paragraphs(text: str, is_prose: bool) -> list[_Paragraph]:
+    parts = _LINE_BREAK.split(text)
+    lines, ends = parts[::2], [*parts[1::2], ""]
+    groups = paragraphs(lines) if is_prose else (range(place, place + 1) for place in range(len(lines)))
+    return [_Paragraph(lines[group.start : group.stop], ends[group.start : group.stop]) for group in groups]
+
+
+def _joined(lines: list[list[Translation]]) -> Answer:
     """One text from its lines. A line with fewer alternatives than another repeats its best."""
     best, *others = dict.fromkeys(
-        "".join(
-            found[rank if rank < len(found) else 0].text + end for found, end in zip(lines, [*breaks, ""], strict=True)
-        )
-        for rank in range(max(map(len, lines)))
+        "".join(found[rank if rank < len(found) else 0].text for found in lines) for rank in range(max(map(len, lines)))
     )
     links: list[tuple[int, int]] = []
     sources = targets = 0

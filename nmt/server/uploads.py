@@ -32,14 +32,14 @@ def translate_upload(
         path.write_bytes(content)
         try:
             _check(open_input(path, None), limits)
-            translator.translate_file(path, out, kind=kind_of(name) or "text", **options)
+            translator.translate_file(path, out, kind=kind_of(name) or "prose", **options)
         except NmtError as error:
             raise NmtError(str(error).replace(str(path), name)) from None
         return out.read_bytes()
 
 
 def _check(file: Input, limits: Limits) -> None:
-    """It may be compressed, or not be text. The command only warns of bad bytes, and no client would see that."""
+    """It may be compressed, or not be text. A client cannot name an encoding, so it is told to save the file anew."""
     size = 0
     for block in file.blocks():
         limits.check_bytes(size := size + len(block))

@@ -38,8 +38,8 @@ def decode(
 ) -> Iterator[str]:
     """Turn bytes into pieces of text, none of them empty.
 
-    A byte order mark decides the encoding. Otherwise a pipe is in `encoding` or UTF-8, and a file's encoding is
-    settled where it first leaves ASCII: UTF-8 if it is that, else `encoding`, else `legacy`, which the file declares.
+    A byte order mark decides the encoding. Otherwise it is settled where the text first leaves ASCII: UTF-8 if it
+    is that, else `encoding`, else `legacy`, which the file declares. A pipe is never waited for, and obeys `encoding`.
     UTF-8 comes first because one option serves several files, and editors keep a declaration that is no longer true.
     A bad byte is an error that advises `remedy`, unless `lenient` replaces it with a warning.
     """
@@ -47,11 +47,11 @@ def decode(
     head, blocks = streams.peek(blocks, 4, until=b"\n") if pipe else streams.peek(blocks, 4096)
     encoding = next((codec for codec, marks in _BOMS.items() if head.startswith(marks)), None) or _codec(encoding, head)
     decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
-    line, start, warned, settled = 1, True, False, pipe or (encoding or "").startswith("utf")
+    line, start, warned, settled = 1, True, False, bool(encoding and (pipe or encoding.startswith("utf")))
     for block in itertools.chain(filter(None, blocks), [b""]):
         if not settled and (not block.isascii() or (start and b"\0" in block)):
-            more = streams.peek(blocks, 4096)[0]
-            block, sample = block + more, _sample(block + more, whole=len(more) < 4096)
+            more = b"" if pipe else streams.peek(blocks, 4096)[0]
+            block, sample = block + more, _sample(block + more, whole=not pipe and len(more) < 4096)
             encoding, settled = _settle(sample, name, encoding, legacy, warn, remedy), True
             decoder = codecs.getincrementaldecoder(encoding)()
         text, problem = _decode_block(decoder, block)

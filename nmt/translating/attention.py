@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nmt.engines.decoder import Forced
+from nmt.text.words import Span
+from nmt.translating.context import Context
 from nmt.translating.heads import views, weights_of
-from nmt.translating.task import Task
 from nmt.vocabulary import Frame
-
-Span = tuple[int, int]  # of characters
 
 _SURE_LINK = 0.5
 _CELLS_AT_ONCE = 1 << 16  # of one head: the engine returns them for every head
@@ -42,11 +41,11 @@ class SpanAttention(NamedTuple):
             return (rows / rows.sum(1, keepdims=True).clip(1)) @ self.weights @ columns.T
 
 
-def attend(task: Task, readings: Sequence[Reading]) -> Iterator[SpanAttention]:
+def attend(context: Context, readings: Sequence[Reading]) -> Iterator[SpanAttention]:
     """A pair that is blank on either side, or too long for the model, gets no weight anywhere."""
-    vocabulary, eos, most = task.vocabulary, task.vocabulary.eos, task.decoder.engine.max_positions
+    vocabulary, eos, most = context.vocabulary, context.vocabulary.eos, context.decoder.engine.max_positions
     pairs = [
-        Forced((*r.frame.before, *r.source_ids, eos), r.frame.start, (*(n for n in r.target_ids if n != eos), eos))
+        Forced(context.framed(r.frame, r.source_ids), r.frame.start, (*(n for n in r.target_ids if n != eos), eos))
         for r in readings
     ]
     weights: dict[Forced, np.ndarray] = {}
@@ -55,9 +54,9 @@ def attend(task: Task, readings: Sequence[Reading]) -> Iterator[SpanAttention]:
         if reading.source_ids and len(pair.target) > 1 and max(len(pair.source), len(pair.read)) <= most:
             waiting[pair], cells = reading.frame, cells + len(pair.source) * len(pair.target)
         if cells > _CELLS_AT_ONCE or number == len(pairs):
-            found = task.call("attend", list(waiting))
+            found = context.call("attend", list(waiting))
             for one, frame in waiting.items():
-                weights[one] = np.einsum("h,hts->ts", weights_of(task, frame), views(found[one]))[
+                weights[one] = np.einsum("h,hts->ts", weights_of(context, frame), views(found[one]))[
                     :, len(frame.before) : -1
                 ]
             waiting, cells = {}, 0
@@ -84,10 +83,6 @@ def word_links(weights: np.ndarray) -> list[tuple[int, int]]:
     shares = mutual(weights).T
     best = (shares == shares.max(0, initial=1e-9)) & (shares == shares.max(1, initial=1e-9, keepdims=True))
     return [(source, target) for source, target in np.argwhere(best | (shares > _SURE_LINK)).tolist()]
-
-
-def words_of(text: str) -> list[Span]:
-    return [word.span() for word in re.finditer(r"\S+", text)]
 
 
 def spans_of(pieces: Sequence[str], text: str) -> np.ndarray:

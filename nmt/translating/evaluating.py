@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from nmt.scoring.texts import Text, aligned, joined
 from nmt.store import runs
 from nmt.system import Progress
+from nmt.translating.options import REMEDIES, Options
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +73,12 @@ class Evaluation:
         if target and translator.vocabulary.targets:  # otherwise it only says how to score
             search = search | {"target": target}
         search = self._asking | search
-        self.search = {"beam": about.beam, "alpha": about.alpha, "precision": precision, "fast": False} | search
-        beam, alpha, _, fast, *_ = self.search.values()
-        log.info(f"Translating with beam {beam}, alpha {alpha}, {precision}{', fast' if fast else ''}.")
+        config = translator.context(cast(Options, search)).config
+        beam, alpha, fast = config.search.beam, config.search.alpha, config.search.fast
+        self.search = {"beam": beam, "alpha": alpha, "precision": translator.precision, "fast": fast}
+        self.search |= {name: getattr(config, name) for name in REMEDIES} | search
+        manner = f"{', fast' if fast else ''}{', bare' if config.bare else ''}"
+        log.info(f"Translating with beam {beam}, alpha {alpha}, {translator.precision}{manner}.")
 
         def tell(stage: str, done: int, _: int | None) -> None:
             progress(stage, done, len(sources))

@@ -1,45 +1,91 @@
-"""Scoring and aligning translations that are given, in place of searching for them."""
+"""Scoring, checking and aligning translations that are given, in place of searching for them."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 from nmt.engines.beams import Hypothesis
 from nmt.engines.decoder import Forced
 from nmt.errors import NmtError
-from nmt.translating.attention import Reading, attend, word_links, words_of
-from nmt.translating.task import NO_CHANCE, Task
+from nmt.markup.inline import Inline
+from nmt.text.words import word_spans
+from nmt.translating.attention import Reading, attend, word_links
+from nmt.translating.checking import check
+from nmt.translating.context import INVISIBLE, NO_CHANCE, Context
+from nmt.translating.problems import in_order
+from nmt.translating.stages import Draft, Output, Passage, Source
 from nmt.translating.translation import Translation
 
 
-def score(task: Task, sources: list[str], targets: list[str | Sequence[int]]) -> list[Translation]:
-    vocabulary, eos = task.vocabulary, task.vocabulary.eos
-    read = [task.read(line) for line in sources]
-    written = [[*vocabulary.encode_target([t])[0], eos] if isinstance(t, str) else list(t) or [eos] for t in targets]
-    if len(read) != len(written):
-        raise NmtError(f"There are {len(read):,} sources but {len(written):,} targets. Give one for each.")
-    if not all(0 <= piece < len(vocabulary) for ids in written for piece in ids):
-        raise NmtError(f"A target has an id outside the vocabulary of {len(vocabulary):,}. Give its text instead.")
-    pairs = [Forced((*f.before, *s, eos), f.start, tuple(t)) for (f, _, s), t in zip(read, written, strict=True)]
-    most = task.decoder.engine.max_positions
-    blank = {pair for pair in pairs if pair.source == pair.target == (eos,)}  # a search scores a blank line 0
+def score(context: Context, lines: Sequence[str], targets: Sequence[str | Sequence[int]]) -> list[Translation]:
+    """The model reads each line whole and as it is, so that scores can be compared with other toolkits'."""
+    if len(lines) != len(targets):
+        raise NmtError(f"There are {len(lines):,} sources but {len(targets):,} targets. Give one for each.")
+    sources = [_source(context, line) for line in lines]
+    pairs = [_pair(context, source, target) for source, target in zip(sources, targets, strict=True)]
+    eos, most = context.vocabulary.eos, context.decoder.engine.max_positions
+    blank = {pair for pair in pairs if pair.source == pair.target == (eos,)}  # A search scores a blank line 0.
     fitting = [pair for pair in pairs if pair not in blank and max(len(pair.source), len(pair.read)) <= most]
-    found = task.call("score", fitting, task.settings.alpha)
+    found = context.call("score", fitting, context.config.search.alpha)
     if any(math.isnan(hypothesis.score) for hypothesis in found.values()):
         raise NmtError(NO_CHANCE)
-    results = [
-        task.join(line, [], [])
-        if pair in blank
-        else task.join(line, [pair.source], [found.get(pair, Hypothesis(list(pair.target), [], math.nan))])
-        for line, pair in zip(sources, pairs, strict=True)
+
+    outputs = []
+    for source, pair, target in zip(sources, pairs, targets, strict=True):
+        unscored = Hypothesis([], [], 0.0) if pair in blank else Hypothesis(list(pair.target), [], math.nan)
+        text = target if isinstance(target, str) else context.vocabulary.decode([pair.target])[0]
+        draft = Draft(source, found.get(pair, unscored), text)
+        outputs.append(Output([Inline("text", text)], [draft], _one_sided(source, text), []))
+    check(context, [[output] for output in outputs])
+    alignments = _alignments(context, lines, outputs) if context.config.align else [None] * len(lines)
+    return [_translation(context, *each) for each in zip(lines, pairs, outputs, alignments, strict=True)]
+
+
+def _source(context: Context, line: str) -> Source:
+    frame, text = context.direction.split("" if INVISIBLE.fullmatch(line) else line)
+    inlines = [Inline("text", text)]
+    return Source(Passage(inlines, frame, ()), inlines, text, context.encode(text))
+
+
+def _pair(context: Context, source: Source, target: str | Sequence[int]) -> Forced:
+    vocabulary, frame = context.vocabulary, source.passage.frame
+    if isinstance(target, str):
+        target = [*vocabulary.encode_target([target])[0], vocabulary.eos]
+    elif not all(0 <= piece < len(vocabulary) for piece in target):
+        raise NmtError(f"A target has an id outside the vocabulary of {len(vocabulary):,}. Give its text instead.")
+    return Forced(context.framed(frame, source.ids), frame.start, tuple(target) or (vocabulary.eos,))
+
+
+def _one_sided(source: Source, text: str) -> set[str]:
+    """Attention shows nothing where one side is blank."""
+    if bool(source.text) == bool(text.strip()):
+        return set()
+    return {"omission"} if source.text else {"addition"}
+
+
+def _alignments(context: Context, lines: Sequence[str], outputs: list[Output]) -> list[list[tuple[int, int]]]:
+    """The links count the words as they were given, of which the vocabulary may have lost some."""
+    readings: list[Reading] = [
+        output.drafts[0].reading._replace(source=line) for line, output in zip(lines, outputs, strict=True)
     ]
-    if not task.settings.align:
-        return results
-    readings = [
-        Reading(frame, one.source, ids, target if isinstance(target, str) else one.text, list(pair.target))
-        for (frame, _, ids), target, pair, one in zip(read, targets, pairs, results, strict=True)
+    return [
+        word_links(seen.between(word_spans(reading.target), word_spans(reading.source)))
+        for reading, seen in zip(readings, attend(context, readings), strict=True)
     ]
-    return [  # the links count the words as given, of which the vocabulary may have lost some
-        replace(one, text=r.target, alignment=word_links(seen.between(words_of(r.target), words_of(r.source))))
-        for one, r, seen in zip(results, readings, attend(task, readings), strict=True)
-    ]
+
+
+def _translation(
+    context: Context, line: str, pair: Forced, output: Output, alignment: list[tuple[int, int]] | None
+) -> Translation:
+    [draft] = output.drafts
+    ids, log_probs, score = draft.hypothesis
+    return Translation(
+        draft.text if alignment is not None else context.vocabulary.decode([ids])[0],
+        score,
+        list(pair.source) if ids else [],
+        ids,
+        log_probs,
+        not ids or ids[-1] == context.vocabulary.eos,
+        line,
+        alignment,
+        problems=in_order(output.problems),
+    )

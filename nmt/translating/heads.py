@@ -17,8 +17,8 @@ from nmt.engines.settings import Settings
 from nmt.errors import NmtError
 from nmt.system import cache_folder
 from nmt.system.records import read_record, write_record
+from nmt.translating.context import Context
 from nmt.translating.jobs import Job
-from nmt.translating.task import Task
 from nmt.vocabulary import Frame
 
 FORMAT_VERSION = 1
@@ -26,25 +26,25 @@ _WORDS, _ROWS, _ROW_LENGTH = 64, 80, 8
 _SHARPNESS = 8  # a head that is right nine times in ten weighs under half as much as one that always is
 
 
-def weights_of(task: Task, frame: Frame) -> np.ndarray:
+def weights_of(context: Context, frame: Frame) -> np.ndarray:
     """One for each of `views`, summing to 1. They are chosen once for each pair of languages."""
-    chosen = task.heads
+    chosen = context.heads
     if frame not in chosen.weights:
         with chosen.choosing:
             if frame not in chosen.weights:
                 stored = all(chosen.fingerprints)
-                chosen.weights[frame] = _cached(task, frame) if stored else choose(task.decoder, frame)
+                chosen.weights[frame] = _cached(context, frame) if stored else choose(context.decoder, frame)
     return chosen.weights[frame]
 
 
-def _cached(task: Task, frame: Frame) -> np.ndarray:
+def _cached(context: Context, frame: Frame) -> np.ndarray:
     """A cache that cannot be read or written only costs time."""
-    name, shape = repr((task.heads.fingerprints, task.decoder.engine.precision, frame)), task.heads.shape
+    name, shape = repr((context.heads.fingerprints, context.decoder.engine.precision, frame)), context.heads.shape
     path = cache_folder() / "heads" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
     with suppress(NmtError, KeyError, TypeError, ValueError):
         stored = read_record(path, FORMAT_VERSION)["weights"]
         return np.array(stored, np.float32).reshape(2 * shape.decoder_layers * shape.heads)
-    weights = choose(task.decoder, frame)
+    weights = choose(context.decoder, frame)
     with suppress(OSError, NmtError):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_record(path, FORMAT_VERSION, {"weights": weights.tolist()})

@@ -1,57 +1,61 @@
-"""Signs, in a text and its translation alone, that the translation is wrong."""
+"""The reasons to have someone read a translation, and the count of them that ends a run."""
 
-import re
+import logging
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
-PROBLEMS = {  # the name, and what the closing count says
-    "number": "a number changed",
-    "term": "a term missed",
-    "loop": "a loop",
-    "cut-off": "a cut-off",
-    "untranslated": "source left untranslated",
-    "placeholder": "a placeholder put back by fallback",
+log = logging.getLogger(__name__)
+
+
+class Problem(NamedTuple):
+    meaning: str  # The closing count says this.
+    severity: int  # A retry is kept if the sum for its problems is lower.
+
+
+PROBLEMS = {
+    "number": Problem("a number, sign or unit changed", 2),
+    "term": Problem("a term missed", 2),
+    "loop": Problem("a loop", 4),
+    "cut-off": Problem("a cut-off", 4),
+    "untranslated": Problem("source left untranslated", 3),
+    "placeholder": Problem("a placeholder put back by fallback", 1),
+    "omission": Problem("an omission", 3),
+    "addition": Problem("an addition", 3),
+    "language": Problem("text in another language, which was copied", 3),
+    "spelling": Problem("a letter that the model cannot write", 1),
 }
-
-_NUMBER = re.compile(r"\d{1,3}(?:[.,'’\s]\d{3})+(?!\d)|\d+")  # languages differ in how they group digits
-_LOOP = re.compile(r"([^\W\d_].{1,60}?)\1{3}|\b([^\W\d_].{2,60}?)(?:\W{1,2}\2){2}\b|(\S )\3{4}")
-_WORD = re.compile(r"[^\W\d_]+")
-_COPIED = 5  # words in a row
+_LINES_NAMED = 5
 
 
-def problems_of(source: str, text: str, finished: bool, known: Collection[str] = ()) -> list[str]:
-    """In the order of `PROBLEMS`, with those that are `known` already."""
-    found = {
-        "number": bool(_numbers(source) - _numbers(text)),
-        "loop": loops(source, text),
-        "cut-off": not finished,
-        "untranslated": _copied(_WORD.findall(source), _WORD.findall(text)),
-    }
-    return [name for name in PROBLEMS if found.get(name) or name in known]
+def in_order(problems: Collection[str]) -> list[str]:
+    """The problems in the order of `PROBLEMS`."""
+    return [name for name in PROBLEMS if name in problems] if problems else []
 
 
-def loops(source: str, text: str) -> bool:
-    return bool(_LOOP.search(text) and not _LOOP.search(source))
+class Report:
+    """How many lines or segments have each problem, and where the first of them are."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._first_lines: dict[str, list[int]] = {}
+
+    def add(self, line: int, problems: Iterable[str]) -> None:
+        for problem in problems:
+            self.counts[problem] += 1
+            lines = self._first_lines.setdefault(problem, [])
+            if len(lines) <= _LINES_NAMED and line not in lines:
+                lines.append(line)
+
+    def log(self) -> None:
+        """Where nothing was found, nothing is said: the checks cannot show that a translation is right."""
+        if self.counts:
+            counted = (f"{self.counts[name]:,} with {PROBLEMS[name].meaning}" for name in in_order(self.counts))
+            places = (line_numbers(self._first_lines[name]) for name in in_order(self.counts))
+            log.warning("To review: %s.", "; ".join(f"{a} ({b})" for a, b in zip(counted, places, strict=True)))
 
 
-def summary(counts: Counter[str]) -> str:
-    listed = ", ".join(f"{counts[name]:,} with {meaning}" for name, meaning in PROBLEMS.items() if counts[name])
-    return f"To review: {listed}." if listed else "No problems were found."
-
-
-def _numbers(text: str) -> Counter[str]:
-    """In any script's digits."""
-    return Counter(
-        "".join(str(int(d)) for d in number if d.isdecimal()).lstrip("0") for number in _NUMBER.findall(text)
-    )
-
-
-def _copied(source: list[str], target: list[str]) -> bool:
-    """Whether a run of words came through that is not just names, which have capitals."""
-    length = min(_COPIED, len(source))
-    runs = {" ".join(target[start : start + length]).lower() for start in range(len(target))}
-    own = (source[start : start + length] for start in range(len(source) - length + 1))
-    return any(
-        " ".join(run).lower() in runs and sum(word[1:] != "" and not word[0].isupper() for word in run) > length / 2
-        for run in own
-    )
+def line_numbers(numbers: list[int]) -> str:
+    """The first few of these, as in `lines 3, 7`."""
+    listed = ", ".join(map(str, numbers[:_LINES_NAMED])) + (", …" if len(numbers) > _LINES_NAMED else "")
+    return f"lines {listed}" if len(numbers) > 1 else f"line {listed}"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from nmt.errors import NmtError, named
 from nmt.text.normalizing import normalize
-from nmt.translating.tokens import UNIT
+from nmt.text.words import TOKEN
 from nmt.vocabulary.direction import Direction, ordinary
 
 log = logging.getLogger(__name__)
@@ -34,10 +34,13 @@ class Glossary:
                 self._targets.setdefault(source if source.isupper() else source.lower(), []).append(target)
         self._longest = max(map(len, self._targets), default=0)
 
+    def __bool__(self) -> bool:
+        return bool(self._targets)
+
     def find(self, text: str) -> list[Term]:
         """On whole words. Of two that overlap, the longer wins."""
         text = _straight(text)
-        units, found = [unit.span() for unit in UNIT.finditer(text)], []
+        units, found = [unit.span() for unit in TOKEN.finditer(text)], []
         for first, (start, _) in enumerate(units):
             for _, end in units[first : first + self._longest]:
                 if end - start > self._longest:
@@ -62,6 +65,9 @@ class Memory:
     def __init__(self, pairs: Entries) -> None:
         tidy = ((normalize(source), target) for source, target in pairs if normalize(target))
         self._targets = {source: target for source, target in tidy if source}
+
+    def __bool__(self) -> bool:
+        return bool(self._targets)
 
     def as_stored(self, source: str) -> str | None:
         """The translation with its line ends and tabs."""

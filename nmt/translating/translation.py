@@ -17,18 +17,9 @@ class Translation:
     source: str = field(default="", compare=False)
     alignment: list[tuple[int, int]] | None = None  # indexes into `source.split()` and `text.split()`
     from_memory: bool = False
-    # What the model read and wrote, if that is not `source` and `text`, and the problems that those do not show.
-    _evidence: tuple[str, str, list[str]] | None = field(default=None, compare=False, repr=False)
+    problems: list[str] = field(default_factory=list, compare=False)  # These are reasons to have someone read it.
 
     @property
     def confidence(self) -> float:
         """From 0 to 1: the geometric mean of the pieces' probabilities."""
         return math.nan if math.isnan(self.score) else math.exp(sum(self.log_probs) / max(1, len(self.log_probs)))
-
-    @property
-    def problems(self) -> list[str]:
-        """Reasons to have someone read this line."""
-        from nmt.translating.problems import problems_of
-
-        source, text, known = self._evidence or (self.source, self.text, [])
-        return problems_of(source, text, self.finished, known)

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, TypeVar, Unpack
 
 from nmt.engines.choice import choose_engine
 from nmt.engines.decoder import Decoder
-from nmt.engines.settings import Options, Settings
 from nmt.errors import NmtError
 from nmt.exchange.loading import open_model
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
-from nmt.translating.cautions import Cautions
+from nmt.translating.alphabet import Alphabet
+from nmt.translating.context import ChosenHeads, Context
 from nmt.translating.jobs import JobRunner
-from nmt.translating.task import ChosenHeads, Task
+from nmt.translating.options import Config, Options
+from nmt.translating.pipeline import translate_lines
+from nmt.translating.problems import Report
 from nmt.translating.translation import Translation
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ class Translator:
         self._decoder = Decoder(self._engine, self.vocabulary)
         self._heads = ChosenHeads(models)
         self._run: JobRunner | None = None
-        self._cautions = Cautions(self.vocabulary, self._about.source_language)
+        self._alphabet = Alphabet(self.vocabulary)
 
     @property
     def device(self) -> "torch.device":
@@ -80,16 +82,16 @@ class Translator:
     def stream(
         self, chunks: Iterable[Sequence[str]], *, progress: Progress | None = None, **options: Unpack[Options]
     ) -> Iterator[list[list[Translation]]]:
-        """`search` for each chunk of lines as it arrives. Warnings and seeds count lines through all the chunks."""
-        task, done = self._task(options, progress), 0
-        translate = task.translate
-        if not task.settings.plain:
-            from nmt.translating.real_text import RealText
-
-            translate = RealText(task).translate
+        """`search` for each chunk of lines as it arrives. Problems and seeds count lines through all the chunks."""
+        context, report, done = self.context(options), Report(), 0
         for lines in chunks:
-            yield translate(_not_one_string(lines), done)
+            results = translate_lines(context, _not_one_string(lines), done, progress)
+            for number, (best, *_) in enumerate(results, done + 1):
+                report.add(number, best.problems)
+            yield results
             done += len(lines)
+        if not context.config.quiet:
+            report.log()
 
     def translate_file(
         self,
@@ -102,9 +104,11 @@ class Translator:
         **options: Unpack[Options],
     ) -> Counter[str]:
         """Translate a document or a file of lines, by `kind` or else by its extension. Returns counts of problems."""
-        from nmt.translating.documents import translate_file
+        from nmt.translating.files.job import FileJob
 
-        return translate_file(self, Path(path), Path(out), kind, encoding, progress, options)
+        job = FileJob(Path(path), Path(out), options, kind=kind, encoding=encoding)
+        with job.claimed():
+            return job.run(self, progress)
 
     def score(
         self,
@@ -119,8 +123,8 @@ class Translator:
         """Score given translations: text, or `target_ids` as a search returns them. Too long a pair scores NaN."""
         from nmt.translating.given import score
 
-        task = self._task({"alpha": alpha, "source": source, "target": target, "align": align})
-        return score(task, list(_not_one_string(sources)), list(_not_one_string(targets)))
+        context = self.context({"alpha": alpha, "source": source, "target": target, "align": align})
+        return score(context, list(_not_one_string(sources)), list(_not_one_string(targets)))
 
     def batched(self, run: JobRunner) -> "Translator":
         """This translator, calling `run(job, items)` for each `job(items)`: a server merges its requests there."""
@@ -128,9 +132,10 @@ class Translator:
         view._run = run
         return view
 
-    def _task(self, options: Options, progress: Progress | None = None) -> Task:
-        settings = Settings.of(options, self._about.beam, self._about.alpha)
-        return Task(self._decoder, self._about, self._cautions, self._heads, settings, self._run, progress)
+    def context(self, options: Options) -> Context:
+        """What the pipeline needs to translate with these options. It is for this package's own use."""
+        config = Config.of(options, self._about.beam, self._about.alpha)
+        return Context(self._decoder, self._about, self._alphabet, self._heads, config, self._run)
 
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:

@@ -52,6 +52,7 @@ class Vocabulary(ABC):
     targets: Sequence[str] = ()
     pairs: Sequence[tuple[str, str]] = ()  # only where not every source goes with every target
     tags_target = False  # whether the output starts with a tag
+    prompted = False  # Its tags are ordinary words, such as "translate English to German:", which any text may hold.
 
     def __init__(
         self, files: dict[str, bytes], lowercase: bool = False, pad: int = 0, bos: int = 2, eos: int = 3

@@ -34,6 +34,7 @@ class T5(Imported):
         if not tags:
             self._languages = {words: (source, target) for source, target, words in prompts}
             self.pairs = [(source, target) for source, target, _ in prompts]
+            self.prompted = bool(prompts)
         self._words = {languages: words for words, languages in self._languages.items()}
         self.sources = sorted({source for source, _ in self._words if source})
         self.targets = sorted({target for _, target in self._words})

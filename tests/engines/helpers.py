@@ -28,7 +28,7 @@ def vocabulary():
 def model(seed=0, longest_source=60, biases=None, **changes):
     """Its outputs vary with the source and some end early. `biases` makes the given ids likelier."""
     changes = {"encoder_layers": 1, "decoder_layers": 2, "output_bias": True, "max_positions": 64} | changes
-    network = random_network(seed, vocab_size=len(vocabulary()), **changes)
+    network = random_network(seed, **{"vocab_size": len(vocabulary())} | changes)
     with torch.no_grad():
         network.embeddings.weight *= 2
         for layer in network.decoder:

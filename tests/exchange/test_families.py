@@ -64,7 +64,7 @@ def assert_agrees(name, tokenizer, theirs, prompt, sources, targets, length=10):
     search = {"num_beams": 1, "max_new_tokens": length, "min_new_tokens": 2, "forced_eos_token_id": None}
     inputs = {key: batch[key] for key in ("input_ids", "attention_mask")}
     written = theirs.generate(**inputs, decoder_input_ids=start, suppress_tokens=model.vocabulary.banned, **search)
-    found = translator.search(sources, beam=1, min_length=2, max_length=length, **PAIR)
+    found = translator.search(sources, beam=1, min_length=2, max_length=length, bare=True, **PAIR)
     for [ours], row in zip(found, written[:, start.size(1) :].tolist(), strict=True):
         assert ours.target_ids == row[: len(ours.target_ids)]
         assert ours.text == " ".join(tokenizer.decode(row, skip_special_tokens=True).split())
@@ -111,7 +111,7 @@ def test_relative_buckets_are_t5s(count, distance, causal):
 
 def test_a_beam_scores_its_cached_steps_as_whole_sentences_are_scored(family):
     translator = nmt.Translator.load(family[0], precision="float32")
-    found = [ranked[-1] for ranked in translator.search(SOURCES, beam=3, n_best=3, max_length=20, **PAIR)]
+    found = [ranked[-1] for ranked in translator.search(SOURCES, beam=3, n_best=3, max_length=20, bare=True, **PAIR)]
     for step, whole in zip(found, translator.score(SOURCES, [one.target_ids for one in found], **PAIR), strict=True):
         assert step.log_probs == pytest.approx(whole.log_probs, abs=1e-3)
 
@@ -119,7 +119,7 @@ def test_a_beam_scores_its_cached_steps_as_whole_sentences_are_scored(family):
 @pytest.mark.skipif(not library.available(), reason="the core is not built")
 def test_the_compiled_engine_takes_the_languages_and_stays_close_to_float32(family):
     quantised, exact = (nmt.Translator.load(family[0], precision=precision) for precision in ("int8", "float32"))
-    found = [ranked[0] for ranked in quantised.search(SOURCES, max_length=20, **PAIR)]
+    found = [ranked[0] for ranked in quantised.search(SOURCES, max_length=20, bare=True, **PAIR)]
     scored = exact.score(SOURCES, [one.target_ids for one in found], **PAIR)
     assert [one.source_ids for one in found] == [one.source_ids for one in scored]
     ours, expected = (np.concatenate([one.log_probs for one in side]) for side in (found, scored))
@@ -191,8 +191,11 @@ def test_fine_tuning_adds_characters_and_both_exports_hold_the_result(family, cl
 
 def test_the_commands_take_the_languages(family, cli):
     folder, flags = family[0], ["--source", "en-GB", "--target", "German"]
-    [expected] = nmt.Translator.load(folder, precision="float32").translate(KNOWN[:1], **PAIR)
-    assert cli("translate", "--model", folder, *flags, "--precision", "float32", stdin=KNOWN[0]).out == f"{expected}\n"
+    [expected] = nmt.Translator.load(folder, precision="float32").translate(KNOWN[:1], bare=True, **PAIR)
+    assert (
+        cli("translate", "--model", folder, *flags, "--precision=float32", "--bare", stdin=KNOWN[0]).out
+        == f"{expected}\n"
+    )
     assert cli("attend", KNOWN[0], "--model", folder, *flags).out == f"{expected}\n"
     Path("in").write_text(KNOWN[0]), Path("ref").write_text(expected, "utf-8")
     assert (

@@ -48,7 +48,7 @@ def model():
 
 def test_the_weights_are_those_that_transformers_reports(model):
     attention = record(model, SOURCES[0])
-    [[best, *_]] = Translator(model, precision="float32").search(SOURCES[:1])
+    [[best, *_]] = Translator(model, precision="float32").search(SOURCES[:1], bare=True)
     assert attention.translation == best.text
 
     huggingface.export(model, Path("out"))

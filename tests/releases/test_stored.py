@@ -11,11 +11,12 @@ from sentencepiece import SentencePieceProcessor
 
 import nmt
 
-EXACT = ["--precision", "float32", "--json"]
+EXACT = ["--precision", "float32", "--bare", "--json"]
 
 
 def assert_translates(model, sources, best):
-    found = [ranked[0] for ranked in nmt.Translator.load(model, precision="float32", threads=1).search(sources)]
+    translator = nmt.Translator.load(model, precision="float32", threads=1)
+    found = [ranked[0] for ranked in translator.search(sources, bare=True)]
     assert [translation.text for translation in found] == [old["text"] for old in best]
     assert [translation.score for translation in found] == pytest.approx([old["score"] for old in best], abs=1e-3)
 
@@ -32,7 +33,7 @@ def lines(texts):
 @pytest.mark.parametrize(("model", "like"), [("finished", "finished"), ("half", "half"), ("huggingface", "finished")])
 def test_models_translate_as_they_did(expected, cli, model, like):
     assert_translates(model, expected["sources"], expected[like])
-    shown = cli("translate", "--model", model, "--precision", "float32", stdin=lines(expected["sources"]))
+    shown = cli("translate", "--model", model, "--precision", "float32", "--bare", stdin=lines(expected["sources"]))
     assert shown.out == lines(best["text"] for best in expected[like])
 
 

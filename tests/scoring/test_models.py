@@ -41,15 +41,15 @@ def test_every_way_to_score_a_model_agrees(cli):
     make_run()
     bare = cli("score", "--json")
     assert "runs/small" in bare.err
-    assert "beam 2, alpha 0.6, float32" in bare.err
-    translated = cli("translate", "--precision", "float32", stdin=Path("test.en").read_bytes()).out
+    assert "beam 2, alpha 0.6" in bare.err
+    translated = cli("translate", stdin=Path("test.en").read_bytes()).out
     assert figures(bare) == figures(cli("score", "--ref", "test.de", "--json", stdin=translated))
     assert figures(bare) == figures(cli("score", "--json", stdin=translated))
     assert figures(bare) == figures(cli("score", "--input", "test.en", "--ref", "test.de", "--json"))
 
     greedy = cli("score", "--split", "valid", "--beam", 1, "--alpha", 0, "--json")
-    assert json.loads(greedy.out)["search"] == {"beam": 1, "alpha": 0, "precision": "float32", "fast": False}
-    translated = cli("translate", "--precision", "float32", "--beam", 1, stdin=Path("valid.en").read_bytes()).out
+    assert json.loads(greedy.out)["search"].items() >= {"beam": 1, "alpha": 0, "fast": False, "protect": True}.items()
+    translated = cli("translate", "--beam", 1, "--alpha", 0, stdin=Path("valid.en").read_bytes()).out
     assert figures(greedy) == figures(cli("score", "--ref", "valid.de", "--json", stdin=translated))
 
 
@@ -61,12 +61,25 @@ def test_a_lower_case_run_is_scored_without_case_and_says_so(cli):
     assert "case:lc" in cli("score", "--input", "test.en", "--ref", "test.de").out
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="pipes cannot be watched")
-def test_a_pipe_that_nobody_writes_to_does_not_hold_up_a_script(monkeypatch):
+def test_the_papers_score_is_that_of_the_bare_search_in_float32(cli):
+    make_run()
+    papers = cli("score", "--paper", "--json")
+    assert "float32, bare" in papers.err
+    bare, default = (
+        figures(cli("score", "--json", stdin=cli("translate", "test.en", "--precision", "float32", *flags).out))
+        for flags in (["--bare"], [])
+    )
+    assert figures(papers) == bare != default
+
+
+def test_a_slow_pipe_is_waited_for_with_a_note(monkeypatch):
+    """The translations are written only once the command has said that it is waiting."""
     reading, writing = os.pipe()
-    with open(reading) as stdin, open(writing, "w"):
+    with open(reading) as stdin, open(writing, "w") as writer:
         monkeypatch.setattr(sys, "stdin", stdin)
-        assert command._piped(None, patience=0) == []
+        monkeypatch.setattr(command, "_SECONDS_BEFORE_A_NOTE", 0)
+        monkeypatch.setattr(command.terminal, "say", lambda note: writer.write("late\n") and writer.close())
+        assert [list(text) for text in command._piped(None, may_translate=True)] == [["late"]]
 
 
 def test_every_repeated_input_is_used_and_the_last_setting_wins(cli):
@@ -81,7 +94,7 @@ def test_every_repeated_input_is_used_and_the_last_setting_wins(cli):
     def scored(arguments, models=ensemble):
         return figures(cli("score", "--json", *models, *arguments.split()))
 
-    translated = cli("translate", "both.en", *ensemble, "--precision", "float32").out
+    translated = cli("translate", "both.en", *ensemble).out
     wanted = figures(cli("score", "--ref", "both.de", "--json", stdin=translated))
     assert scored("--split valid --split test") == wanted
     assert scored("--input valid.en --input test.en --ref both.de") == wanted

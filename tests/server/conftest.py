@@ -50,5 +50,6 @@ def model(monkeypatch, serve):
 
     watched.free.set()
     monkeypatch.setattr(Decoder, "search", held)
+    monkeypatch.setattr("nmt.translating.pipeline.check", lambda *_: None)  # A retry would be a batch of its own.
     yield watched
     watched.release()

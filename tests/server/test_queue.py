@@ -2,6 +2,7 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, permutations
 
 import pytest
 
@@ -9,7 +10,8 @@ import nmt
 from nmt.engines.decoder import Decoder
 from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, PAIR, answer
 
-LONG = [f"She bought bread {number}." for number in range(1000)]
+WORDS = "bread", "soup", "is", "the", "and", "Anna", "hungry"
+LONG = [f"She bought {' '.join(words)}." for words in islice(permutations(WORDS, 4), 800)]
 DOCUMENTS = {
     "lines": {"q": "\n".join(LONG)},
     "one line": {"q": " ".join(LONG)},
@@ -130,7 +132,7 @@ def test_files_expire_and_the_oldest_give_way(serve):
     server = serve(download_bytes=2500)
     replies = [server.upload("a.txt", BREAD) for _ in range(3)]
     server.download(replies[0], 404)
-    assert [server.download(reply).text for reply in replies[1:]] == [f"{BROT}\n"] * 2
+    assert [server.download(reply).text for reply in replies[1:]] == [BROT] * 2
     server = serve(download_seconds=0)
     reply = server.upload("a.txt", BREAD)
     assert "expired" in server.download(reply, 404).json()["error"]
@@ -147,4 +149,4 @@ def test_with_a_key_every_route_that_takes_text_or_returns_a_file_needs_it(serve
     assert server.translate(BREAD, api_key="sesame") == {"translatedText": BROT}
     reply = server.upload("a.txt", BREAD, api_key="sesame")
     server.download(reply, 403)
-    assert server.download(reply, headers={"Authorization": "Bearer sesame"}).text == f"{BROT}\n"
+    assert server.download(reply, headers={"Authorization": "Bearer sesame"}).text == BROT

@@ -18,7 +18,7 @@ from nmt.system.claims import claim_file, claim_run, is_part
 
 RELEASE = Path(__file__).parents[1] / "releases" / "a7e3590"
 FILES = {
-    "translate": ("translate text/test.en --model finished --precision float32 --beam 1 --max-length 3", "out.de"),
+    "translate": ("translate text/test.en --model finished --precision float32 --bare --max-length 3", "out.de"),
     "attend": ("attend Hello --model finished", "out.html"),
     "plot": ("plot finished", "out.svg"),
 }

@@ -1,8 +1,14 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.text.sentences import split_sentences
+from nmt.text.sentences import sentence_ends
+
+
+def split_sentences(text, language):
+    return [text[start:end].strip() for start, end in pairwise([0, *sentence_ends(text, language), len(text)])]
 
 
 @pytest.mark.parametrize(
@@ -18,6 +24,7 @@ from nmt.text.sentences import split_sentences
         ("en", "See No. 5 in Vol. 2 first. |He said no. |Pears, figs etc. are fine."),
         ("en", "... Well, yes. |I think so! 😀"),
         ("en", "it rains. |dr. smith stays at home. |does he?"),
+        ("en", "sure I can. |what is your name?"),
         ("de", "Am 3. Oktober kam z.B. Frau Roth. |Das war 1990. |„Gut.“ |Ende"),
         ("de-AT", "Abb. 3 zeigt seinen 100. Geburtstag am 3. Okt. 1990 in Wien. |Schön."),
         ("fr", "M. Dupont est là. |« Vraiment ? » demanda-t-il. |Oui !"),

@@ -157,8 +157,8 @@ def test_a_pipe_yields_each_line_without_waiting_for_more(monkeypatch):
     os.set_blocking(outlet, False)  # a read too many then looks like the end of the input, rather than hanging
     with open(outlet) as stdin, open(inlet, "wb", buffering=0) as caller:
         monkeypatch.setattr("sys.stdin", stdin)
-        batches = read_batches(Path("-"), lenient=True)
-        for sent, expected in [(b"a\n", ["a"]), (b"\n", [""]), (b"caf\xe9\r\nb\r", ["caf\ufffd"]), (b"\n", ["b"])]:
+        batches = read_batches(Path("-"))
+        for sent, expected in [(b"a\n", ["a"]), (b"\n", [""]), (b"caf\xe9\r\nb\r", ["café"]), (b"\n", ["b"])]:
             caller.write(sent)
             assert next(batches) == expected
 

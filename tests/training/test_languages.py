@@ -129,8 +129,9 @@ def test_each_direction_has_its_score(cli, run):
     compared = json.loads(cli("compare", run, run, "--json").out)["runs"][0]["scores"]
     for source, target in ("en", "fr"), ("de", "en"):
         sources, references = zip(*valid[source, target], strict=True)
-        found = nmt.Translator.load(run, precision="float32").translate(sources, target=target)
-        shown = cli("score", "--model", run, "--split=valid", "--source", source, "--target", target, "--json")
+        found = nmt.Translator.load(run, precision="float32").translate(sources, target=target, bare=True)
+        flags = "--split=valid", "--source", source, "--target", target, "--bare", "--precision=float32", "--json"
+        shown = cli("score", "--model", run, *flags)
         figures = [json.loads(shown.out), logged[f"{source}-{target}"], compared[f"{source}-{target}"]]
         wanted = sacrebleu.corpus_chrf(found, [references]).score
         assert wanted > 10 and [each["chrf"] for each in figures] == pytest.approx([wanted] * 3, abs=0.01)
@@ -155,7 +156,7 @@ def test_the_exports_take_the_tag(run):
     pieces, line = SentencePieceProcessor(model_file="ctranslate2/sentencepiece.model"), ROWS[0]["en"]
     for target in "de", "fr":
         ours, again = (
-            nmt.Translator.load(each, precision="float32").translate([line], target=target)
+            nmt.Translator.load(each, precision="float32").translate([line], target=target, bare=True)
             for each in (run, "huggingface")
         )
         [found] = ctranslate2.Translator("ctranslate2").translate_batch(

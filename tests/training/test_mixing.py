@@ -90,7 +90,7 @@ def test_a_weighted_run_scores_each_part_and_resumes_exactly(cli, tiny, mixed):
     compared = json.loads(cli("compare", "a", "b", "--json").out)["runs"][0]["scores"]
     for label, own in ("own", dict(ROWS[:100])), ("web", dict(ROWS[100:])):
         lines = [line for line in sources if line in own]
-        found = nmt.Translator.load("a", precision="float32").translate(lines)
+        found = nmt.Translator.load("a", precision="float32").translate(lines, bare=True)
         wanted = sacrebleu.corpus_chrf(found, [[own[line] for line in lines]]).score
         assert wanted > 0 and (logged[label]["chrf"], compared[label]["chrf"]) == pytest.approx((wanted, wanted))
     assert sum(own["pairs"] for own in logged.values()) == len(references)

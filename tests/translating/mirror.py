@@ -1,11 +1,14 @@
 """A stand-in for a model, whose right alignment is known: it writes the words of its input in the opposite order."""
 
+import string
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from nmt.engines.beams import Hypothesis
-from tests.engines.helpers import model, translator
+from nmt.vocabulary import Vocabulary
+from tests.engines.helpers import LINES, model, translator
 
 LAYERS, HEADS = 2, 3
 
@@ -54,9 +57,17 @@ class Mirror:
         return weights / weights.sum(3, keepdims=True)
 
 
-def mirror(edit=str, head=(1, 2), late=False):
-    """A translator that runs it."""
-    made = translator(model(longest_source=200, max_positions=256))
+@cache
+def vocabulary():
+    """It has a piece for each character of ASCII and of German, and for no other."""
+    alphabet = " ".join(string.ascii_letters + string.digits + string.punctuation + "äöüÄÖÜß°€")
+    return Vocabulary.learn([*LINES, "Der Frosch springt über drei stille Flüsse.", alphabet] * 3, 420)
+
+
+def mirror(edit=str, head=(1, 2), late=False, known=None):
+    """A translator that runs it, with the vocabulary above or the `known` one."""
+    known = known or vocabulary()
+    made = translator(replace(model(longest_source=200, max_positions=256, vocab_size=len(known)), vocabulary=known))
     made._decoder = Mirror(made._decoder, edit, head, late)
     if edit is not str:  # which would mislead the choice of heads
         made._heads = _heads()

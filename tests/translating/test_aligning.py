@@ -36,7 +36,7 @@ def test_diffuse_attention_links_the_words_that_are_each_others_best():
 
 def test_words_count_through_sentences_tags_and_wide_spaces():
     [[found]] = mirror().search([' Old  frog. A <a href="b">green</a> {x}'], align=True, protect=True, paragraphs=True)
-    assert found.text == 'frog. Old {x} <a href="b">green</a> A'
+    assert found.text == ' frog. Old {x} <a href="b">green</a> A'
     assert found.alignment == [(0, 1), (1, 0), (2, 5), (4, 4), (5, 2)]
 
 

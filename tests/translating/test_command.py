@@ -14,8 +14,8 @@ import pytest
 
 from nmt.cli import main, terminal
 from nmt.store.models import save_model
+from nmt.translating.files import lines as file_lines
 from nmt.translating.translation import Translation
-from nmt.translating.translator import Translator
 from tests.engines.helpers import LINES, model, translator
 
 TEXT = "".join(f"{line}\n" for line in LINES)
@@ -39,10 +39,14 @@ def expected(lines=LINES, **options):
 
 
 def test_one_line_comes_out_for_each_that_goes_in(translate):
-    shown = translate("--encoding", "utf-8", stdin=b"A\n\n \nfrog\rjumps\r\nbad \xff byte\nno end")
-    assert shown.out == expected(["A", "", "", "frog jumps", "bad \ufffd byte", "no end"])
-    assert "line 5" in shown.err
+    shown = translate(stdin=b"A\n\n \nfrog\rjumps\r\nno end")
+    assert shown.out == expected(["A", "", "", "frog jumps", "no end"])
     assert translate().out == ""
+
+
+def test_a_pipes_encoding_is_recognised_and_a_bad_byte_is_never_replaced(translate):
+    assert translate(stdin="A frog in a café\n".encode("cp1252")).out == expected(["A frog in a café"])
+    assert "line 2 is not valid UTF-8" in translate("--encoding", "utf-8", stdin=b"A\nbad \xff\n", status=1).err
 
 
 @pytest.mark.parametrize(
@@ -52,12 +56,17 @@ def test_one_line_comes_out_for_each_that_goes_in(translate):
         ("--max-length 2", {"max_length": 2}),
         ("--no-repeat-ngram 1", {"no_repeat_ngram": 1}),
         ("--sample --temperature 2 --top-k 9 --seed 4", {"sample": True, "temperature": 2, "top_k": 9, "seed": 4}),
-        ("--paragraphs", {"paragraphs": True}),
+        ("--no-paragraphs", {"paragraphs": False}),
+        ("--no-protect", {"protect": False}),
+        ("--no-recase", {"recase": False}),
+        ("--no-retry", {"retry": False}),
+        ("--bare", {"bare": True}),
+        ("--bare --protect", {"bare": True, "protect": True}),
         ("--alpha 1.5 --fast", {"alpha": 1.5, "fast": True}),
     ],
 )
 def test_each_flag_reaches_the_search(translate, flags, options):
-    lines = [*LINES, "A frog. The teacher."]
+    lines = [*LINES, "A frog. The teacher.", "THE FAT MAT", "frog {a}"]
     assert translate(*flags.split(), stdin="\n".join(lines)).out == expected(lines, **options)
     assert expected(lines, **options) != expected(lines, **dict([*options.items()][:-1]))
 
@@ -117,7 +126,7 @@ def test_standard_output_is_never_replaced_and_may_be_neither_the_input_nor_clos
 
 def test_many_translations_of_each_line_make_for_smaller_chunks(translate, monkeypatch):
     sizes = []
-    monkeypatch.setattr(Translator, "stream", lambda _, chunks, **__: sizes.extend(map(len, chunks)) or [])
+    monkeypatch.setattr(file_lines, "translate_lines", lambda _, lines, *__: sizes.append(len(lines)) or [])
     translate("--sample", "--n-best", 1000, stdin="A\n" * 25)
     assert sizes == [10, 10, 5]
 
@@ -153,12 +162,6 @@ def test_force_scores_every_file_that_it_is_given(translate):
     assert [one["text"] for one in first["translations"]] == ["Der", "drei"]
     assert "has 2 lines, but short has 1" in translate(*both, "--force", "short", status=1).err
     assert "also the input" in translate(*both, "--out", "one", status=1).err
-
-
-def test_several_sentences_get_one_warning_that_names_the_flag(translate):
-    text = "A\n" + "I need milk. I am not sick. She is tired.\n" * 2
-    assert translate(stdin=text).err.count("--paragraphs") == 1
-    assert "several sentences" not in translate("--paragraphs", stdin=text).err
 
 
 def test_force_allows_blank_lines_at_the_end_of_either_file(translate):
@@ -204,8 +207,8 @@ def test_a_mistake_gets_one_message_and_costs_no_file(translate, arguments, mess
 
 def test_translations_are_written_untouched(translate, monkeypatch):
     text = "[laughs] [/data] :smile: 日本語 " * 20
-    monkeypatch.setattr(Translator, "stream", lambda *_, **__: [[[Translation(text, 0, [], [], [], True)]]])
-    assert translate().out == f"{text}\n"
+    monkeypatch.setattr(file_lines, "translate_lines", lambda *_: [[Translation(text, 0, [], [], [], True)]])
+    assert translate(stdin="A").out == f"{text}\n"
 
 
 def start(folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE):

@@ -12,7 +12,7 @@ import pytest
 
 from nmt import NmtError
 from nmt.store.models import save_model
-from nmt.translating.documents import translate_markup
+from nmt.translating.files.documents import translate_markup
 from nmt.translating.translator import Translator
 from tests.engines.helpers import model
 from tests.translating.mirror import mirror
@@ -57,7 +57,7 @@ def test_each_format_is_translated_around_its_markup(translate, name):
     Path(name).write_text(content)
     shown = translate(name, "--out", f"de.{name}")
     assert expected in Path(f"de.{name}").read_text()
-    assert (shown.out, shown.err.splitlines()[-1]) == ("", "No problems were found.")
+    assert (shown.out, shown.err) == ("", "")
     assert mirror().translate_file(name, "again") == {}
     assert Path("again").read_bytes() == Path(f"de.{name}").read_bytes()
 
@@ -94,14 +94,17 @@ def test_gettext_accepts_a_catalogue_whatever_the_model_writes(babbler):
     assert (checked.returncode, checked.stderr.splitlines()[-1]) == (0, "3 translated messages.")
 
 
-def test_only_two_names_or_as_make_a_document(translate):
-    Path("a.md").write_text("# old frog\n")
-    assert translate("a.md").out == translate("a.md", "--as", "text").out == "frog old #\n"
-    assert "--as markdown" in translate("a.md").err
-    assert translate("--as", "markdown", stdin="# old frog\n").out == "# frog old\n"
-    for flags, expected in ("--as text", "frog old #\n"), ("--n-best 1", "\tfrog old #\n"), ("", "# frog old\n"):
-        translate("a.md", "--out", "b.md", *flags.split())
-        assert Path("b.md").read_text().endswith(expected)
+def test_a_named_document_is_one_wherever_its_translation_goes(translate):
+    Path("a.md").write_text("**old** frog\n")
+    Path("a.md.gz").write_bytes(gzip.compress(b"**old** frog\n"))
+    translate("a.md", "--out", "b.txt")
+    outputs = translate("a.md"), translate("a.md.gz"), translate("--as", "markdown", stdin="**old** frog\n")
+    assert {Path("b.txt").read_text(), *(shown.out for shown in outputs)} == {"frog **old**\n"}
+    Path("a.md").write_text("```\nold frog\n```\n")
+    assert (translate("a.md").out, translate("a.md", "--as", "text").out) == (
+        "```\nold frog\n```\n",
+        "```\nfrog old\n```\n",
+    )
 
 
 def test_a_document_is_compressed_if_its_name_says_so(translate):
@@ -116,8 +119,8 @@ def test_a_document_is_compressed_if_its_name_says_so(translate):
     [
         ("bad.po --out b.po", "line 2"),
         ("bad.po --out b.html", "Give both one extension"),
-        ("bad.po --as po --format jsonl --out b.po", "does not go with --as po"),
-        ("bad.po --align --out b.txt", "needs --format jsonl"),
+        ("bad.po --as po --format jsonl --out b.po", "--format jsonl is for lines"),
+        ("bad.po --as text --align --out b.txt", "needs --format jsonl"),
         ("bad.po --glossary none.csv --out b.txt", "none.csv"),
         ("bad.po --memory terms.csv --out terms.csv", "terms.csv"),
     ],
@@ -150,12 +153,12 @@ def test_a_message_of_several_lines_is_found_in_the_memory_and_keeps_its_layout(
 
 def test_jsonl_tells_which_lines_to_read_and_the_command_counts_them(translate):
     Path("memory.tsv").write_text("en\tde\nThe frog.\tDer Frosch.\n")
-    shown = translate("--format", "jsonl", "--protect", "--memory", "memory.tsv", stdin="The frog.\n%s old frog %d\n")
+    shown = translate("--format", "jsonl", "--memory", "memory.tsv", stdin="The frog.\n%s old frog %d\n")
     remembered, made = (json.loads(line)["translations"][0] for line in shown.out.splitlines())
     assert (remembered["text"], remembered["from_memory"], remembered["problems"]) == ("Der Frosch.", True, [])
     assert (made["from_memory"], made["problems"]) == (False, ["placeholder"])
     assert made["confidence"] == pytest.approx(math.exp(-0.1), abs=1e-4)
-    assert shown.err.splitlines()[-1] == "To review: 1 with a placeholder put back by fallback."
+    assert shown.err.splitlines()[-1] == "Warning: To review: 1 with a placeholder put back by fallback (line 2)."
 
 
 def test_given_translations_are_aligned_by_the_command(cli):

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmt.translating.tokens import tokenize, with_unreadable_kept
+from nmt.markup.inline import Inline
+from nmt.markup.scanning import scan
 from nmt.vocabulary import Vocabulary
 from tests.engines.helpers import LINES
 from tests.translating.mirror import mirror
@@ -24,7 +25,7 @@ plain_mirror = cache(mirror)
 
 
 def protected(translator, line, **options):
-    return translator.search([line], protect=True, quiet=True, **options)[0][0]
+    return translator.search([line], quiet=True, **options)[0][0]
 
 
 @st.composite
@@ -72,16 +73,9 @@ def test_broken_markup_loses_no_tag_and_links_only_words_that_exist(babbler, lin
     assert all(s < len(line.split()) and t < len(found.text.split()) for s, t in found.alignment)
 
 
-@pytest.mark.parametrize("options", [{}, {"paragraphs": True}, {"n_best": 3}, {"sample": True, "seed": 3}])
-def test_a_line_with_nothing_to_protect_translates_as_without_the_flag(babbler, options):
-    lines = [*LINES, "", " \t", "  A frog.  The teacher. ", "100% of 3 < 4 & more", "50% off", "...", "frog " * 70]
-    lines += ["a frog--green--jumped", "a frog -- green", "--Yes, a frog --green-- jumped"]
-    with_flag, without = (
-        babbler.search([*lines, "%s"], max_length=9, **options, protect=f)[:-1] for f in (True, False)
-    )
-    assert [[(one.text, one.target_ids) for one in found] for found in with_flag] == [
-        [(one.text, one.target_ids) for one in found] for found in without
-    ]
+@pytest.mark.parametrize("line", ["100% of 3 < 4 & more", "50% off", "frog--green--jumped", "a -- b", "and/or 1/2"])
+def test_ordinary_signs_are_no_markup(line):
+    assert [inline.kind for inline in scan([Inline("text", line)])] == ["text"]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +106,8 @@ def test_each_kind_takes_its_place(line, expected):
 @pytest.mark.parametrize("kept", ["%'d", "%<PRIu64>", "%ld%%", "%first%%last%", "%id%", "%s"])
 @pytest.mark.parametrize("before", ["", "IPv6"])
 def test_a_placeholder_is_read_whole_even_after_a_digit(before, kept):
-    assert [token.text for token in tokenize([f"{before}{kept} of 20%of"], True) if token.kind == "word"] == [kept]
+    inlines = scan([Inline("text", f"{before}{kept} of 20%of")])
+    assert [inline.text for inline in inlines if inline.kind == "placeholder"] == [kept]
 
 
 def test_arguments_that_go_by_position_keep_their_order_and_the_line_is_marked():
@@ -137,8 +132,8 @@ def test_a_model_that_garbles_one_stand_in_gets_another_for_that_sentence():
 
 
 def test_a_model_that_knows_placeholders_reads_those():
-    translator = mirror(lambda text: f"{text} %(user)s %")
-    translator.vocabulary = translator._decoder.vocabulary = Vocabulary.learn([*LINES, "a %(name)s b %(c)s"] * 9, 330)
+    known = Vocabulary.learn([*LINES, "a %(name)s b %(c)s: x"] * 9, 330)
+    translator = mirror(lambda text: f"{text} %(user)s %", known=known)
     assert protected(translator, "{count} frog {a}").text == "{a} frog {count}"
     assert protected(translator, "{a}: {b}").text == "{a}: {b}"
     [request] = translator._decoder.searched
@@ -165,14 +160,6 @@ def test_a_placeholder_that_there_is_no_room_for_is_put_back_and_marked(babbler)
 )
 def test_what_the_model_writes_around_them_is_tidied_and_adds_no_syntax(line, written, expected):
     assert protected(mirror(lambda _: written), line).text == expected
-
-
-def test_a_word_that_the_vocabulary_cannot_spell_is_kept_in_a_line_that_is_protected():
-    tokens = with_unreadable_kept(
-        tokenize(['In "Łódź", C:\\a\\b. → 青蛙'], True), lambda word: not set(word) & set("Ł\\→蛙")
-    )
-    kept = [(token.kind, token.text) for token in tokens if token.kind not in ("text", "space")]
-    assert kept == [("word", "Łódź"), ("word", "C:\\a\\b"), ("point", "→"), ("word", "蛙")]
 
 
 @pytest.mark.parametrize("unit", ["<b>", "{", "`", '<a b="', "a@", "%(", "<!--", "www.("])

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.translating.cautions import Cautions
-from nmt.translating.recasing import recased
+from nmt.translating.protecting.recasing import recased
 from nmt.vocabulary.learned import learn
 from tests.translating.mirror import mirror
 
@@ -57,9 +56,3 @@ def test_what_is_protected_or_remembered_keeps_its_case_and_terms_are_found():
 def test_a_model_that_copies_gives_back_the_letters(line):
     [plain], [found] = (mirror().translate([line], recase=recase, quiet=True) for recase in (False, True))
     assert found.casefold() == plain.casefold()
-
-
-@pytest.mark.parametrize(("line", "warns"), [("EIN MANN UND EIN HUND", True), ("DER MANN", False), (TEXT[0], False)])
-def test_capitals_that_the_model_cannot_read_earn_one_warning(known, caplog, line, warns):
-    Cautions(known).check_capitals([line, line], 6)
-    assert [message[:21] for message in caplog.messages] == ["Line 7 is in capitals"] * warns

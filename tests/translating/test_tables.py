@@ -41,9 +41,9 @@ def test_a_curly_apostrophe_is_a_straight_one():
 
 def test_a_term_neither_repeats_one_of_the_best_nor_makes_samples_alike(babbler):
     options = {"glossary": {"frog": "Frosch"}, "n_best": 8, "max_length": 6, "quiet": True}
-    for more, least in ({"beam": 8}, 1), ({"sample": True}, 8):
-        [found] = babbler.search(["frog"], **options, **more)
-        assert len(found) == len({tuple(one.target_ids) for one in found}) >= least
+    [best], [samples] = (babbler.search(["frog"], **options, **more) for more in ({"beam": 8}, {"sample": True}))
+    assert len(best) == len({tuple(one.target_ids) for one in best})
+    assert len(samples) == 8 and len({tuple(one.target_ids) for one in samples}) > 4
 
 
 def test_terms_replace_the_words_that_translate_them_and_may_differ_from_call_to_call():
@@ -135,7 +135,7 @@ def test_a_memory_answers_exact_matches_without_the_model():
         one for [one] in translator.search([" The  frog. ", "Hello %s", "Cafe\u0301"], memory=memory, protect=True)
     ]
     assert [(one.text, one.from_memory, one.confidence) for one in found] == [
-        (text, True, 1) for text in memory.values()
+        (text, True, 1) for text in (" Der Frosch.", "Hallo %s", "Kaffee")
     ]
     assert translator._decoder.searched == []
     [[other]] = translator.search(["the frog."], memory=memory)

@@ -75,7 +75,7 @@ def test_blank_and_repeated_lines_do_not_reach_the_model(shared, monkeypatch):
     monkeypatch.setattr(
         Decoder, "search", lambda self, batch, settings: read.extend(batch) or search(self, batch, settings)
     )
-    first, *blank, again = shared.translate(["A frog", "", " \u00a0\t", "\u200b \u200f", "A  frog "], paragraphs=True)
+    first, *blank, again = shared.translate(["A frog", "", " \u00a0\t", "\u200b \u200f", "A  frog "], retry=False)
     assert (blank, again, len(read)) == (["", "", ""], first, 1)
 
 
@@ -100,7 +100,7 @@ def test_asking_for_more_translations_never_changes_the_best(shared):
 
 
 def test_beam_one_is_greedy(shared):
-    for [found] in shared.search(LINES, beam=1):
+    for [found] in shared.search(LINES, beam=1, bare=True):
         chances = distributions(network_of(model()), found.source_ids, found.target_ids)
         chances[:, vocabulary().banned] = chances[0, EOS] = -math.inf
         assert found.target_ids == chances.argmax(1).tolist()
@@ -113,10 +113,10 @@ def test_a_beam_may_be_wider_than_the_vocabulary(shared):
 
 def test_output_that_never_ends_is_cut_at_input_plus_fifty_or_the_last_position_and_reported(caplog):
     endless = translator(model(biases={EOS: -100}))
-    [short], _, [long] = endless.search(["A", "", LINES[1]], beam=2)
+    [short], _, [long] = endless.search(["A", "", LINES[1]], beam=2, bare=True)
     assert (len(short.target_ids), len(long.target_ids)) == (len(short.source_ids) - 1 + 50, 64)
     assert not short.finished
-    assert "Lines 1, 3: the translation reached the length cap" in caplog.text
+    assert "2 with a cut-off (lines 1, 3)" in caplog.text
     caplog.clear()
     endless.translate(["A"], max_length=2, quiet=True)
     assert not caplog.text
@@ -142,7 +142,7 @@ def test_no_repeat_ngram_bans_exactly_the_repeats(n):
 
 
 def test_forced_scores_agree_with_the_search_and_with_the_plain_model(shared):
-    found = [best for [best] in shared.search(LINES, alpha=1.1)]
+    found = [best for [best] in shared.search(LINES, alpha=1.1, bare=True)]
     forced = shared.score(LINES, [one.target_ids for one in found], alpha=1.1)
     assert [one.score for one in forced] == pytest.approx([one.score for one in found], abs=1e-3)
     [given, too_long] = shared.score(["A frog", "A"], ["Der Frosch", "x " * 64])

@@ -2,12 +2,13 @@
 
 import importlib
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nmt.errors import NmtError
-from nmt.formats.documents.segments import Document, Recall, Segment, Translate
-from nmt.formats.inputs import only_name, open_input
+from nmt.formats.documents.segments import Document, Entry, Recall, Translate
+from nmt.formats.inputs import Input, only_name, open_input, spooled
 from nmt.text.kinds import KINDS, kind_of
 
 LARGEST = 100_000_000  # bytes: a document is held in memory
@@ -16,43 +17,42 @@ __all__ = ["KINDS", "kind_of", "translate_document", "translate_fragments"]
 
 
 def translate_document(
-    path: Path,
+    file: Input,
     kind: str,
     translate: Translate,
     source: str | None,
     target: str | None,
     encoding: str | None = None,
     recall: Recall | None = None,
+    existing: Path | None = None,
 ) -> bytes:
     """The document with its text translated, in its own encoding where that can hold the translation.
 
     It is rewritten twice, first only to collect its segments, so that one call of `translate` gets them all.
+    A PO or XLIFF file is first merged with the `existing` one, whose translations stay.
     """
-    file = open_input(path, encoding)
-    data = bytearray()
-    for block in file.blocks():
-        data += block
-        if len(data) > LARGEST:
-            raise NmtError(f"{file.name} is larger than {LARGEST:,} bytes. Split the document.")
     rewrite = importlib.import_module(f"{__name__}.{'subtitles' if kind in ('srt', 'vtt') else kind}").rewrite
+    data = _read(file)
     document = Document(file, kind, "".join(file.texts()), _language(source), _language(target), recall=recall)
+    codec, mark = _encoding_of(document, data, encoding)
     rewrite(document)
-    segments: list[Segment] = [list(segment) for segment in document.translations]
-    document.translations = dict(zip(document.translations, translate(segments) if segments else [], strict=True))
+    if existing:
+        in_the_input = document.entries
+        document, codec, mark = _merged(document, open_input(existing, encoding), encoding)
+        rewrite(document)
+        for key in document.entries.keys() & in_the_input.keys():
+            document.entries[key].line = in_the_input[key].line
+    _fill(document.entries.values(), translate)
     text = rewrite(document)
 
-    # A file that is all ASCII fits most of these, so what it declares comes first.
-    codecs = filter(None, (encoding, file.declared, "utf-8", "utf-16-le", "utf-16-be", "cp1252", "utf-32"))
-    ways = (
-        way for way in itertools.product(codecs, ("", "\ufeff")) if _encoded(way[1] + document.text, way[0]) == data
-    )
-    codec, mark = next(ways, ("utf-8", ""))
     if kind == "po" and (mark or codec.startswith(("utf-16", "utf-32"))):  # as Notepad saves, and gettext cannot read
         document.in_utf8 = True
         return rewrite(document).encode()
     written = _encoded(mark + text, codec, "xmlcharrefreplace" if kind in ("html", "xliff") else "strict")
     if written is None:
-        file.warn(f"{file.name} is in {codec}, which cannot hold the translation, so that is written as UTF-8.")
+        file.warn(
+            f"{document.file.name} is in {codec}, which cannot hold the translation, so that is written as UTF-8."
+        )
         document.in_utf8 = True
     return rewrite(document).encode() if written is None else written
 
@@ -71,15 +71,52 @@ def translate_fragments(
     def rewrite(document: Document) -> str:
         return xml.rewrite(document, ignored) if kind == "xml" else html.rewrite(document)
 
-    translations: dict[tuple, Segment] = {}
+    entries: dict[tuple, Entry] = {}
     documents = [
-        Document(only_name(f"Text {number}"), kind, text, _language(source), _language(target), translations)
+        Document(only_name(f"Text {number}"), kind, text, _language(source), _language(target), entries)
         for number, text in enumerate(texts, 1)
     ]
     for document in documents:
         rewrite(document)
-    translations |= zip(list(translations), translate(list(translations.values())), strict=True)
+    _fill(entries.values(), translate)
     return list(map(rewrite, documents))
+
+
+def _fill(entries: Iterable[Entry], translate: Translate) -> None:
+    entries = list(entries)
+    if entries:
+        translations = translate([entry.segment for entry in entries], [entry.line for entry in entries])
+        for entry, translation in zip(entries, translations, strict=True):
+            entry.translation = translation
+
+
+def _merged(new: Document, file: Input, encoding: str | None) -> tuple[Document, str, str]:
+    """The catalogue in `file`, brought up to date with `new`, and its encoding."""
+    merge = importlib.import_module(f"{__name__}.merging.{new.kind}").merge
+    try:
+        data = _read(file)
+        old = replace(new, file=file, text="".join(file.texts()), entries={})
+        text = merge(new, old)
+    except NmtError as error:
+        raise NmtError(f"Cannot merge {new.file.name} into {file.name}, which is left as it is. {error}") from error
+    merged = replace(old, file=spooled(file.name, iter([text.encode()]), "utf-8"), text=text)
+    return merged, *_encoding_of(old, data, encoding)
+
+
+def _read(file: Input) -> bytearray:
+    data = bytearray()
+    for block in file.blocks():
+        data += block
+        if len(data) > LARGEST:
+            raise NmtError(f"{file.name} is larger than {LARGEST:,} bytes. Split the document.")
+    return data
+
+
+def _encoding_of(document: Document, data: bytearray, given: str | None) -> tuple[str, str]:
+    """The codec and the byte order mark. A file that is all ASCII fits most, so what it declares comes first."""
+    codecs = filter(None, (given, document.file.declared, "utf-8", "utf-16-le", "utf-16-be", "cp1252", "utf-32"))
+    ways = itertools.product(codecs, ("", "\ufeff"))
+    return next(((codec, mark) for codec, mark in ways if _encoded(mark + document.text, codec) == data), ("utf-8", ""))
 
 
 def _encoded(text: str, codec: str, errors: str = "strict") -> bytes | None:

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 
 from nmt.errors import NmtError
-from nmt.formats.documents.segments import Document, Piece, words
+from nmt.formats.documents.segments import Document, words
+from nmt.markup import syntax
+from nmt.markup.inline import Inline, standalone
 from nmt.text.languages import base_language
 
 
@@ -31,27 +33,28 @@ _ENDED_BY = {  # elements whose end tag may be left out
     **dict.fromkeys(("td", "th"), _names("td th tr tbody tfoot")),
 }
 _ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s/>="']+)(\s*=\s*)("[^"]*"|'[^']*'|[^\s>]*)""")
-_TEMPLATE = re.compile(r"(\{\{[^{}]{0,300}\}\}|\{%.{0,300}?%\})", re.S)
+_TEMPLATE = re.compile(f"({syntax.TEMPLATE})", re.S)
+_UNTRANSLATED_CLASSES = _names("notranslate mention hashtag")  # A link to a person or a tag must go on showing it.
 
 Event = tuple[str, str, dict[str, str | None]]  # what it is, a tag's name, its attributes
 
 
 def rewrite(document: Document) -> str:
-    return written(document.translate(Page(document).pieces(document.text)))
+    return written(document.translate(Page(document).pieces(document.text, 1), 1, counts_lines=True))
 
 
-def written(pieces: Iterable[Piece]) -> str:
+def written(pieces: Iterable[Inline]) -> str:
     return "".join(html.escape(piece.text, quote=False) if piece.raw is None else piece.raw for piece in pieces)
 
 
-def _text(raw: str, translated: bool) -> Iterator[Piece]:
+def _text(raw: str, translated: bool) -> Iterator[Inline]:
     """A template's syntax keeps its bytes, `>` and `&` included, and no word may cross its `{% if %}`."""
     for place, part in enumerate(_TEMPLATE.split(raw)):
         if place % 2:
-            yield Piece("boundary" if part[1] == "%" else "alone", part, part)
+            yield Inline("boundary" if part[1] == "%" else "placeholder", part, part)
             continue
         for piece in words(part, html.unescape):
-            yield piece if translated or piece.text.isspace() else Piece("alone", piece.raw, piece.text)
+            yield piece if translated or piece.text.isspace() else standalone(piece.text, piece.raw)
 
 
 class Page:
@@ -60,41 +63,46 @@ class Page:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.open: list[tuple[str, bool]] = []  # each with whether its text is translated
+        self.line = 1
 
     @property
     def translated(self) -> bool:
         return not self.open or self.open[-1][1]
 
-    def pieces(self, fragment: str) -> list[Piece]:
-        pieces: list[Piece] = []
+    def pieces(self, fragment: str, line: int) -> list[Inline]:
+        pieces: list[Inline] = []
+        self.line = line
         for (kind, name, attributes), raw in _Events(self.document.file.name, fragment).with_bytes():
             if kind == "text":
                 pieces += _text(raw, self.translated)
             elif kind == "other":
-                pieces.append(Piece("alone" if raw.startswith("<!--") else "boundary", raw))
+                pieces.append(Inline("point" if raw.startswith("<!--") else "boundary", "", raw))
             elif kind == "end":
                 depth = next((depth for depth in range(len(self.open))[::-1] if self.open[depth][0] == name), None)
                 self.open = self.open if depth is None else self.open[:depth]
-                pieces.append(Piece("close" if self._is_inline(name) else "boundary", raw, name=name))
+                pieces.append(Inline("close" if self._is_inline(name) else "boundary", "", raw, name))
             else:
                 pieces.append(self._start(name, attributes, raw, empty=kind == "empty" or name in _VOID))
+            self.line += raw.count("\n")
         return pieces
 
     def _is_inline(self, name: str) -> bool:
         return name in _INLINE or any(outer in ("svg", "math") for outer, _ in self.open)
 
-    def _start(self, name: str, attributes: dict[str, str | None], raw: str, empty: bool) -> Piece:
+    def _start(self, name: str, attributes: dict[str, str | None], raw: str, empty: bool) -> Inline:
         while self.open and name in _ENDED_BY.get(self.open[-1][0], ()):
             self.open.pop()
         said = (attributes.get("translate", "inherit") or "yes").lower()
-        refused = said == "no" or "notranslate" in (attributes.get("class") or "").split()
+        refused = said == "no" or not _UNTRANSLATED_CLASSES.isdisjoint((attributes.get("class") or "").split())
         translated = said == "yes" or (self.translated and not refused)
         raw, inline = self._with_attributes(name, raw, translated), self._is_inline(name)
         if not empty:
             if len(self.open) == 1000:
                 raise NmtError(f"{self.document.file.name} has 1,000 elements open at once. Close its <{name[:20]}>.")
             self.open.append((name, translated and name not in _VERBATIM))
-        return Piece(("alone" if empty else "open") if inline else "boundary", raw, " " * (name == "br"), name)
+        if inline and empty:
+            return standalone(" " if name == "br" else "", raw, name)
+        return Inline("open" if inline else "boundary", "", raw, name)
 
     def _with_attributes(self, name: str, tag: str, translated: bool) -> str:
         source, target = self.document.source, self.document.target
@@ -107,7 +115,7 @@ class Page:
                 return f"{found[1]}{found[2]}{quote}{html.escape(target)}{quote}" if ours else found[0]
             if key not in ("alt", "title") or not translated:
                 return found[0]
-            pieces = self.document.translate(list(_text(value, True)))
+            pieces = self.document.translate(list(_text(value, True)), self.line)
             if all(piece.raw is not None for piece in pieces):
                 return found[0]
             value = written(pieces).replace(quote or '"', html.escape(quote or '"'))

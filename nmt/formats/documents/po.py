@@ -10,21 +10,19 @@ import polib
 
 from nmt.formats.documents.segments import Document, lines
 from nmt.formats.po import Statement, parse, plural_forms, statements
+from nmt.markup.arguments import BRACE_SIGNS, PRINTF_SIGNS, escape_stray_signs, number_arguments
+from nmt.markup.inline import written
 from nmt.text.languages import base_language
 
 _MOST_FORMS = 10
-_PRINTF = re.compile(
-    r"%(?:%|(?:\([^()]*\)|\d+\$)?[-+#0']*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:(?:hh|ll|[hlLqjzt])?[A-Za-z@]|<PRI\w+>))?"
-)
 _PLAIN_PERCENT = re.compile("java|qt.*|kde.*|sh|lisp|scheme|librep")  # formats in which `%%` is two signs
-_BRACES = re.compile(r"\{\{|\}\}|\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}|[{}]")
 
 Edit = tuple[tuple[int, int], tuple[int, int], str]  # from and to, as a line and a column, and what comes there
 
 
 def rewrite(document: Document) -> str:
     found = list(statements(document.file))
-    catalogue, groups = parse(document.file, found), list(_entries(found))
+    catalogue, groups = parse(document.file, found), list(entries(found))
     end = "\n" if "\n" in document.text or "\r" not in document.text else "\r"
     rows = ["", *document.text.split(end)]
     header = _header(document, catalogue)
@@ -43,7 +41,8 @@ def rewrite(document: Document) -> str:
             given = {f"msgstr[{form}]": entry.msgstr_plural.get(form, "") for form in numbers}
             originals = {f"msgstr[{form}]": _original(entry, form, forms) for form in numbers}
         if not all(given.values()):
-            texts = (_field(key, given[key] or _translated(document, originals[key], flags)) for key in given)
+            line = group[0].start[0]
+            texts = (_field(key, given[key] or _translated(document, originals[key], flags, line)) for key in given)
             first = next(statement for statement in group if statement.text.startswith("msgstr"))
             edits += [] if entry.fuzzy else [_flag(rows, comments, group[0].start)]
             edits.append((first.start, group[-1].end, "\n".join(texts)))
@@ -63,7 +62,7 @@ def rewrite(document: Document) -> str:
     return "".join([*output, document.text[position:]])
 
 
-def _entries(found: list[Statement]) -> Iterator[list[Statement]]:
+def entries(found: list[Statement]) -> Iterator[list[Statement]]:
     group: list[Statement] = []
     for statement in found:
         if group and group[-1].text.startswith("msgstr") and not statement.text.startswith("msgstr"):
@@ -110,42 +109,24 @@ def _plural_rule(language: str) -> str:
 
 def _original(entry: Any, form: int, forms: list[int]) -> str:
     """The singular is for the form of 1. Where that is also the form of 21, it must show the number."""
-    one, several = (set(_PRINTF.findall(text) + _BRACES.findall(text)) for text in (entry.msgid, entry.msgid_plural))
+    texts = entry.msgid, entry.msgid_plural
+    one, several = ({*PRINTF_SIGNS.findall(text), *BRACE_SIGNS.findall(text)} for text in texts)
     singular = form == forms[1] != forms[5] and (forms.count(form) < 3 or one == several)
     return entry.msgid if singular else entry.msgid_plural
 
 
-def _translated(document: Document, original: str, flags: str) -> str:
+def _translated(document: Document, original: str, flags: str, line: int) -> str:
     """In a format string, a sign that the model adds is escaped, and arguments that it reorders stay right."""
-    pieces = document.remembered(original) or document.translate(list(lines(original)))
-    text = "".join(piece.text if piece.raw is None else piece.raw for piece in pieces)
+    text = written(document.remembered(original) or document.translate(list(lines(original)), line))
     kinds = re.findall(r"(?<![\w-])(?!no-)([\w+-]+)-format", flags)
     if text != original and kinds[:1] == ["java"] and "{" in original:  # where a lone apostrophe begins a quotation
         return original if re.search("'[{}]", original.replace("''", "")) else re.sub("'+", "''", text)
     if text == original or not kinds or _PLAIN_PERCENT.fullmatch(kinds[0]):
         return text
-    pattern = _BRACES if re.search(r"brace|csharp|c\+\+|rust", kinds[0]) else _PRINTF
-    known = pattern.findall(original)
-    text = pattern.sub(lambda found: found[0] if found[0] in (*known, "%%", "{{", "}}") else _doubled(found[0]), text)
-    unnamed = re.compile(r"%(?![(%]|\d+\$).+")
-    before, after = (list(filter(unnamed.fullmatch, _PRINTF.findall(each))) for each in (original, text))
-    if pattern is _BRACES or before == after or sorted(before) != sorted(after):
-        return text
-    left = dict(enumerate(before, 1))
-
-    def placed(found: re.Match[str]) -> str:
-        if not unnamed.fullmatch(found[0]):
-            return found[0]
-        if kinds[0] == "python":  # which cannot number its arguments
-            return left.pop(min(left))
-        number = next(number for number, directive in left.items() if directive == found[0])
-        return f"%{number}${left.pop(number)[1:]}"
-
-    return _PRINTF.sub(placed, text)
-
-
-def _doubled(signs: str) -> str:
-    return re.sub("[{}]" if signs[0] != "%" else "%", r"\g<0>\g<0>", signs)
+    if re.search(r"brace|csharp|c\+\+|rust", kinds[0]):
+        return escape_stray_signs(text, original, BRACE_SIGNS)
+    text = escape_stray_signs(text, original, PRINTF_SIGNS)
+    return number_arguments(text, original, can_number=kinds[0] != "python")
 
 
 def _field(keyword: str, text: str) -> str:

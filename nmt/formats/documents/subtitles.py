@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from nmt.errors import NmtError
-from nmt.formats.documents.segments import Document, Piece, pair, peel, words
+from nmt.formats.documents.segments import Document, peel, words
+from nmt.markup.inline import STANDALONE, Inline, pair, standalone
 
 _LONGEST_PAUSE = 2.0  # seconds within a sentence
 _MOST_CUES = 6  # in one segment, since automatic captions have no punctuation
@@ -28,9 +29,9 @@ class _Turn:
     start: float
     end: float
     continues: bool  # whether it may go on with the sentence before it
-    before: list[Piece] = field(default_factory=list)
-    inner: list[Piece] = field(default_factory=list)
-    after: list[Piece] = field(default_factory=list)
+    before: list[Inline] = field(default_factory=list)
+    inner: list[Inline] = field(default_factory=list)
+    after: list[Inline] = field(default_factory=list)
 
     @property
     def text(self) -> str:
@@ -42,8 +43,9 @@ def rewrite(document: Document) -> str:
     lines, ends = parts[::2], [*parts[1::2], ""]
     output = [line + end for line, end in zip(lines, ends, strict=True)]
     for turns in _sentences(_turns(document, lines)):
-        spoken = [piece for turn in turns for piece in (Piece("text", " ", " "), *turn.inner)][1:]
-        pieces = document.translate([Piece("text", "", piece.text) if _is_anchor(piece) else piece for piece in spoken])
+        spoken = [piece for turn in turns for piece in (Inline("text", " ", " "), *turn.inner)][1:]
+        spoken = [Inline("text", piece.text, "") if _is_anchor(piece) else piece for piece in spoken]
+        pieces = document.translate(spoken, turns[0].lines.start + 1)
         if any(piece.raw is None for piece in pieces):
             shares = _balanced(_share(pieces, [len(turn.text) for turn in turns], repeat=True))
             for turn, share in zip(turns, shares, strict=True):
@@ -91,7 +93,8 @@ def _turns(document: Document, lines: list[str]) -> Iterator[_Turn]:
             pieces = _pieces("\n".join(lines[first:stop]), document.kind)
             turn.before, turn.inner, turn.after = peel(pieces, partners := pair(pieces))
             for piece in turn.inner:
-                piece.kind = "alone" if piece.kind != "text" and piece not in partners else piece.kind
+                if piece.kind in ("open", "close") and piece not in partners:
+                    piece.kind = "point"
             yield turn
     for number in range(place, len(lines)):
         if "-->" in lines[number]:
@@ -106,17 +109,17 @@ def _broken(document: Document, place: int) -> NmtError:
     )
 
 
-def _pieces(text: str, kind: str) -> list[Piece]:
+def _pieces(text: str, kind: str) -> list[Inline]:
     pieces = []
     for place, part in enumerate(_MARKUP.split(text)):
         if place % 2 == 0:
             for number, some in enumerate(_ORNAMENT.split(part)):
                 edge = number % 2 and _is_at_edge(text, some)
-                pieces += [Piece("alone", some)] if edge else words(some, html.unescape if kind == "vtt" else str)
+                pieces += [standalone("", some)] if edge else words(some, html.unescape if kind == "vtt" else str)
         elif name := re.match(r"<(/?)([A-Za-z]+)", part):
-            pieces.append(Piece("close" if name[1] else "open", part, name=name[2].lower()))
+            pieces.append(Inline("close" if name[1] else "open", "", part, name[2].lower()))
         else:
-            pieces.append(Piece("alone", part, " " * (part == "\n")))
+            pieces.append(standalone(" " * (part == "\n"), part))
     return pieces
 
 
@@ -140,19 +143,17 @@ def _sentences(turns: Iterator[_Turn]) -> Iterator[list[_Turn]]:
         yield group
 
 
-def _is_anchor(piece: Piece) -> bool:
+def _is_anchor(piece: Inline) -> bool:
     """A line end, or the time of a word: these keep their place in their cue, and not in the sentence."""
-    return piece.kind == "alone" and bool(re.match(r"\n|<\d", piece.raw))
+    return piece.kind in STANDALONE and bool(re.match(r"\n|<\d", piece.raw))
 
 
-def _share(pieces: list[Piece], weights: list[int], repeat: bool = False) -> list[list[Piece]]:
+def _share(pieces: list[Inline], weights: list[int], repeat: bool = False) -> list[list[Inline]]:
     """Cut between words, near to proportion and best at a pause. With too few words, `repeat` shows the last again."""
     atoms = [
         atom
         for piece in pieces
-        for atom in (
-            [Piece("text", None, word) for word in _WORD.findall(piece.text)] if piece.kind == "text" else [piece]
-        )
+        for atom in ([Inline("text", word) for word in _WORD.findall(piece.text)] if piece.kind == "text" else [piece])
     ]
     offsets = list(itertools.accumulate((len(atom.text) for atom in atoms), initial=0))
     shown = [place for place, atom in enumerate(atoms) if atom.text.strip()]
@@ -174,9 +175,9 @@ def _share(pieces: list[Piece], weights: list[int], repeat: bool = False) -> lis
     return shares + [again] * (len(weights) - len(shares))
 
 
-def _balanced(shares: list[list[Piece]]) -> Iterator[list[Piece]]:
+def _balanced(shares: list[list[Inline]]) -> Iterator[list[Inline]]:
     """Close in each cue the styles that run on, and open them again in the next."""
-    partners, opened = pair([piece for share in shares for piece in share]), list[Piece]()
+    partners, opened = pair([piece for share in shares for piece in share]), list[Inline]()
     for share in shares:
         reopened = opened.copy()
         for piece in share:
@@ -184,11 +185,11 @@ def _balanced(shares: list[list[Piece]]) -> Iterator[list[Piece]]:
         yield [*reopened, *_without_first_space(share), *(partners[piece] for piece in reversed(opened))]
 
 
-def _without_first_space(share: list[Piece]) -> list[Piece]:
+def _without_first_space(share: list[Inline]) -> list[Inline]:
     return list(itertools.dropwhile(lambda piece: piece.text.isspace(), share))
 
 
-def _with_anchors(share: list[Piece], original: list[Piece]) -> list[Piece]:
+def _with_anchors(share: list[Inline], original: list[Inline]) -> list[Inline]:
     anchors = [piece for piece in original if _is_anchor(piece)]
     weights = [0]
     for piece in original:
@@ -202,7 +203,7 @@ def _with_anchors(share: list[Piece], original: list[Piece]) -> list[Piece]:
     return result
 
 
-def _written(pieces: list[Piece], kind: str) -> str:
+def _written(pieces: list[Inline], kind: str) -> str:
     """SRT has no escapes, so there what would be markup or a cue's times gives way to signs that look alike."""
     text = ""
     for new, group in itertools.groupby(pieces, lambda piece: piece.raw is None):

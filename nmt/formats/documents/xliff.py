@@ -8,31 +8,42 @@ from lxml import etree
 
 from nmt.errors import NmtError
 from nmt.formats.codes import CODES, gaps, inline_text, is_deleted
-from nmt.formats.documents.segments import Document, Piece, lines
+from nmt.formats.documents.segments import Document, lines
 from nmt.formats.markup import XML_LANG, Element, child, children, descendants, inherited, name_of, own, parse
 from nmt.formats.xliff import PHRASE_CODE, UNITS, is_phrase, languages_of, sentences, why_no_pair
+from nmt.markup.inline import Inline, standalone
 from nmt.text.languages import base_language
 
 _OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}  # empty elements that come in pairs
 _YES = ("true", "yes", "1", "locked")
-_PROLOGUE = re.compile(r"\s*(?:<\?xml.*?\?>\s*)?", re.S)
+_PROLOGUE = re.compile(r"\A\s*(?:<\?xml.*?\?>\s*)?", re.S)
 
 
 def rewrite(document: Document) -> str:
-    name, start = document.file.name, _PROLOGUE.match(document.text)
-    units = list(parse(name, [document.text.lstrip().encode()], UNITS, "utf-8", keep=True))
-    if not units or not start or name_of(units[0].getroottree().getroot()) != "xliff":
-        raise NmtError(f"{name} has no XLIFF units to translate. Export it as XLIFF 1.2 or 2.")
+    units = units_of(document)
+    if not units:
+        raise NmtError(f"{document.file.name} has no XLIFF units to translate. Export it as XLIFF 1.2 or 2.")
     for unit in units:
-        _check_language(document, unit)
+        check_language(document, unit)
         if not why_no_pair(unit) and own(unit, "locked") not in _YES and unit.get("approved") != "yes":
             (_version_2 if name_of(unit) == "unit" else _version_1)(document, unit)
-    text = etree.tostring(units[0].getroottree(), encoding="unicode")
+    return written(units[0].getroottree(), document)
+
+
+def units_of(document: Document) -> list[Element]:
+    """The units, each in its place in the whole tree. XML of another kind has none."""
+    units = list(parse(document.file.name, [document.text.lstrip().encode()], UNITS, "utf-8", keep=True))
+    return units if units and name_of(units[0].getroottree().getroot()) == "xliff" else []
+
+
+def written(tree: Element, document: Document) -> str:
+    """The tree as text, with the declaration and the line ends that the document has."""
+    text = etree.tostring(tree, encoding="unicode")
     text = text.replace("\n", "\r\n") if "\r\n" in document.text[:10_000] else text
-    return start[0] + text + document.text[len(document.text.rstrip()) :]
+    return _PROLOGUE.findall(document.text)[0] + text + document.text[len(document.text.rstrip()) :]
 
 
-def _check_language(document: Document, unit: Element) -> None:
+def check_language(document: Document, unit: Element) -> None:
     source, target = languages_of(unit)
     if source and document.source and base_language(source) != base_language(document.source):
         document.file.warn(
@@ -116,7 +127,9 @@ def _target(document: Document, previous: Element, target: Element) -> Element:
 
 def _fill(document: Document, source: Element, target: Element) -> None:
     pieces = None if len(source) else document.remembered(source.text or "")
-    pieces = pieces or document.translate(list(_obeying_markers(_pieces(source, is_phrase(source)))))
+    pieces = pieces or document.translate(
+        list(_obeying_markers(_pieces(source, is_phrase(source)))), source.sourceline or 1
+    )
     target.text, target[:] = None, []
     holders = [target]
     for piece in pieces:
@@ -136,7 +149,7 @@ def _fill(document: Document, source: Element, target: Element) -> None:
             holder[-1].tail = None
 
 
-def _obeying_markers(pieces: Iterator[Piece]) -> Iterator[Piece]:
+def _obeying_markers(pieces: Iterator[Inline]) -> Iterator[Inline]:
     """Version 2 may also fence text off with `<sm translate="no"/>` and its `<em/>`."""
     fences: set[str] = set()
     for piece in pieces:
@@ -144,37 +157,37 @@ def _obeying_markers(pieces: Iterator[Piece]) -> Iterator[Piece]:
             fences.discard(piece.name)
         elif piece.name.startswith("pair") and piece.raw.get("translate") == "no":
             fences.add(piece.name)
-        yield Piece("alone", piece.raw, piece.text) if fences and piece.kind == "text" else piece
+        yield standalone(piece.text, piece.raw) if fences and piece.kind == "text" else piece
 
 
-def _pieces(element: Element, phrase: bool) -> Iterator[Piece]:
+def _pieces(element: Element, phrase: bool) -> Iterator[Inline]:
     yield from _text(element.text or "", phrase)
     for code in element:
         kind = name_of(code)
         gap = "".join(gaps(code, {})) if kind else ""
         if kind in _OPENING | _CLOSING and code.get("isolated") != "yes":
             partner = code.get("rid") or code.get("startRef") or code.get("id") or ""
-            yield Piece("boundary" if gap else "open" if kind in _OPENING else "close", code, name=f"pair {partner}")
+            yield Inline("boundary" if gap else "open" if kind in _OPENING else "close", "", code, f"pair {partner}")
         elif kind in CODES or kind in ("", "cp"):
             original = code.get("equiv-text") or code.get("disp") or code.text or f"{{{code.get('id', 0)}}}"
-            yield Piece("alone", code, gap[:1] or ("" if not kind or original.startswith("<") else original))
+            yield standalone(gap[:1] or ("" if not kind or original.startswith("<") else original), code)
         elif code.get("translate") == "no" or code.get("mtype") == "protected":
-            yield Piece("alone", code, inline_text(code))
+            yield standalone(inline_text(code), code)
         elif not is_deleted(code):
-            edge = [Piece("boundary", "")] if gap else []
+            edge = [Inline("boundary", "", "")] if gap else []
             yield from (
-                Piece("open", code, name="element"),
+                Inline("open", "", code, "element"),
                 *edge,
                 *_pieces(code, phrase),
-                Piece("close", code, name="element"),
+                Inline("close", "", code, "element"),
             )
         yield from _text(code.tail or "", phrase)
 
 
-def _text(text: str, phrase: bool) -> Iterator[Piece]:
+def _text(text: str, phrase: bool) -> Iterator[Inline]:
     position = 0
     for code in PHRASE_CODE.finditer(text) if phrase else ():
         yield from lines(text[position : code.start()])
-        yield Piece("open" if code[1] else "close" if code[2] else "alone", code[0], name=code[1] or code[2] or "")
+        yield Inline("open" if code[1] else "close" if code[2] else "point", "", code[0], code[1] or code[2] or "")
         position = code.end()
     yield from lines(text[position:])

@@ -7,7 +7,8 @@ from xml.parsers import expat
 
 from nmt.errors import NmtError
 from nmt.formats.documents.html import written
-from nmt.formats.documents.segments import Document, Piece, lines
+from nmt.formats.documents.segments import Document, lines
+from nmt.markup.inline import STANDALONE, Inline, standalone
 
 _PROLOGUE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?(?:<!DOCTYPE[^>\[]*>)?")
 _ENDING = re.compile(r"[\w.,:;!?)]")
@@ -27,9 +28,9 @@ def rewrite(document: Document, ignored: Collection[str] = ()) -> str:
     # A placeholder such as `<x id="1"></x>` is a word, unless it touches one and so stands for a tag.
     texts = ["", *(piece.text for piece in pieces), ""]
     for before, piece, after in zip(texts, pieces, texts[2:], strict=False):
-        if piece.kind == "alone" and piece.name and not (_ENDING.match(before[-1:]) or after[:1].isalnum()):
-            piece.text = piece.text or "X"
-    return prologue + written(document.translate(pieces))
+        if piece.kind in STANDALONE and piece.name and not (_ENDING.match(before[-1:]) or after[:1].isalnum()):
+            piece.kind, piece.text = "placeholder", piece.text or "X"
+    return prologue + written(document.translate(pieces, 1))
 
 
 def _check(name: str, fragment: str) -> None:
@@ -44,32 +45,32 @@ def _check(name: str, fragment: str) -> None:
         ) from None
 
 
-def _pieces(fragment: str, ignored: Collection[str]) -> list[Piece]:
-    """An ignored element is one piece, and the only kind of `alone` that has a name."""
-    pieces: list[Piece] = []
+def _pieces(fragment: str, ignored: Collection[str]) -> list[Inline]:
+    """An ignored element is one piece, and the only one that stands alone and has a name."""
+    pieces: list[Inline] = []
     depth, kept_from = 0, list[tuple[int, int]]()  # the depth and the place of the ignored element that is open
     for part in _PART.finditer(fragment):
         raw, name = part[0], part["name"]
         if part["text"] or part["data"]:
-            pieces += lines(raw, html.unescape) if part["text"] else [Piece("text", raw, part["data"])]
+            pieces += lines(raw, html.unescape) if part["text"] else [Inline("text", part["data"], raw)]
         elif not name or raw.endswith("/>"):
-            pieces.append(Piece("alone", raw, name=name if name in ignored else ""))
+            pieces.append(standalone("", raw, name if name in ignored else ""))
         elif not part["end"]:
             kept_from = kept_from or [(depth, len(pieces))] * (name in ignored)
-            pieces.append(Piece("open", raw, name=name))
+            pieces.append(Inline("open", "", raw, name))
             depth += 1
         else:
-            pieces.append(Piece("close", raw, name=name))
+            pieces.append(Inline("close", "", raw, name))
             depth -= 1
             if kept_from and kept_from[0][0] == depth:
                 held = pieces[(start := kept_from.pop()[1]) :]
-                pieces[start:] = [Piece("alone", written(held), "".join(piece.text for piece in held), name)]
+                pieces[start:] = [standalone("".join(piece.text for piece in held), written(held), name)]
     return pieces
 
 
-def _with_boundaries(pieces: list[Piece]) -> list[Piece]:
+def _with_boundaries(pieces: list[Inline]) -> list[Inline]:
     """An element is part of a sentence if it lies beside text, or in one that does. Any other is structure."""
-    opened: list[Piece | None] = [None]
+    opened: list[Inline | None] = [None]
     parents, with_text = {}, set()
     for piece in pieces:
         if piece.kind == "close":

@@ -82,7 +82,7 @@ class Validator:
             for each, done in zip(self.sets, translations, strict=True):
                 for start in takewhile(goes_on, range(0, len(each.sources), _LINES_AT_ONCE)):
                     lines = each.sources[start : start + _LINES_AT_ONCE]
-                    done += translator.translate(lines, beam=beam, quiet=True, **each.languages)
+                    done += translator.translate(lines, beam=beam, bare=True, quiet=True, **each.languages)
                 if len(done) < len(each.sources):
                     return None
             result = self._score(translations, step, losses, beam)

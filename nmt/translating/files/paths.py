@@ -15,9 +15,10 @@ from typing import IO, Any
 
 from nmt.errors import NmtError, named
 from nmt.system.outputs import atomic_file
-from nmt.text.lines import read_batches, read_lines
+from nmt.text.kinds import recognize
+from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
-from nmt.text.streams import name_of
+from nmt.text.streams import name_of, opened, peek, raw_blocks, unpack
 
 STANDARD = Path("-")
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
@@ -53,7 +54,7 @@ def tables(options: Mapping[str, Any]) -> list[Path]:
     return [Path(given) for name in ("glossary", "memory") if isinstance(given := options.get(name), str | os.PathLike)]
 
 
-def count_lines(source: Path, force: list[Path], encoding: str | None) -> int | None:
+def count_lines(source: Path, force: list[Path], encoding: str | None, chunks: Iterator[list[str]]) -> int | None:
     """Read regular files ahead, so that a fault near their end costs no work. A pipe can be read only once."""
     paths = [source, *force]
     if not all(map(_is_regular, paths)):
@@ -64,7 +65,6 @@ def count_lines(source: Path, force: list[Path], encoding: str | None) -> int | 
         reader = logging.getLogger("nmt.text")
         stack.callback(reader.setLevel, reader.level)
         reader.setLevel(logging.ERROR)  # the second reading gives the warnings
-        chunks = read_batches(source, encoding=encoding, lenient=True)
         return sum(len(lines) for lines, *_ in paired(chunks, force, encoding))
 
 
@@ -77,7 +77,7 @@ def paired(chunks: Iterator[list[str]], paths: list[Path], encoding: str | None)
 
 
 def _with_lines_of(path: Path, rows: Iterator[list[list[str]]], encoding: str | None) -> Iterator[list[list[str]]]:
-    targets, source_count, target_count = read_lines(path, encoding=encoding, lenient=True), 0, 0
+    targets, source_count, target_count = read_lines(path, encoding=encoding), 0, 0
 
     def mismatch() -> NmtError:
         counts = source_count + sum(len(row[0]) for row in rows), target_count + sum(1 for _ in targets)
@@ -96,16 +96,36 @@ def _with_lines_of(path: Path, rows: Iterator[list[list[str]]], encoding: str | 
 
 
 @contextmanager
-def writing(out: Path) -> Iterator[IO[bytes]]:
-    """Whole or not at all, and compressed if its name says so."""
+def writing(out: Path | None) -> Iterator[Callable[[bytes], object]]:
+    """A file is written whole or not at all, and compressed if its name says so. Standard output gets each part now."""
+    if out is None:
+        yield _to_standard_output
+        return
     with atomic_file(out) as plain, _COMPRESSORS.get(out.suffix.lower(), nullcontext)(plain) as file:
-        yield file
+        yield file.write
 
 
-@contextmanager
-def writing_lines(out: Path) -> Iterator[Callable[[str], object]]:
-    with writing(out) as file:
-        yield lambda lines: file.write(lines.encode() + b"\n")
+def holds_text(path: Path | None) -> bool:
+    """Whether this is a file with more than white space in it."""
+    if path is None or not _is_regular(path):
+        return False
+    with suppress(NmtError), opened(path) as file:
+        blocks = unpack(raw_blocks(file, str(path)), str(path))
+        return any(block.strip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff") for block in blocks)  # The last are byte order marks.
+    return True
+
+
+def recognize_file(path: Path) -> str | None:
+    """What a file begins as, whatever its name."""
+    with suppress(NmtError), opened(path) as file:
+        head, _ = peek(unpack(raw_blocks(file, str(path)), str(path)), 1 << 16)
+        return recognize(head.decode("ascii", "ignore").replace("\0", "").replace("\r", ""))
+    return None
+
+
+def _to_standard_output(content: bytes) -> None:
+    sys.stdout.buffer.write(content)
+    sys.stdout.buffer.flush()
 
 
 def _status(file: Path | IO[str]) -> os.stat_result | None:

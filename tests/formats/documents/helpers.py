@@ -6,7 +6,8 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 from nmt.formats.documents import kind_of, translate_document
-from nmt.formats.documents.segments import Code
+from nmt.formats.inputs import open_input
+from nmt.markup.inline import Inline, pair
 
 # What a model might write that is syntax somewhere.
 SYNTAX = ["<b>", "</p>", "&amp;", "&", '"', "'", "*", "_", "`", "[x](y)", "|", "\\", "# ", "1. ", "- ", "> ", "!", "~~"]
@@ -18,44 +19,57 @@ def same(segment):
     return segment
 
 
-def upper(segment):
-    return [item.upper() if isinstance(item, str) else item for item in segment]
+def on_text(change):
+    """A translator that changes each run of text, and leaves the codes where they are."""
+    return lambda segment: [Inline("text", change(item.text)) if item.kind == "text" else item for item in segment]
+
+
+upper = on_text(str.upper)
+
+
+def always(text):
+    return lambda _: [Inline("text", text)]
 
 
 def backwards(segment):
     """The words and the codes in the opposite order."""
-    turned = {"open": "close", "close": "open", "alone": "alone"}
-    return [
-        " ".join(item.split(" ")[::-1]) if isinstance(item, str) else Code(item.id, turned[item.kind], item.text)
-        for item in segment[::-1]
-    ]
+    partners = pair(segment)
+    return [partners.get(item, item) for item in on_text(lambda text: " ".join(text.split(" ")[::-1]))(segment[::-1])]
 
 
 def noisy(noise):
     """Puts `noise` before and after each run of text."""
-    return lambda segment: [f"{noise}{item}{noise}" if isinstance(item, str) else item for item in segment]
+    return on_text(lambda text: f"{noise}{text}{noise}")
 
 
 def careless(seed):
     """Loses, repeats and shuffles codes."""
-    return lambda segment: [*random.Random(seed).choices(segment, k=len(segment)), "w", Code(99, "open")]
+    invented = [Inline("text", "w"), Inline("open", "", 99, "99")]
+    return lambda segment: [*random.Random(seed).choices(segment, k=len(segment)), *invented]
 
 
-def translated(name, content, translate=upper, seen=None, target="de"):
-    """The text of the translated document. `seen` collects the segments, as text with <1>, </1> and <1/>."""
+def shown(segment):
+    """A segment as text, with <1>, </1> and <1/> for its codes."""
+    forms = {"open": "<{}>", "close": "</{}>"}
+    return "".join(
+        item.text if item.kind == "text" else forms.get(item.kind, "<{}/>").format(item.name) for item in segment
+    )
+
+
+def translated(name, content, translate=upper, seen=None, target="de", existing=None):
+    """The text of the translated document. `seen` collects the segments. `existing` is a catalogue to merge with."""
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    if existing is not None:
+        Path("existing").write_bytes(existing.encode() if isinstance(existing, str) else existing)
     calls = []
 
-    def translate_all(segments):
+    def translate_all(segments, lines):
         calls.append(segments)
         return [translate(segment) for segment in segments]
 
-    result = translate_document(Path(name), kind_of(name), translate_all, "en", target)
+    file, old = open_input(Path(name), None), None if existing is None else Path("existing")
+    result = translate_document(file, kind_of(name) or "prose", translate_all, "en", target, existing=old)
     assert len(calls) <= 1
-    if seen is not None:
-        forms = {"open": "<{}>", "close": "</{}>", "alone": "<{}/>"}
-        for segment in calls[0] if calls else ():
-            seen.append(
-                "".join(item if isinstance(item, str) else forms[item.kind].format(item.id) for item in segment)
-            )
+    if seen is not None and calls:
+        seen += map(shown, calls[0])
     return result.decode() if isinstance(content, str) else result

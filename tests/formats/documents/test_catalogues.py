@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError
-from tests.formats.documents.helpers import NOISE, backwards, careless, noisy, same, translated
+from nmt.markup.inline import Inline
+from tests.formats.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated
 from tests.formats.helpers import po, read, xliff1, xliff2
 
 TEMPLATE = """# A template
@@ -41,7 +42,8 @@ def check(catalogue):
 
 def keeping_directives(translate):
     def translate_words(segment):
-        return [translate([part])[0] if part[:1] != "%" else part for part in re.split("(%.)", segment[0]) if part]
+        parts = [Inline("text", part) for part in re.split("(%.)", segment[0].text) if part]
+        return [part if part.text[0] == "%" else translate([part])[0] for part in parts]
 
     return translate_words
 
@@ -101,15 +103,15 @@ def test_every_plural_form_of_the_target_is_filled(target, forms, header):
     ],
 )
 def test_a_format_string_stays_one(flag, original, output, written):
-    text = translated("a.po", po(f'#, {flag}-format\nmsgid "{original}"\nmsgstr ""\n'), lambda _: [output])
+    text = translated("a.po", po(f'#, {flag}-format\nmsgid "{original}"\nmsgstr ""\n'), always(output))
     assert polib.pofile(text)[0].msgstr == written
     check(text)
 
 
 def test_a_catalogue_in_an_encoding_that_is_too_small_becomes_utf8():
     content = po('msgid "a"\nmsgstr "schön"\n\nmsgid "b"\nmsgstr ""\n').replace("UTF-8", "ISO-8859-1").encode("latin-1")
-    assert b'"\xfc"' in translated("a.po", content, lambda _: ["ü"])
-    text = translated("a.po", content, lambda _: ["語"]).decode()
+    assert b'"\xfc"' in translated("a.po", content, always("ü"))
+    text = translated("a.po", content, always("語")).decode()
     assert "charset=UTF-8" in text and "schön" in text and "語" in text
 
 

@@ -10,7 +10,8 @@ from markdown_it import MarkdownIt
 
 from nmt.errors import NmtError
 from nmt.formats.documents import kind_of
-from tests.formats.documents.helpers import NOISE, backwards, careless, noisy, same, translated, upper
+from nmt.markup.inline import Inline
+from tests.formats.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated, upper
 
 MANUAL = sorted(Path(__file__).parents[3].glob("docs/*.md"))
 WORDS = st.lists(st.sampled_from(["frog", "Käse", "a &amp; b", "5", "&lt;x"]), min_size=1, max_size=3).map(" ".join)
@@ -162,7 +163,7 @@ Mind it
 
 def test_emphasis_that_stars_cannot_mark_is_marked_by_tags():
     def joined(segment):
-        return ["語", segment[1], "「語」", segment[3], "語"]
+        return [Inline("text", "語"), segment[1], Inline("text", "「語」"), segment[3], Inline("text", "語")]
 
     assert translated("a.md", "a **b** c\n", joined) == "語<strong>「語」</strong>語\n"
 
@@ -178,7 +179,7 @@ def test_emphasis_that_stars_cannot_mark_is_marked_by_tags():
 )
 def test_a_document_stays_in_its_encoding_if_that_can_hold_it(name, text, encoding, written):
     assert translated(name, text.encode(encoding), same) == text.encode(encoding)
-    assert translated(name, text.encode(encoding), lambda _: ["ü語"]) == written
+    assert translated(name, text.encode(encoding), always("ü語")) == written
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError
-from tests.formats.documents.helpers import NOISE, backwards, noisy, same, translated
+from nmt.markup.inline import Inline
+from tests.formats.documents.helpers import NOISE, always, backwards, noisy, same, translated
 
 LINES = [
     "I met",
@@ -57,9 +58,9 @@ def test_a_sentence_is_translated_whole_and_shared_out(kind):
 @pytest.mark.parametrize(
     ("translate", "cues"),
     [
-        (lambda _: ["Ja"], ["Ja<b></b>", "Ja"]),
-        (lambda _: ["雨が止み、帰った。"], ["雨が止み、", "帰った。<b></b>"]),
-        (lambda segment: [segment[1], "eins zwei", segment[3]], ["<b>eins</b>", "<b>zwei</b>"]),
+        (always("Ja"), ["Ja<b></b>", "Ja"]),
+        (always("雨が止み、帰った。"), ["雨が止み、", "帰った。<b></b>"]),
+        (lambda segment: [segment[1], Inline("text", "eins zwei"), segment[3]], ["<b>eins</b>", "<b>zwei</b>"]),
     ],
 )
 def test_every_cue_gets_text_and_closes_its_styles(translate, cues):

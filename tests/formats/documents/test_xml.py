@@ -7,7 +7,6 @@ from lxml import etree
 
 from nmt.errors import NmtError
 from nmt.formats.documents import translate_fragments
-from nmt.formats.documents.segments import Code
 from tests.formats.documents.helpers import NOISE, backwards, careless, noisy, same, upper
 
 LEAVES = st.sampled_from(["one two", " ", "\n", "&amp;", "&#x27;s", "<x/>", "<!--<a>-->", "<![CDATA[<c>]]>", "<?p a?>"])
@@ -21,7 +20,7 @@ FRAGMENTS = st.recursive(
 
 
 def translated(text, translate=upper):
-    return translate_fragments([text], "xml", ["x"], lambda segments: list(map(translate, segments)), "en", "de")[0]
+    return translate_fragments([text], "xml", ["x"], lambda segments, _: list(map(translate, segments)), "en", "de")[0]
 
 
 @pytest.mark.parametrize(
@@ -46,7 +45,7 @@ def test_sentences_run_through_inline_elements_only(text, expected):
 def test_a_placeholder_is_a_word_unless_it_touches_one():
     seen = []
     translated('<x id="0"></x> has <x id="6"></x>two<x id="9"/> more', lambda segment: seen.extend(segment) or segment)
-    assert seen == [Code(1, "alone", "X"), " has ", Code(2, "alone"), "two", Code(3, "alone"), " more"]
+    assert [inline.kind for inline in seen] == ["placeholder", "text", "point", "text", "point", "text"]
 
 
 @given(FRAGMENTS, NOISE, st.integers(0, 9))

@@ -1,0 +1,1 @@
+"""Bringing a catalogue that people have worked on up to date with a new template. No translation is ever lost."""

@@ -1,0 +1,113 @@
+"""Which characters a model can read and write."""
+
+import functools
+import unicodedata
+from collections import Counter
+
+from nmt.text.normalizing import normalize
+from nmt.vocabulary import Vocabulary
+
+# A model that lacks a typographer's sign reads the plain one in its place.
+_PLAIN_SIGNS = (
+    dict.fromkeys("“”„‟«»", '"')
+    | dict.fromkeys("‘’‚‛‹›ʼ´", "'")
+    | dict.fromkeys("‐‑‒–—―", "-")
+    | {"…": "...", "\u200b": "", "\u200c": "", "\u200d": "", "\ufe0e": "", "\ufe0f": ""}
+)
+# Unicode's compatibility mappings of these sorts change only how a character looks.
+_HARMLESS_MAPPINGS = ("<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "<isolated>", "<vertical>", "<small>")
+_FEWEST_WORDS_OF_A_SCRIPT = 3
+
+
+class Alphabet:
+    """It learns about each character when it first meets it. Several threads may share it."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._plain: set[str] = set()  # The model reads these as they are.
+        self._readings: dict[str, str | None] = {}
+
+    def is_plain(self, text: str) -> bool:
+        """Whether the model reads each character of `text` as it is."""
+        return self._plain.issuperset(text) or all(self.reading(character) == character for character in set(text))
+
+    def reading(self, character: str) -> str | None:
+        """What the model is given for a character: itself, a plainer sign, or None if it has to go around."""
+        if character not in self._readings:
+            if self._can_read(character):
+                self._plain.add(character)
+                self._readings[character] = character
+            else:
+                plain = _PLAIN_SIGNS.get(character)
+                self._readings[character] = plain if plain is not None and all(map(self._can_read, plain)) else None
+        return self._readings[character]
+
+    def respell(self, text: str) -> str:
+        """`text` with plain signs for those that the model lacks."""
+        if self.is_plain(text):
+            return text
+        return "".join(character if (plain := self.reading(character)) is None else plain for character in text)
+
+    def knows_script(self, character: str) -> bool:
+        """Stray letters get pieces of their own, but only a script that was common has pieces that begin words."""
+        script = _script(character)
+        if script in ("", "LATIN"):  # Names and units are in Latin letters in every language.
+            return True
+        return self._words_by_script[script] >= _FEWEST_WORDS_OF_A_SCRIPT
+
+    def can_write(self, text: str) -> bool:
+        return self._vocabulary.unk not in self._vocabulary.encode_target([text])[0]
+
+    @functools.cached_property
+    def unwritable_capitals(self) -> list[str]:
+        """The capitals that the model can write only as small letters. T5 has `ä` and `ö`, but no `Ä` or `Ö`."""
+        capitals = filter(str.isupper, map(chr, range(0xC0, 0x250)))
+        return [letter for letter in capitals if not self.can_write(letter) and self.can_write(letter.lower())]
+
+    @functools.cached_property
+    def target_pieces(self) -> str:
+        """All the pieces that the model can write, in small letters, with spaces between them."""
+        return " ".join(self._vocabulary.target_pieces(range(len(self._vocabulary)))).lower()
+
+    def _can_read(self, character: str) -> bool:
+        if not normalize(character):
+            return True  # It is white space, or only guides the layout.
+        if _is_symbol(character) or not self.knows_script(character):
+            return False
+        pieces = self._vocabulary.source_pieces(self._vocabulary.encode_source([character])[0])
+        if any(piece == "<unk>" or piece.startswith("<0x") for piece in pieces):
+            return False  # Bytes can spell any character, but the model has never seen this one.
+        read = "".join(pieces).replace("▁", "")
+        return read in (normalize(character), normalize(character).lower()) or _is_harmless_to_normalize(character)
+
+    @functools.cached_property
+    def _words_by_script(self) -> Counter[str]:
+        vocabulary = self._vocabulary
+        pieces = vocabulary.source_pieces(range(vocabulary.source_size or len(vocabulary)))
+        # A script without spaces has few pieces that begin words, so any piece of several characters counts there.
+        beginnings = Counter(piece[1] for piece in pieces if len(piece) > 2 and piece[0] == "▁")
+        beginnings.update(piece[0] for piece in pieces if len(piece) > 1 and "\u0e00" <= piece[0] != "▁")
+        counts: Counter[str] = Counter()
+        for letter, count in beginnings.items():
+            counts[_script(letter)] += count
+        return counts
+
+
+def _is_symbol(character: str) -> bool:
+    """Models drop or change such signs even where they have a piece for them."""
+    return not character.isascii() and character != "°" and unicodedata.category(character) in ("So", "Sm", "No")
+
+
+def _is_harmless_to_normalize(character: str) -> bool:
+    """The ligature `ﬁ` means what `fi` does, but `10⁶` is not `106`, and the `µ` of a unit is no Greek letter."""
+    mapping = unicodedata.decomposition(character)
+    is_ligature = mapping.startswith("<compat>") and len(mapping.split()) > 2 and not character.isnumeric()
+    is_styled_letter = mapping.startswith("<font>") and character >= "\U0001d400"
+    return is_ligature or is_styled_letter or mapping.startswith(_HARMLESS_MAPPINGS)
+
+
+def _script(character: str) -> str:
+    """The first word of a letter's Unicode name: `LATIN`, `CYRILLIC`, `CJK`. Other characters have no script."""
+    plain = unicodedata.normalize("NFKC", character)[0]  # The letters º and ｍ are Latin.
+    is_letter = character.isalpha() and unicodedata.category(plain) in ("Lu", "Ll", "Lo")
+    return unicodedata.name(plain, "").partition(" ")[0] if is_letter else ""

@@ -1,0 +1,62 @@
+"""The fifth step: looking for signs that a translation is wrong. `problems.py` says what each problem means."""
+
+import math
+import re
+
+from nmt.markup.inline import Segment
+from nmt.translating.attention import attend
+from nmt.translating.checking.coverage import coverage_problems, is_suspect
+from nmt.translating.checking.quantities import numbers_differ
+from nmt.translating.checking.repetition import is_copied, loops, may_loop
+from nmt.translating.context import Context
+from nmt.translating.stages import Output
+
+_DIGIT = re.compile(r"\d")
+
+
+def check(context: Context, outputs: list[list[Output]]) -> None:
+    """Add to the problems of each sentence that the model translated."""
+    generated = [output for ranked in outputs for output in ranked if output.drafts[0].is_generated]
+    for output in generated:
+        output.problems |= _problems_of_the_text(context, output)
+    if context.config.bare:
+        return  # The other checks run the model again.
+
+    suspect = [output for output in generated if is_suspect(context, output.drafts[0])]
+    unseen = [output.drafts[0] for output in suspect if output.drafts[0].attention is None]
+    for draft, seen in zip(unseen, attend(context, [draft.reading for draft in unseen]), strict=True):
+        draft.attention = seen
+    for output in suspect:
+        draft = output.drafts[0]
+        assert draft.attention
+        found = coverage_problems(context, draft, draft.attention)
+        # A loop is an addition, and a cut-off is an omission. Each is named once.
+        output.problems |= found if output.problems.isdisjoint(("loop", "cut-off")) else set()
+
+
+def _problems_of_the_text(context: Context, output: Output) -> set[str]:
+    [draft], problems = output.drafts, set()
+    source, ids = draft.source, draft.hypothesis.ids
+    if ids[-1] != context.vocabulary.eos and not math.isnan(draft.hypothesis.score):
+        problems.add("cut-off")
+    if may_loop(ids) and loops(source.text, draft.text):
+        problems.add("loop")
+    if source.phrases and any(phrase.is_term for phrase in draft.missing):
+        problems.add("term")
+    # The capital that a retry has added must not make a copied word pass for a name.
+    typed = _with_quantities(source.inlines) if "tidy" in source.passage.remedies else source.text
+    keeps_its_language = context.source_language and context.source_language == context.target_language
+    if not keeps_its_language and is_copied(typed, draft.text):
+        problems.add("untranslated")
+    if _DIGIT.search(source.text):
+        texts = _with_quantities(source.inlines), _with_quantities(output.inlines)
+        if _DIGIT.search(texts[0]) and numbers_differ(*texts, context.source_language, context.target_language):
+            problems.add("number")
+    return problems
+
+
+def _with_quantities(inlines: Segment) -> str:
+    """The prose, and the quantities that were carried over. `1,500 µg` is a thousandth of itself in German."""
+    return "".join(
+        "X" if inline.kind == "placeholder" and inline.name != "quantity" else inline.text for inline in inlines
+    )

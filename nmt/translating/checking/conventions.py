@@ -1,0 +1,161 @@
+"""How a language writes numbers, units and times of day. Unicode's CLDR knows, through Babel and unicode-rbnf."""
+
+import functools
+import re
+from collections import defaultdict
+from typing import Any
+
+from nmt.text.words import ALPHABETIC
+
+# Each unit is given by its symbols, and by CLDR's name for it.
+_UNITS = {
+    "%": "concentr-percent",
+    "‰": "concentr-permille",
+    "µg μg mcg": "mass-microgram",
+    "mg": "mass-milligram",
+    "g": "mass-gram",
+    "kg": "mass-kilogram",
+    "oz": "mass-ounce",
+    "lb lbs": "mass-pound",
+    "nm": "length-nanometer",
+    "µm μm": "length-micrometer",
+    "mm": "length-millimeter",
+    "cm": "length-centimeter",
+    "m": "length-meter",
+    "km": "length-kilometer",
+    "inch": "length-inch",
+    "ft": "length-foot",
+    "yd": "length-yard",
+    "mi": "length-mile",
+    "ml mL": "volume-milliliter",
+    "l L": "volume-liter",
+    "gal": "volume-gallon",
+    "ha": "area-hectare",
+    "acre": "area-acre",
+    "ms": "duration-millisecond",
+    "sec": "duration-second",
+    "min": "duration-minute",
+    "hr hrs": "duration-hour",
+    "day": "duration-day",
+    "wk": "duration-week",
+    "mth": "duration-month",
+    "yr": "duration-year",
+    "°C ℃": "temperature-celsius",
+    "°F ℉": "temperature-fahrenheit",
+    "kB KB": "digital-kilobyte",
+    "MB": "digital-megabyte",
+    "GB": "digital-gigabyte",
+    "TB": "digital-terabyte",
+    "W": "power-watt",
+    "kW": "power-kilowatt",
+    "MW": "power-megawatt",
+    "V": "electric-volt",
+    "Hz": "frequency-hertz",
+    "kHz": "frequency-kilohertz",
+    "MHz": "frequency-megahertz",
+    "GHz": "frequency-gigahertz",
+}
+CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
+_MAGNITUDES = (3, 4, 6, 8, 9, 12)  # These are the powers of ten that have names. Chinese and Japanese count in 10⁴.
+_LONGEST_ENDING = 2
+
+
+class Conventions:
+    """A unit is named by its first symbol, a currency by its sign, and a magnitude as `e6`."""
+
+    def __init__(self, language: str) -> None:
+        from babel import Locale, localedata
+
+        self._language = language
+        self._data: Any = Locale(language)._data if language.isalpha() and localedata.exists(language) else None
+        self._symbols: dict[str, set[str]] = defaultdict(set)  # Case counts in a symbol, and not in a name.
+        self._names: dict[str, set[str]] = defaultdict(set)
+        self.decimal_mark: str | None = None
+        self.day_periods: set[str] = {"pm", "p.m", "am", "a.m"} if language == "en" else set()
+        for symbols in _UNITS:
+            for symbol in symbols.split():
+                self._symbols[symbol].add(symbols.split()[0])
+        for sign, code in CURRENCIES.items():
+            self._symbols[sign].add(sign)
+            self._symbols[code].add(sign)
+        if self._data:
+            self._read_locale()
+
+    @property
+    def is_known(self) -> bool:
+        return self._data is not None
+
+    def units_of(self, word: str) -> set[str]:
+        """What a word or a sign can mean. A name may have an ending."""
+        if word in self._symbols:
+            return self._symbols[word]
+        word = word.lower()
+        stems = (word[: len(word) - cut] for cut in range(_LONGEST_ENDING + 1) if cut == 0 or len(word) - cut > 3)
+        return next((self._names[stem] for stem in stems if stem in self._names), set())
+
+    def mentions(self, text: str, unit: str) -> bool:
+        """Whether `text` names a unit anywhere, perhaps within a compound."""
+        lower, tokens = text.lower(), re.findall(r"°?[^\W\d_]+|\S", text)
+        names = (name for name, units in self._names.items() if unit in units and len(name) > 2)
+        return any(name in lower for name in names) or any(unit in self.units_of(token) for token in tokens)
+
+    def spellings(self, number: int) -> set[str]:
+        """The stems of a number in words, as a cardinal and as an ordinal."""
+        engine = _spelling_engine(self._language)
+        if engine is None:
+            return set()
+        from unicode_rbnf import FormatPurpose
+        from unicode_rbnf.engine import RbnfError
+
+        words = set()
+        for purpose in FormatPurpose.CARDINAL, FormatPurpose.ORDINAL:
+            try:
+                words |= set(engine.format_number(number, purpose).text_by_ruleset.values())
+            except (RbnfError, ValueError):
+                continue
+        return {word.lower().replace("\xad", "") for word in words}
+
+    def _read_locale(self) -> None:
+        data = self._data
+        self.decimal_mark = data["number_symbols"]["latn"]["decimal"]
+        for symbols, key in _UNITS.items():
+            unit, patterns = symbols.split()[0], data["unit_patterns"].get(key, {})
+            for pattern in patterns.get("long", {}).values():
+                if words := ALPHABETIC.findall(pattern):  # The last word of "degrees Celsius" is the telling one.
+                    self._names[words[-1].lower()].add(unit)
+            for pattern in patterns.get("short", {}).values():
+                if len(words := ALPHABETIC.findall(pattern)) == 1 and words[0] != "in":
+                    self._symbols[words[0]].add(unit)
+        for sign, code in CURRENCIES.items():
+            for name in data["currency_names_plural"].get(code, {}).values():
+                if words := [word for word in ALPHABETIC.findall(name) if not word.isupper()]:
+                    self._names[min(words, key=len).lower()].add(sign)  # It is the "dollar" of "US dollar".
+        for length in "long", "short":
+            for patterns in data["compact_decimal_formats"].get(length, {}).values():
+                for power in _MAGNITUDES:
+                    pattern = getattr(patterns.get(str(10**power)), "pattern", "")
+                    if pattern.count("0") == 1 and (words := ALPHABETIC.findall(pattern)):
+                        table = self._symbols if words[0].isascii() and len(words[0]) < 3 else self._names
+                        table[words[0] if table is self._symbols else words[0].lower()].add(f"e{power}")
+        for context in data["day_periods"].values():
+            names = context.get("wide", {})
+            self.day_periods |= {names[key].lower().split()[-1] for key in names if key not in ("am", "pm")}
+        if self._language == "en":  # CLDR has only the American spellings, and not those of newspapers.
+            for name in list(self._names):
+                self._names[name.replace("meter", "metre").replace("liter", "litre")] |= self._names[name]
+            self._symbols["m"].add("e6")
+            self._symbols["bn"].add("e9")
+            self._symbols["k"].add("e3")
+            self._names["per"].add("%")
+
+
+@functools.lru_cache(20)
+def conventions_of(language: str) -> Conventions:
+    return Conventions(language)
+
+
+@functools.lru_cache(20)
+def _spelling_engine(language: str) -> Any:
+    from unicode_rbnf import RbnfEngine
+
+    return RbnfEngine.for_language(language) if language in RbnfEngine.get_supported_languages() else None

@@ -1,0 +1,119 @@
+"""Omissions and additions: a stretch of the source that nothing looks at, or of the translation that looks at nothing.
+
+A translation's length and its probabilities raise the suspicion, and attention settles it. Most sentences raise none,
+and need no attention. The constants were chosen on newstest2014 and Multi30k's validation set.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from itertools import groupby
+
+import numpy as np
+
+from nmt.text.words import UNSPACED
+from nmt.translating.attention import SpanAttention, mutual
+from nmt.translating.context import Context
+from nmt.translating.stages import Draft
+
+# A text has about so many characters for each one of the English. Other languages count as `_USUAL_LENGTH`.
+_LENGTHS = {"en": 1.0, "de": 1.15, "fr": 1.19, "el": 1.18, "ar": 0.87, "he": 0.78, "fa": 0.95, "th": 0.95}
+_LENGTHS |= dict.fromkeys(("es", "it", "nl", "ro", "pt", "id", "tl"), 1.12)
+_LENGTHS |= dict.fromkeys(("cs", "sk", "sl", "hr", "sr", "et", "sv", "da", "no", "nb", "zh", "ja", "ko"), 1.0)
+_USUAL_LENGTH = 1.06
+_WIDE = re.compile(f"[{UNSPACED}\uac00-\ud7af]")
+_PAUSES = ",;:.!?，；：。！？"
+_PAUSE = re.compile(f"[{_PAUSES}](?: |(?<=[^ -~]))(?=.)")
+_HAN = re.compile("[\u3400-\u9fff]")
+
+_SHORT, _LONG, _VERY_LONG = -1.5, 0.5, 2.0  # These bound the excess length of a translation that is suspect.
+_UNSURE = 0.7  # A mean surprisal above this is suspect at any length.
+_LENGTH_WEIGHT = 2.0
+_COVERED, _GROUNDED = 0.4, 0.3  # A piece with so much attention counts neither for nor against.
+_UNSEEN = 0.2  # A whole clause with less attention than this is omitted, however short it is.
+_OMITTED, _ADDED, _ADDED_AND_UNLIKELY = 16.0, 16.0, 22.0  # These are the thresholds, in characters.
+
+
+def is_suspect(context: Context, draft: Draft) -> bool:
+    """Whether attention could show an omission or an addition."""
+    excess, log_probs = _excess_length(context, draft), draft.hypothesis.log_probs
+    if not log_probs:
+        return False
+    if excess < _SHORT or excess > _VERY_LONG or -sum(log_probs) > _UNSURE * len(log_probs):
+        return True
+    if excess < 0 and _lacks_a_pause(draft):
+        return True
+    if excess > _LONG:
+        unlikely = _heaviest_run(_unlikeliness(np.array(log_probs[:-1]), 0.0))
+        return unlikely + _LENGTH_WEIGHT * excess > _ADDED_AND_UNLIKELY
+    return False
+
+
+def coverage_problems(context: Context, draft: Draft, seen: SpanAttention) -> set[str]:
+    """`omission`, `addition`, both or neither."""
+    if not seen.weights.size:
+        return set()
+    problems, excess, source = set(), _excess_length(context, draft), draft.source.text
+    source_pieces = context.vocabulary.source_pieces(draft.source.ids)
+    source_sizes = _sizes(source_pieces)
+    target_sizes = _sizes(context.vocabulary.target_pieces(draft.hypothesis.ids[: len(seen.weights)]))
+
+    received = seen.weights.sum(0)  # [source pieces]
+    omitted = _heaviest_run(source_sizes * (1 - received / _COVERED).clip(-1))
+    threshold = min(_OMITTED, 5 + 0.2 * _length(source))  # A short sentence has less to lose.
+    if omitted > threshold / 3 and omitted - _LENGTH_WEIGHT * min(excess, 0) > threshold:
+        problems.add("omission")
+    if excess < 0 and _lacks_a_pause(draft) and _has_unseen_clause(source_pieces, received):
+        problems.add("omission")
+
+    grounding = mutual(seen.weights).max(1)  # [target pieces]
+    added = _heaviest_run(target_sizes * (1 - grounding / _GROUNDED).clip(-1))
+    unlikely = _heaviest_run(_unlikeliness(np.array(draft.hypothesis.log_probs[: len(grounding)]), grounding))
+    if excess > _VERY_LONG and added + _LENGTH_WEIGHT * excess > _ADDED:
+        problems.add("addition")
+    if excess > _LONG and unlikely + _LENGTH_WEIGHT * excess > _ADDED_AND_UNLIKELY:
+        problems.add("addition")
+    return problems
+
+
+def _lacks_a_pause(draft: Draft) -> bool:
+    return len(_PAUSE.findall(draft.text)) < len(_PAUSE.findall(draft.source.text))
+
+
+def _has_unseen_clause(pieces: list[str], received: np.ndarray) -> bool:
+    """Whether nothing looks at any word between two pauses, such as the `Sure` of `Sure, how many?`."""
+    words = [(piece, weight) for piece, weight in zip(pieces, received, strict=True) if piece != "▁"]
+    for _, group in groupby(words, lambda word: word[0][-1] in _PAUSES):
+        clause = [(piece, weight) for piece, weight in group if piece[-1].isalnum()]
+        letters = sum(map(str.isalpha, "".join(piece for piece, _ in clause)))
+        if letters > 2 and sum(weight for _, weight in clause) < _UNSEEN:
+            return True
+    return False
+
+
+def _excess_length(context: Context, draft: Draft) -> float:
+    """How much longer the translation is than expected. Its spread grows as a root does (Gale and Church 1993)."""
+    source, target = _length(draft.source.text), _length(draft.text)
+    ratio = _LENGTHS.get(context.target_language, _USUAL_LENGTH) / _LENGTHS.get(context.source_language, _USUAL_LENGTH)
+    return (target - ratio * source) / math.sqrt(source + 10)
+
+
+def _length(text: str) -> float:
+    """A Chinese character says as much as three letters, and a syllable of kana or hangul as much as two."""
+    return len(text) if text.isascii() else len(text) + len(_WIDE.findall(text)) + len(_HAN.findall(text))
+
+
+def _sizes(pieces: Iterable[str]) -> np.ndarray:
+    """The length of each piece, without signs and spaces."""
+    return np.array([0 if piece[:1] == "<" else _length("".join(filter(str.isalnum, piece))) for piece in pieces])
+
+
+def _unlikeliness(log_probs: np.ndarray, grounding: np.ndarray | float) -> np.ndarray:
+    """What speaks for each piece being an addition: its surprisal, as far as no source piece accounts for it."""
+    return 2 * (-log_probs).clip(max=10) * np.clip(1 - 2 * grounding, 0, 1) - 1.8
+
+
+def _heaviest_run(values: np.ndarray) -> float:
+    """The greatest sum of values in a row."""
+    sums = np.concatenate([[0.0], values.cumsum()])
+    return float((sums - np.minimum.accumulate(sums)).max())
