@@ -127,7 +127,7 @@ class Conventions:
                 if len(words := ALPHABETIC.findall(pattern)) == 1 and words[0] != "in":
                     self._symbols[words[0]].add(unit)
         for sign, code in CURRENCIES.items():
-            for name in data["currency_names_plural"].get(code, {}).values():
+            for name in (data["currency_names"].get(code, ""), *data["currency_names_plural"].get(code, {}).values()):
                 if words := [word for word in ALPHABETIC.findall(name) if not word.isupper()]:
                     self._names[min(words, key=len).lower()].add(sign)  # It is the "dollar" of "US dollar".
         for length in "long", "short":

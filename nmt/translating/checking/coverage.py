@@ -31,7 +31,7 @@ _UNSURE = 0.7  # A mean surprisal above this is suspect at any length.
 _LENGTH_WEIGHT = 2.0
 _COVERED, _GROUNDED = 0.4, 0.3  # A piece with so much attention counts neither for nor against.
 _UNSEEN = 0.2  # A whole clause with less attention than this is omitted, however short it is.
-_OMITTED, _ADDED, _ADDED_AND_UNLIKELY = 16.0, 16.0, 22.0  # These are the thresholds, in characters.
+_OMITTED, _ADDED, _ADDED_AND_UNLIKELY = 22.0, 24.0, 28.0  # These are the thresholds, in characters.
 
 
 def is_suspect(context: Context, draft: Draft) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from nmt.text.words import ALPHABETIC
@@ -24,6 +24,7 @@ _SIGN_WORDS = {
     "-": ("minus", "moins", "menos", "meno", "negati", "négati", "below", "unter", "минус", "零下", "マイナス"),
     "+": ("plus", "más", "più", "плюс"),
 }
+_MOST_QUANTITIES = 100  # Where there are more, only the digits are compared, which takes linear time.
 _ROMAN = [
     tens + units for tens in ("", "X", "XX") for units in ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 ]
@@ -44,14 +45,16 @@ class _Quantity:
 def numbers_differ(source: str, text: str, source_language: str, target_language: str) -> bool:
     """Whether a number of `source` is missing from `text`, or has another sign or unit there."""
     theirs, ours = conventions_of(source_language), conventions_of(target_language)
-    written = _quantities(text, ours)
+    given, written = _quantities(source, theirs), _quantities(text, ours)
+    if len(given) > _MOST_QUANTITIES:
+        return bool(_runs_of_digits(given) - _runs_of_digits(written))
     by_reading: dict[str, list[_Quantity]] = defaultdict(list)
     for quantity in reversed(written):
         for reading in quantity.readings:
             by_reading[reading].append(quantity)
 
     unmatched, unused = [], set(written)
-    for wanted in _quantities(source, theirs):
+    for wanted in given:
         if wanted.on_the_dial and any(period in text.lower() for period in ours.day_periods):
             wanted.readings.add(wanted.on_the_dial)
         equal = [found for reading in sorted(wanted.readings) for found in by_reading[reading][-20:] if found in unused]
@@ -73,6 +76,10 @@ def _quantities(text: str, conventions: Conventions) -> list[_Quantity]:
     return [_quantity(found, conventions) for found in _QUANTITY.finditer(text)]
 
 
+def _runs_of_digits(quantities: list[_Quantity]) -> Counter[str]:
+    return Counter(run for quantity in quantities for run in quantity.digits)
+
+
 def _in_ascii(digits: re.Match[str]) -> str:
     return "".join(str(unicodedata.decimal(digit)) for digit in digits[0])
 
@@ -84,7 +91,8 @@ def _quantity(found: re.Match[str], conventions: Conventions) -> _Quantity:
     readings, is_ambiguous = _values(found, conventions.decimal_mark, is_money=not units.isdisjoint(CURRENCIES))
     readings |= {_scaled(value, int(magnitude[1:])) for value in readings for magnitude in magnitudes}
     if found["plain"] and len(found["plain"]) == 4 and re.match("'?s|er", found.string[found.end() : found.end() + 2]):
-        readings.add(found["plain"][2:])  # The 1990s are the 90s.
+        readings.add(found["plain"][2:])  # The 1990s are the 90s, and no seconds.
+        units, has_symbol = set(), False
 
     on_the_dial = ""
     hour, minute = found["hour"] or found["whole"] or found["plain"], found["minute"] or found["decimals"] or "00"

@@ -6,7 +6,7 @@ from itertools import pairwise
 from nmt.text.words import ALPHABETIC
 
 _LOOP = re.compile(r"([^\W\d_].{1,60}?)\1{3}|\b([^\W\d_].{2,60}?)(?:\W{1,2}\2){2}\b|(\S )\3{4}")
-_QUOTED = re.compile(r'["“„«]([^\W\d_][\w\'’]*+(?: [\w\'’]++){1,9}+)[.,!?]?["”“»]')
+_QUOTED = re.compile(r'["“„«]([^\W\d_][\w\'’]*+(?: [^\W\d_][\w\'’]*+){1,9}+)[.,!?]?["”“»]')
 _LONGEST_CRY = 3
 _COPIED = 5  # So many words in a row are more than a name or a quotation.
 
