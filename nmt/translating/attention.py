@@ -1,7 +1,9 @@
 """Cross-attention between stretches of two texts, and the word alignment that follows from it."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
@@ -29,14 +31,22 @@ class Reading(NamedTuple):
     target_ids: list[int]
 
 
-class SpanAttention(NamedTuple):
+@dataclass
+class SpanAttention:
     weights: np.ndarray  # [target pieces, source pieces]
-    target: np.ndarray  # [pieces, 2]: the span of each
-    source: np.ndarray
+    target_pieces: Sequence[str] = ()
+    target: str = ""
+    source_pieces: Sequence[str] = ()
+    source: str = ""
+
+    @functools.cached_property
+    def _spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each is [pieces, 2]. The checks read only the weights, and need not wait for these."""
+        return spans_of(self.target_pieces, self.target), spans_of(self.source_pieces, self.source)
 
     def between(self, target: Sequence[Span], source: Sequence[Span]) -> np.ndarray:
         """[target spans, source spans]: the mean over the pieces of the one, of the sum over those of the other."""
-        rows, columns = _overlap(target, self.target), _overlap(source, self.source)
+        rows, columns = map(_overlap, (target, source), self._spans)
         with np.errstate(invalid="ignore"):  # on AVX-512, OpenBLAS can set this flag on a small, correct product
             return (rows / rows.sum(1, keepdims=True).clip(1)) @ self.weights @ columns.T
 
@@ -62,12 +72,10 @@ def attend(context: Context, readings: Sequence[Reading]) -> Iterator[SpanAttent
             waiting, cells = {}, 0
     for pair, reading in zip(pairs, readings, strict=True):
         if pair in weights:
-            target = spans_of(vocabulary.target_pieces(pair.target[:-1]), reading.target)
-            yield SpanAttention(
-                weights[pair], target, spans_of(vocabulary.source_pieces(reading.source_ids), reading.source)
-            )
+            target, source = vocabulary.target_pieces(pair.target[:-1]), vocabulary.source_pieces(reading.source_ids)
+            yield SpanAttention(weights[pair], target, reading.target, source, reading.source)
         else:
-            yield SpanAttention(np.zeros((0, 0)), np.zeros((0, 2)), np.zeros((0, 2)))
+            yield SpanAttention(np.zeros((0, 0)))
 
 
 def mutual(weights: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ PROBLEMS = {
     "loop": Problem("a loop", 4),
     "cut-off": Problem("a cut-off", 4),
     "untranslated": Problem("source left untranslated", 3),
-    "placeholder": Problem("a placeholder put back by fallback", 1),
+    "placeholder": Problem("a placeholder put back by fallback", 2),
     "omission": Problem("an omission", 3),
     "addition": Problem("an addition", 3),
     "language": Problem("text in another language, which was copied", 3),

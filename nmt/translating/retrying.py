@@ -35,7 +35,7 @@ def _next_remedy(context: Context, output: Output) -> Remedy | None:
     """The first remedy that suits a sentence's problems and has not been tried on it."""
     [draft], problems, settings = output.drafts, output.problems, context.config.search
     passage, tried = draft.source.passage, draft.source.passage.remedies
-    if not draft.is_generated:
+    if not draft.is_generated or "numbers" in tried:  # Carrying the numbers over is the last resort.
         return None
     if "placeholder" in problems and "digits" not in tried:
         return "digits"  # Digits stand in for the placeholders, and those that are still lost are forced.
@@ -48,7 +48,7 @@ def _next_remedy(context: Context, output: Output) -> Remedy | None:
             return "cut"  # The sentence is translated in smaller parts.
     if not problems.isdisjoint(("loop", "cut-off")) and "no-repeat" not in tried and not settings.no_repeat_ngram:
         return "no-repeat"  # The search may not repeat a run of pieces.
-    if "number" in problems and "numbers" not in tried and context.config.protect:
+    if "number" in problems and context.config.protect:
         return "numbers"  # The numbers are carried over, as placeholders are.
     return None
 

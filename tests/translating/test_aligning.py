@@ -84,6 +84,6 @@ def test_a_word_gets_its_weights_without_a_warning_whatever_the_stack_held():
 
     litter, spans = Litter((0x7FA00000,) * 20_000), [(n, n + 1) for n in range(5)]
     weights = np.array([[0.5, 0.25, 0.125, 0.125, 0]], np.float32)
-    seen = SpanAttention(weights, np.array(spans[:1]), np.array(spans))
+    seen = SpanAttention(weights, ["▁a"], "a", ["▁a", *"bcde"], "abcde")
     ctypes.CDLL(None).getpid(litter)
     assert seen.between(spans[:1], [(0, 2), (2, 5)]).tolist() == [[0.75, 0.25]]

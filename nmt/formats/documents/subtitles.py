@@ -16,7 +16,7 @@ _MOST_CUES = 6  # in one segment, since automatic captions have no punctuation
 _MARKUP = re.compile(r"(</?[A-Za-z][^<>\n]*>|<\d[\d:.]*>|\{\\[^{}\n]*\}|\n)")
 _TIMING = re.compile(r"\d:\d\d[.,:]\d+\s*-+\s*>|->\s*\d+:\d\d")
 _SPEAKER = re.compile(r"(?:<[^<>]*>|\{\\[^{}]*\})*?(?:[-–—](?!\d)|<v[ .])")
-_ORNAMENT = re.compile(r"(^(?:[-–—](?!\d)|[♪♫]+|>>|&gt;&gt;)\s*|\s*[♪♫]+$)")
+_ORNAMENT = re.compile(r"(^(?:[-–—](?!\d)|[♪♫]+|>>|&gt;&gt;)\s*|(?<![\s♪♫])\s*+[♪♫]++$)")
 _FINISHED = re.compile(r"(?<!\.\.)[.!?。！？؟।)\]♪♫][\"'”“’»」]*$")
 _WORD = re.compile(r"\s+|[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 

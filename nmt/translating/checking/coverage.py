@@ -6,7 +6,7 @@ and need no attention. The constants were chosen on newstest2014 and Multi30k's 
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -24,10 +24,10 @@ _USUAL_LENGTH = 1.06
 _WIDE = re.compile(f"[{UNSPACED}\uac00-\ud7af]")
 _PAUSES = ",;:.!?，；：。！？"
 _PAUSE = re.compile(f"[{_PAUSES}](?: |(?<=[^ -~]))(?=.)")
+_SHORT_CLAUSE = re.compile(f"(?:^|[{_PAUSES}] )[^{_PAUSES}]{{3,16}}[{_PAUSES}]")
 _HAN = re.compile("[\u3400-\u9fff]")
 
-_SHORT, _LONG, _VERY_LONG = -1.5, 0.5, 2.0  # These bound the excess length of a translation that is suspect.
-_UNSURE = 0.7  # A mean surprisal above this is suspect at any length.
+_LONG, _VERY_LONG = 0.5, 2.0  # These are bounds on the excess length.
 _LENGTH_WEIGHT = 2.0
 _COVERED, _GROUNDED = 0.4, 0.3  # A piece with so much attention counts neither for nor against.
 _UNSEEN = 0.2  # A whole clause with less attention than this is omitted, however short it is.
@@ -36,51 +36,58 @@ _OMITTED, _ADDED, _ADDED_AND_UNLIKELY = 22.0, 24.0, 28.0  # These are the thresh
 
 def is_suspect(context: Context, draft: Draft) -> bool:
     """Whether attention could show an omission or an addition."""
-    excess, log_probs = _excess_length(context, draft), draft.hypothesis.log_probs
+    excess, log_probs, source = _excess_length(context, draft), draft.hypothesis.log_probs, draft.source.text
     if not log_probs:
         return False
-    if excess < _SHORT or excess > _VERY_LONG or -sum(log_probs) > _UNSURE * len(log_probs):
-        return True
-    if excess < 0 and _lacks_a_pause(draft):
-        return True
-    if excess > _LONG:
+    if excess < 0:
+        return -excess * _spread(source) > _shortest_omission(source) or _lacks_a_pause(draft)
+    if _LONG < excess <= _VERY_LONG:
         unlikely = _heaviest_run(_unlikeliness(np.array(log_probs[:-1]), 0.0))
         return unlikely + _LENGTH_WEIGHT * excess > _ADDED_AND_UNLIKELY
-    return False
+    return excess > _VERY_LONG
 
 
 def coverage_problems(context: Context, draft: Draft, seen: SpanAttention) -> set[str]:
-    """`omission`, `addition`, both or neither."""
+    """A suspect translation that is short may have an `omission`, and one that is long an `addition`."""
     if not seen.weights.size:
         return set()
-    problems, excess, source = set(), _excess_length(context, draft), draft.source.text
-    source_pieces = context.vocabulary.source_pieces(draft.source.ids)
-    source_sizes = _sizes(source_pieces)
-    target_sizes = _sizes(context.vocabulary.target_pieces(draft.hypothesis.ids[: len(seen.weights)]))
+    excess = _excess_length(context, draft)
+    if excess < 0:
+        return {"omission"} if _omits(draft, seen, excess) else set()
+    return {"addition"} if _adds(draft, seen, excess) else set()
 
-    received = seen.weights.sum(0)  # [source pieces]
-    omitted = _heaviest_run(source_sizes * (1 - received / _COVERED).clip(-1))
-    threshold = min(_OMITTED, 5 + 0.2 * _length(source))  # A short sentence has less to lose.
-    if omitted > threshold / 3 and omitted - _LENGTH_WEIGHT * min(excess, 0) > threshold:
-        problems.add("omission")
-    if excess < 0 and _lacks_a_pause(draft) and _has_unseen_clause(source_pieces, received):
-        problems.add("omission")
 
+def _omits(draft: Draft, seen: SpanAttention, excess: float) -> bool:
+    pieces, received = seen.source_pieces, seen.weights.sum(0)  # [source pieces]
+    omitted = _heaviest_run(_sizes(pieces) * (1 - received / _COVERED).clip(-1))
+    threshold = _shortest_omission(draft.source.text)
+    if omitted > threshold / 3 and omitted - _LENGTH_WEIGHT * excess > threshold:
+        return True
+    return _lacks_a_pause(draft) and _has_unseen_clause(pieces, received)
+
+
+def _adds(draft: Draft, seen: SpanAttention, excess: float) -> bool:
     grounding = mutual(seen.weights).max(1)  # [target pieces]
-    added = _heaviest_run(target_sizes * (1 - grounding / _GROUNDED).clip(-1))
     unlikely = _heaviest_run(_unlikeliness(np.array(draft.hypothesis.log_probs[: len(grounding)]), grounding))
-    if excess > _VERY_LONG and added + _LENGTH_WEIGHT * excess > _ADDED:
-        problems.add("addition")
-    if excess > _LONG and unlikely + _LENGTH_WEIGHT * excess > _ADDED_AND_UNLIKELY:
-        problems.add("addition")
-    return problems
+    if unlikely + _LENGTH_WEIGHT * excess > _ADDED_AND_UNLIKELY:
+        return True
+    sizes = _sizes(seen.target_pieces)
+    added = _heaviest_run(sizes * (1 - grounding / _GROUNDED).clip(-1))
+    return excess > _VERY_LONG and added + _LENGTH_WEIGHT * excess > _ADDED
+
+
+def _shortest_omission(source: str) -> float:
+    """A short sentence has less to lose."""
+    return min(_OMITTED, 5 + 0.2 * _length(source))
 
 
 def _lacks_a_pause(draft: Draft) -> bool:
-    return len(_PAUSE.findall(draft.text)) < len(_PAUSE.findall(draft.source.text))
+    """Whether the source has a clause too short for its loss to show in the length, and a pause has gone."""
+    source = draft.source.text
+    return bool(_SHORT_CLAUSE.search(source)) and len(_PAUSE.findall(draft.text)) < len(_PAUSE.findall(source))
 
 
-def _has_unseen_clause(pieces: list[str], received: np.ndarray) -> bool:
+def _has_unseen_clause(pieces: Sequence[str], received: np.ndarray) -> bool:
     """Whether nothing looks at any word between two pauses, such as the `Sure` of `Sure, how many?`."""
     words = [(piece, weight) for piece, weight in zip(pieces, received, strict=True) if piece != "▁"]
     for _, group in groupby(words, lambda word: word[0][-1] in _PAUSES):
@@ -92,10 +99,15 @@ def _has_unseen_clause(pieces: list[str], received: np.ndarray) -> bool:
 
 
 def _excess_length(context: Context, draft: Draft) -> float:
-    """How much longer the translation is than expected. Its spread grows as a root does (Gale and Church 1993)."""
+    """How much longer the translation is than expected, in units of `_spread`."""
     source, target = _length(draft.source.text), _length(draft.text)
     ratio = _LENGTHS.get(context.target_language, _USUAL_LENGTH) / _LENGTHS.get(context.source_language, _USUAL_LENGTH)
-    return (target - ratio * source) / math.sqrt(source + 10)
+    return (target - ratio * source) / _spread(draft.source.text)
+
+
+def _spread(source: str) -> float:
+    """The lengths of good translations spread as the root of their source's length (Gale and Church 1993)."""
+    return math.sqrt(_length(source) + 10)
 
 
 def _length(text: str) -> float:

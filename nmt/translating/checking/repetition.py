@@ -1,6 +1,7 @@
 """Translations that repeat themselves, or that repeat their source."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
 from nmt.text.words import ALPHABETIC
@@ -17,8 +18,8 @@ def loops(source: str, text: str) -> bool:
 
 
 def may_loop(ids: list[int]) -> bool:
-    """A quick test that every loop passes: some two pieces in a row come several times."""
-    return len(ids) - len(set(ids)) > 1 and len(set(pairwise(ids))) < len(ids) - 1
+    """A quick test that every loop passes: some two pieces in a row come twice, and some piece three times."""
+    return len(set(pairwise(ids))) < len(ids) - 1 and max(Counter(ids).values()) > 2
 
 
 def is_copied(source: str, text: str) -> bool:

@@ -50,9 +50,13 @@ def _without_the_model(context: Context, source: Source) -> list[Draft]:
 
 
 def _settings_for(source: Source, usual: Settings) -> Settings:
-    if "no-repeat" in source.passage.remedies:
-        return replace(usual, no_repeat_ngram=2 if len(source.ids) < _SHORT_SOURCE else 3)
-    return usual
+    """A retry is for few sentences, which make a poor batch. It drops weak beams early, and so takes fewer steps."""
+    remedies = source.passage.remedies
+    if not remedies or usual.sample:
+        return usual
+    if "no-repeat" in remedies:
+        return replace(usual, fast=True, no_repeat_ngram=2 if len(source.ids) < _SHORT_SOURCE else 3)
+    return replace(usual, fast=True)
 
 
 def _search(
