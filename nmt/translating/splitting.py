@@ -20,7 +20,7 @@ _ANY_WORD = "Xqzxq"  # This stands for a placeholder. `X.` would pass for an ini
 _DOTTED_ORDINALS = frozenset("bs cs da de et fi hr hu is lv nb no pl sk sl sr tr".split())  # noqa: SIM905
 _PROMPT = re.compile(r"\b(?:translate \w+ (?:in)?to \w+|summarize) ?: *+(?=\S)", re.I)
 
-# A sentence is cut at the best kind of place that it has: a stop or an emoji, a pause, a conjunction, and else any space.
+# A sentence is cut at the best place that it has: a stop or an emoji, a pause, a conjunction, or else any space.
 _STOP = re.compile(rf"(?<=\w\w\w)[.!?] |(?<=[{PICTURES}\ufe0f]) (?=\w)")
 _PAUSE = re.compile("[,;:،] | [-–—] |[，、；：]")
 _CONJUNCTION = re.compile(

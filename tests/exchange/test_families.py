@@ -198,10 +198,8 @@ def test_the_commands_take_the_languages(family, cli):
     )
     assert cli("attend", KNOWN[0], "--model", folder, *flags).out == f"{expected}\n"
     Path("in").write_text(KNOWN[0]), Path("ref").write_text(expected, "utf-8")
-    assert (
-        json.loads(cli("score", "--model", folder, *flags, "--input", "in", "--ref", "ref", "--json").out)["chrf"]
-        == 100
-    )
+    scored = cli("score", "--model", folder, *flags, "--input=in", "--ref=ref", "--paper", "--json")
+    assert json.loads(scored.out)["chrf"] == 100
     assert float(cli("translate", "in", "--model", folder, *flags, "--force", "ref").out) < 0
     assert "fr" in cli("translate", "--model", folder, stdin=KNOWN[0], status=1).err
     shown = cli("info", folder).out

@@ -58,7 +58,11 @@ def commands():
         arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
         hints = typing.get_type_hints(command.callback)
         for parameter in command.params:
-            spellings = [f"argument {arguments.index(parameter) + 1}"] if parameter in arguments else parameter.opts + parameter.secondary_opts
+            spellings = (
+                [f"argument {arguments.index(parameter) + 1}"]
+                if parameter in arguments
+                else parameter.opts + parameter.secondary_opts
+            )
             for spelling in spellings:
                 found[" ".join(filter(None, ["nmt", name, spelling]))] = {
                     "default": json.loads(json.dumps(parameter.default, default=str)),

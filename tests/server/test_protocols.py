@@ -215,3 +215,13 @@ def test_a_bad_file_is_refused_by_its_own_name(serve):
         message = f"{name}, line 2 is not valid UTF-8. If this is text, save it as UTF-8."
         assert server.upload(name, b"Anna\n\x81\x8d", 400) == {"error": message}
     assert server.post("/translate_file", 400, data=PAIR) == {"error": "The parameter file is missing."}
+
+
+def test_the_page_and_an_uploaded_text_read_a_wrapped_sentence_as_one(server):
+    wrapped = "She bought bread and\r\nsoup for Anna."
+    whole = server.translate(wrapped.replace("\r\n", " "))["translatedText"]
+    for text in (
+        server.translate(wrapped)["translatedText"],
+        server.download(server.upload("a.txt", wrapped.encode())).text,
+    ):
+        assert (text.count("\r\n"), text.split()) == (1, whole.split())

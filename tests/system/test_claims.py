@@ -32,7 +32,14 @@ COMMANDS = FILES | FOLDERS
 
 
 def snapshot(folder="."):
-    return {path: (path.is_file() and path.read_bytes(), path.lstat().st_mode) for path in Path(folder).rglob("*")}
+    paths = (path for path in Path(folder).rglob("*") if ".cache" not in path.parts)
+    return {path: (path.is_file() and path.read_bytes(), path.lstat().st_mode) for path in paths}
+
+
+def without_finished_work():
+    """`translate` keeps what it has finished, and the folders that hold that. Nothing else may be left."""
+    kept = [path for journal in Path().rglob(".*.resume") for path in (journal, *journal.parents)]
+    return {path: state for path, state in snapshot().items() if path not in kept}
 
 
 def hidden():
@@ -266,7 +273,7 @@ def test_sigterm_leaves_nothing_partial(command, monkeypatch):
     before = snapshot()
     while_writing(monkeypatch, lambda: signal.raise_signal(signal.SIGTERM))
     command.run(status=128 + signal.SIGTERM)
-    assert snapshot() == before
+    assert without_finished_work() == before
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
@@ -280,7 +287,7 @@ def test_a_failed_write_leaves_no_trace_and_room_is_advised_only_if_it_lacks(com
     while_writing(monkeypatch, fail)
     message = command.run("new/folders" / command.out, status=1)
     assert os.strerror(number) in message and ("Make room" in message) == (number == errno.ENOSPC)
-    assert snapshot() == before
+    assert without_finished_work() == before
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_a_pipes_encoding_is_recognised_and_a_bad_byte_is_never_replaced(transla
         ("--max-length 2", {"max_length": 2}),
         ("--no-repeat-ngram 1", {"no_repeat_ngram": 1}),
         ("--sample --temperature 2 --top-k 9 --seed 4", {"sample": True, "temperature": 2, "top_k": 9, "seed": 4}),
-        ("--no-paragraphs", {"paragraphs": False}),
+        ("--no-retry --no-paragraphs", {"retry": False, "paragraphs": False}),
         ("--no-protect", {"protect": False}),
         ("--no-recase", {"recase": False}),
         ("--no-retry", {"retry": False}),
@@ -66,7 +66,7 @@ def test_a_pipes_encoding_is_recognised_and_a_bad_byte_is_never_replaced(transla
     ],
 )
 def test_each_flag_reaches_the_search(translate, flags, options):
-    lines = [*LINES, "A frog. The teacher.", "THE FAT MAT", "frog {a}"]
+    lines = [*LINES, "A frog. The teacher.", "MAT WAS A FAT TAT", "frog {a}"]
     assert translate(*flags.split(), stdin="\n".join(lines)).out == expected(lines, **options)
     assert expected(lines, **options) != expected(lines, **dict([*options.items()][:-1]))
 

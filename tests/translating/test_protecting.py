@@ -87,7 +87,7 @@ def test_ordinary_signs_are_no_markup(line):
         ("%L1 frog %2", "%2 frog %L1"),
         ("X frog {a}", "{a} frog X"),
         ("frog %s/%s green %d%%", "%s/%s green %d%% frog"),
-        ("frog (https://a.org/b). green", "green (https://a.org/b). frog"),
+        ("Frog (https://a.org/b). green", "green (https://a.org/b). Frog"),
         ("frog &amp; green", "green &amp; frog"),
         ("<p>frog green</p><p>old teacher</p>", "<p>green frog</p><p>teacher old</p>"),
         ("%1$sfrog green%2$s teacher", "teacher %1$sgreen frog%2$s"),

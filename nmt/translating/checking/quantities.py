@@ -40,6 +40,7 @@ class _Quantity:
     has_symbol: bool  # Its unit is a sign or an abbreviation, which a translation has no reason to leave out.
     is_ambiguous: bool  # `1.500` means one thing in English and another in German.
     on_the_dial: str  # This is the `3:30` of `3:30 pm`.
+    is_decimal: bool
 
 
 def numbers_differ(source: str, text: str, source_language: str, target_language: str) -> bool:
@@ -103,7 +104,8 @@ def _quantity(found: re.Match[str], conventions: Conventions) -> _Quantity:
             readings, on_the_dial = {f"{hours}:{minute}"}, f"{int(hour)}:{minute}"
         else:
             readings.add(f"{int(hour)}:{minute}")
-    return _Quantity(digits, readings, sign, units, magnitudes, has_symbol, is_ambiguous, on_the_dial)
+    is_decimal = bool(found["decimals"]) and not magnitudes
+    return _Quantity(digits, readings, sign, units, magnitudes, has_symbol, is_ambiguous, on_the_dial, is_decimal)
 
 
 def _values(found: re.Match[str], decimal_mark: str | None, is_money: bool) -> tuple[set[str], bool]:
@@ -170,6 +172,8 @@ def _agree(wanted: _Quantity, found: _Quantity, source: str, text: str, conventi
 def _is_written_otherwise(wanted: _Quantity, left_over: list[_Quantity], text: str, conventions: Conventions) -> bool:
     """Whether a number has other marks between its digits, as a date or a score may, or is written in words."""
     marks_matter = wanted.on_the_dial or (wanted.is_ambiguous and any(found.is_ambiguous for found in left_over))
+    if wanted.is_decimal:  # `3.25` may be a date or a time, but is not `3 25`.
+        return not marks_matter and any(found.digits == wanted.digits for found in left_over)
     runs_left = " ".join(run for found in left_over for run in found.digits)
     if not marks_matter and f" {' '.join(wanted.digits)} " in f" {runs_left} ":
         return len(wanted.digits) > 1 or any(len(found.digits) > 1 for found in left_over)

@@ -11,6 +11,7 @@ from nmt.translating.context import Context
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}]+")
 _ALL_FUNCTION_WORDS = frozenset().union(*FUNCTION_WORDS.values())
 _FEWEST_WORDS = 4  # A shorter line may well be a name or a loan word. Three do if one is a foreign function word.
+_TELLING = 3  # So many function words of one other language, and none of its own, leave no doubt.
 _PIECES_OF_A_STRANGE_WORD = 2.5
 _LONGEST_SAMPLE = 1000
 
@@ -36,6 +37,8 @@ def _is_foreign(context: Context, text: str) -> bool | None:
         return None
     if not text.isupper() and all(word[0].isupper() for word in _WORD.findall(text)):
         return None  # It is a row of names, or a title.
+    if own_words and not own and any(len(distinct & theirs) >= _TELLING for theirs in FUNCTION_WORDS.values()):
+        return True
     looks_familiar = not foreign and "".join(words).isascii()
     if looks_familiar and len(context.encode(normalize(" ".join(words)))) < _PIECES_OF_A_STRANGE_WORD * len(words):
         return False
