@@ -53,6 +53,7 @@ UNITS += [
     "{a",
     "{{",
     "{%",
+    "<%",
     "{a} ",
     "{a, plural,",
     "a_",
@@ -111,7 +112,7 @@ UNITS += [
 PATTERNS = (
     "PRINTF POSITIONAL_PRINTF BRACES POSITIONAL_BRACES ICU_CHOICE TEMPLATE PLACEHOLDER ADDRESS HANDLE TAG COMMENT"
 )
-PATTERNS += " ENTITY CODE BLOB EMOTICON COLUMN"
+PATTERNS += " ENTITY CODE BLOB COLOUR EMOTICON COLUMN"
 DOCUMENTS = {
     "prose": "{}",
     "html": "<p>{}</p>",

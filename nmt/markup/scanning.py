@@ -31,6 +31,7 @@ def markup_pattern() -> re.Pattern[str]:
         "handle": syntax.HANDLE,
         "blob": syntax.BLOB,
         "emoticon": syntax.EMOTICON,
+        "colour": syntax.COLOUR,
         "column": syntax.COLUMN,
     }
     return re.compile("|".join(f"(?P<{sort}>{pattern})" for sort, pattern in sorts.items()))
@@ -84,7 +85,7 @@ def _inline_of(found: re.Match[str]) -> Inline:
         return _tag(raw, (found["name"] or "").lower())
     if sort == "column":
         return Inline("boundary", " ", raw)
-    if sort == "emoticon":
+    if sort in ("emoticon", "colour"):
         return Inline("point", "", raw)
     if sort == "entity" and len(meaning := html.unescape(raw)) == 1:
         if meaning.isspace():

@@ -25,11 +25,13 @@ for _ in range(6):  # ICU's choices nest.
 POSITIONAL_BRACES = r"(?<!\{)\{(?:[:!][^{}]*+)?\}"
 _PROSE_IN_BRACES = r"\{(?:[^\W\d_]++ ){2,}+[^\W\d_]++[.!?]?\}"
 ICU_CHOICE = re.compile(r"\{\s*+[\w.]++\s*+,\s*+(?:plural|select|selectordinal)\s*+,")
-TEMPLATE = r"\{\{(?:(?!\{\{).){0,300}?\}\}|\{%(?:(?!\{%).){0,300}?%\}"
+_ERB = r"<%(?:(?!<%).){0,300}?%>"
+TEMPLATE = r"\{\{(?:(?!\{\{).){0,300}?\}\}|\{%(?:(?!\{%).){0,300}?%\}|" + _ERB
 
 PLACEHOLDER = "|".join(
     [
         "%%",
+        _ERB,
         _PERCENT_NAME,
         r"%L[1-9](?!\d)",
         rf"(?<!\d){_CONVERSION}|{_CONVERSION}(?![A-Za-z])",  # In `20%of`, the sign is a percentage.
@@ -81,7 +83,8 @@ _CODE_ELEMENT = (
 )
 _BACKTICKS = r"(?<!`)(?P<ticks>`{1,3}+)[^`].{0,2000}?(?P=ticks)"
 _COMMAND_OPTION = r"(?<![^\s\"'“„«‘(\[|/>])--[a-z][a-z\d]++(?:[-_][a-z\d]++)*+(?:=\w++)?+(?!\w|--)"
-_IDENTIFIER = r"(?<![A-Za-z0-9_])[A-Za-z][A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++(?!\w)"
+_MENU_WORD = r"[A-Z][a-z]*+_[a-z]++\b"  # The underscore of `Pre_ferences` marks its shortcut.
+_IDENTIFIER = rf"(?<![A-Za-z0-9_])(?!{_MENU_WORD})[A-Za-z][A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++(?!\w)"
 CODE = f"{_CODE_ELEMENT}|{_BACKTICKS}|{_COMMAND_OPTION}|{_IDENTIFIER}"
 BLOB = r"(?<![A-Za-z0-9+/=])(?=[A-Za-z+/=]{0,40}\d|[A-Za-z+/=]{80})[A-Za-z0-9+/=]{32,}+"  # It may be a key or a hash.
 
@@ -92,6 +95,7 @@ BLOCK_ELEMENTS = frozenset(
 
 # The layout of plain text.
 
+COLOUR = r"\x1b\[[\d;]{0,40}+m"  # A terminal obeys this.
 EMOTICON = r"(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)"
 _RULE = r"(?<=[?!])[?!]{4,}+|[.。…]{5,}+|(?<![-=_*~#+])[-=_*~#+]{5,}+"  # The first `?` stays with its sentence.
 COLUMN = rf"(?<![ \t]) *+\t[ \t]*+|(?<! ) ++\|(?: ++|$)|{_RULE}"

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_right
 from itertools import accumulate, islice
 
+from nmt.markup import syntax
 from nmt.markup.arguments import changed_order, in_source_order
 from nmt.markup.inline import Inline, Segment, written
 from nmt.text.words import word_spans
@@ -13,7 +14,7 @@ from nmt.translating.problems import in_order
 from nmt.translating.stages import Output, Passage
 from nmt.translating.translation import Translation
 
-_LINE_BREAKS = re.compile("[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
+_LINE_BREAKS = re.compile(f"(?!{syntax.COLOUR})[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 

@@ -129,6 +129,8 @@ def test_allowing_the_unknown_piece_changes_only_the_translations_that_hold_it()
         ("Old frog\tGreen river", ["Old frog", "Green river"], "frog Old\triver Green"),
         ("Ask @ann about #frogs", ["Ask X about Y"], "#frogs about @ann Ask"),
         ("Open /etc/a.conf now", ["Open X now"], "now /etc/a.conf Open"),
+        ("Hello <%= user.name %> there", ["Hello X there"], "there <%= user.name %> Hello"),
+        ("\x1b[32mOld frog\x1b[0m", ["Old frog"], "\x1b[32mfrog Old\x1b[0m"),
         ("It rains. We stay.", ["It rains.", "We stay."], "rains. It stay. We"),
         ("👍 ----- 12", [], "👍 ----- 12"),
     ],

@@ -51,7 +51,7 @@ def _text(raw: str, translated: bool) -> Iterator[Inline]:
     """A template's syntax keeps its bytes, `>` and `&` included, and no word may cross its `{% if %}`."""
     for place, part in enumerate(_TEMPLATE.split(raw)):
         if place % 2:
-            yield Inline("boundary" if part[1] == "%" else "placeholder", part, part)
+            yield Inline("placeholder" if part.startswith(("{{", "<%=")) else "boundary", part, part)
             continue
         for piece in words(part, html.unescape):
             yield piece if translated or piece.text.isspace() else standalone(piece.text, piece.raw)
