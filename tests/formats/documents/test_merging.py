@@ -80,12 +80,10 @@ def test_a_message_that_gains_or_loses_its_plural_keeps_its_words_and_needs_revi
     assert (entry.msgstr, entry.fuzzy, "Frösche" in entry.tcomment) == ("Frosch", True, True)
 
 
-def test_a_confirmed_translation_in_the_input_replaces_only_an_unconfirmed_one():
+def test_a_translation_in_the_input_fills_a_gap_and_replaces_nothing():
     entry = 'msgid "frog"\nmsgstr "{}"\n'
-    for flag, expected in ("#, fuzzy\n", "neu"), ("", "alt"):
-        assert (
-            polib.pofile(merged("a.po", entry.format("neu"), HEADER + flag + entry.format("alt")))[0].msgstr == expected
-        )
+    for old, expected in ("#, fuzzy\n" + entry.format("alt"), "alt"), (entry.format(""), "neu"):
+        assert polib.pofile(merged("a.po", entry.format("neu"), HEADER + old))[0].msgstr == expected
 
 
 def test_the_existing_catalogue_keeps_its_encoding_and_line_ends():
@@ -140,6 +138,45 @@ def test_xliff_units_keep_their_targets_states_and_notes(version):
     ]
     assert seen == ["new", "older"]
     assert text.count("xmlns") == 1
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        '<trans-unit id="a"><source>frog</source><target state="needs-review-translation">Frosch</target></trans-unit>',
+        '<trans-unit id="a" approved="yes"><source>frog</source><target state="final"/></trans-unit>',
+        '<!-- ask Ann --><trans-unit id="a" translate="no"><source>frog</source></trans-unit>',
+    ],
+)
+def test_a_copy_of_the_source_in_the_input_replaces_nothing(old):
+    assert old in merged(
+        "a.xlf", xliff(1, '<trans-unit id="a"><source>frog</source><target>frog</target></trans-unit>'), xliff(1, old)
+    )
+
+
+def test_a_code_takes_its_new_meaning_and_a_group_keeps_its_note():
+    code = 'frog <x id="1" equiv-text="{}"/>'
+    old = f'<group id="g"><note>mine</note>{unit(1, "a", code.format("old"), code.format("old") + "!")}</group>'
+    text = merged("a.xlf", xliff(1, f'<group id="g">{unit(1, "a", code.format("new"))}</group>'), xliff(1, old))
+    assert old.replace('"old"', '"new"') in text
+
+
+def test_each_file_keeps_its_own_translations_and_one_that_is_gone_stays():
+    def files(*each):
+        inner = "".join(f'<file id="{name}">{"".join(unit(2, *row) for row in rows)}</file>' for name, *rows in each)
+        return xliff(2).replace('<file id="f">\n</file>', inner)
+
+    new = files(("f1", ("1", "frog"), ("2", "Open")), ("f2", ("2", "Open")))
+    old = files(
+        ("f2", ("2", "Open", "Offen"), ("1", "x", "Weg")), ("f1", ("2", "Open", "Öffnen")), ("f3", ("1", "y", "Fort"))
+    )
+    root = etree.fromstring(merged("a.xlf", new, old.replace("srcLang", 'trgLang="de-CH" srcLang')))
+    assert {file.get("id"): [target.text for target in file.iter("{*}target")] for file in root} == {
+        "f1": ["FROG", "Öffnen"],
+        "f2": ["Offen", "Weg"],
+        "f3": ["Fort"],
+    }
+    assert root.get("trgLang") == "de-CH"
 
 
 @pytest.mark.parametrize(

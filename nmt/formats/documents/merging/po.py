@@ -32,10 +32,6 @@ class _Message:
         return [flag.strip() for line in lines for flag in line.split(",") if flag.strip()]
 
     @property
-    def is_confirmed(self) -> bool:
-        return self.is_translated and "fuzzy" not in self.flags
-
-    @property
     def by_people(self) -> list[str]:
         return [line for line in self.comments if not line.startswith((*_EXTRACTED, "#,", "#|"))]
 
@@ -68,7 +64,7 @@ def merge(new: Document, old: Document) -> str:
 
 def _updated(old: _Message, new: _Message) -> _Message:
     """The old message's translation, state and comments, with what the template now says about it."""
-    if new.is_translated and not old.is_confirmed and (new.is_confirmed or not old.is_translated):
+    if new.is_translated and not old.is_translated:
         return replace(new, comments=[*(line for line in old.by_people if line not in new.comments), *new.comments])
     flags = [flag for flag in new.flags if flag != "fuzzy"]
     same_flags = flags == [flag for flag in old.flags if flag != "fuzzy"]
