@@ -53,6 +53,11 @@ UNITS += [
     "{a",
     "{{",
     "{%",
+    "**a",
+    " /a A/",
+    "a.aa/",
+    "a   ",
+    "A 👍 ",
     "<%",
     "{a} ",
     "{a, plural,",
@@ -112,7 +117,7 @@ UNITS += [
 PATTERNS = (
     "PRINTF POSITIONAL_PRINTF BRACES POSITIONAL_BRACES ICU_CHOICE TEMPLATE PLACEHOLDER ADDRESS HANDLE TAG COMMENT"
 )
-PATTERNS += " ENTITY CODE BLOB COLOUR EMOTICON COLUMN"
+PATTERNS += " ENTITY CODE BLOB BOLD COLOUR EMOTICON COLUMN"
 DOCUMENTS = {
     "prose": "{}",
     "html": "<p>{}</p>",

@@ -11,7 +11,7 @@ from nmt.text.normalizing import normalize
 from nmt.text.words import is_letter
 
 # All markup holds one of these. Most lines hold none, and need not wait for the full pattern.
-_HINT = re.compile(r"[%{<&`@#$\\/_\[|\t=*~+;:]|--|\.\w|[?!.。…]{4}|\d[A-Za-z\d]{4}")
+_HINT = re.compile(r"[%{<&`@#$\\/_\[|\t=*~+;:]|--|   |\.\w|[?!.。…]{4}|\d[A-Za-z\d]{4}")
 _MAY_BE_INDENTED = re.compile(r"[\W\d]|[A-Za-z]{1,4}\)")
 _JOINT = re.compile("[-/:.,_@#]?")
 _SUFFIX = re.compile(r"[a-zA-Z]{1,2}\b")
@@ -31,6 +31,7 @@ def markup_pattern() -> re.Pattern[str]:
         "handle": syntax.HANDLE,
         "blob": syntax.BLOB,
         "emoticon": syntax.EMOTICON,
+        "bold": syntax.BOLD,
         "colour": syntax.COLOUR,
         "column": syntax.COLUMN,
     }
@@ -83,6 +84,8 @@ def _inline_of(found: re.Match[str]) -> Inline:
     raw, sort = found[0], found.lastgroup or ""
     if sort == "tag":
         return _tag(raw, (found["name"] or "").lower())
+    if sort == "bold":
+        return Inline("open" if found.string[found.end() : found.end() + 1].isalnum() else "close", "", raw, "strong")
     if sort == "column":
         return Inline("boundary", " ", raw)
     if sort in ("emoticon", "colour"):

@@ -55,19 +55,23 @@ EMAIL = rf"(?<![{_IN_NAME}.+-])[{_IN_NAME}.+-]{{1,64}}+@[{_IN_NAME}-]++(?:\.[{_I
 _IN_FOLDER = rf"[^\s\\<>\"|?*:“”«»{PICTURES}]"
 _WINDOWS_ROOT = r"(?<![\w\\])(?:[A-Za-z]:\\|\\\\(?=\w)|%\w++%\\|\.{1,2}\\)"
 _WINDOWS_PATH = rf"{_WINDOWS_ROOT}(?:{_IN_FOLDER}++(?: {_IN_FOLDER}++){{0,2}}\\++)*+{_IN_FOLDER}*(?<![.,;!)'’])"
+_SPACED_FOLDER = r" [A-Z]\w++/[\w./+*~-]*(?<!\.)"
 _UNIX_PATH = r"(?<![^\s\"'“„«‘(\[=>])(?:~|\.{1,2}|\$\w++|[A-Z]:)?/(?=\.?[^\W\d])[\w./+*~-]+(?<!\.)"
+_UNIX_PATH += f"(?:{_SPACED_FOLDER})*+"
 _ENDINGS = (
     "com org net edu gov info io dev app eu uk de fr ch nl ru cn jp "
+    "es pt pl se dk fi cz gr tr br mx ca au nz kr co tv ai "
     "txt md pdf doc docx xls xlsx ppt pptx odt csv tsv json xml yml yaml toml ini cfg conf log html htm css js ts py "
     "rb go rs java cpp php sh bat exe dll zip tar gz png jpg jpeg gif svg mp3 mp4 wav epub po pot sql db"
 )
 _FILE_OR_DOMAIN = (
-    rf"(?<![{_IN_NAME}./-])[{_IN_NAME}][{_IN_NAME}./-]*\.(?:{_ENDINGS.replace(' ', '|')})(?![{_IN_NAME}])"
+    rf"(?<![{_IN_NAME}./-])[{_IN_NAME}][{_IN_NAME}./-]*"
+    rf"\.(?:{_ENDINGS.replace(' ', '|')}|[a-z]{{2,12}}(?=/\w))(?![{_IN_NAME}])"
     rf"(?:/{_URL_TAIL})?"
 )
 ADDRESS = rf"<(?:{URL}|{EMAIL})>|{URL}|{EMAIL}|{_WINDOWS_PATH}|{_UNIX_PATH}|{_FILE_OR_DOMAIN}"
 
-_HASHTAG = r"(?<![\w&#])#\d*+[^\W\d]\w*+#?"
+_HASHTAG = r"(?<![\w&#])#\d*+[^\W\d]\w*+(?:-\w++)*+#?"
 _MENTION = r"(?<![\w@])@\w++(?:[.@-]\w++)*+"
 HANDLE = f"{_HASHTAG}|{_MENTION}"
 
@@ -95,9 +99,10 @@ BLOCK_ELEMENTS = frozenset(
 
 # The layout of plain text.
 
+BOLD = r"(?<![\w*])\*\*(?=\w)|(?<=[\w.!?])\*\*(?![\w*])"  # Chats take this from Markdown.
 COLOUR = r"\x1b\[[\d;]{0,40}+m"  # A terminal obeys this.
 EMOTICON = r"(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)"
 _RULE = r"(?<=[?!])[?!]{4,}+|[.。…]{5,}+|(?<![-=_*~#+])[-=_*~#+]{5,}+"  # The first `?` stays with its sentence.
-COLUMN = rf"(?<![ \t]) *+\t[ \t]*+|(?<! ) ++\|(?: ++|$)|{_RULE}"
+COLUMN = rf"(?<![ \t]) *+\t[ \t]*+|(?<! ) ++\|(?: ++|$)|(?<=[^ .!?]) {{3,}}+(?=.)|{_RULE}"
 BULLET = r"[-*+•◦▪▫‣⁃∙·●○■□➤►▶→✓✔–—|]|>++|#{1,6}|\[[ xX]\]|\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})\)"
 NUMBERED = r"(?:\d{1,3}\.){1,4}"

@@ -15,7 +15,8 @@ _COMMON = {
         there these they this three through to two under up us very was we were what when where which while who why will
         with would yes you your""",
     "de": """aber als am an auch auf aus bei bis bitte danke das dass dem den der des die du ein eine einem einen einer
-        er es für guten habe haben hat heute ich ihr ihre im in ist kann mein meine mich mir mit nach nicht noch nur
+        er es für gut guten habe haben hat heute ich ihr ihre im in ist
+        kann kein keine leider mein meine mich mir mit nach nicht noch nur
         oder schon sehr sich sie sind so und uns vom von vor war was werden wie wir wird wurde zu zum zur über""",
     "fr": """a à au aux avec ce cette d dans de des du elle en est et il ils j je l la le les mais merci mon n ne nous
         on ou par pas plus pour qu que qui s sa se ses son sont sur très tu un une votre vous""",
@@ -51,7 +52,6 @@ _RELATIVES = [
     {"nl", "af"},
     {"cs", "sk"},
 ]
-_LEAST_ODDS = 1000  # Another language has to be so many times as likely.
 _loading = threading.Lock()
 
 
@@ -61,14 +61,21 @@ def identifier() -> Any:
         return copy.copy(_load())
 
 
-def is_another_language(text: str, language: str) -> bool:
-    """Whether `text` is plainly not in `language`. Where the identifier does not know that language, it is not."""
+def other_function_words(words: set[str], language: str) -> int:
+    """How many of `words` are function words of one other language. If any is of `language`, that is none."""
+    if language not in FUNCTION_WORDS or not words.isdisjoint(FUNCTION_WORDS[language]):
+        return 0
+    return max(len(words & theirs) for theirs in FUNCTION_WORDS.values())
+
+
+def is_another_language(text: str, language: str, odds: float) -> bool:
+    """Whether another language is likelier by these odds. Where the identifier does not know `language`, none is."""
     if language not in _known():
         return False
     family = next((relatives for relatives in _RELATIVES if language in relatives), {language})
     ranked = identifier().rank(text)
     own = sum(chance for label, chance in ranked if base_language(label) in family)
-    return ranked[0][1] > _LEAST_ODDS * own
+    return ranked[0][1] > odds * own
 
 
 @functools.cache

@@ -10,6 +10,8 @@ PICTURES = "\u2600-\u27bf\u2b00-\u2bff\u231a\u231b\u23e9-\u23fa\U0001f000-\U0001
 # Unlike `\w`, this takes in accents and vowel signs. Like `\w`, it takes in digits.
 LETTER = rf"[^\s!-/:-@\[-`{{-~¡-©«-´¶-¹»-¿×÷\u2010-\u2bff\uff01-\uff20।؟،{UNSPACED}{PICTURES}]"
 TOKEN = re.compile(rf"{LETTER}+|\S")  # A token is a word or a sign.
+# A line of spaces, joiners and direction marks only looks blank, and would draw invented text.
+INVISIBLE = re.compile("[\\s\xad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]*")
 ALPHABETIC = re.compile(r"[^\W\d_]+")
 _UNBROKEN = re.compile(r"\S+")
 

@@ -8,6 +8,7 @@ from nmt.text.sentences import STOPS
 
 _FINISHED = re.compile(rf"[{STOPS}:][\"'”“’»)\]]{{0,3}}$")
 _ITEM = re.compile(r"[a-z]{1,4}\) |[-*+•>#|\[]|\d{1,3}[.)] |\S+(?:://|@)")
+_LEAST_FILLED, _NARROWEST_PAGE = 0.5, 55
 _FEWEST_WORDS = 4  # A shorter line is a heading, a greeting or an item of a list.
 
 
@@ -27,7 +28,7 @@ def paragraphs(lines: Sequence[str]) -> Iterator[range]:
         first = next((place for place in range(start, stop - 1) if runs_on(lines[place], lines[place + 1])), stop)
         while start < first < stop and len(lines[first - 1]) > 0.8 * len(lines[first]):
             first -= 1
-        if not _FINISHED.search(lines[stop - 1].rstrip()):
+        if first < stop and not _looks_wrapped(lines[first:stop]):
             first = stop
         yield from (range(place, place + 1) for place in range(start, first))
         if first < stop:
@@ -55,6 +56,15 @@ def rewrap(text: str, lines: Sequence[str]) -> list[str]:
     first, *others = ("".join(words[start:stop]) for start, stop in pairwise([*cuts, len(words)]))
     indents = (line[: len(line) - len(line.lstrip())] for line in lines[1:])
     return [first, *(indent + line.lstrip() for indent, line in zip(indents, others, strict=True))]
+
+
+def _looks_wrapped(lines: Sequence[str]) -> bool:
+    """Wrapping fills each line but the last. Short lines in small letters are rather messages, or a list."""
+    *full, last = (line.rstrip() for line in lines)
+    shortest = min(map(len, full))
+    if not _FINISHED.search(last) or shortest < _LEAST_FILLED * max(map(len, full)):
+        return False
+    return not full[0].lstrip()[0].islower() or shortest >= _NARROWEST_PAGE
 
 
 def _may_run_on(line: str, following: str) -> bool:

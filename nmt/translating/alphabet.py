@@ -101,7 +101,9 @@ def _is_symbol(character: str) -> bool:
 def _is_harmless_to_normalize(character: str) -> bool:
     """The ligature `ﬁ` means what `fi` does, but `10⁶` is not `106`, and the `µ` of a unit is no Greek letter."""
     mapping = unicodedata.decomposition(character)
-    is_ligature = mapping.startswith("<compat>") and len(mapping.split()) > 2 and not character.isnumeric()
+    is_ligature = (
+        mapping.startswith("<compat>") and len(mapping.split()) > 2 and (character.isalpha() or character == "…")
+    )
     is_styled_letter = mapping.startswith("<font>") and character >= "\U0001d400"
     return is_ligature or is_styled_letter or mapping.startswith(_HARMLESS_MAPPINGS)
 

@@ -1,7 +1,6 @@
 """What every step of the pipeline needs in one call of a translator: the model, the languages and the options."""
 
 import functools
-import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
@@ -19,8 +18,6 @@ from nmt.vocabulary import Frame
 from nmt.vocabulary.direction import Direction
 
 NO_CHANCE = "The model gives no translation a chance. Its weights may hold NaN: try an older checkpoint."
-# A line of spaces, joiners and direction marks only looks blank, and would draw invented text.
-INVISIBLE = re.compile("[\\s\xad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]*")
 _UNSPACED_LANGUAGES = {"zh", "ja", "yue"}
 
 

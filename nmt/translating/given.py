@@ -7,10 +7,11 @@ from nmt.engines.beams import Hypothesis
 from nmt.engines.decoder import Forced
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline
-from nmt.text.words import word_spans
+from nmt.markup.scanning import scan
+from nmt.text.words import INVISIBLE, word_spans
 from nmt.translating.attention import Reading, attend, word_links
 from nmt.translating.checking import check
-from nmt.translating.context import INVISIBLE, NO_CHANCE, Context
+from nmt.translating.context import NO_CHANCE, Context
 from nmt.translating.problems import in_order
 from nmt.translating.stages import Draft, Output, Passage, Source
 from nmt.translating.translation import Translation
@@ -34,7 +35,7 @@ def score(context: Context, lines: Sequence[str], targets: Sequence[str | Sequen
         unscored = Hypothesis([], [], 0.0) if pair in blank else Hypothesis(list(pair.target), [], math.nan)
         text = target if isinstance(target, str) else context.vocabulary.decode([pair.target])[0]
         draft = Draft(source, found.get(pair, unscored), text)
-        outputs.append(Output([Inline("text", text)], [draft], _one_sided(source, text), []))
+        outputs.append(Output([Inline("text", text)], [draft], _lost(source, text), []))
     check(context, [[output] for output in outputs])
     alignments = _alignments(context, lines, outputs) if context.config.align else [None] * len(lines)
     return [_translation(context, *each) for each in zip(lines, pairs, outputs, alignments, strict=True)]
@@ -55,11 +56,12 @@ def _pair(context: Context, source: Source, target: str | Sequence[int]) -> Forc
     return Forced(context.framed(frame, source.ids), frame.start, tuple(target) or (vocabulary.eos,))
 
 
-def _one_sided(source: Source, text: str) -> set[str]:
-    """Attention shows nothing where one side is blank."""
-    if bool(source.text) == bool(text.strip()):
-        return set()
-    return {"omission"} if source.text else {"addition"}
+def _lost(source: Source, text: str) -> set[str]:
+    """The problems that a search finds on its way. Attention shows nothing where one side is blank."""
+    if bool(source.text) != bool(text.strip()):
+        return {"omission"} if source.text else {"addition"}
+    kept = (inline.text for inline in scan(source.inlines) if inline.name in ("argument", "address"))
+    return set() if all(placeholder in text for placeholder in kept) else {"placeholder"}
 
 
 def _alignments(context: Context, lines: Sequence[str], outputs: list[Output]) -> list[list[tuple[int, int]]]:

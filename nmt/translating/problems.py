@@ -19,10 +19,10 @@ PROBLEMS = {
     "loop": Problem("a loop", 4),
     "cut-off": Problem("a cut-off", 4),
     "untranslated": Problem("source left untranslated", 3),
-    "placeholder": Problem("a placeholder put back by fallback", 2),
+    "placeholder": Problem("a placeholder lost or out of place", 2),
     "omission": Problem("an omission", 3),
     "addition": Problem("an addition", 3),
-    "language": Problem("text in another language, which was copied", 3),
+    "language": Problem("text in another language", 3),
     "spelling": Problem("a letter that the model cannot write", 1),
 }
 _LINES_NAMED = 5

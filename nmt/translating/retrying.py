@@ -10,7 +10,7 @@ from nmt.translating.splitting import can_cut
 from nmt.translating.stages import Output, Passage, Remedy
 
 _MOST_CUTS = 3  # A part of a part of a part is cut no further.
-_LOST_ITS_WAY = {"loop", "cut-off", "omission", "addition", "untranslated"}
+_LOST_ITS_WAY = {"loop", "cut-off", "omission", "addition", "untranslated", "language"}
 
 
 def retry(

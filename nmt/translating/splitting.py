@@ -9,16 +9,20 @@ from itertools import groupby, pairwise
 from nmt.markup.arguments import is_printf_format
 from nmt.markup.inline import Inline, Segment, written
 from nmt.markup.scanning import scan
+from nmt.text.identifying import FUNCTION_WORDS
 from nmt.text.normalizing import normalize
 from nmt.text.sentences import sentence_ends
-from nmt.text.words import PICTURES
-from nmt.translating.context import INVISIBLE, Context
+from nmt.text.words import INVISIBLE, PICTURES
+from nmt.translating.context import Context
 from nmt.translating.stages import Passage
 from nmt.vocabulary import Frame
 
 _ANY_WORD = "Xqzxq"  # This stands for a placeholder. `X.` would pass for an initial, and no stand-in has more pieces.
 _DOTTED_ORDINALS = frozenset("bs cs da de et fi hr hu is lv nb no pl sk sl sr tr".split())  # noqa: SIM905
-_PROMPT = re.compile(r"\b(?:translate \w+ (?:in)?to \w+|summarize) ?: *+(?=\S)", re.I)
+_PROMPT = re.compile(r"\b(?:translate (?:\w++ ){0,3}?(?:in)?to \w++ ?[-–—:,;]|summarize ?:) *+(?=\S)", re.I)
+# In a chat, an emoji or a stop without its space may be all that parts two sentences. A heart is rather a verb.
+_EMOJI = rf"(?![❤♥])[{PICTURES}][{PICTURES}\ufe0f\u200d]*+"
+_CHATTY_END = re.compile(rf"\b(\w++)[,.!?]{{0,3}} ?{_EMOJI} (?=[A-Z])|[a-z]{{2}}[!?](?=[A-Z][a-z])")
 
 # A sentence is cut at the best place that it has: a stop or an emoji, a pause, a conjunction, or else any space.
 _STOP = re.compile(rf"(?<=\w\w\w)[.!?] |(?<=[{PICTURES}\ufe0f]) (?=\w)")
@@ -108,7 +112,10 @@ def _cuts(context: Context, passage: Passage, text: str) -> dict[int, bool]:
     ends = []
     if config.paragraphs or _count_pieces(context, text) > most:
         ends = sentence_ends(text, context.direction.source)
-    if config.protect and context.vocabulary.prompted and ":" in text:
+    if config.paragraphs and (not text.isascii() or "!" in text or "?" in text):
+        function_words = FUNCTION_WORDS.get(context.source_language, frozenset())
+        ends = sorted({*ends, *(end.end() for end in _CHATTY_END.finditer(text) if end[1] not in function_words)})
+    if config.protect and context.vocabulary.prompted:
         # The model would obey these words, and leave them out, if they had anything after them to work on.
         ends = sorted({*ends, *(prompt.end() for prompt in _PROMPT.finditer(text))})
     cuts: dict[int, bool] = {}

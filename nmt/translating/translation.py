@@ -21,5 +21,7 @@ class Translation:
 
     @property
     def confidence(self) -> float:
-        """From 0 to 1: the geometric mean of the pieces' probabilities."""
+        """From 0 to 1: the geometric mean of the pieces' probabilities. Text that was only copied as foreign has 0."""
+        if "language" in self.problems and not self.log_probs:
+            return 0.0
         return math.nan if math.isnan(self.score) else math.exp(sum(self.log_probs) / max(1, len(self.log_probs)))

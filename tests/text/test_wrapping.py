@@ -13,6 +13,7 @@ from nmt.text.wrapping import paragraphs, rewrap
         ("A heading of five words\nThe text begins here.", [1, 1]),
         ("Things that we have to buy\n- bread and some cheese.", [1, 1]),
         ("can you send it to me\ni need it right now", [1, 1]),
+        ("buy two bottles of milk\ncall the doctor about it\npay the rent on Friday.", [1, 1, 1]),
         ("It is a whole sentence.\nand another follows it.", [1, 1]),
     ],
 )

@@ -263,7 +263,10 @@ def test_a_typed_line_can_be_edited_and_be_of_any_length(folder):
             return shown.decode()
 
         until_prompt()
-        for keys, line in ((b"The fog\x02\x02r\x05 jumps.", LINES[0]), (b" " * 5000 + b"A", "A")):  # Ctrl-B, Ctrl-E
+        for keys, line in (
+            (b"The fog\x02\x02r\x05 jumps.", LINES[0]),
+            (b"A" + b" " * 5000 + b"frog", "A" + " " * 5000 + "frog"),
+        ):  # Ctrl-B, Ctrl-E
             screen.write(keys + b"\n")
             assert until_prompt().splitlines()[-2] == expected([line]).strip()
         screen.write(b"\x04")

@@ -158,7 +158,7 @@ def test_jsonl_tells_which_lines_to_read_and_the_command_counts_them(translate):
     assert (remembered["text"], remembered["from_memory"], remembered["problems"]) == ("Der Frosch.", True, [])
     assert (made["from_memory"], made["problems"]) == (False, ["placeholder"])
     assert made["confidence"] == pytest.approx(math.exp(-0.1), abs=1e-4)
-    assert shown.err.splitlines()[-1] == "Warning: To review: 1 with a placeholder put back by fallback (line 2)."
+    assert shown.err.splitlines()[-1] == "Warning: To review: 1 with a placeholder lost or out of place (line 2)."
 
 
 def test_given_translations_are_aligned_by_the_command(cli):

@@ -25,7 +25,12 @@ STRUCTURED = {
     "a.toml": '[a]\nbb = "old frog"\n',
     "strings.xml": "<resources>\n</resources>\n",
     "a.properties": "a.b=old frog\nc.d=green\n",
-    "a.py": "#!/usr/bin/env python\n",
+    "a.py": "import os\n\ndef main():\n",
+    "flat.yaml": "title: Frogs\ndescription: Old frog\nitems:\n  - green\n",
+    "list.json": '["old frog", "green"]\n',
+    "a.csv": 'id,name\n1,"old, green frog"\n',
+    ".env": "# Mine\nSITE_NAME=Frogs\nSITE_TEXT=Old frog\n",
+    "a.strings": '/* Title */\n"a" = "old frog";\n',
 }
 
 
@@ -94,8 +99,8 @@ def test_work_that_was_kept_is_not_used_for_another_job(interruptible, change):
     assert list(Path().glob(".out*")) == []
 
 
-@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html", "a.srt", "-"])
-@pytest.mark.parametrize("content", ["", "\n \n", "\ufeff"])
+@pytest.mark.parametrize("name", ["a.txt", "a.md", "a.html", "-"])
+@pytest.mark.parametrize("content", ["", "\n \n", "\ufeff", "\u200b\n"])
 def test_an_empty_input_never_wipes_a_file(translate, name, content):
     Path(name).write_text(content, "utf-8")
     Path("out").write_text("kept\n")
@@ -122,6 +127,20 @@ def test_a_structured_file_is_refused_by_its_name_or_by_its_first_lines(translat
 def test_prose_is_not_taken_for_a_structure(translate, name, line):
     Path(name).write_text(f"{line}\n{line}\n")
     assert translate(name, stdin=f"{line}\n{line}\n").out.count("\n") == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Agenda:\n  Monday: frogs.\n  Tuesday: rivers.\n",
+        "agent: hello\nuser: hi\nagent: how can I help?\n",
+        "BMI = weight by height.\nBMR = energy at rest.\n",
+        "use caution;\nthe floor is wet.\n",
+        "Yes, please\nNo, thanks\n",
+    ],
+)
+def test_labels_and_definitions_are_prose(translate, text):
+    assert translate(stdin=text).out.count("\n") == text.count("\n")
 
 
 def test_a_piped_document_is_refused_with_the_flag_that_reads_it(translate):

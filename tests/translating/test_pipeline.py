@@ -131,12 +131,18 @@ def test_allowing_the_unknown_piece_changes_only_the_translations_that_hold_it()
         ("Open /etc/a.conf now", ["Open X now"], "now /etc/a.conf Open"),
         ("Hello <%= user.name %> there", ["Hello X there"], "there <%= user.name %> Hello"),
         ("\x1b[32mOld frog\x1b[0m", ["Old frog"], "\x1b[32mfrog Old\x1b[0m"),
+        ("Done ✅ Failed ❌", ["Done", "Failed"], "Done ✅ Failed ❌"),
+        ("Thanks!Old frog", ["Thanks!", "Old frog"], "Thanks! frog Old"),
+        ("Old **green** frog", ["Old green frog"], "frog **green** Old"),
+        ("Old frog    Green river", ["Old frog", "Green river"], "frog Old    river Green"),
+        ("See example.is/about-us now", ["See X now"], "now example.is/about-us See"),
+        ("Open /home/My Files/a.pdf now", ["Open X now"], "now /home/My Files/a.pdf Open"),
         ("It rains. We stay.", ["It rains.", "We stay."], "rains. It stay. We"),
         ("👍 ----- 12", [], "👍 ----- 12"),
     ],
 )
 def test_what_the_model_cannot_read_goes_around_it(line, read, expected):
-    translating = mirror()
+    translating = mirror(lambda text: text)  # Its heads are chosen already.
     assert (best(translating, line).text, read_by(translating)) == (expected, read)
 
 
@@ -161,6 +167,7 @@ def test_each_remedy_can_be_turned_off():
         ("Das Wetter ist heute schön.", True),
         ("Merci beaucoup pour votre aide.", True),
         ("Лягушка прыгает через реку.", True),
+        ("Zimmer sehr sauber", True),
         ("Rio de Janeiro", False),
         ("Kindergarten", False),
         ("We had a croissant in the café.", False),
@@ -171,6 +178,10 @@ def test_only_a_line_that_is_plainly_foreign_is_copied_and_flagged(line, is_fore
     translating = mirror(lambda _: "Der Frosch springt")
     found = best(translating, line)
     assert (found.text == line, "language" in found.problems, not read_by(translating)) == (is_foreign,) * 3
+
+
+def test_a_translation_into_another_language_is_flagged():
+    assert best(mirror(lambda _: "La porte est ouverte."), "The door is open.").problems == ["language"]
 
 
 def test_a_sentence_that_the_model_cuts_short_is_translated_in_parts():
@@ -220,7 +231,7 @@ def test_a_run_ends_with_the_counts_and_first_lines_of_its_problems(caplog):
     list(mirror(lambda text: text.replace("4", "5").replace("17", "5")).stream([lines[:3], lines[3:]]))
     assert caplog.messages == [
         "To review: 7 with a number, sign or unit changed (lines 2, 3, 4, 5, 6, …); "
-        "1 with text in another language, which was copied (line 9)."
+        "1 with text in another language (line 9)."
     ]
 
 

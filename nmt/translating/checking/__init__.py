@@ -4,14 +4,16 @@ import math
 import re
 
 from nmt.markup.inline import Segment
+from nmt.text.identifying import other_function_words
+from nmt.text.words import ALPHABETIC
 from nmt.translating.attention import attend
 from nmt.translating.checking.coverage import coverage_problems, is_suspect
-from nmt.translating.checking.quantities import numbers_differ
+from nmt.translating.checking.quantities import RAISED_OR_FRACTION, numbers_differ
 from nmt.translating.checking.repetition import is_copied, loops, may_loop
 from nmt.translating.context import Context
-from nmt.translating.stages import Output
+from nmt.translating.stages import Draft, Output
 
-_DIGIT = re.compile(r"\d")
+_DIGIT = re.compile(f"\\d|{RAISED_OR_FRACTION}")
 
 
 def check(context: Context, outputs: list[list[Output]]) -> None:
@@ -48,11 +50,21 @@ def _problems_of_the_text(context: Context, output: Output) -> set[str]:
     keeps_its_language = context.source_language and context.source_language == context.target_language
     if not keeps_its_language and is_copied(typed, draft.text):
         problems.add("untranslated")
-    if _DIGIT.search(source.text):
+    elif _is_in_another_language(context, draft):
+        problems.add("language")
+    if _DIGIT.search(source.text) or _DIGIT.search(draft.text):
         texts = _with_quantities(source.inlines), _with_quantities(output.inlines)
-        if _DIGIT.search(texts[0]) and numbers_differ(*texts, context.source_language, context.target_language):
+        if any(map(_DIGIT.search, texts)) and numbers_differ(*texts, context.source_language, context.target_language):
             problems.add("number")
     return problems
+
+
+def _is_in_another_language(context: Context, draft: Draft) -> bool:
+    """Whether the model wrote function words of another language, and none of the one that it was asked for."""
+    words = set(ALPHABETIC.findall(draft.text.lower()))
+    if not (draft.source.passage.is_usual_direction and other_function_words(words, context.target_language)):
+        return False
+    return other_function_words(words - set(ALPHABETIC.findall(draft.source.text.lower())), context.target_language) > 1
 
 
 def _with_quantities(inlines: Segment) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nmt.text.words import ALPHABETIC
 
-# Each unit is given by its symbols, and by CLDR's name for it.
+# Each unit is given by its symbols, and by CLDR's name for it if that is of use.
 _UNITS = {
     "%": "concentr-percent",
     "‰": "concentr-permille",
@@ -15,6 +15,7 @@ _UNITS = {
     "mg": "mass-milligram",
     "g": "mass-gram",
     "kg": "mass-kilogram",
+    "t": "mass-tonne",
     "oz": "mass-ounce",
     "lb lbs": "mass-pound",
     "nm": "length-nanometer",
@@ -26,7 +27,7 @@ _UNITS = {
     "inch": "length-inch",
     "ft": "length-foot",
     "yd": "length-yard",
-    "mi": "length-mile",
+    "mi mph": "length-mile",
     "ml mL": "volume-milliliter",
     "l L": "volume-liter",
     "gal": "volume-gallon",
@@ -47,6 +48,16 @@ _UNITS = {
     "GB": "digital-gigabyte",
     "TB": "digital-terabyte",
     "W": "power-watt",
+    "mW": "power-milliwatt",
+    "kWh": "",
+    "MWh": "",
+    "mA": "electric-milliampere",
+    "kV": "",
+    "mV": "",
+    "psi": "",
+    "bar": "pressure-bar",
+    "kcal": "energy-kilocalorie",
+    "kJ": "energy-kilojoule",
     "kW": "power-kilowatt",
     "MW": "power-megawatt",
     "V": "electric-volt",
@@ -71,7 +82,7 @@ class Conventions:
         self._symbols: dict[str, set[str]] = defaultdict(set)  # Case counts in a symbol, and not in a name.
         self._names: dict[str, set[str]] = defaultdict(set)
         self.decimal_mark: str | None = None
-        self.day_periods: set[str] = {"pm", "p.m", "am", "a.m"} if language == "en" else set()
+        self.day_periods: dict[str, set[str]] = {"am": set(), "pm": set()}  # These are words such as "evening".
         for symbols in _UNITS:
             for symbol in symbols.split():
                 self._symbols[symbol].add(symbols.split()[0])
@@ -139,7 +150,8 @@ class Conventions:
                         table[words[0] if table is self._symbols else words[0].lower()].add(f"e{power}")
         for context in data["day_periods"].values():
             names = context.get("wide", {})
-            self.day_periods |= {names[key].lower().split()[-1] for key in names if key not in ("am", "pm")}
+            for half, periods in ("am", ("morning", "night")), ("pm", ("afternoon", "evening", "night")):
+                self.day_periods[half] |= {names[key].lower().split()[-1] for key in names if key.startswith(periods)}
         if self._language == "en":  # CLDR has only the American spellings, and not those of newspapers.
             for name in list(self._names):
                 self._names[name.replace("meter", "metre").replace("liter", "litre")] |= self._names[name]

@@ -15,6 +15,7 @@ from nmt.system.claims import claim_file
 from nmt.text.kinds import CATALOGUES, KINDS, kind_of, recognize, structure_of, uncompressed
 from nmt.text.lines import read_batches
 from nmt.text.streams import name_of
+from nmt.text.words import INVISIBLE
 from nmt.translating.files import paths
 from nmt.translating.options import Options
 from nmt.translating.problems import Report
@@ -136,7 +137,7 @@ class FileJob:
         most = max(1, _TRANSLATIONS_AT_ONCE // (self.options.get("n_best") or 1))
         is_blank = True
         for lines in read_batches(self.path, encoding=self.encoding, most=most):
-            if is_blank and any(map(str.strip, lines)):
+            if is_blank and not all(map(INVISIBLE.fullmatch, lines)):
                 is_blank, beginning = False, "\n".join([*lines[:_LINES_TO_RECOGNIZE], ""])
                 if self._may_be_structured and (structure := recognize(beginning)):
                     raise self._structured(structure)
@@ -180,7 +181,7 @@ class FileJob:
         from nmt.translating.files.documents import translate_all
 
         file = open_input(self.path, self.encoding)
-        if not any(text.strip() for text in file.texts()):
+        if all(map(INVISIBLE.fullmatch, file.texts())):
             self._check_nothing_is_wiped()
         translate = partial(translate_all, context, journal, report, progress)
         existing = self.out if self._existing_catalogue() else None

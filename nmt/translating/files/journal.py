@@ -21,6 +21,7 @@ Item = TypeVar("Item")
 
 _FIRST_CHUNK, _LARGEST_CHUNK = 2_000, 32_000  # These count characters, for each core.
 _CORES_OF_A_GPU = 32
+_LONGEST_NAME = 230  # The journal's name is longer, and a file system allows 255 bytes.
 
 
 class Journal:
@@ -64,7 +65,8 @@ def journal_for(out: Path | None, context: Context, job: object) -> Iterator[Jou
         return
     final = Path(os.path.realpath(out))
     name = _digest((__version__, fingerprints, engine.device, engine.precision, job))[:8]
-    path = final.with_name(f".{final.name}.{name}.resume")
+    stem = final.name if len(os.fsencode(final.name)) < _LONGEST_NAME else _digest(final.name)
+    path = final.with_name(f".{stem}.{name}.resume")
     with writing(out), open(path, "a+b", opener=_privately) as file:
         file.seek(0)
         journal = Journal(file, quiet)
@@ -76,7 +78,7 @@ def journal_for(out: Path | None, context: Context, job: object) -> Iterator[Jou
             elif not quiet:
                 log.info(f"The finished part is kept in {path.name}. The same command goes on from there.")
             raise
-    for superseded in final.parent.glob(f".{glob.escape(final.name)}.{'[0-9a-f]' * 8}.resume"):
+    for superseded in final.parent.glob(f".{glob.escape(stem)}.{'[0-9a-f]' * 8}.resume"):
         if journal.chunks or not superseded.stat().st_size:  # An empty input supersedes nothing.
             superseded.unlink()
 

@@ -19,6 +19,7 @@ from nmt.text.kinds import recognize
 from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
 from nmt.text.streams import name_of, opened, peek, raw_blocks, unpack
+from nmt.text.words import INVISIBLE
 
 STANDARD = Path("-")
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
@@ -111,7 +112,7 @@ def holds_text(path: Path | None) -> bool:
         return False
     with suppress(NmtError), opened(path) as file:
         blocks = unpack(raw_blocks(file, str(path)), str(path))
-        return any(block.strip(b" \t\r\n\0\xef\xbb\xbf\xfe\xff") for block in blocks)  # The last are byte order marks.
+        return not all(INVISIBLE.fullmatch(block.decode(errors="replace")) for block in blocks)
     return True
 
 

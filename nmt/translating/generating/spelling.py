@@ -15,6 +15,8 @@ _WITHIN_A_WORD = re.compile(rf"[^\W\d_]{_UNKNOWN}[^\W\d_]")
 _CANDIDATES = 3  # The model chooses among so many letters.
 _LONGEST_MATCH = 8
 _FEWEST_USES = 2
+_MATCH_WEIGHT = 1.0  # Each letter of a match with a piece counts as so much log-probability.
+_SURE = 1.5  # A letter that leads by less, in log-probability, is flagged.
 
 
 def can_spell(context: Context, draft: Draft) -> bool:
@@ -28,26 +30,23 @@ def lacks_a_letter(context: Context, draft: Draft) -> bool:
 
 
 def spell(context: Context, drafts: list[Draft]) -> None:
-    """Put a capital in the place of each `<unk>`: the one whose small letter the model finds likeliest there."""
+    """Put a capital in the place of each `<unk>`. The model scores its small letter there, and the pieces vote too."""
     texts = [_with_unknown(context, draft) for draft in drafts]
-    choices = [
-        {
-            found.start(): {
-                letter: _with_small_letter(context, draft, text, found, letter)
-                for letter in _likely_capitals(context, found[1])
-            }
-            for found in _CAPITAL.finditer(text)
-        }
-        for draft, text in zip(drafts, texts, strict=True)
+    places = [(number, found) for number, text in enumerate(texts) for found in _CAPITAL.finditer(text)]
+    matches = [_likely_capitals(context, found[1]) for _, found in places]
+    pairs = [
+        {letter: _with_small_letter(context, drafts[number], texts[number], found, letter) for letter in lengths}
+        for (number, found), lengths in zip(places, matches, strict=True)
     ]
-    asked = [pair for places in choices for pairs in places.values() if len(pairs) > 1 for pair in pairs.values()]
-    scored = context.call("score", asked, 0.0)
-    for draft, text, places in zip(drafts, texts, choices, strict=True):
-        letters = list(text)
-        for place, pairs in places.items():
-            scores = {letter: scored[pair].score if len(pairs) > 1 else 0.0 for letter, pair in pairs.items()}
-            letters[place] = max(scores, key=scores.__getitem__)
-        draft.text = "".join(letters)
+    scored = context.call("score", [pair for by_letter in pairs for pair in by_letter.values()], 0.0)
+    for (number, found), lengths, by_letter in zip(places, matches, pairs, strict=True):
+        scores = {letter: scored[pair].score + _MATCH_WEIGHT * lengths[letter] for letter, pair in by_letter.items()}
+        best, *others = sorted(scores, key=lambda letter: -scores[letter])
+        texts[number] = texts[number][: found.start()] + best + texts[number][found.end() :]
+        if others and scores[best] - scores[others[0]] < _SURE:
+            drafts[number].problems.add("spelling")
+    for draft, text in zip(drafts, texts, strict=True):
+        draft.text = text
 
 
 def _with_unknown(context: Context, draft: Draft) -> str:
@@ -56,8 +55,8 @@ def _with_unknown(context: Context, draft: Draft) -> str:
     return normalize("".join(pieces).replace("<unk>", _UNKNOWN).replace("▁", " "), target=True)
 
 
-def _likely_capitals(context: Context, rest: str) -> list[str]:
-    """The capitals that make the longest beginning of a word that some piece holds too."""
+def _likely_capitals(context: Context, rest: str) -> dict[str, int]:
+    """The capitals that make the longest beginning of a word that some piece holds too, each with that length."""
     pieces, rest = context.alphabet.target_pieces, rest.lower()[:_LONGEST_MATCH]
     capitals, used = context.alphabet.unwritable_capitals, _letters_of(context.target_language)
     capitals = [capital for capital in capitals if capital.lower() in used] or capitals
@@ -66,8 +65,7 @@ def _likely_capitals(context: Context, rest: str) -> list[str]:
         return next((size for size in range(len(rest), 0, -1) if capital.lower() + rest[:size] in pieces), 0)
 
     lengths = {capital: length_of_match(capital) for capital in capitals}
-    ranked = sorted(lengths, key=lambda capital: -lengths[capital])[:_CANDIDATES]
-    return [capital for capital in ranked if lengths[capital] >= lengths[ranked[0]] - 1]
+    return dict(sorted(lengths.items(), key=lambda entry: -entry[1])[:_CANDIDATES])
 
 
 @functools.lru_cache(100)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.text.normalizing import normalize
-from nmt.text.words import ALPHABETIC, LETTER, Span, is_letter
-from nmt.translating.context import INVISIBLE, Context
+from nmt.text.words import ALPHABETIC, INVISIBLE, LETTER, Span, is_letter
+from nmt.translating.context import Context
 from nmt.translating.protecting.foreign import find_foreign
 from nmt.translating.protecting.recasing import needs_recasing, raised, recased
 from nmt.translating.protecting.stand_ins import DIGITS, choose_stand_ins, pattern_of, usual_stand_ins

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from nmt.text.identifying import FUNCTION_WORDS, is_another_language
+from nmt.text.identifying import FUNCTION_WORDS, is_another_language, other_function_words
 from nmt.text.normalizing import normalize
 from nmt.text.words import UNSPACED
 from nmt.translating.context import Context
@@ -13,6 +13,8 @@ _ALL_FUNCTION_WORDS = frozenset().union(*FUNCTION_WORDS.values())
 _FEWEST_WORDS = 4  # A shorter line may well be a name or a loan word. Three do if one is a foreign function word.
 _TELLING = 3  # So many function words of one other language, and none of its own, leave no doubt.
 _PIECES_OF_A_STRANGE_WORD = 2.5
+_ODDS, _ODDS_WITH_A_HINT = 1000, 100  # A hint is a foreign function word, in a line that is not just a name.
+_IN_NAMES = {"der", "den", "del", "des", "dos", "van", "von"}
 _LONGEST_SAMPLE = 1000
 
 
@@ -37,9 +39,11 @@ def _is_foreign(context: Context, text: str) -> bool | None:
         return None
     if not text.isupper() and all(word[0].isupper() for word in _WORD.findall(text)):
         return None  # It is a row of names, or a title.
-    if own_words and not own and any(len(distinct & theirs) >= _TELLING for theirs in FUNCTION_WORDS.values()):
+    if other_function_words(distinct, context.source_language) >= _TELLING:
         return True
     looks_familiar = not foreign and "".join(words).isascii()
     if looks_familiar and len(context.encode(normalize(" ".join(words)))) < _PIECES_OF_A_STRANGE_WORD * len(words):
         return False
-    return is_another_language(text, context.source_language)
+    is_no_name = any(word.islower() and word not in _IN_NAMES for word in _WORD.findall(text) if len(word) > 2)
+    has_hint = foreign and not own and is_no_name
+    return is_another_language(text, context.source_language, _ODDS_WITH_A_HINT if has_hint else _ODDS)

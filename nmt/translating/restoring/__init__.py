@@ -5,9 +5,9 @@ import re
 from nmt.markup.arguments import without_inventions
 from nmt.markup.inline import Inline, Segment
 from nmt.text.sentences import STOPS
-from nmt.text.words import ALPHABETIC
+from nmt.text.words import ALPHABETIC, INVISIBLE
 from nmt.translating.attention import attend
-from nmt.translating.context import INVISIBLE, Context
+from nmt.translating.context import Context
 from nmt.translating.protecting.recasing import in_capitals_like
 from nmt.translating.restoring.placing import Placing
 from nmt.translating.stages import Draft, Output, Source

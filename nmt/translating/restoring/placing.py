@@ -53,7 +53,8 @@ class Placing:
         result, end = [], 0
         for gap, span in enumerate([*tokens, None]):
             space = text[end : span[0]] if span else ""
-            result += _between_tokens(marks[gap], space, spaced, at_edge=gap == 0 or span is None)
+            before_a_pause = span is not None and text[span[0]] in ",.;:!?"
+            result += _between_tokens(marks[gap], space, spaced, gap == 0 or span is None, before_a_pause)
             if span:
                 result.append(self._found.get(span) or Inline("text", text[slice(*span)]))
                 self._spans[result[-1]], end = span, span[1]
@@ -127,7 +128,9 @@ def _words(inlines: Segment, spans: dict[Inline, Span]) -> dict[int, Span]:
     return words
 
 
-def _between_tokens(marks: Segment, space: str, spaced: set[tuple[Inline, str]], at_edge: bool) -> Segment:
+def _between_tokens(
+    marks: Segment, space: str, spaced: set[tuple[Inline, str]], at_edge: bool, before_a_pause: bool
+) -> Segment:
     """What stands between two tokens. A pair hugs its words, and any other mark keeps the spaces that it had."""
     result: Segment = []
     for mark in marks:
@@ -136,7 +139,7 @@ def _between_tokens(marks: Segment, space: str, spaced: set[tuple[Inline, str]],
         if before and not (result and _is_space(result[-1])):
             result.append(Inline("text", " "))
         result.append(mark)
-        if after and (space or at_edge or not was_lost):
+        if after and (space or at_edge or not (was_lost or before_a_pause)):
             result.append(Inline("text", " "))
     if space and not any(_is_space(inline) or inline.kind == "break" for inline in result):
         first_opening = next((place for place, mark in enumerate(marks) if mark.kind == "open"), len(marks))
