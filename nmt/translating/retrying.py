@@ -44,7 +44,8 @@ def _next_remedy(context: Context, output: Output) -> Remedy | None:
     if not problems.isdisjoint(_LOST_ITS_WAY):
         if "tidy" not in tried and tidied(draft.source.text) != draft.source.text:
             return "tidy"  # The sentence gets the capital and the full stop that it lacks.
-        if tried.count("cut") < _MOST_CUTS and can_cut(passage):
+        # Smaller parts mend an addition no more often than they spoil the rest.
+        if problems != {"addition"} and tried.count("cut") < _MOST_CUTS and can_cut(passage):
             return "cut"  # The sentence is translated in smaller parts.
     if not problems.isdisjoint(("loop", "cut-off")) and "no-repeat" not in tried and not settings.no_repeat_ngram:
         return "no-repeat"  # The search may not repeat a run of pieces.

@@ -27,7 +27,7 @@ _PAUSE = re.compile(f"[{_PAUSES}](?: |(?<=[^ -~]))(?=.)")
 _SHORT_CLAUSE = re.compile(f"(?:^|[{_PAUSES}] )[^{_PAUSES}]{{3,16}}[{_PAUSES}]")
 _HAN = re.compile("[\u3400-\u9fff]")
 
-_LONG, _VERY_LONG = 0.5, 2.0  # These are bounds on the excess length.
+_SHORT, _LONG, _VERY_LONG = -2.25, 0.5, 2.0  # These are bounds on the excess length.
 _LENGTH_WEIGHT = 2.0
 _COVERED, _GROUNDED = 0.4, 0.3  # A piece with so much attention counts neither for nor against.
 _UNSEEN = 0.2  # A whole clause with less attention than this is omitted, however short it is.
@@ -40,7 +40,8 @@ def is_suspect(context: Context, draft: Draft) -> bool:
     if not log_probs:
         return False
     if excess < 0:
-        return -excess * _spread(source) > _shortest_omission(source) or _lacks_a_pause(draft)
+        lacks_a_quarter = -excess * _spread(source) > 4 + _length(source) / 4  # A short sentence spreads less.
+        return excess < _SHORT or lacks_a_quarter or _lacks_a_pause(draft)
     if _LONG < excess <= _VERY_LONG:
         unlikely = _heaviest_run(_unlikeliness(np.array(log_probs[:-1]), 0.0))
         return unlikely + _LENGTH_WEIGHT * excess > _ADDED_AND_UNLIKELY
@@ -60,7 +61,7 @@ def coverage_problems(context: Context, draft: Draft, seen: SpanAttention) -> se
 def _omits(draft: Draft, seen: SpanAttention, excess: float) -> bool:
     pieces, received = seen.source_pieces, seen.weights.sum(0)  # [source pieces]
     omitted = _heaviest_run(_sizes(pieces) * (1 - received / _COVERED).clip(-1))
-    threshold = _shortest_omission(draft.source.text)
+    threshold = min(_OMITTED, 5 + 0.2 * _length(draft.source.text))  # A short sentence has less to lose.
     if omitted > threshold / 3 and omitted - _LENGTH_WEIGHT * excess > threshold:
         return True
     return _lacks_a_pause(draft) and _has_unseen_clause(pieces, received)
@@ -74,11 +75,6 @@ def _adds(draft: Draft, seen: SpanAttention, excess: float) -> bool:
     sizes = _sizes(seen.target_pieces)
     added = _heaviest_run(sizes * (1 - grounding / _GROUNDED).clip(-1))
     return excess > _VERY_LONG and added + _LENGTH_WEIGHT * excess > _ADDED
-
-
-def _shortest_omission(source: str) -> float:
-    """A short sentence has less to lose."""
-    return min(_OMITTED, 5 + 0.2 * _length(source))
 
 
 def _lacks_a_pause(draft: Draft) -> bool:

@@ -16,6 +16,7 @@ _CANDIDATES = 3  # The model chooses among so many letters.
 _LONGEST_MATCH = 8
 _FEWEST_USES = 2
 _MATCH_WEIGHT = 1.0  # Each letter of a match with a piece counts as so much log-probability.
+_CLEAR_LEAD = 4  # A match that is so many letters longer than the next needs no second opinion.
 _SURE = 1.5  # A letter that leads by less, in log-probability, is flagged.
 
 
@@ -38,9 +39,12 @@ def spell(context: Context, drafts: list[Draft]) -> None:
         {letter: _with_small_letter(context, drafts[number], texts[number], found, letter) for letter in lengths}
         for (number, found), lengths in zip(places, matches, strict=True)
     ]
-    scored = context.call("score", [pair for by_letter in pairs for pair in by_letter.values()], 0.0)
+    scored = context.call(
+        "score", [pair for by_letter in pairs if len(by_letter) > 1 for pair in by_letter.values()], 0.0
+    )
     for (number, found), lengths, by_letter in zip(places, matches, pairs, strict=True):
-        scores = {letter: scored[pair].score + _MATCH_WEIGHT * lengths[letter] for letter, pair in by_letter.items()}
+        chances = {letter: scored[pair].score if pair in scored else 0.0 for letter, pair in by_letter.items()}
+        scores = {letter: chances[letter] + _MATCH_WEIGHT * lengths[letter] for letter in lengths}
         best, *others = sorted(scores, key=lambda letter: -scores[letter])
         texts[number] = texts[number][: found.start()] + best + texts[number][found.end() :]
         if others and scores[best] - scores[others[0]] < _SURE:
@@ -65,7 +69,8 @@ def _likely_capitals(context: Context, rest: str) -> dict[str, int]:
         return next((size for size in range(len(rest), 0, -1) if capital.lower() + rest[:size] in pieces), 0)
 
     lengths = {capital: length_of_match(capital) for capital in capitals}
-    return dict(sorted(lengths.items(), key=lambda entry: -entry[1])[:_CANDIDATES])
+    ranked = sorted(lengths, key=lambda capital: -lengths[capital])[:_CANDIDATES]
+    return {capital: lengths[capital] for capital in ranked if lengths[ranked[0]] - lengths[capital] < _CLEAR_LEAD}
 
 
 @functools.lru_cache(100)
