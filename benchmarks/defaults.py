@@ -28,7 +28,6 @@ SETS = {
     "multi30k": "multi30k/test_2016_flickr.{}.gz",
     "multi30k-dev": "multi30k/val.{}.gz",
 }
-LINES_IN_A_TURN = 1000
 NUMBER = re.compile(r"(?<![\w.,:-])\d+(?![\w:-]|[.,]\d)")
 
 
@@ -56,15 +55,12 @@ def tidy(bench: Bench) -> None:
     """The set as it is. The two ways take turns, and each goes first in every other turn."""
     bench.translate(["One. Two 3."], align=True)  # A model's heads are chosen once, and stored.
     texts: dict[bool, list[str]] = {}
-    seconds, turn = {False: 0.0, True: 0.0}, 0
-    for _ in range(bench.rounds):
-        texts = {False: [], True: []}
-        for start in range(0, len(bench.sources), LINES_IN_A_TURN):
-            turn += 1
-            for bare in (False, True) if turn % 2 else (True, False):
-                began = time.perf_counter()
-                texts[bare] += bench.translate(bench.sources[start : start + LINES_IN_A_TURN], bare=bare)
-                seconds[bare] += time.perf_counter() - began
+    seconds = {False: 0.0, True: 0.0}
+    for turn in range(bench.rounds):
+        for bare in (False, True) if turn % 2 else (True, False):
+            began = time.perf_counter()
+            texts[bare] = bench.translate(bench.sources, bare=bare)
+            seconds[bare] += time.perf_counter() - began
     bench.own[:] = texts[False]
     same = sum(ours == theirs for ours, theirs in zip(texts[False], texts[True], strict=True))
     print(

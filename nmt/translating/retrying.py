@@ -27,7 +27,7 @@ def retry(
     outputs = outputs.copy()
     for place, ranked in zip(failed, translate(list(failed.values())), strict=True):
         if _severity(ranked[0]) < _severity(outputs[place][0]):
-            outputs[place] = ranked
+            outputs[place] = [*ranked, *outputs[place]][: len(outputs[place])]
     return outputs
 
 

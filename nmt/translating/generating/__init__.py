@@ -13,6 +13,7 @@ from nmt.translating.generating.forcing import force_phrases
 from nmt.translating.generating.spelling import can_spell, lacks_a_letter, spell
 from nmt.translating.stages import Draft, Source
 
+_BEAM_OF_A_RETRY = 2
 _SHORT_SOURCE = 12  # With fewer pieces than this, a sentence has no need to repeat even two pieces in a row.
 
 
@@ -50,13 +51,14 @@ def _without_the_model(context: Context, source: Source) -> list[Draft]:
 
 
 def _settings_for(source: Source, usual: Settings) -> Settings:
-    """A retry is for few sentences, which make a poor batch. It drops weak beams early, and so takes fewer steps."""
+    """A retry is for few sentences, which make a poor batch. It keeps fewer beams, and drops weak ones early."""
     remedies = source.passage.remedies
     if not remedies or usual.sample:
         return usual
+    narrow = replace(usual, beam=min(usual.beam, _BEAM_OF_A_RETRY), n_best=1, fast=True)
     if "no-repeat" in remedies:
-        return replace(usual, fast=True, no_repeat_ngram=2 if len(source.ids) < _SHORT_SOURCE else 3)
-    return replace(usual, fast=True)
+        return replace(narrow, no_repeat_ngram=2 if len(source.ids) < _SHORT_SOURCE else 3)
+    return narrow
 
 
 def _search(
