@@ -94,7 +94,7 @@ def test_separators_spelt_by_several_bytes_become_spaces(shared):
 def test_asking_for_more_translations_never_changes_the_best(shared):
     many = shared.search(LINES, beam=4, n_best=4)
     assert [found[0].text for found in many] == shared.translate(LINES, beam=4)
-    for found in many:
+    for found in shared.search(LINES, beam=4, n_best=4, retry=False):
         assert len({tuple(one.target_ids) for one in found}) == 4
         assert found == sorted(found, key=lambda one: (not one.finished, -one.score))
 
