@@ -62,7 +62,7 @@ def test_a_pipes_encoding_is_recognised_and_a_bad_byte_is_never_replaced(transla
         ("--no-retry", {"retry": False}),
         ("--bare", {"bare": True}),
         ("--bare --protect", {"bare": True, "protect": True}),
-        ("--alpha 1.5 --fast", {"alpha": 1.5, "fast": True}),
+        ("--bare --alpha 1.5 --fast", {"bare": True, "alpha": 1.5, "fast": True}),
     ],
 )
 def test_each_flag_reaches_the_search(translate, flags, options):
