@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from nmt.text.words import ALPHABETIC
 from nmt.translating.context import Context
 from nmt.translating.problems import PROBLEMS
 from nmt.translating.protecting import tidied
@@ -54,5 +55,8 @@ def _next_remedy(context: Context, output: Output) -> Remedy | None:
     return None
 
 
-def _severity(output: Output) -> int:
-    return sum(PROBLEMS[problem].severity for problem in output.problems)
+def _severity(output: Output) -> tuple[int, bool]:
+    """Of two translations with the same problems, one that is wholly a copy of its source is the worse."""
+    words = ((ALPHABETIC.findall(text.lower()) for text in (draft.source.text, draft.text)) for draft in output.drafts)
+    is_a_copy = "untranslated" in output.problems and all(source == written for source, written in words)
+    return sum(PROBLEMS[problem].severity for problem in output.problems), is_a_copy

@@ -57,3 +57,13 @@ def test_a_term_keeps_the_capital_that_the_model_cannot_write():
     terms = {"change": "Änderung", "opening hours": "Öffnungszeiten"}
     texts = t5("auto").translate(["The change was saved.", "Our opening hours are new."], target="de", glossary=terms)
     assert [text.split()[1] for text in texts] == list(terms.values())
+
+
+def test_a_forced_term_costs_no_other_word():
+    [text] = t5("auto").translate(["Sign in to your workspace."], target="de", glossary={"sign in": "anmelden"})
+    assert "anmelden" in text.lower() and "Arbeitsbereich" in text
+
+
+def test_a_line_that_the_model_copies_whole_is_translated_as_far_as_it_can_be():
+    [text] = t5("auto").translate(["great job 👍🎉 see you tomorrow 😀"], target="de")
+    assert "morgen" in text and "👍🎉" in text

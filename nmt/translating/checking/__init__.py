@@ -61,7 +61,7 @@ def _problems_of_the_text(context: Context, output: Output) -> set[str]:
 
 def _is_in_another_language(context: Context, draft: Draft) -> bool:
     """Whether the model wrote function words of another language, and none of the one that it was asked for."""
-    words = set(ALPHABETIC.findall(draft.text.lower()))
+    words = {word for word in ALPHABETIC.findall(draft.text.lower()) if len(word) > 1}
     if not (draft.source.passage.is_usual_direction and other_function_words(words, context.target_language)):
         return False
     return other_function_words(words - set(ALPHABETIC.findall(draft.source.text.lower())), context.target_language) > 1

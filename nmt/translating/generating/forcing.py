@@ -69,9 +69,11 @@ def force_phrases(context: Context, drafts: list[Draft]) -> None:
         for forcing, (phrase, seen, plan) in zip(work, plans, strict=True):
             options = [(best, beginning) for request, beginning in plan.items() for best in found[request][:1]]
             sound = [_sound(context, forcing.draft, phrase, *option) for option in options]
-            if not (sound and sound[0]) and _splice(context, forcing, phrase, seen):
+            best = max(filter(None, sound), key=lambda option: option.hypothesis.score, default=None)
+            is_misplaced = best and not sound[0] and _replaced_word(forcing, phrase, seen) in TOKEN.findall(best.text)
+            if (not best or is_misplaced) and _splice(context, forcing, phrase, seen):
                 spliced.append(forcing.draft)
-            elif best := max(filter(None, sound), key=lambda option: option.hypothesis.score, default=None):
+            elif best:
                 forcing.draft.hypothesis, forcing.draft.text, forcing.settled = best
         _score_again(context, spliced)
     for draft in drafts:
@@ -83,6 +85,12 @@ def _places(forcing: _Forcing, phrase: Phrase, seen: SpanAttention) -> list[int]
     tokens = _open_tokens(forcing)
     weights = seen.between(tokens, [phrase.span])[:, 0]
     return [tokens[n][0] for n in (-weights).argsort(kind="stable")[:_PLACES]] or [len(forcing.draft.text)]
+
+
+def _replaced_word(forcing: _Forcing, phrase: Phrase, seen: SpanAttention) -> str:
+    """The word that the draft has in the phrase's place. A translation that still holds it has the phrase elsewhere."""
+    word = TOKEN.match(forcing.draft.text, _places(forcing, phrase, seen)[0])
+    return word[0] if word else ""
 
 
 def _open_tokens(forcing: _Forcing) -> list[tuple[int, int]]:
