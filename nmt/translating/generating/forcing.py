@@ -70,8 +70,9 @@ def force_phrases(context: Context, drafts: list[Draft]) -> None:
             options = [(best, beginning) for request, beginning in plan.items() for best in found[request][:1]]
             sound = [_sound(context, forcing.draft, phrase, *option) for option in options]
             best = max(filter(None, sound), key=lambda option: option.hypothesis.score, default=None)
-            is_misplaced = best and not sound[0] and _replaced_word(forcing, phrase, seen) in TOKEN.findall(best.text)
-            if (not best or is_misplaced) and _splice(context, forcing, phrase, seen):
+            likeliest = context.vocabulary.decode([hypothesis.ids for hypothesis, _ in options[:1]])
+            starts_again = any(_starts_again(text, forcing.draft.text, phrase.text) for text in likeliest)
+            if (starts_again or not best) and _splice(context, forcing, phrase, seen):
                 spliced.append(forcing.draft)
             elif best:
                 forcing.draft.hypothesis, forcing.draft.text, forcing.settled = best
@@ -85,12 +86,6 @@ def _places(forcing: _Forcing, phrase: Phrase, seen: SpanAttention) -> list[int]
     tokens = _open_tokens(forcing)
     weights = seen.between(tokens, [phrase.span])[:, 0]
     return [tokens[n][0] for n in (-weights).argsort(kind="stable")[:_PLACES]] or [len(forcing.draft.text)]
-
-
-def _replaced_word(forcing: _Forcing, phrase: Phrase, seen: SpanAttention) -> str:
-    """The word that the draft has in the phrase's place. A translation that still holds it has the phrase elsewhere."""
-    word = TOKEN.match(forcing.draft.text, _places(forcing, phrase, seen)[0])
-    return word[0] if word else ""
 
 
 def _open_tokens(forcing: _Forcing) -> list[tuple[int, int]]:
@@ -127,10 +122,14 @@ def _sound(context: Context, draft: Draft, phrase: Phrase, hypothesis: Hypothesi
 
 
 def _runs_wild(text: str, unforced: str, phrase: str) -> bool:
-    """Whether forcing has made the model repeat itself, begin another sentence, or say much more than before."""
-    allowed = f"{unforced} {phrase}"
+    """Whether forcing has made the model start again, or say much more than before."""
+    return _starts_again(text, unforced, phrase) or len(text) > 1.3 * len(f"{unforced} {phrase}") + 10
+
+
+def _starts_again(text: str, unforced: str, phrase: str) -> bool:
+    """Whether forcing has made the model repeat itself, or begin another sentence."""
     has_more_sentences = len(_INNER_STOP.findall(text)) > len(_INNER_STOP.findall(f"{phrase} {unforced}"))
-    return loops(unforced, text) or has_more_sentences or len(text) > 1.3 * len(allowed) + 10
+    return has_more_sentences or loops(unforced, text)
 
 
 def _splice(context: Context, forcing: _Forcing, phrase: Phrase, seen: SpanAttention) -> bool:
