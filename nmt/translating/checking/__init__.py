@@ -24,16 +24,16 @@ def check(context: Context, outputs: list[list[Output]]) -> None:
     if context.config.bare:
         return  # The other checks run the model again.
 
-    suspect = [output for output in generated if is_suspect(context, output.drafts[0])]
+    # A loop is an addition, and a cut-off is an omission. Each is named once, and needs no attention.
+    ended_well = [output for output in generated if output.problems.isdisjoint(("loop", "cut-off"))]
+    suspect = [output for output in ended_well if is_suspect(context, output.drafts[0])]
     unseen = [output.drafts[0] for output in suspect if output.drafts[0].attention is None]
     for draft, seen in zip(unseen, attend(context, [draft.reading for draft in unseen]), strict=True):
         draft.attention = seen
     for output in suspect:
         draft = output.drafts[0]
         assert draft.attention
-        found = coverage_problems(context, draft, draft.attention)
-        # A loop is an addition, and a cut-off is an omission. Each is named once.
-        output.problems |= found if output.problems.isdisjoint(("loop", "cut-off")) else set()
+        output.problems |= coverage_problems(context, draft, draft.attention)
 
 
 def _problems_of_the_text(context: Context, output: Output) -> set[str]:
