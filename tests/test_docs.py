@@ -15,10 +15,11 @@ import polib
 import pytest
 import sacrebleu
 from safetensors.numpy import load_file
+from typer.main import get_command
 
 from docs import reference
+from nmt.cli import app
 from nmt.recipe.reading import KEYS
-from tests.releases import pin
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text("utf-8") for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
@@ -78,12 +79,18 @@ def test_the_papers_sections_name_their_code_and_their_tests():
 
 
 def test_the_examples_use_flags_and_recipe_keys_that_exist():
-    text, known = "".join(PAGES.values()), pin.commands()
+    text = "".join(PAGES.values())
+    known = {
+        f"nmt {name} {flag}"
+        for name, command in get_command(app).commands.items()
+        for parameter in command.params
+        for flag in parameter.opts + parameter.secondary_opts
+    }
     examples = re.findall(r"\bnmt ([a-z]+) ([^`#|&\n]*)", text)
     used = {f"nmt {command} {flag}" for command, rest in examples for flag in re.findall(r"--[a-z-]+", rest)}
     keys = set(re.findall(r"\b((?:data|model|training|decoding)\.\w+)=", text))
     assert "nmt score --ref" in used and "model.heads" in keys
-    assert (sorted(used - known.keys()), sorted(keys - KEYS.keys())) == ([], [])
+    assert (sorted(used - known), sorted(keys - KEYS.keys())) == ([], [])
 
 
 def test_the_python_page_prints_what_sacrebleu_and_the_weights_say(capsys):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/surface.json"))
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 assert RELEASES, "no release is pinned, so these tests would all skip"
 
 
@@ -18,8 +18,3 @@ def release(request, tmp_path):
 @pytest.fixture
 def expected(release):
     return json.loads((release / "expected.json").read_text("utf-8"))
-
-
-@pytest.fixture
-def surface(release):
-    return json.loads((release / "surface.json").read_text("utf-8"))

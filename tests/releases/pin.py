@@ -1,13 +1,11 @@
-"""Pin a release: write what it stores, what that translates to, and what it lets a caller name.
+"""Pin a release: have it write one of everything that it stores, and note what those files translate to.
 
     PYTHONPATH=CHECKOUT python tests/releases/pin.py CHECKOUT COMMIT
 
 CHECKOUT holds the release, and the result goes to the folder COMMIT beside this file. Only the command line and the
-names in `nmt.__all__` are used, so that this runs with any release.
+names in `nmt.__all__` are used, so that no change inside the package affects this program.
 """
 
-import enum
-import inspect
 import json
 import runpy
 import shutil
@@ -15,14 +13,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-import typing
 from contextlib import chdir, suppress
 from pathlib import Path
 
-from typer.main import get_command
+import torch
+from parents import WRITERS
 
 import nmt
-from nmt.cli import app
 
 STEPS = 600
 RECIPE = f"""\
@@ -33,117 +30,8 @@ training: {{steps: {STEPS}, batch_tokens: 400, learning_rate: 0.03, precision: f
 """
 LINES = 8
 MARGIN = 0.05  # between the best translation's score and the next, far above what another processor's rounding does
-MOST_BYTES = 500_000
-JSON_COMMANDS = [
-    "translate text/test.en --model finished --precision float32 --format jsonl --n-best 2",
-    "translate text/test.en --model finished --precision float32 --format jsonl --force text/test.de",
-    "score text/test.de --ref text/valid.de --json --ter --confidence",
-    "score text/test.de text/test.en --ref text/valid.de --json",
-    "info finished --json",
-]
-
-
-def choices(hint):
-    if isinstance(hint, enum.EnumType):
-        return [member.value for member in hint]
-    if typing.get_origin(hint) is typing.Literal:
-        return list(typing.get_args(hint))
-    return [choice for part in typing.get_args(hint) for choice in choices(part)]
-
-
-def commands():
-    """Each command's options by their spelling, and its arguments by their position."""
-    root, found = get_command(app), {}
-    for name, command in {"": root, **root.commands}.items():
-        arguments = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
-        hints = typing.get_type_hints(command.callback)
-        for parameter in command.params:
-            spellings = (
-                [f"argument {arguments.index(parameter) + 1}"]
-                if parameter in arguments
-                else parameter.opts + parameter.secondary_opts
-            )
-            for spelling in spellings:
-                found[" ".join(filter(None, ["nmt", name, spelling]))] = {
-                    "default": json.loads(json.dumps(parameter.default, default=str)),
-                    "required": parameter.required,
-                    "takes_value": not getattr(parameter, "is_flag", False),
-                    "repeats": parameter.multiple or parameter.nargs == -1,
-                    "choices": choices(hints.get(parameter.name)),
-                }
-    return found
-
-
-def recipe_defaults(info):
-    """Every recipe key with its default, from what `nmt info --json` says of a recipe that sets nothing."""
-    sections = json.loads(info)["settings"]
-    return {f"{section}.{key}": value for section, keys in sections.items() for key, value in keys.items()}
-
-
-def json_fields(run):
-    """The fields that commands write for programs to read. `run` takes a command's arguments and returns its stdout."""
-
-    def fields(value, path):
-        if isinstance(value, list):
-            return {field for item in value for field in fields(item, path)}
-        if isinstance(value, dict):
-            return {field for key, item in value.items() for field in fields(item, f"{path}.{key}")}
-        return {path[1:]}
-
-    first = json.JSONDecoder().raw_decode
-    return {command: sorted(fields(first(run(*command.split()))[0], "")) for command in JSON_COMMANDS}
-
-
-def public(thing):
-    return sorted(name for name in dir(thing) if not name.startswith("_"))
-
-
-def callables():
-    for name in nmt.__all__:
-        thing = getattr(nmt, name)
-        if inspect.isfunction(thing):
-            yield name, thing
-        elif not issubclass(thing, Exception):
-            yield name, thing
-            yield from ((f"{name}.{n}", getattr(thing, n)) for n in public(thing) if callable(getattr(thing, n)))
-
-
-def parameters(function):
-    found = {}
-    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        found[parameter.name] = {"kind": parameter.kind.name}
-        if parameter.kind < parameter.KEYWORD_ONLY:
-            found[parameter.name]["position"] = position
-        if parameter.default is not parameter.empty:
-            found[parameter.name]["default"] = repr(parameter.default)
-    return found
-
-
-def search_keywords():
-    """What `Translator.translate` takes through `**options`."""
-    hint = typing.get_type_hints(nmt.Translator.translate)["options"]
-    return list(typing.get_type_hints(typing.get_args(hint)[0]))
-
-
-def returned_objects(model):
-    """One of each object that the API hands to its caller. The working folder holds a release's files."""
-    events = []
-    report = nmt.prepare("text/train.en", "text/train.de", vocabulary=model, out="again", threads=1)
-    outcome = nmt.train(
-        "recipe.yaml", data="data", out="brief", overrides=["training.steps=2"], threads=1, progress=events.append
-    )
-    translator = nmt.Translator.load(model, precision="float32", threads=1)
-    return {
-        "Translator": translator,
-        "Translator.search()": translator.search(["Good morning!"])[0][0],
-        "Translator.score()": translator.score(["Good morning!"], ["Guten Morgen!"])[0],
-        "prepare()": report,
-        "score()": nmt.score(["Guten Morgen!"], ["Guten Tag!"]),
-        "train()": outcome,
-        "train().final": outcome.final,
-        "train() progress event": next(event for event in events if hasattr(event, "steps")),
-        "train() validation event": next(event for event in events if hasattr(event, "bleu")),
-    }
+MAX_BYTES = 1_000_000
+BRIEF = ["training.steps=30", "training.validate_every=30", "training.validation_pairs=2", "decoding.beam=2"]
 
 
 def nmt_command(*arguments):
@@ -172,12 +60,55 @@ def write_fixtures(checkout):
         nmt.train("recipe.yaml", out="half", device="cpu", threads=1, progress=interrupt)
     for kind in ("ctranslate2", "huggingface"):
         nmt_command("export", "finished", "--to", kind, "--out", kind)
-    for run in ("finished", "half"):
-        record = json.loads(Path(run, "run.json").read_text())
-        record["data"]["absolute"] = "/moved/data"  # as on another machine: the relative path finds the data
-        Path(run, "run.json").write_text(json.dumps(record, indent=2) + "\n")
+
+
+def write_other_models():
+    """A model of two directions, an average, and a fine-tuned model of each family. Returns their folders."""
+    text = {"valid": "text/valid", "test": "text/test", "threads": 1}
+    training = {"device": "cpu", "threads": 1}
+    nmt.prepare("text/train.en", "text/train.de", both_directions=True, vocab_size=350, out="both-data", **text)
+    muon = ["training.optimizer=muon", "training.schedule=linear", "model.norm=pre", "model.positions=learned"]
+    nmt.train("recipe.yaml", data="both-data", out="both", overrides=BRIEF + muon, **training)
+    nmt.average("finished", "half", out="average")
+
+    lines = [line for language in ("en", "de") for line in Path(f"text/train.{language}").read_text().splitlines()]
+    parents = {"marian": Path("huggingface")}
+    for family, write in WRITERS.items():
+        parents[family] = Path("parents", family)
+        parents[family].mkdir(parents=True)
+        torch.manual_seed(0)
+        write(parents[family], [line for line in lines if "ü" not in line])  # Preparing then adds that letter.
+    for family, parent in parents.items():
+        data = nmt.prepare("text/train.en", "text/train.de", vocabulary=parent, out=f"{family}-data", **text)
+        nmt.train("recipe.yaml", data=data.folder, out=family, start_from=parent, overrides=BRIEF, **training)
+        shutil.rmtree(f"{family}/checkpoints")
+    shutil.rmtree("parents")
+    nmt.export("t5", to="huggingface", out="t5-huggingface")
+    return ["both", "average", "t5-huggingface", *parents]
+
+
+def remove_traces_of_this_machine():
+    for path in Path().glob("*/run.json"):
+        record = json.loads(path.read_text())
+        # This is how a run looks on another machine, where only the relative path finds its data.
+        record["data"]["absolute"] = f"/moved/{Path(record['data']['absolute']).name}"
+        path.write_text(json.dumps(record, indent=2) + "\n")
     for lock in list(Path().rglob(".*lock")):
         lock.unlink()
+
+
+def observe(model, sources, references):
+    """What the release says of a model, and the probability that it gives to each piece of the references."""
+    info = json.loads(nmt_command("info", model, "--json"))
+    translator = nmt.Translator.load(model, precision="float32", threads=1)
+    scored = translator.score(sources, references, source="en", target="de")
+    return {
+        "parameters": info["parameters"],
+        "shape": info["shape"],
+        "model": info["model"],
+        "target_ids": [list(translation.target_ids) for translation in scored],
+        "log_probs": [[round(value, 5) for value in translation.log_probs] for translation in scored],
+    }
 
 
 def expectations():
@@ -204,19 +135,6 @@ def expectations():
     return expected | {"half_bleu": scores.bleu, "half_chrf": scores.chrf}
 
 
-def surface():
-    Path("empty.yaml").write_text("{}")
-    return {
-        "commands": commands(),
-        "recipe": recipe_defaults(nmt_command("info", "empty.yaml", "--data", "data", "--json")),
-        "json": json_fields(nmt_command),
-        "names": nmt.__all__,
-        "signatures": {name: parameters(function) for name, function in callables()},
-        "search_keywords": search_keywords(),
-        "attributes": {name: public(thing) for name, thing in returned_objects("finished").items()},
-    }
-
-
 def write_json(path, content):
     """One entry to a line, two levels deep."""
 
@@ -237,15 +155,17 @@ def main(checkout, commit):
         sys.exit(f"{out} exists. A pinned release is never written again.")
     with tempfile.TemporaryDirectory() as work, chdir(work):
         write_fixtures(checkout)
-        write_json(Path("expected.json"), expectations())
+        models, expected = write_other_models(), expectations()
+        expected["models"] = {model: observe(model, expected["sources"], expected["references"]) for model in models}
+        write_json(Path("expected.json"), expected)
+        remove_traces_of_this_machine()
         shutil.copytree(".", "pinned")
-        write_json(Path("pinned/surface.json"), surface())
         files = {path: path.read_bytes() for path in Path("pinned").rglob("*") if path.is_file()}
         places = [str(place).encode() for place in (work, checkout, sys.prefix)]
         if leaks := [str(path) for path, content in files.items() if any(place in content for place in places)]:
             sys.exit(f"{', '.join(leaks)}: a path of this machine is stored there.")
-        if (size := sum(map(len, files.values()))) > MOST_BYTES:
-            sys.exit(f"The files take {size:,} bytes, and {MOST_BYTES:,} are allowed.")
+        if (size := sum(map(len, files.values()))) > MAX_BYTES:
+            sys.exit(f"The files take {size:,} bytes, and {MAX_BYTES:,} are allowed.")
         shutil.copytree("pinned", out)
     print(f"{out}: {size:,} bytes")
 

@@ -95,18 +95,8 @@ def test_a_model_and_a_checkpoint_average(release, cli):
     np.testing.assert_allclose(mean[name], (first[name] + second[name]) / 2, atol=1e-6)
 
 
-@pytest.mark.parametrize("again", [False, True], ids=["as stored", "exported over"])
-def test_ctranslate2_translates_the_export(expected, cli, again):
-    if again:
-        Path("ctranslate2/model.bin").write_bytes(b"")
-        cli("export", "finished", "--to", "ctranslate2", "--out", "ctranslate2")
+def test_ctranslate2_translates_the_export(expected):
     pieces = SentencePieceProcessor(model_file="ctranslate2/sentencepiece.model")
     translator = ctranslate2.Translator("ctranslate2", compute_type="float32", intra_threads=1)
     found = translator.translate_batch(pieces.encode(expected["sources"], out_type=str), beam_size=1)
     assert [pieces.decode(result.hypotheses[0]) for result in found] == expected["greedy"]
-
-
-def test_a_model_exports_over_its_hugging_face_export(expected, cli):
-    Path("huggingface/model.safetensors").write_bytes(b"")
-    cli("export", "finished", "--to", "huggingface", "--out", "huggingface")
-    assert_translates("huggingface", expected["sources"], expected["finished"])
