@@ -15,9 +15,9 @@ from nmt.store import runs
 from nmt.system import manifest
 from nmt.system.outputs import recover
 from nmt.system.records import DamagedError, check, read_record, to_json, write_record
-from nmt.vocabulary import VOCABULARY_FILES, Vocabulary
+from nmt.vocabulary import Vocabulary
 
-FORMAT_VERSION = 2  # data of a single part is still written as version 1
+FORMAT_VERSION = 2
 RECORD = "prepared.json"
 SIDES = ("source", "target")
 HELD_OUT = ("valid", "test")
@@ -166,14 +166,6 @@ def data_of(folder: Path) -> PreparedData:
     )
 
 
-def unedited_files(folder: Path) -> list[str]:
-    """Those of a prepared folder that has no manifest. An edit to the data raises the error that names it."""
-    if not (folder / _DATA_FILES[0]).exists():  # the record is another tool's
-        return []
-    PreparedData.open(folder).check()
-    return [RECORD, *_DATA_FILES, *VOCABULARY_FILES, *manifest.no_newer(folder / RECORD, [DROPPED])]
-
-
 def id_type(vocabulary: Vocabulary) -> np.dtype:
     return np.dtype("<u2" if max(len(vocabulary), vocabulary.source_size or 0) <= 2**16 else "<u4")
 
@@ -189,7 +181,7 @@ def seal(folder: Path, vocabulary: Vocabulary, *, source: str, target: str, coun
     vocabulary.save(folder)
     for split, parts in counts.items():
         record.setdefault("parts", {})[split] = [origin._asdict() | {"pairs": pairs} for origin, pairs in parts]
-    write_record(folder / RECORD, 2 if counts else 1, record)
+    write_record(folder / RECORD, FORMAT_VERSION, record)
 
 
 def _counts(record: dict[str, Any]) -> Counts:

@@ -27,7 +27,7 @@ from nmt.corpus.inputs import (
     open_held_out,
 )
 from nmt.corpus.parts import laid_out
-from nmt.corpus.prepared import DROPPED, FORMAT_VERSION, RECORD, unedited_files
+from nmt.corpus.prepared import DROPPED, FORMAT_VERSION, RECORD
 from nmt.corpus.report import Report
 from nmt.errors import NmtError, named
 from nmt.exchange.loading import open_vocabulary
@@ -95,7 +95,7 @@ def prepare(
             )
 
     with ExitStack() as stack:
-        partial = stack.enter_context(claim_folder(folder, [*paths, donor], RECORD, FORMAT_VERSION, unedited_files))
+        partial = stack.enter_context(claim_folder(folder, [*paths, donor], RECORD, FORMAT_VERSION))
         replaced = (folder / RECORD).exists()
         corpus = corpus or request.open(reading, mirror, folder, progress)
         for split, given in ("valid", valid), ("test", test):

@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -59,18 +59,15 @@ def claim_run(out: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claim_folder(
-    out: Path, inputs: Inputs, record: str, version: int, older: Callable[[Path], Iterable[str]] = lambda _: ()
-) -> Iterator[Path]:
+def claim_folder(out: Path, inputs: Inputs, record: str, version: int) -> Iterator[Path]:
     """Reserve a folder, and yield an empty one whose files then replace those in it, all or none.
 
     The folder itself stays, so it keeps its mode and owner, and may be a mount point or the current one. It may hold
-    only an earlier output of the same kind, unedited: one with the file `record`, of at most `version`. If it lacks a
-    manifest, `older` tells which of its files are as we wrote them.
+    only an earlier output of the same kind, unedited: one with the file `record`, of at most `version`.
     """
     with _claim_inside(out, inputs), writing(out):
         before = _entries(out)
-        _check_replaceable(out, list(before), record, version, older)
+        _check_replaceable(out, list(before), record, version)
         shutil.rmtree(partial := out / PARTIAL, ignore_errors=True)
         try:
             partial.mkdir()
@@ -127,15 +124,10 @@ def _claim_inside(out: Path, inputs: Inputs) -> Iterator[None]:
         yield
 
 
-def _check_replaceable(
-    out: Path, names: list[str], record: str, version: int, older: Callable[[Path], Iterable[str]]
-) -> None:
+def _check_replaceable(out: Path, names: list[str], record: str, version: int) -> None:
     damage(read_record, out / record, version)  # raises a newer format; the rest is judged below
-    written = {} if damage(manifest.read, out) else manifest.read(out)
-    if written is None:
-        ours = set(older(out)) if record in names else set()
-    else:
-        ours = {manifest.NAME, *written} - set(manifest.altered(out, written)) if record in written else set()
+    written = {} if damage(manifest.read, out) else manifest.read(out) or {}
+    ours = {manifest.NAME, *written} - set(manifest.altered(out, written)) if record in written else set()
     if others := [name for name in names if name not in ours or (out / name).is_symlink()]:
         what = "has changed since nmt wrote it" if ours and is_part(out / others[0]) else "this command did not write"
         raise _refusal(out, f"holds {', '.join(others[:3])}, which {what}", "Move that away, or name a new folder")

@@ -10,8 +10,6 @@ from nmt.system.records import read_record, write_record
 FORMAT_VERSION = 1
 NAME = "nmt-files.json"
 
-_COPYING_SECONDS = 2  # a copy dates its files in any order
-
 
 def write(folder: Path) -> None:
     write_record(folder / NAME, FORMAT_VERSION, {"sha256": digests(folder, sorted(p.name for p in folder.iterdir()))})
@@ -28,13 +26,6 @@ def altered(folder: Path, written: dict[str, str]) -> list[str]:
     """Those of the files that are missing, or are not as they were written."""
     found = digests(folder, (name for name in written if (folder / name).is_file()))
     return [name for name in written if found.get(name) != written[name]]
-
-
-def no_newer(record: Path, names: Iterable[str]) -> list[str]:
-    """Where there are no checksums: the files that date from before the record beside them, which was written last."""
-    latest = record.stat().st_mtime + _COPYING_SECONDS
-    found = {name: path.stat() for name in names if (path := record.parent / name).is_file()}
-    return [name for name, status in found.items() if status.st_mtime <= latest or not status.st_size]
 
 
 def digests(folder: Path, names: Iterable[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, Unpack
+from typing import TypeVar, Unpack
 
 from nmt.engines.choice import choose_engine
 from nmt.engines.decoder import Decoder
@@ -21,9 +21,6 @@ from nmt.translating.pipeline import translate_lines
 from nmt.translating.problems import Report
 from nmt.translating.translation import Translation
 
-if TYPE_CHECKING:
-    import torch
-
 Lines = TypeVar("Lines")
 _LINES_AT_ONCE = 10_000
 
@@ -35,7 +32,7 @@ class Translator:
         self,
         model: TrainedModel | Sequence[TrainedModel],
         *,
-        device: "str | torch.device" = "auto",
+        device: str = "auto",
         precision: str = "auto",
         threads: int | None = None,
         workers: int | None = None,
@@ -43,18 +40,12 @@ class Translator:
         """`workers` batches are translated side by side, by default one for each of `threads`."""
         models = [model] if isinstance(model, TrainedModel) else list(model)
         _check_ensemble(models)
-        self._engine = choose_engine(models, str(device), precision, threads, workers)
+        self._engine = choose_engine(models, device, precision, threads, workers)
         self.precision, self.vocabulary, self._about = self._engine.precision, models[0].vocabulary, models[0].about
         self._decoder = Decoder(self._engine, self.vocabulary)
         self._heads = ChosenHeads(models)
         self._run: JobRunner | None = None
         self._alphabet = Alphabet(self.vocabulary)
-
-    @property
-    def device(self) -> "torch.device":
-        import torch
-
-        return torch.device(self._engine.device)
 
     @classmethod
     def load(
@@ -64,12 +55,11 @@ class Translator:
         device: str = "auto",
         precision: str = "auto",
         threads: int | None = None,
-        workers: int | None = None,
     ) -> "Translator":
         """Open a run, a model folder or a pretrained model; several for an ensemble; by default the newest run."""
         names = [model] if model is None or isinstance(model, str | Path) else model
         models = [open_model(name) for name in names]
-        return cls(models, device=device, precision=precision, threads=threads, workers=workers)
+        return cls(models, device=device, precision=precision, threads=threads)
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """The best translation of each line."""

@@ -78,8 +78,6 @@ class Command:
 @pytest.fixture(autouse=True)
 def _stored(tmp_path):
     shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile)
-    for path in tmp_path.rglob("*"):
-        os.utime(path, (1e9, 1e9))
 
 
 @pytest.fixture
@@ -304,25 +302,9 @@ def test_python_is_refused_alike_in_its_own_words(call):
         call()
 
 
-@pytest.mark.parametrize(
-    ("name", "out", "edited", "late"),
-    [
-        ("prepare", "data", "test.target.txt", False),
-        ("prepare", "data", "dropped.jsonl", True),
-        ("export", "huggingface", "README.md", False),  # as in a copy, which has new dates
-        ("export", "huggingface", "generation_config.json", True),
-        ("export", "ctranslate2", "config.json", True),
-    ],
-)
-def test_a_folder_without_a_manifest_is_replaced_unless_it_was_edited(cli, name, out, edited, late):
-    command, path = Command(name, cli), Path(out, edited)
-    shutil.copytree(out, "unedited")
-    command.run("unedited")
-    written = json.loads(Path("unedited/nmt-files.json").read_text())["sha256"]
-    assert set(os.listdir("unedited")) == {*written, "nmt-files.json"}
-    path.write_bytes(path.read_bytes() + b"Mine.\n")
-    os.utime(path, (1e9 + 60 * late,) * 2)
-    assert edited in command.refuses(out, way_out="")
+@pytest.mark.parametrize(("name", "out"), [("prepare", "data"), ("export", "huggingface"), ("export", "ctranslate2")])
+def test_a_folder_without_checksums_is_left_alone(cli, name, out):
+    assert "Move that away, or name a new folder" in Command(name, cli).refuses(out, way_out="")
 
 
 def test_a_checkpoint_that_holds_a_file_of_the_users_is_not_pruned(tiny):

@@ -76,7 +76,7 @@ class Validator:
             tokens = min(2048, self.plan.micro_batch_tokens)
             losses = [self._loss(model, takewhile(goes_on, each.pairs.batches(tokens)), step) for each in self.sets]
             translator = Translator(
-                model, device=self.plan.device, precision="float32", threads=torch.get_num_threads(), workers=1
+                model, device=str(self.plan.device), precision="float32", threads=torch.get_num_threads(), workers=1
             )
             translations: list[list[str]] = [[] for _ in self.sets]
             for each, done in zip(self.sets, translations, strict=True):
