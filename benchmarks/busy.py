@@ -17,7 +17,7 @@ WORKER = """
 import contextlib, os, sys, torch
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe import load_recipe
-from nmt.store.shape import Shape
+from nmt.store.config import Shape
 from nmt.system.cores import keep_freed_memory
 from nmt.training.running.budget import seconds_per_update
 from nmt.training.running.neighbours import making_room

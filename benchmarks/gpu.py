@@ -18,7 +18,7 @@ from benchmarks.train import operations_per_target_token
 from nmt.engines.pytorch import hardware
 from nmt.recipe import load_recipe
 from nmt.store import runs
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 from nmt.training.execution import choose_dtype
 
 AIMS_ON_H100 = {"base": 600_000, "big": 220_000}
@@ -60,7 +60,9 @@ def main():
             speed = statistics.median(event["tokens_per_second"] for event in events[len(events) // 2 :])
             share = (
                 speed
-                * operations_per_target_token(Shape.of(load_recipe(name, overrides).model, arguments.pieces))
+                * operations_per_target_token(
+                    ModelConfig.from_settings(load_recipe(name, overrides).model, arguments.pieces)
+                )
                 / ceiling
             )
             print(f"{name}: {speed:,.0f} target tokens/s, {share:.0%} of peak (the aim on an H100 is {aim:,})")

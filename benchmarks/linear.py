@@ -15,12 +15,13 @@ from contextlib import suppress
 from functools import partial
 
 from nmt import NmtError, Translator
-from nmt.formats.documents import translate_document
-from nmt.formats.inputs import spooled
+from nmt.documents import recognition as kinds
+from nmt.documents.rewriting import translate_document
 from nmt.markup import arguments, syntax
 from nmt.markup.inline import Inline
 from nmt.markup.scanning import scan
-from nmt.text import kinds, wrapping
+from nmt.text import wrapping
+from nmt.text.inputs import spooled
 from nmt.text.sentences import sentence_ends
 from nmt.translating.checking.quantities import numbers_differ
 from nmt.translating.checking.repetition import is_copied, loops

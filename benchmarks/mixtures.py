@@ -22,10 +22,10 @@ import sacrebleu
 
 import nmt
 from nmt.corpus.prepared import PreparedData
-from nmt.formats import read_pairs
+from nmt.corpus.readers import read_pairs
 from nmt.recipe import load_recipe
 from nmt.store import runs
-from nmt.training import augmenting
+from nmt.training.data import augmenting
 
 AUGMENTED = {"capitals": 0.07, "title_case": 0.05, "no_final_mark": 0.2, "typos": 0.05, "copied_spans": 0.005}
 UNTIDY = {

@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from nmt.formats import read_pairs
+from nmt.corpus.readers import read_pairs
 
 MOST_TIME, MOST_MEMORY = 15, 1.25  # as ratios of the larger file to the smaller
 

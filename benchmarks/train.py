@@ -26,9 +26,9 @@ from nmt.corpus.prepared import PreparedData
 from nmt.engines.pytorch import hardware
 from nmt.model.transformer import Transformer
 from nmt.recipe import load_recipe
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 from nmt.system.cores import keep_freed_memory
-from nmt.training.batches import Updates
+from nmt.training.data.batches import Updates
 from nmt.training.execution import plan_execution
 from nmt.training.learner import Learner
 
@@ -43,18 +43,18 @@ TURN_SECONDS = 0.3
 PATIENCE_SECONDS = 120
 
 
-def operations_per_target_token(shape, sources_per_target=1.0):
+def operations_per_target_token(config, sources_per_target=1.0):
     """Multiplications and additions in the weights' products, forwards and backwards."""
-    d, feed_forward = shape.d_model, 2 * shape.d_model * shape.d_ff
-    source = shape.encoder_layers * (4 * d * d + feed_forward) + shape.decoder_layers * 2 * d * d
-    target = shape.decoder_layers * (6 * d * d + feed_forward) + shape.vocab_size * d
+    d, feed_forward = config.d_model, 2 * config.d_model * config.d_ff
+    source = config.encoder_layers * (4 * d * d + feed_forward) + config.decoder_layers * 2 * d * d
+    target = config.decoder_layers * (6 * d * d + feed_forward) + config.vocab_size * d
     return 6 * (source * sources_per_target + target)
 
 
 def contest(kind, precision, folder, *overrides):
     """Our own two contestants: the trainer, and bare products counted as the tokens that they would train."""
     data, recipe = PreparedData.open(folder), load_recipe("base", [*overrides, f"training.precision={precision}"])
-    shape = Shape.of(recipe.model, len(data.vocabulary))
+    config = ModelConfig.from_settings(recipe.model, len(data.vocabulary))
     keep_freed_memory()
     if kind == "ceiling":
         a, b = (torch.randn(size, dtype=getattr(torch, precision)) for size in ((1024, 512), (512, 2048)))
@@ -62,8 +62,8 @@ def contest(kind, precision, folder, *overrides):
         while True:
             for _ in range(20):
                 torch.mm(a, b)
-            print("tokens", 20 * 2 * a.numel() * b.size(1) / operations_per_target_token(shape, ratio), flush=True)
-    learner = Learner(Transformer(shape).initialize(), recipe.training, plan_execution(shape, recipe.training, CPU))
+            print("tokens", 20 * 2 * a.numel() * b.size(1) / operations_per_target_token(config, ratio), flush=True)
+    learner = Learner(Transformer(config).initialize(), recipe.training, plan_execution(config, recipe.training, CPU))
     updates = Updates(data, recipe.training)
     for step in itertools.count(1):
         pairs = updates[step]

@@ -25,12 +25,12 @@ from benchmarks.translators import ALPHA, BEAM, T5, Contestant, ctranslate2, gen
 from nmt.corpus.prepared import data_of
 from nmt.engines.compiled import levels, library
 from nmt.engines.pytorch import hardware
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.model.arrays import as_arrays
 from nmt.model.transformer import Transformer
 from nmt.recipe import load_recipe
-from nmt.store.models import About, TrainedModel, save_model
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
+from nmt.store.models import ModelMetadata, TrainedModel, save_model
 from nmt.system.cores import physical_cores
 from nmt.text.lines import read_lines
 from nmt.vocabulary import Vocabulary
@@ -55,9 +55,9 @@ def base_model(folder):
         text = chain(*map(read_lines, sorted(corpora().glob("mixed-en-de/wmt-news-*"))))
         vocabulary = Vocabulary.learn(text, 32_000)
         torch.manual_seed(0)
-        network = Transformer(Shape.of(load_recipe("base").model, len(vocabulary))).initialize()
-        about = About(source_language="en", target_language="de", longest_source=256, beam=BEAM, alpha=ALPHA)
-        save_model(folder / "base", TrainedModel(network.shape, as_arrays(network.weights()), vocabulary, about))
+        network = Transformer(ModelConfig.from_settings(load_recipe("base").model, len(vocabulary))).initialize()
+        metadata = ModelMetadata(source_language="en", target_language="de", longest_source=256, beam=BEAM, alpha=ALPHA)
+        save_model(folder / "base", TrainedModel(network.config, as_arrays(network.weights()), vocabulary, metadata))
     model = open_model(folder / "base")
     return model, round(statistics.mean(map(len, model.vocabulary.encode_source(news(3003)))))
 
@@ -83,13 +83,13 @@ def base_row(row, folder, repeats):
         seconds = race(entries, repeats)["nmt"]
     if row == "base-int8":
         read = sum(len(ids) + 1 for ids in model.vocabulary.encode_source(lines))
-        rate = multiply_adds(model.shape, read, len(lines) * (1 + BEAM * (length - 1))) / seconds
+        rate = multiply_adds(model.config, read, len(lines) * (1 + BEAM * (length - 1))) / seconds
         peak = CORES * int8_peak(folder)
         print(f"  nmt: {rate / 1e9:,.0f} G multiply-adds a second, {rate / peak:.0%} of the {peak / 1e9:,.0f} G peak")
 
 
 def real_row(name, model, lines, references, folder, repeats, **languages):
-    print(f"\n{name}: {model}, d_model {open_model(model).shape.d_model}, {len(lines):,} test sentences, int8")
+    print(f"\n{name}: {model}, d_model {open_model(model).config.d_model}, {len(lines):,} test sentences, int8")
     with ExitStack() as stack:
         translate = partial(stack.enter_context(Contestant(ours, model, "int8", CORES)), lines, **languages)
         rivals = best_rivals(stack, exported(model, folder), "int8", {"lines": lines})
@@ -137,10 +137,10 @@ def race(entries, repeats, score=None):
     return medians
 
 
-def multiply_adds(shape, source_rows, target_rows):
-    d, feed_forward = shape.d_model, 2 * shape.d_model * shape.d_ff
-    source = shape.encoder_layers * (4 * d * d + feed_forward) + shape.decoder_layers * 2 * d * d
-    target = shape.decoder_layers * (6 * d * d + feed_forward) + shape.vocab_size * d
+def multiply_adds(config, source_rows, target_rows):
+    d, feed_forward = config.d_model, 2 * config.d_model * config.d_ff
+    source = config.encoder_layers * (4 * d * d + feed_forward) + config.decoder_layers * 2 * d * d
+    target = config.decoder_layers * (6 * d * d + feed_forward) + config.vocab_size * d
     return source * source_rows + target * target_rows
 
 

@@ -10,10 +10,10 @@ from nmt.errors import NmtError
 
 if TYPE_CHECKING:
     from nmt.corpus.preparing import prepare
-    from nmt.exchange.exporting import export
+    from nmt.families.exporting.export import export
     from nmt.inspecting.facts import info
     from nmt.scoring import score
-    from nmt.store.averaging import average
+    from nmt.training.averaging import average
     from nmt.training.running.start import train
     from nmt.translating.translator import Translator
 
@@ -22,8 +22,8 @@ __all__ = ["NmtError", "Translator", "average", "export", "info", "prepare", "sc
 
 # Imported on first use, because torch takes seconds to load and most commands begin without it.
 _HOMES = {
-    "average": "store.averaging",
-    "export": "exchange.exporting",
+    "average": "training.averaging",
+    "export": "families.exporting.export",
     "prepare": "corpus.preparing",
     "train": "training.running.start",
     "Translator": "translating.translator",

@@ -28,9 +28,9 @@ def id_lists(data):
     return [[ids.tolist() for ids in np.split(side.ids, side.offsets[1:-1])] for side in (data.source, data.target)]
 
 
-def write_job(folder, data, shape, batch_tokens):
+def write_job(folder, data, config, batch_tokens):
     sides = id_lists(data)
-    job = {**shape, "vocab_size": len(data.vocabulary), "dropout": 0.1, "batch_tokens": batch_tokens}
+    job = {**config, "vocab_size": len(data.vocabulary), "dropout": 0.1, "batch_tokens": batch_tokens}
     (folder / "job.json").write_text(json.dumps(job | {"pairs": list(zip(*sides, strict=True))}))
     for name, side in zip(("source", "target"), sides, strict=True):  # each id as a word, so no peer has to tokenise
         (folder / name).write_text("".join(" ".join(f"w{i}" for i in ids) + "\n" for ids in side))

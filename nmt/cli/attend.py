@@ -38,7 +38,7 @@ def attend(
     if model and len(model) > 1:
         raise NmtError("--model is given twice, and a picture shows one model. Drop one.")
     with claim_file(out):
-        from nmt.exchange.loading import open_model
+        from nmt.families.loading import open_model
         from nmt.plots.attention import Selection, record
         from nmt.plots.heatmaps import write_heatmaps
         from nmt.plots.page import write_page

@@ -14,7 +14,7 @@ def average(
     last: Annotated[int | None, typer.Option(min=1, help="Take only this many, from the end.")] = None,
 ) -> None:
     """Average the weights of checkpoints into one model."""
-    from nmt.store import averaging
+    from nmt.training import averaging
 
     mean = averaging.average(*models, out=out, last=last)
     terminal.say(f"{out} is the mean of {', '.join(map(str, mean.models))}. Try `nmt translate --model {out}`.")

@@ -26,7 +26,7 @@ def export(
 
     The folder holds the weights and the vocabulary, and works without nmt.
     """
-    from nmt.exchange import exporting
+    from nmt.families.exporting import export as exporting
 
     exporting.export(model, to=to.value, out=out)
     terminal.say(f"Wrote {out}.")

@@ -124,7 +124,7 @@ class Builder:
                 f"{', '.join(sorted(targets))}. Prepare one direction, or leave out {named('vocabulary')}."
             )
         for tag, languages in product(tags, self.corpus.directions):
-            Direction(vocabulary, *((None, None) if tag else languages)).frame(tag)
+            Direction(vocabulary, *((None, None) if tag else languages)).language_tokens(tag)
 
     def encode(self, folder: Path, vocabulary: Vocabulary, max_length: int) -> None:
         parts = self.draw.sets() | {given.split: given.parts for given in self.given}

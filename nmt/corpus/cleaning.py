@@ -9,8 +9,8 @@ from hashlib import blake2b
 
 import numpy as np
 
+from nmt.corpus.readers import Part
 from nmt.corpus.workers import ordered_map
-from nmt.formats import Part
 from nmt.text.normalizing import normalize
 
 MAX_RATIO = 2.5

@@ -9,11 +9,11 @@ from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
+from nmt.corpus.readers import InputFile, Part, read_pairs
+from nmt.corpus.readers.columns import ColumnsError
+from nmt.corpus.readers.part import Sides
 from nmt.errors import NmtError, named
-from nmt.formats import Input, Part, read_pairs
-from nmt.formats.columns import NoColumns
-from nmt.formats.inputs import open_inputs
-from nmt.formats.part import Sides
+from nmt.text.inputs import open_inputs
 from nmt.text.languages import base_language, full_tag
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,9 @@ def listed(languages: str | None) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;]", languages or "")))))
 
 
-def read_directions(paths: Sequence[Path | Input], source: str | None, target: str | None, **how: Any) -> list[Part]:
+def read_directions(
+    paths: Sequence[Path | InputFile], source: str | None, target: str | None, **how: Any
+) -> list[Part]:
     """The files' pairs from each source to each other target, as far as they have any."""
     sources, targets = listed(source), listed(target)
     if not (sources and targets):
@@ -46,7 +48,7 @@ def read_directions(paths: Sequence[Path | Input], source: str | None, target: s
             continue
         try:
             parts = read_pairs(files, source=one, target=other, among_others=True, **how)
-        except NoColumns as error:
+        except ColumnsError as error:
             way_out = f"With several languages, give it a header that names them, such as {one}, {other}"
             raise NmtError(f"{str(error).partition(' Name two by')[0]} {way_out}.") from error
         found[pair] = [replace(part, source=pair[0], target=pair[1]) for part in parts]

@@ -13,9 +13,9 @@ from nmt.corpus.cleaning import Chunk, Pair, Verdict, among, measure
 from nmt.corpus.diagnosis import examples
 from nmt.corpus.parts import Origin
 from nmt.corpus.prepared import HELD_OUT, SIDES
+from nmt.corpus.readers import Part
 from nmt.corpus.report import slip_warning
 from nmt.errors import NmtError, named
-from nmt.formats import Part
 from nmt.text.languages import split_language_tag
 
 _MOST_DRAWN = 1000

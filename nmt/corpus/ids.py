@@ -32,7 +32,7 @@ class Encoder:
         if not self.vocabulary.wordwise:
             return [self._by_line(text, partial(direction.encode, target=target)) for text, target in sides]
         (ids, lengths), target = (self.encode(text, target=target) for text, target in sides)
-        for tag in direction.frame().before:  # ours have one at most
+        for tag in direction.language_tokens().source_prefix:  # ours have one at most
             ids, lengths = np.insert(ids, (lengths.cumsum() - lengths)[lengths > 0], tag), lengths + (lengths > 0)
         return [(ids, lengths), target]
 

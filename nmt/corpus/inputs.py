@@ -12,9 +12,9 @@ from typing import Any
 
 from nmt.corpus.directions import both_ways, listed, read_directions
 from nmt.corpus.parts import Origin, origins
+from nmt.corpus.readers import InputFile, Part, Rows, from_memory, read_pairs
+from nmt.corpus.readers.names import side_in_name, suffix
 from nmt.errors import NmtError, named
-from nmt.formats import Input, Part, Rows, from_memory, read_pairs
-from nmt.formats.names import side_in_name, suffix
 from nmt.text.languages import base_language
 
 log = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class ReadOptions:
     unconfirmed: bool = False
     both_directions: bool = False
 
-    def parts(self, paths: Sequence[Path | Input]) -> list[Part]:
+    def parts(self, paths: Sequence[Path | InputFile]) -> list[Part]:
         how: dict[str, Any] = {"columns": self.columns, "encoding": self.encoding, "unconfirmed": self.unconfirmed}
         sources, targets = listed(self.source), listed(self.target)
         if max(len(sources), len(targets)) > 1:
@@ -71,13 +71,13 @@ class ReadOptions:
         return read_pairs(paths, source="".join(sources) or None, target="".join(targets) or None, **how)
 
 
-def as_inputs(given: Sequence[str | Path | Rows]) -> list[Path | Input]:
+def as_inputs(given: Sequence[str | Path | Rows]) -> list[Path | InputFile]:
     """Pairs in memory are called `pairs`, `pairs-2` and so on."""
     names = (f"pairs-{number}".removesuffix("-1") for number in count(1))
     return [Path(each) if isinstance(each, str | os.PathLike) else from_memory(each, next(names)) for each in given]
 
 
-def held_out_inputs(given: HeldOut, split: str) -> list[Path | Input]:
+def held_out_inputs(given: HeldOut, split: str) -> list[Path | InputFile]:
     """One name, several, or pairs in memory."""
     if isinstance(given, Mapping):
         return [from_memory(given, split)]
@@ -87,11 +87,11 @@ def held_out_inputs(given: HeldOut, split: str) -> list[Path | Input]:
     return [from_memory(items, split)]
 
 
-def on_disk(inputs: Iterable[Path | Input]) -> list[Path]:
+def on_disk(inputs: Iterable[Path | InputFile]) -> list[Path]:
     return [each for each in inputs if isinstance(each, Path)]
 
 
-def open_files(paths: Sequence[Path | Input], reading: ReadOptions) -> Corpus:
+def open_files(paths: Sequence[Path | InputFile], reading: ReadOptions) -> Corpus:
     parts = reading.parts(paths)
     for side in "source", "target":
         found = {base_language(getattr(part, side) or "") for part in parts}
@@ -100,9 +100,11 @@ def open_files(paths: Sequence[Path | Input], reading: ReadOptions) -> Corpus:
     return Corpus.of(parts).both_ways() if reading.both_directions else Corpus.of(parts)
 
 
-def held_out_files(given: Path | Input, split: str, corpus: Corpus, train: Sequence[Path]) -> Sequence[Path | Input]:
+def held_out_files(
+    given: Path | InputFile, split: str, corpus: Corpus, train: Sequence[Path]
+) -> Sequence[Path | InputFile]:
     """A file or folder of pairs, or the files named `given` plus a language or the training files' endings."""
-    if isinstance(given, Input):
+    if isinstance(given, InputFile):
         return [given]
     option = named(split, str(given))
     languages = listed(f"{corpus.source},{corpus.target}")
@@ -126,7 +128,7 @@ def held_out_files(given: Path | Input, split: str, corpus: Corpus, train: Seque
     return [given]
 
 
-def open_held_out(paths: Sequence[Path | Input], corpus: Corpus, reading: ReadOptions) -> Sequence[Part]:
+def open_held_out(paths: Sequence[Path | InputFile], corpus: Corpus, reading: ReadOptions) -> Sequence[Part]:
     source, target = reading.source or corpus.train[0].source, reading.target or corpus.train[0].target
     parts = replace(reading, source=source, target=target).parts(paths)
     if len(directions := corpus.directions) == 1:

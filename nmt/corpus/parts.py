@@ -6,8 +6,8 @@ from itertools import count, groupby
 from pathlib import PurePath
 from typing import NamedTuple
 
+from nmt.corpus.readers import Part
 from nmt.errors import NmtError, named
-from nmt.formats import Part
 from nmt.vocabulary.direction import matching
 
 WHOLE = "all"  # the name of a split's only part

@@ -14,7 +14,7 @@ from nmt.errors import NmtError, named
 from nmt.store import runs
 from nmt.system import manifest
 from nmt.system.outputs import recover
-from nmt.system.records import DamagedError, check, read_record, to_json, write_record
+from nmt.system.records import DamagedFileError, check, read_record, to_json, write_record
 from nmt.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
@@ -199,7 +199,7 @@ def _fingerprint(folder: Path, vocabulary: Vocabulary, source: str, target: str,
 
 
 def _damaged(folder: Path, how: str) -> NmtError:
-    return DamagedError(
+    return DamagedFileError(
         f"The prepared data in {folder} is damaged: {how}. "
         "Restore it from a copy, or delete the folder and run `nmt prepare` again."
     )

@@ -28,10 +28,10 @@ from nmt.corpus.inputs import (
 )
 from nmt.corpus.parts import laid_out
 from nmt.corpus.prepared import DROPPED, FORMAT_VERSION, RECORD
+from nmt.corpus.readers import InputFile, Rows
 from nmt.corpus.report import Report
 from nmt.errors import NmtError, named
-from nmt.exchange.loading import open_vocabulary
-from nmt.formats import Input, Rows
+from nmt.families.loading import open_vocabulary
 from nmt.recipe import find_recipe, load_recipe
 from nmt.recipe.settings import DataSettings
 from nmt.system import Progress
@@ -177,7 +177,7 @@ def kept_pairs(
 class _Request:
     """What the inputs ask for: a named corpus with its own or a recipe's settings, or files."""
 
-    files: Sequence[Path | Input] = ()
+    files: Sequence[Path | InputFile] = ()
     corpus: published.NamedCorpus | None = None
     recipe: str | None = None
     folder: Path | None = None
@@ -207,7 +207,7 @@ def _understand(
     files = as_inputs(inputs)
     name = str(inputs[0] if on_disk(files[:1]) else files[0]) if files else "base"
     is_file = name == "-" or (Path(name).exists() and not Path(name).is_dir() and not name.endswith(_YAML))
-    if len(files) > 1 or (files and (is_file or isinstance(files[0], Input))):
+    if len(files) > 1 or (files and (is_file or isinstance(files[0], InputFile))):
         request = _Request(files=files)
     elif corpus := published.find(name):
         request = _Request((), corpus, corpus.recipe, Path("prepared", name), corpus.vocab_size)

@@ -14,8 +14,8 @@ import yaml
 
 from nmt.corpus.download import Download, fetch
 from nmt.corpus.inputs import Corpus
+from nmt.corpus.readers import Part, pair_batches, sgml_segments
 from nmt.errors import NmtError
-from nmt.formats import Part, pair_batches, sgml_segments
 from nmt.system import Progress, shipped
 from nmt.text.lines import read_batches, stream_batches
 

@@ -11,8 +11,8 @@ import numpy as np
 from nmt.corpus.alignment import Slip, find_slips
 from nmt.corpus.cleaning import Chunk, Pair, Verdict
 from nmt.corpus.diagnosis import examples
+from nmt.corpus.readers import Part
 from nmt.errors import named
-from nmt.formats import Part
 from nmt.system.records import to_json
 
 _LARGE_SHARE = 0.1

@@ -49,7 +49,7 @@ class Candidates:
         self.sentence = self.beams.sentence[self.parent[:, :1]]
         self.total = self.beams.total[self.parent] + self.log_prob
 
-    def keep(self, wanted: np.ndarray) -> Beams:
+    def select(self, wanted: np.ndarray) -> Beams:
         parent, last = self.parent[wanted], self.id[wanted]
         ids = np.concatenate([self.beams.ids.take(parent, 0), last[:, None]], 1)
         log_probs = np.concatenate([self.beams.log_probs.take(parent, 0), self.log_prob[wanted][:, None]], 1)
@@ -67,7 +67,7 @@ class Best:
     def offer(self, candidates: Candidates, which: np.ndarray, penalty: float) -> None:
         if not which.any():
             return
-        beams = candidates.keep(which & (candidates.total / penalty > self.bar[candidates.sentence]))
+        beams = candidates.select(which & (candidates.total / penalty > self.bar[candidates.sentence]))
         rows = (x.tolist() for x in (beams.sentence, beams.ids, beams.log_probs, beams.total / penalty))
         for sentence, *hypothesis in zip(*rows, strict=True):
             kept = self.hypotheses[sentence]

@@ -28,7 +28,7 @@ def choose_engine(
             raise NmtError(f"{named(name)} is {count}. Give 1 or more.")
     threads = threads or physical_cores()
     workers = min(workers or threads, threads)
-    device, precision = settle(device, precision)
+    device, precision = resolve_device(device, precision)
     try:
         if precision == "int8":
             core = library.load(levels.library_of(str(library.chosen_level())))
@@ -43,7 +43,7 @@ def choose_engine(
         ) from error
 
 
-def settle(device: str, precision: str) -> tuple[str, str]:
+def resolve_device(device: str, precision: str) -> tuple[str, str]:
     """The device and the precision that these come to. What would only be emulated gives way to float32."""
     if precision not in PRECISIONS:
         raise NmtError(f"{named('precision', precision)} is unknown. Use {', '.join(PRECISIONS)}.")
@@ -66,7 +66,7 @@ def settle(device: str, precision: str) -> tuple[str, str]:
 
 def describe(device: str) -> str:
     """What a model would be translated with."""
-    precision = settle(device, "auto")[1]
+    precision = resolve_device(device, "auto")[1]
     return f"int8 (the compiled core, {library.chosen_level()})" if precision == "int8" else f"{precision} (torch)"
 
 

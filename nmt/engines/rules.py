@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from nmt.engines.beams import Beams
 from nmt.engines.engine import Allowed, Draw
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 from nmt.vocabulary import Vocabulary
 
 _NO_BANS = np.zeros((2, 0), np.int64)
@@ -18,7 +18,9 @@ class Request(NamedTuple):
     """One sentence to translate."""
 
     source: tuple[int, ...]  # ends in `eos`
-    start: tuple[int, ...]  # what the decoder reads before it writes: `bos`, and a language's tag in some families
+    decoder_prompt: tuple[
+        int, ...
+    ]  # what the decoder reads before it writes: `bos`, and a language's tag in some families
     prefix: tuple[int, ...] = ()  # what the translation has to begin with
     seed: tuple[int, ...] = ()  # of a sample: each sentence has random numbers of its own
 
@@ -27,7 +29,7 @@ class Rules:
     """No special pieces or control bytes, no blank translation, and what the requests and `settings` add."""
 
     def __init__(
-        self, vocabulary: Vocabulary, logits: int, batch: Sequence[Request], caps: np.ndarray, settings: Settings
+        self, vocabulary: Vocabulary, logits: int, batch: Sequence[Request], caps: np.ndarray, settings: SearchConfig
     ) -> None:
         self.caps, self.settings, self.eos = caps, settings, vocabulary.eos
         banned = [piece for piece in vocabulary.banned if not (settings.allow_unknown and piece == vocabulary.unk)]

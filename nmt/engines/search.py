@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from nmt.engines.beams import Beams, Best, Candidates, Hypothesis
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 
 FAST_MARGIN = 1.0  # with `fast`, how far behind its sentence's best a beam may fall, in log-probability
 
@@ -19,7 +19,7 @@ def length_penalty(length: Length, alpha: float) -> Length:
 
 
 def search(
-    step: Callable[[Beams, int], Candidates], beams: Beams, caps: np.ndarray, eos: int, settings: Settings
+    step: Callable[[Beams, int], Candidates], beams: Beams, caps: np.ndarray, eos: int, settings: SearchConfig
 ) -> list[list[Hypothesis]]:
     """The `n_best` translations of each sentence, best first, of at most `caps[sentence]` pieces.
 
@@ -47,5 +47,5 @@ def search(
 
         at_cap = length == caps[sentence]
         unfinished.offer(candidates, live & at_cap, penalty)
-        beams = candidates.keep(live & ~at_cap)
+        beams = candidates.select(live & ~at_cap)
     return [(a + b)[: settings.n_best] for a, b in zip(finished.hypotheses, unfinished.hypotheses, strict=True)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Settings:
+class SearchConfig:
     """Requests with equal settings may share a batch."""
 
     beam: int

@@ -9,7 +9,7 @@ from typing import Any
 from nmt.corpus.parts import WHOLE
 from nmt.corpus.prepared import SIDES, data_of
 from nmt.errors import NmtError
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.report import report
 from nmt.scoring.texts import Text
@@ -34,7 +34,7 @@ def compare(folders: Sequence[Path], split: str, progress: Progress, **where: An
     for folder, model in zip(folders, models, strict=True):
         wanted_sides = data.source_language, data.target_language
         for way, codes, own in zip(
-            ("from", "into"), wanted_sides, offered(model.vocabulary, model.about.languages), strict=True
+            ("from", "into"), wanted_sides, offered(model.vocabulary, model.metadata.languages), strict=True
         ):
             if lacking := [code for code in codes.split(",") if not matching(code, own)]:
                 raise NmtError(f"{folder} does not translate {way} {lacking[0]}, as {folders[0]} does.")
@@ -48,7 +48,7 @@ def compare(folders: Sequence[Path], split: str, progress: Progress, **where: An
     if len({runs.read_run(folder)["data"]["fingerprint"] for folder in folders}) == 1:
         differing = [key for key in differing if not key.startswith("data.")]
     found: list[dict[str, Any]] = [
-        {"name": str(folder), "settings": {key: own[key] for key in differing}, "parameters": model.shape.parameters}
+        {"name": str(folder), "settings": {key: own[key] for key in differing}, "parameters": model.config.parameters}
         | _cost(folder)
         for folder, own, model in zip(folders, settings, models, strict=True)
     ]

@@ -9,12 +9,12 @@ from nmt.corpus.prepared import PreparedData, data_of
 from nmt.engines.choice import describe
 from nmt.engines.pytorch import hardware
 from nmt.errors import NmtError, named
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.recipe import Recipe, find_recipe, load_recipe
 from nmt.store import runs
-from nmt.store.models import About
-from nmt.store.shape import Shape
-from nmt.system.records import DamagedError, NewerFormatError
+from nmt.store.config import ModelConfig
+from nmt.store.models import ModelMetadata
+from nmt.system.records import DamagedFileError, NewerFormatError
 from nmt.training.execution import plan_execution
 from nmt.vocabulary.direction import offered
 
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Model(About):
+class Model(ModelMetadata):
     folder: Path | None
     sources: list[str]  # every language that it reads, and below writes
     targets: list[str]
@@ -49,7 +49,7 @@ class Info:
     name: str
     model: Model | None  # None until one is saved
     parameters: int
-    shape: Shape
+    shape: ModelConfig
     data: Data | None  # None, as are `settings`, for a model without its run
     settings: Recipe | None
     run: RunState | None
@@ -74,16 +74,16 @@ def info(
 
     if recipe is None or (run and not overrides and (run.finished or run.checkpoints)):
         trained = open_model(name or path)
-        shape, about = trained.shape, trained.about
-        model = Model(trained.folder, *offered(trained.vocabulary, about.languages), **vars(about))
+        shape, metadata = trained.config, trained.metadata
+        model = Model(trained.folder, *offered(trained.vocabulary, metadata.languages), **vars(metadata))
     elif recipe.training.start_from:
-        shape = open_model(recipe.training.start_from).shape
+        shape = open_model(recipe.training.start_from).config
     else:
         set_here = any(text.startswith("data.vocab_size") for text in overrides)
         if not (size := len(prepared.vocabulary) if prepared and not set_here else recipe.data.vocab_size):
             way_out = f"Name prepared data with {named('data')}, or set data.vocab_size with {named('overrides')}"
             raise NmtError(f"{path} gives no vocabulary size. {way_out}.")
-        shape = Shape.of(recipe.model, size)
+        shape = ModelConfig.from_settings(recipe.model, size)
 
     found = Data(recipe.data_folder, False) if recipe else None
     if recipe and prepared:
@@ -97,7 +97,7 @@ def _run(folder: Path) -> RunState:
     return RunState((folder / runs.MODEL_RECORD).exists(), list(runs.checkpoints(folder)), validation)
 
 
-def _kernels(shape: Shape, recipe: Recipe | None, device_name: str) -> dict[str, str]:
+def _kernels(shape: ModelConfig, recipe: Recipe | None, device_name: str) -> dict[str, str]:
     device = hardware.choose_device(device_name)
     try:
         training = str(plan_execution(shape, (recipe or Recipe()).training, device))
@@ -126,6 +126,6 @@ def _data(run: Path | None, recipe: Recipe | None) -> PreparedData | None:
             return data_of(run)
         return PreparedData.open(recipe.data_folder) if recipe and recipe.data_folder else None
     except NmtError as error:
-        if isinstance(error, DamagedError | NewerFormatError):
+        if isinstance(error, DamagedFileError | NewerFormatError):
             log.warning(str(error))
         return None

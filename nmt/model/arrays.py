@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.model.families import new_network
+from nmt.model.pretrained import build_network
 from nmt.model.transformer import Transformer
 from nmt.store.models import TrainedModel
 
 
-def network_of(model: TrainedModel) -> Transformer:
+def load_network(model: TrainedModel) -> Transformer:
     """The model's network, in evaluation mode."""
-    network = new_network(model.shape).load(as_tensors(model.weights)).eval()
+    network = build_network(model.config).load(as_tensors(model.weights)).eval()
     network.output.absent = model.vocabulary.absent
     return network
 

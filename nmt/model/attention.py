@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 
 # q, k, v, each [tokens, heads, d] -> [query tokens, heads, d_v]
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -63,11 +63,13 @@ class RecordingAttention:
 class SelfAttention(nn.Module):
     """Multi-head attention (§3.2.2) of a sentence to itself. One matrix holds W^Q, W^K and W^V of every head."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.heads = shape.heads
-        self.project = Linear(shape.d_model, shape.heads * shape.d_k, shape.heads * shape.d_k, shape.heads * shape.d_v)
-        self.output = Linear(shape.heads * shape.d_v, shape.d_model)
+        self.heads = config.heads
+        self.project = Linear(
+            config.d_model, config.heads * config.d_k, config.heads * config.d_k, config.heads * config.d_v
+        )
+        self.output = Linear(config.heads * config.d_v, config.d_model)
         self.widths = self.project.widths
 
     def forward(self, x: Tensor, attend: Attend) -> Tensor:
@@ -78,15 +80,15 @@ class SelfAttention(nn.Module):
 class SourceAttention(nn.Module):
     """Multi-head attention of the decoder to the encoder's output, whose keys and values are projected only once."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.heads = shape.heads
-        self.query = Linear(shape.d_model, shape.heads * shape.d_k)
-        self.key_value = Linear(shape.d_model, shape.heads * shape.d_k, shape.heads * shape.d_v)
-        self.output = Linear(shape.heads * shape.d_v, shape.d_model)
+        self.heads = config.heads
+        self.query = Linear(config.d_model, config.heads * config.d_k)
+        self.key_value = Linear(config.d_model, config.heads * config.d_k, config.heads * config.d_v)
+        self.output = Linear(config.heads * config.d_v, config.d_model)
         self.widths = self.key_value.widths
 
-    def remember(self, memory: Tensor) -> list[Tensor]:
+    def project_keys_values(self, memory: Tensor) -> list[Tensor]:
         """The source's keys and values."""
         return _split_heads(self.key_value(memory), self.widths, self.heads)
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 
 
 def sinusoids(length: int, d_model: int) -> Tensor:
@@ -19,19 +19,19 @@ def sinusoids(length: int, d_model: int) -> Tensor:
 class Embeddings(nn.Module):
     """Dropout(√d_model · E[id] + PE[position]) (§3.4, §5.4), with one matrix E for both languages."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.scale = math.sqrt(shape.d_model) if shape.scale_embeddings else 1.0
-        self.weight = nn.Parameter(torch.empty(shape.vocab_size, shape.d_model))
-        own = shape.source_vocab_size
-        self.source_weight = nn.Parameter(torch.empty(own, shape.d_model)) if own else None
+        self.scale = math.sqrt(config.d_model) if config.scale_embeddings else 1.0
+        self.weight = nn.Parameter(torch.empty(config.vocab_size, config.d_model))
+        own = config.source_vocab_size
+        self.source_weight = nn.Parameter(torch.empty(own, config.d_model)) if own else None
         self.positions: Tensor
-        table = sinusoids(shape.max_positions, shape.d_model)
-        if shape.positions == "learned":
+        table = sinusoids(config.max_positions, config.d_model)
+        if config.positions == "learned":
             self.positions = nn.Parameter(table)
         else:
             self.register_buffer("positions", table, persistent=False)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.dropout = nn.Dropout(config.dropout)
 
     def initialize(self) -> None:
         """Entries of size 1/√d_model give the scaled lookups, and the first logits, unit variance."""
@@ -51,10 +51,10 @@ class OutputProjection(nn.Module):
 
     absent: tuple[int, ...] = ()  # rows of an imported model that whoever takes a softmax leaves out
 
-    def __init__(self, shape: Shape, embeddings: Embeddings) -> None:
+    def __init__(self, config: ModelConfig, embeddings: Embeddings) -> None:
         super().__init__()
         self.weight = embeddings.weight
-        self.bias = nn.Parameter(torch.zeros(shape.vocab_size)) if shape.output_bias else None
+        self.bias = nn.Parameter(torch.zeros(config.vocab_size)) if config.output_bias else None
 
     def forward(self, states: Tensor) -> Tensor:
         return F.linear(states, self.weight, self.bias)

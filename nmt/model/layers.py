@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from nmt.model.attention import Attend, SelfAttention, SourceAttention
 from nmt.model.linear import Linear
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu_, "swish": F.silu, "gelu": F.gelu}
 ACTIVATIONS["gelu_tanh"] = lambda x: F.gelu(x, approximate="tanh")
@@ -17,11 +17,11 @@ ACTIVATIONS["gelu_tanh"] = lambda x: F.gelu(x, approximate="tanh")
 class FeedForward(nn.Module):
     """max(0, x W₁ + b₁) W₂ + b₂ (eq. 2)."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.expand = Linear(shape.d_model, shape.d_ff)
-        self.activation = ACTIVATIONS[shape.activation]
-        self.contract = Linear(shape.d_ff, shape.d_model)
+        self.expand = Linear(config.d_model, config.d_ff)
+        self.activation = ACTIVATIONS[config.activation]
+        self.contract = Linear(config.d_ff, config.d_model)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.contract(self.activation(self.expand(x)))
@@ -30,11 +30,11 @@ class FeedForward(nn.Module):
 class Residual(nn.Module):
     """LayerNorm(x + Dropout(Sublayer(x))) (§3.1, §5.4). Pre-norm departs from the paper: it normalises the input."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.pre_norm = shape.norm == "pre"
-        self.norm = nn.LayerNorm(shape.d_model)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.pre_norm = config.norm == "pre"
+        self.norm = nn.LayerNorm(config.d_model)
+        self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, x: Tensor, sublayer: nn.Module, *arguments: Any) -> Tensor:
         if self.pre_norm:
@@ -43,10 +43,10 @@ class Residual(nn.Module):
 
 
 class EncoderLayer(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = SelfAttention(shape), Residual(shape)
-        self.feed_forward, self.feed_forward_residual = FeedForward(shape), Residual(shape)
+        self.self_attention, self.self_residual = SelfAttention(config), Residual(config)
+        self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
 
     def forward(self, x: Tensor, attend: Attend) -> Tensor:
         x = self.self_residual(x, self.self_attention, attend)
@@ -61,11 +61,11 @@ class View(NamedTuple):
 
 
 class DecoderLayer(nn.Module):
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = SelfAttention(shape), Residual(shape)
-        self.source_attention, self.source_residual = SourceAttention(shape), Residual(shape)
-        self.feed_forward, self.feed_forward_residual = FeedForward(shape), Residual(shape)
+        self.self_attention, self.self_residual = SelfAttention(config), Residual(config)
+        self.source_attention, self.source_residual = SourceAttention(config), Residual(config)
+        self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
 
     def forward(self, x: Tensor, view: View) -> Tensor:
         x = self.self_residual(x, self.self_attention, view.target)

@@ -11,21 +11,21 @@ from nmt.model.embeddings import Embeddings, OutputProjection
 from nmt.model.layers import DecoderLayer, EncoderLayer, View
 from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 
 
 class Transformer(nn.Module):
     """The weights are unset until `initialize` or `load` is called."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.shape = shape
-        self.embeddings = Embeddings(shape)
-        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
-        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
-        top_norm = nn.LayerNorm if shape.norm == "pre" else nn.Identity  # a post-norm layer ends in a norm already
-        self.encoder_norm, self.decoder_norm = top_norm(shape.d_model), top_norm(shape.d_model)
-        self.output = OutputProjection(shape, self.embeddings)
+        self.config = config
+        self.embeddings = Embeddings(config)
+        self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
+        top_norm = nn.LayerNorm if config.norm == "pre" else nn.Identity  # a post-norm layer ends in a norm already
+        self.encoder_norm, self.decoder_norm = top_norm(config.d_model), top_norm(config.d_model)
+        self.output = OutputProjection(config, self.embeddings)
 
     def encode(self, source: Sequences, kernel: Kernel = fused_attention) -> Tensor:
         x = self.embeddings(source.ids, source.positions, source=True)
@@ -33,9 +33,9 @@ class Transformer(nn.Module):
             x = layer(x, partial(kernel, source, source, False))
         return self.encoder_norm(x)  # [source tokens, d_model]
 
-    def remember(self, memory: Tensor) -> list[list[Tensor]]:
+    def project_keys_values(self, memory: Tensor) -> list[list[Tensor]]:
         """Each decoder layer's keys and values for the encoder's output."""
-        return [cast(DecoderLayer, layer).source_attention.remember(memory) for layer in self.decoder]
+        return [cast(DecoderLayer, layer).source_attention.project_keys_values(memory) for layer in self.decoder]
 
     def decode(self, ids: Tensor, positions: Tensor, views: Sequence[View]) -> Tensor:
         x = self.embeddings(ids, positions)
@@ -47,7 +47,7 @@ class Transformer(nn.Module):
         """Hidden states for whole targets, shifted right. `output` turns each into the next token's logits."""
         views = [
             View(target=partial(kernel, target, target, True), source=partial(kernel, target, source, False, k=k, v=v))
-            for k, v in self.remember(self.encode(source, kernel))
+            for k, v in self.project_keys_values(self.encode(source, kernel))
         ]
         return self.decode(target.ids, target.positions, views)
 

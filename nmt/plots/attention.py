@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from nmt.errors import NmtError, named
-from nmt.model.arrays import network_of
+from nmt.model.arrays import load_network
 from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
 from nmt.store.models import TrainedModel
@@ -49,23 +49,23 @@ class Recording:
 
 def record(model: TrainedModel, sentence: str, source: str | None = None, target: str | None = None) -> Recording:
     """Translate, then run the model once more over the result to keep its weights."""
-    vocabulary, shape = model.vocabulary, model.shape
-    frame, text = Direction(vocabulary, source, target, model.about.languages).split(sentence)
-    most, [ids] = min(MOST_PIECES, shape.max_positions - 1), vocabulary.encode_source([text])
-    if (length := len(frame.before) + len(ids)) > most:
+    vocabulary, config = model.vocabulary, model.config
+    language_tokens, text = Direction(vocabulary, source, target, model.metadata.languages).split(sentence)
+    most, [ids] = min(MOST_PIECES, config.max_positions - 1), vocabulary.encode_source([text])
+    if (length := len(language_tokens.source_prefix) + len(ids)) > most:
         raise NmtError(f"The sentence has {length:,} pieces, and at most {most} can be shown. Give a shorter one.")
-    unsplit = replace(model, about=replace(model.about, longest_source=most))
+    unsplit = replace(model, metadata=replace(model.metadata, longest_source=most))
     translator = Translator(unsplit, device="cpu", precision="float32")
     [[best, *_]] = translator.search([sentence], source=source, target=target, bare=True)
     if not best.source_ids:
         raise NmtError("The sentence is empty. Give one in quotes.")
 
-    written = [*frame.start[1:], *best.target_ids]
+    written = [*language_tokens.decoder_prompt[1:], *best.target_ids]
     read = [vocabulary.bos, *written[:-1]]
     recorder = RecordingAttention()
     with torch.inference_mode():
-        network_of(model)(Sequences.of([best.source_ids]), Sequences.of([read]), recorder)
-    encoder, decoder = recorder.weights[: shape.encoder_layers], recorder.weights[shape.encoder_layers :]
+        load_network(model)(Sequences.of([best.source_ids]), Sequences.of([read]), recorder)
+    encoder, decoder = recorder.weights[: config.encoder_layers], recorder.weights[config.encoder_layers :]
 
     # A decoder position is named for the piece that it writes when it looks, and for the one it read when looked at.
     sources, targets = readable(vocabulary.source_pieces(best.source_ids)), readable(vocabulary.target_pieces(written))

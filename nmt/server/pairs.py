@@ -11,7 +11,7 @@ from typing import Any
 from babel import Locale
 
 from nmt.errors import NmtError, named
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.server.limits import Refusal
 from nmt.store.models import TrainedModel
 from nmt.text.languages import full_tag
@@ -62,7 +62,7 @@ class LanguagePairs:
             translator = Translator(model, device=device, precision=precision, threads=threads, workers=1)
             for codes, (source, target) in new.items():
                 options = {"source": source, "target": target, "recase": recase, "quiet": True}
-                pairs[codes] = LanguagePair(*codes, translator, model.about.beam, options)
+                pairs[codes] = LanguagePair(*codes, translator, model.metadata.beam, options)
         return cls(pairs.values())
 
     def find(self, source: str, target: str) -> LanguagePair:
@@ -117,7 +117,7 @@ def language_name(code: str) -> str:
 
 def _offered(model: TrainedModel, name: str | None) -> dict[tuple[str, str], tuple[str, str]]:
     """A model's pairs: from the codes that clients see to those that the model is told."""
-    sources, targets = offered(model.vocabulary, model.about.languages)
+    sources, targets = offered(model.vocabulary, model.metadata.languages)
     if not sources and model.vocabulary.targets:  # it is told only what to write, and reads any of those
         sources = targets
     if not (sources and targets):

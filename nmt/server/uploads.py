@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from nmt.documents.recognition import kind_of
 from nmt.errors import NmtError
-from nmt.formats.inputs import Input, open_input
 from nmt.server.limits import Limits, Refusal
 from nmt.text.decoding import decode
-from nmt.text.kinds import kind_of
+from nmt.text.inputs import InputFile, open_input
 from nmt.translating.translator import Translator
 
 _KINDS = ".txt, .html, .md, .po, .pot, .xlf, .srt or .vtt"
@@ -38,7 +38,7 @@ def translate_upload(
         return out.read_bytes()
 
 
-def _check(file: Input, limits: Limits) -> None:
+def _check(file: InputFile, limits: Limits) -> None:
     """It may be compressed, or not be text. A client cannot name an encoding, so it is told to save the file anew."""
     size = 0
     for block in file.blocks():

@@ -50,7 +50,7 @@ def read_record(path: Path, version: int, fields: Fields | None = None) -> dict[
 
 
 def damaged(path: Path, cause: object) -> NmtError:
-    return DamagedError(f"{path} is damaged ({cause}). Restore it from a copy, or make the folder again.")
+    return DamagedFileError(f"{path} is damaged ({cause}). Restore it from a copy, or make the folder again.")
 
 
 def damage(read: Callable[..., object], *arguments: object) -> NmtError | None:
@@ -97,7 +97,7 @@ def _fits(kind: Any, value: Any) -> bool:
     return type(value) is kind
 
 
-class DamagedError(NmtError):
+class DamagedFileError(NmtError):
     """Stored by us, and no longer as it was."""
 
 

@@ -21,7 +21,7 @@ _BOMS = {  # UTF-32 first: its little-endian mark begins with that of UTF-16
 _NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
-class NotText(NmtError):
+class EncodingError(NmtError):
     pass
 
 
@@ -59,7 +59,7 @@ def decode(
             where = line + text.count("\n", 0, text.index("\0") if problem is None else problem)
             cause = "has a NUL byte" if problem is None else f"is not valid {(encoding or 'utf-8').upper()}"
             if not lenient:
-                raise NotText(f"{name}, line {where} {cause}. If this is text, {remedy}.")
+                raise EncodingError(f"{name}, line {where} {cause}. If this is text, {remedy}.")
             if not warned:
                 warn(
                     f"{name}, line {where} {cause}. Bad bytes are replaced; {named('encoding')} names another encoding."

@@ -10,8 +10,8 @@ from nmt.engines.pytorch import hardware
 from nmt.errors import NmtError
 from nmt.recipe.reading import as_override
 from nmt.recipe.settings import TrainingSettings
-from nmt.store.shape import Shape
-from nmt.training.batches import Multiples
+from nmt.store.config import ModelConfig
+from nmt.training.data.batches import Multiples
 
 _BYTES_PER_PARAMETER = 20  # weight, gradient, Adam's two moments, and the copies made while computing and saving
 _CPU_MICRO_BATCH = 2560  # larger ones fall out of the cache
@@ -34,13 +34,13 @@ class ExecutionPlan:
         return f"{dtype}, {paths}, fused loss and Adam, up to {self.micro_batch_tokens:,} tokens at once"
 
 
-def plan_execution(shape: Shape, settings: TrainingSettings, device: torch.device) -> ExecutionPlan:
+def plan_execution(config: ModelConfig, settings: TrainingSettings, device: torch.device) -> ExecutionPlan:
     dtype, cpu = choose_dtype(settings.precision, device), device.type == "cpu"
     # What the backward pass keeps for one source and one target token, rounded up.
-    inner = 4 * shape.heads * max(shape.d_k, shape.d_v) + 6 * shape.d_model
-    values = shape.encoder_layers * (inner + 2 * shape.d_ff) + shape.decoder_layers * 2 * (inner + shape.d_ff)
+    inner = 4 * config.heads * max(config.d_k, config.d_v) + 6 * config.d_model
+    values = config.encoder_layers * (inner + 2 * config.d_ff) + config.decoder_layers * 2 * (inner + config.d_ff)
     per_token = values * (4 if dtype == torch.float32 else 3)
-    room = 0.6 * (hardware.total_memory(device) - _BYTES_PER_PARAMETER * shape.parameters)
+    room = 0.6 * (hardware.total_memory(device) - _BYTES_PER_PARAMETER * config.parameters)
     fitting = max(256, int(room / per_token) // 256 * 256)
     return ExecutionPlan(
         device=device,
@@ -69,9 +69,9 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     return native[precision]
 
 
-def check_memory(shape: Shape, device: torch.device, replicas: int) -> None:
+def check_memory(config: ModelConfig, device: torch.device, replicas: int) -> None:
     """Refuse a model that cannot fit, before the system kills the process for it."""
-    parameters = shape.parameters
+    parameters = config.parameters
     needed, present = _BYTES_PER_PARAMETER * parameters * replicas, hardware.total_memory(device)
     if needed > present:
         raise NmtError(

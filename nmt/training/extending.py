@@ -13,7 +13,7 @@ _ALIKE = dict(zip("{}<>“”„‘’–—\\", '[][]"""\'\'--/', strict=True))
 
 def with_vocabulary(model: TrainedModel, vocabulary: Vocabulary) -> TrainedModel:
     """`vocabulary` is an extension of the model's. Every piece keeps its rows, wherever it now stands."""
-    old, shape = model.vocabulary, model.shape
+    old, config = model.vocabulary, model.config
     if old.digest == vocabulary.digest:
         return model
     weights, random = dict(model.weights), np.random.default_rng(0)
@@ -24,9 +24,9 @@ def with_vocabulary(model: TrainedModel, vocabulary: Vocabulary) -> TrainedModel
     ):
         before, after = sources if "source" in name else targets
         weights[name] = _rows(weights[name], before, after, random)
-    source_size = len(sources[1]) if shape.source_vocab_size else None
-    shape = replace(shape, vocab_size=len(vocabulary), source_vocab_size=source_size)
-    return replace(model, shape=shape, weights=weights, vocabulary=vocabulary)
+    source_size = len(sources[1]) if config.source_vocab_size else None
+    config = replace(config, vocab_size=len(vocabulary), source_vocab_size=source_size)
+    return replace(model, config=config, weights=weights, vocabulary=vocabulary)
 
 
 def _rows(matrix: np.ndarray, before: list[str], after: list[str], random: np.random.Generator) -> np.ndarray:

@@ -15,8 +15,8 @@ from nmt.model.attention import fused_attention
 from nmt.model.transformer import Transformer
 from nmt.recipe.settings import TrainingSettings
 from nmt.system.cores import Heap
-from nmt.training.batches import Batch, Pairs
 from nmt.training.cpu_paths import ProductAttention, use_window_dropout
+from nmt.training.data.batches import Batch, Pairs
 from nmt.training.execution import ExecutionPlan, cause_of
 from nmt.training.loss import FusedLoss
 from nmt.training.optimizer import Optimizer
@@ -48,7 +48,7 @@ class Learner:
         self.optimizer, self._heap = Optimizer(network, settings, plan.dtype), Heap()
         loss = FusedLoss(settings.label_smoothing, plan.loss_chunk)
         if plan.device.type == "cpu":
-            use_window_dropout(network, network.shape.dropout)
+            use_window_dropout(network, network.config.dropout)
         if plan.compiled:  # layer by layer, so that each kind is compiled once
             compiled = _Compiler()
             loss.softmax_gradient = compiled(loss.softmax_gradient)

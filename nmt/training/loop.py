@@ -7,7 +7,7 @@ from itertools import count
 import torch
 
 from nmt.recipe import Recipe
-from nmt.training.batches import Batch, Updates
+from nmt.training.data.batches import Batch, Updates
 from nmt.training.learner import Learner
 from nmt.training.optimizer import learning_rate
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.engines.decoder import Forced
+from nmt.engines.generator import Forced
 from nmt.text.words import Span
 from nmt.translating.context import Context
 from nmt.translating.heads import views, weights_of
-from nmt.vocabulary import Frame
+from nmt.vocabulary import LanguageTokens
 
 _SURE_LINK = 0.5
 _CELLS_AT_ONCE = 1 << 16  # of one head: the engine returns them for every head
@@ -24,7 +24,7 @@ _BYTE = re.compile("<0x([0-9A-F]{2})>")
 class Reading(NamedTuple):
     """A sentence and its translation, as texts and as the ids that spell them, or nearly do."""
 
-    frame: Frame
+    language_tokens: LanguageTokens
     source: str
     source_ids: list[int]  # without the frame's and the end
     target: str
@@ -53,21 +53,25 @@ class SpanAttention:
 
 def attend(context: Context, readings: Sequence[Reading]) -> Iterator[SpanAttention]:
     """A pair that is blank on either side, or too long for the model, gets no weight anywhere."""
-    vocabulary, eos, most = context.vocabulary, context.vocabulary.eos, context.decoder.engine.max_positions
+    vocabulary, eos, most = context.vocabulary, context.vocabulary.eos, context.generator.engine.max_positions
     pairs = [
-        Forced(context.framed(r.frame, r.source_ids), r.frame.start, (*(n for n in r.target_ids if n != eos), eos))
+        Forced(
+            context.source_with_tokens(r.language_tokens, r.source_ids),
+            r.language_tokens.decoder_prompt,
+            (*(n for n in r.target_ids if n != eos), eos),
+        )
         for r in readings
     ]
     weights: dict[Forced, np.ndarray] = {}
-    waiting, cells = dict[Forced, Frame](), 0
+    waiting, cells = dict[Forced, LanguageTokens](), 0
     for number, (pair, reading) in enumerate(zip(pairs, readings, strict=True), 1):
         if reading.source_ids and len(pair.target) > 1 and max(len(pair.source), len(pair.read)) <= most:
-            waiting[pair], cells = reading.frame, cells + len(pair.source) * len(pair.target)
+            waiting[pair], cells = reading.language_tokens, cells + len(pair.source) * len(pair.target)
         if cells > _CELLS_AT_ONCE or number == len(pairs):
             found = context.call("attend", list(waiting))
-            for one, frame in waiting.items():
-                weights[one] = np.einsum("h,hts->ts", weights_of(context, frame), views(found[one]))[
-                    :, len(frame.before) : -1
+            for one, language_tokens in waiting.items():
+                weights[one] = np.einsum("h,hts->ts", weights_of(context, language_tokens), views(found[one]))[
+                    :, len(language_tokens.source_prefix) : -1
                 ]
             waiting, cells = {}, 0
     for pair, reading in zip(pairs, readings, strict=True):

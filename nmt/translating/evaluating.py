@@ -62,14 +62,14 @@ class Evaluation:
         self, progress: Progress, precision: str, search: dict[str, Any], target: str | None, **where: Any
     ) -> None:
         """Make the model's translations the system to score. `where` is the device and the threads."""
-        from nmt.exchange.loading import open_model
+        from nmt.families.loading import open_model
         from nmt.translating.translator import Translator
 
         assert self.sources is not None
         sources = aligned([self.sources, *self.references])[0]
         models = [open_model(name) for name in self.models] or [open_model(None)]
-        translator, about = Translator(models, precision=precision, **where), models[0].about
-        self.language, self.lowercase = about.target_language or self.language, translator.vocabulary.lowercase
+        translator, metadata = Translator(models, precision=precision, **where), models[0].metadata
+        self.language, self.lowercase = metadata.target_language or self.language, translator.vocabulary.lowercase
         if target and translator.vocabulary.targets:  # otherwise it only says how to score
             search = search | {"target": target}
         search = self._asking | search

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from nmt.engines.beams import Hypothesis
-from nmt.engines.decoder import Forced
+from nmt.engines.generator import Forced
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline
 from nmt.markup.scanning import scan
@@ -23,7 +23,7 @@ def score(context: Context, lines: Sequence[str], targets: Sequence[str | Sequen
         raise NmtError(f"There are {len(lines):,} sources but {len(targets):,} targets. Give one for each.")
     sources = [_source(context, line) for line in lines]
     pairs = [_pair(context, source, target) for source, target in zip(sources, targets, strict=True)]
-    eos, most = context.vocabulary.eos, context.decoder.engine.max_positions
+    eos, most = context.vocabulary.eos, context.generator.engine.max_positions
     blank = {pair for pair in pairs if pair.source == pair.target == (eos,)}  # A search scores a blank line 0.
     fitting = [pair for pair in pairs if pair not in blank and max(len(pair.source), len(pair.read)) <= most]
     found = context.call("score", fitting, context.config.search.alpha)
@@ -42,18 +42,22 @@ def score(context: Context, lines: Sequence[str], targets: Sequence[str | Sequen
 
 
 def _source(context: Context, line: str) -> Source:
-    frame, text = context.direction.split("" if INVISIBLE.fullmatch(line) else line)
+    language_tokens, text = context.direction.split("" if INVISIBLE.fullmatch(line) else line)
     inlines = [Inline("text", text)]
-    return Source(Passage(inlines, frame, ()), inlines, text, context.encode(text))
+    return Source(Passage(inlines, language_tokens, ()), inlines, text, context.encode(text))
 
 
 def _pair(context: Context, source: Source, target: str | Sequence[int]) -> Forced:
-    vocabulary, frame = context.vocabulary, source.passage.frame
+    vocabulary, language_tokens = context.vocabulary, source.passage.language_tokens
     if isinstance(target, str):
         target = [*vocabulary.encode_target([target])[0], vocabulary.eos]
     elif not all(0 <= piece < len(vocabulary) for piece in target):
         raise NmtError(f"A target has an id outside the vocabulary of {len(vocabulary):,}. Give its text instead.")
-    return Forced(context.framed(frame, source.ids), frame.start, tuple(target) or (vocabulary.eos,))
+    return Forced(
+        context.source_with_tokens(language_tokens, source.ids),
+        language_tokens.decoder_prompt,
+        tuple(target) or (vocabulary.eos,),
+    )
 
 
 def _lost(source: Source, text: str) -> set[str]:

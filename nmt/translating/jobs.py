@@ -4,26 +4,26 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any, Literal, NamedTuple
 
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from nmt.errors import NmtError, named
 
 
 class Job(NamedTuple):
     """The items of equal jobs may share a batch. An item's result does not depend on the others."""
 
-    decoder: Decoder
+    generator: Generator
     method: Literal["search", "score", "attend"]
     arguments: tuple[Any, ...] = ()  # those after the items
 
     def __call__(self, items: list[Any], report: Callable[[int], None] = lambda done: None) -> dict[Any, Any]:
         found: dict[Any, Any] = {}
         try:
-            with closing(getattr(self.decoder, self.method)(items, *self.arguments)) as batches:
+            with closing(getattr(self.generator, self.method)(items, *self.arguments)) as batches:
                 for batch in batches:
                     found |= batch
                     report(len(found))
         except MemoryError as error:
-            device = self.decoder.engine.device
+            device = self.generator.engine.device
             raise NmtError(
                 f"Translating ran out of memory on {device}. Lower {named('beam')} or {named('threads')}."
             ) from error

@@ -55,7 +55,11 @@ def translation_of(context: Context, line: str, inlines: Segment, problems: set[
     return Translation(
         text,
         math.fsum([draft.hypothesis.score for draft in drafts]),
-        [piece for draft in drafts for piece in context.framed(draft.source.passage.frame, draft.source.ids)],
+        [
+            piece
+            for draft in drafts
+            for piece in context.source_with_tokens(draft.source.passage.language_tokens, draft.source.ids)
+        ],
         [piece for draft in drafts for piece in draft.hypothesis.ids],
         [value for draft in drafts for value in draft.hypothesis.log_probs],
         all(draft.hypothesis.ids[-1] == context.vocabulary.eos for draft in drafts),

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypedDict
 
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 from nmt.errors import NmtError, named
 
 WIDEST_BEAM = 1000
@@ -50,14 +50,14 @@ class Options(TypedDict, total=False):
 
 
 OPTIONS = {name: (hint.__origin__, hint.__metadata__[0]) for name, hint in Options.__annotations__.items()}
-_OF_THE_SEARCH = {field.name for field in fields(Settings)}
+_OF_THE_SEARCH = {field.name for field in fields(SearchConfig)}
 
 
 @dataclass(frozen=True)
-class Config:
+class TranslationConfig:
     """The options of one call, checked and with their defaults filled in."""
 
-    search: Settings
+    search: SearchConfig
     source: str | None = None
     target: str | None = None
     glossary: Table = None
@@ -71,7 +71,7 @@ class Config:
     quiet: bool = False
 
     @classmethod
-    def of(cls, options: Options, beam: int, alpha: float) -> "Config":
+    def of(cls, options: Options, beam: int, alpha: float) -> "TranslationConfig":
         """Check `options`, and complete them with the model's `beam` and `alpha`."""
         if unknown := options.keys() - OPTIONS.keys():
             raise TypeError(f"Got an unexpected keyword argument {min(unknown)!r}.")
@@ -81,7 +81,7 @@ class Config:
         _check_numbers(given)
         if given.get("bare"):
             given = dict.fromkeys(REMEDIES, False) | given
-        search = Settings(**{name: given.pop(name) for name in _OF_THE_SEARCH & given.keys()})
+        search = SearchConfig(**{name: given.pop(name) for name in _OF_THE_SEARCH & given.keys()})
         if search.n_best > search.beam and not search.sample:
             way_out = f"Add {named('beam', search.n_best)}"
             raise NmtError(f"{named('n_best', search.n_best)} is more than the beam of {search.beam}. {way_out}.")

@@ -15,7 +15,7 @@ from nmt.text.sentences import sentence_ends
 from nmt.text.words import INVISIBLE, PICTURES
 from nmt.translating.context import Context
 from nmt.translating.stages import Passage
-from nmt.vocabulary import Frame
+from nmt.vocabulary import LanguageTokens
 
 _ANY_WORD = "Xqzxq"  # This stands for a placeholder. `X.` would pass for an initial, and no stand-in has more pieces.
 _DOTTED_ORDINALS = frozenset("bs cs da de et fi hr hu is lv nb no pl sk sl sr tr".split())  # noqa: SIM905
@@ -44,11 +44,13 @@ def read_segment(context: Context, segment: Segment, number: int) -> Passage:
     tag = _typed_tag(context, text) if is_plain else ""
     offset = len(text) - len(text.lstrip()[len(tag) :].lstrip()) if tag else 0
     if is_plain and INVISIBLE.fullmatch(text, offset):
-        return Passage([], Frame((), (context.vocabulary.bos,)), (number,))
+        return Passage([], LanguageTokens((), (context.vocabulary.bos,)), (number,))
 
-    passage = Passage([Inline("text", text[offset:])] if tag else segment, direction.frame(tag), (number,), offset)
+    passage = Passage(
+        [Inline("text", text[offset:])] if tag else segment, direction.language_tokens(tag), (number,), offset
+    )
     if tag and direction.target:
-        passage.is_usual_direction = passage.frame == direction.frame()
+        passage.is_usual_direction = passage.language_tokens == direction.language_tokens()
     if is_plain and passage.is_usual_direction and (known := context.memory.as_line(text)):
         indentation = text[: len(text) - len(text.lstrip())] if context.config.protect else ""
         passage.remembered = indentation + known
@@ -108,7 +110,7 @@ def _cuts(context: Context, passage: Passage, text: str) -> dict[int, bool]:
     """The offsets at which to cut, rising, each with whether it lies within a sentence."""
     if passage.remedies:
         return dict.fromkeys(_retry_cuts(text) if passage.remedies[-1] == "cut" else (), True)
-    config, most = context.config, max(1, context.longest_source - len(passage.frame.before))
+    config, most = context.config, max(1, context.longest_source - len(passage.language_tokens.source_prefix))
     ends = []
     if config.paragraphs or _count_pieces(context, text) > most:
         ends = sentence_ends(text, context.direction.source)

@@ -8,7 +8,7 @@ from nmt.engines.beams import Hypothesis
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import Span
 from nmt.translating.attention import Reading, SpanAttention
-from nmt.vocabulary import Frame
+from nmt.vocabulary import LanguageTokens
 
 # A remedy is another way to translate a sentence. `retrying.py` says what each is, and which problem calls for it.
 Remedy = Literal["digits", "numbers", "tidy", "cut", "no-repeat"]
@@ -19,7 +19,7 @@ class Passage:
     """A line or a document's segment, with its markup set apart, or a part that `split` has made of one."""
 
     inlines: Segment
-    frame: Frame
+    language_tokens: LanguageTokens
     seed: tuple[int, ...]  # A sample depends on the number of the line, and of the part in it.
     offset: int = 0  # So many characters of the line come before this part.
     is_usual_direction: bool = True  # A typed tag may ask for other languages than the glossary's and the memory's.
@@ -77,7 +77,7 @@ class Draft:
     @property
     def reading(self) -> Reading:
         source = self.source
-        return Reading(source.passage.frame, source.text, source.ids, self.text, self.hypothesis.ids)
+        return Reading(source.passage.language_tokens, source.text, source.ids, self.text, self.hypothesis.ids)
 
     @property
     def missing(self) -> list[Phrase]:

@@ -109,7 +109,7 @@ def _built(build: Callable[[Entries], Any], pairs: Entries) -> Any:
 
 @functools.lru_cache(16)
 def _read(build: Callable[[Entries], Any], path: Path, stamp: object, source: str | None, target: str | None) -> Any:
-    from nmt.formats import read_pairs
+    from nmt.corpus.readers import read_pairs
 
     try:
         parts = read_pairs([path], source=source, target=target, lookup=True)

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TypeVar, Unpack
 
 from nmt.engines.choice import choose_engine
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from nmt.errors import NmtError
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.context import ChosenHeads, Context
 from nmt.translating.jobs import JobRunner
-from nmt.translating.options import Config, Options
+from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pipeline import translate_lines
 from nmt.translating.problems import Report
 from nmt.translating.translation import Translation
@@ -41,8 +41,12 @@ class Translator:
         models = [model] if isinstance(model, TrainedModel) else list(model)
         _check_ensemble(models)
         self._engine = choose_engine(models, device, precision, threads, workers)
-        self.precision, self.vocabulary, self._about = self._engine.precision, models[0].vocabulary, models[0].about
-        self._decoder = Decoder(self._engine, self.vocabulary)
+        self.precision, self.vocabulary, self._metadata = (
+            self._engine.precision,
+            models[0].vocabulary,
+            models[0].metadata,
+        )
+        self._generator = Generator(self._engine, self.vocabulary)
         self._heads = ChosenHeads(models)
         self._run: JobRunner | None = None
         self._alphabet = Alphabet(self.vocabulary)
@@ -124,8 +128,8 @@ class Translator:
 
     def context(self, options: Options) -> Context:
         """What the pipeline needs to translate with these options. It is for this package's own use."""
-        config = Config.of(options, self._about.beam, self._about.alpha)
-        return Context(self._decoder, self._about, self._alphabet, self._heads, config, self._run)
+        config = TranslationConfig.of(options, self._metadata.beam, self._metadata.alpha)
+        return Context(self._generator, self._metadata, self._alphabet, self._heads, config, self._run)
 
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:
@@ -134,11 +138,11 @@ def _check_ensemble(models: Sequence[TrainedModel]) -> None:
     first = models[0]
     for other in models[1:]:
         names = f"{other.folder or 'One model'} and {first.folder or 'another'}"
-        if (other.vocabulary.digest, other.shape.vocab_size) != (first.vocabulary.digest, first.shape.vocab_size):
+        if (other.vocabulary.digest, other.config.vocab_size) != (first.vocabulary.digest, first.config.vocab_size):
             raise NmtError(
                 f"{names} have different vocabularies. Train an ensemble's models on the same prepared data."
             )
-        if other.about.target_language != first.about.target_language:
+        if other.metadata.target_language != first.metadata.target_language:
             raise NmtError(f"{names} translate into different languages. Give models of one direction.")
 
 

@@ -29,11 +29,11 @@ _FACTS = {"format_version", "kind", "size", "digest"}  # the other keys of a rec
 _CONTROL_BYTES = [f"<0x{byte:02X}>" for byte in (*range(0x20), 0x7F)]
 
 
-class Frame(NamedTuple):
+class LanguageTokens(NamedTuple):
     """What tells a model the languages."""
 
-    before: tuple[int, ...]  # goes before the source's ids
-    start: tuple[int, ...]  # what the decoder reads before it writes: `bos`, and in some families a tag
+    source_prefix: tuple[int, ...]  # goes before the source's ids
+    decoder_prompt: tuple[int, ...]  # what the decoder reads before it writes: `bos`, and in some families a tag
 
 
 class Vocabulary(ABC):
@@ -86,7 +86,9 @@ class Vocabulary(ABC):
     def load(folder: Path) -> "Vocabulary":
         record = read_record(folder / VOCABULARY_RECORD, FORMAT_VERSION, _FIELDS)
         name = _FAMILIES[record["kind"]]
-        family = getattr(importlib.import_module(f"{__name__}.{name.lower()}"), name)
+        family = getattr(
+            importlib.import_module(f"{__name__}.{name.lower()}"), name.replace("Learned", "LearnedVocabulary")
+        )
         vocabulary = family.read(folder, **{key: record[key] for key in record.keys() - _FACTS})
         if (vocabulary.digest, len(vocabulary)) != (record["digest"], record["size"]):
             lost = "".join(f", or {name} is missing" for name in family.OPTIONAL_FILES if name not in vocabulary.files)
@@ -112,9 +114,9 @@ class Vocabulary(ABC):
         """The source, if it names one, and the target of a tag that `split_tag` found."""
         return None, tag
 
-    def frame(self, source: str | None, target: str | None) -> Frame:
+    def language_tokens(self, source: str | None, target: str | None) -> LanguageTokens:
         """For one of `sources` and one of `targets`, each None where there are none."""
-        return Frame((), (self.bos,))
+        return LanguageTokens((), (self.bos,))
 
     def lacking(self, characters: Set[str], *, target: bool) -> set[str]:
         """The pieces of one character that a side would need to spell `characters`."""

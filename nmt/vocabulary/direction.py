@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from nmt.errors import NmtError, named
 from nmt.text.languages import base_language, full_tag, known_language
 from nmt.text.normalizing import normalize
-from nmt.vocabulary import Frame, Vocabulary
+from nmt.vocabulary import LanguageTokens, Vocabulary
 
 # NLLB and OPUS-MT name the standard member of a macrolanguage, where people name the macrolanguage.
 _MEMBERS = {"als": "sq", "azj": "az", "gaz": "om", "khk": "mn", "kmr": "ku", "lvs": "lv", "npi": "ne", "ory": "or"}
@@ -31,14 +31,14 @@ class Direction:
         self.source, self.target = self._choose("source", source), self._choose("target", target)
         if source and not self.target and len(only := [t for s, t in vocabulary.pairs if s == self.source]) == 1:
             self.target = only[0]
-        self._frames: dict[str, Frame] = {}
+        self._tokens_by_tag: dict[str, LanguageTokens] = {}
         if target:
-            self.frame("")  # what cannot be done is refused before any text is read
+            self.language_tokens("")  # what cannot be done is refused before any text is read
 
-    def split(self, line: str) -> tuple[Frame, str]:
+    def split(self, line: str) -> tuple[LanguageTokens, str]:
         """A line's frame, and its text without any tag. A line with no text needs no languages."""
         tag, text = self.vocabulary.split_tag(normalize(line))
-        return (self.frame(tag), text.lstrip()) if text else (Frame((), (self.vocabulary.bos,)), "")
+        return (self.language_tokens(tag), text.lstrip()) if text else (LanguageTokens((), (self.vocabulary.bos,)), "")
 
     def encode(self, line: str, *, target: bool) -> list[int]:
         """A side of a training pair. A target's tag is learnt like the pieces after it."""
@@ -48,31 +48,33 @@ class Direction:
         if not (ids := self.vocabulary.encode_line(text, target=target)):
             return []
         if target:
-            return [*self.frame().start[1:], *ids] if self.vocabulary.tags_target else ids
-        return [*self.frame(tag).before, *ids]
+            return [*self.language_tokens().decoder_prompt[1:], *ids] if self.vocabulary.tags_target else ids
+        return [*self.language_tokens(tag).source_prefix, *ids]
 
-    def frame(self, tag: str = "") -> Frame:
-        if tag not in self._frames:
+    def language_tokens(self, tag: str = "") -> LanguageTokens:
+        if tag not in self._tokens_by_tag:
             source, target = self.source, self.target
             if tag:
                 typed_source, typed = self.vocabulary.languages_of(tag)
                 source, target = typed_source or source, self._choose("target", typed, f"The tag {tag}")
-            self._frames[tag] = self._frame(source, target)
-        return self._frames[tag]
+            self._tokens_by_tag[tag] = self._tokens_for(source, target)
+        return self._tokens_by_tag[tag]
 
-    def _frame(self, source: str | None, target: str | None) -> Frame:
+    def _tokens_for(self, source: str | None, target: str | None) -> LanguageTokens:
         vocabulary = self.vocabulary
         if pairs := vocabulary.pairs:
             fitting = [pair for pair in pairs if source in (None, pair[0]) and target in (None, pair[1])]
-            if len({vocabulary.frame(*pair) for pair in fitting}) == 1:  # a tag may serve several sources
-                return vocabulary.frame(*fitting[0])
+            if len({vocabulary.language_tokens(*pair) for pair in fitting}) == 1:  # a tag may serve several sources
+                return vocabulary.language_tokens(*fitting[0])
             problem = "has several pairs of languages" if fitting else f"does not translate {source} to {target}"
             choices = ", ".join(" to ".join(pair) for pair in pairs)
             raise NmtError(f"This model {problem}. With {named('source')} and {named('target')}, choose: {choices}.")
         for side, chosen, offered in ("target", target, vocabulary.targets), ("source", source, vocabulary.sources):
             if offered and not chosen:
                 raise NmtError(f"This model has several {side} languages. Give {named(side)}: {_listing(offered)}.")
-        return vocabulary.frame(source if vocabulary.sources else None, target if vocabulary.targets else None)
+        return vocabulary.language_tokens(
+            source if vocabulary.sources else None, target if vocabulary.targets else None
+        )
 
     def _choose(self, side: str, wanted: str | None, place: str | None = None) -> str | None:
         """The family's own code, where it has codes for this side."""

@@ -12,7 +12,7 @@ from nmt.vocabulary import Vocabulary
 Table = dict[str, int]
 
 
-class Imported(Vocabulary):
+class ImportedVocabulary(Vocabulary):
     """Pairs are of the source's and the target's, so that a bool `target` picks one."""
 
     _models: tuple[SentencePieceProcessor, SentencePieceProcessor]
@@ -77,7 +77,7 @@ class Imported(Vocabulary):
     def _target_id(self, piece: str) -> int:
         return self._tables[True].get(piece, self.unk)
 
-    def _changed(self, files: dict[str, bytes], **settings: Any) -> "Imported":
+    def _changed(self, files: dict[str, bytes], **settings: Any) -> "ImportedVocabulary":
         kept = {key: value for key, value in self._settings().items() if key != "kind"}
         return type(self)(self.files | files, **kept | settings)
 

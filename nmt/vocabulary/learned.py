@@ -9,13 +9,13 @@ from sentencepiece import SentencePieceTrainer
 from nmt.errors import NmtError, named
 from nmt.text.languages import split_language_tag
 from nmt.text.normalizing import normalize
-from nmt.vocabulary import Frame, Vocabulary, processor
+from nmt.vocabulary import LanguageTokens, Vocabulary, processor
 
 MODEL = "sentencepiece.model"
 _FIXED_PIECES = 4 + 256  # the special pieces, and one for each byte
 
 
-class Learned(Vocabulary):
+class LearnedVocabulary(Vocabulary):
     """With several `pairs` of languages, a tag such as `>>de<<` before the source names the target, as in OPUS-MT."""
 
     kind, FILES, wordwise = "sentencepiece", (MODEL,), True
@@ -39,8 +39,8 @@ class Learned(Vocabulary):
     def languages_of(self, tag: str) -> tuple[str | None, str]:
         return None, tag[2:-2]
 
-    def frame(self, source: str | None, target: str | None) -> Frame:
-        return Frame((self._tags[target],) if target else (), (self.bos,))
+    def language_tokens(self, source: str | None, target: str | None) -> LanguageTokens:
+        return LanguageTokens((self._tags[target],) if target else (), (self.bos,))
 
     def encode_line(self, line: str, *, target: bool) -> list[int]:
         line = self._with_known_spaces(line)
@@ -62,7 +62,7 @@ class Learned(Vocabulary):
         return self._model.piece_to_id(piece)
 
 
-def learn(lines: Iterable[str], size: int, lowercase: bool, pairs: Sequence[tuple[str, str]]) -> Learned:
+def learn(lines: Iterable[str], size: int, lowercase: bool, pairs: Sequence[tuple[str, str]]) -> LearnedVocabulary:
     tags = sorted({f">>{target}<<" for _, target in pairs})
     tidy = (normalize(line, target=True) for line in lines)
     text = [line.lower() if lowercase else line for line in tidy if line]
@@ -94,4 +94,4 @@ def learn(lines: Iterable[str], size: int, lowercase: bool, pairs: Sequence[tupl
         minloglevel=2,
         **controls,
     )
-    return Learned({MODEL: model.getvalue()}, lowercase, pairs)
+    return LearnedVocabulary({MODEL: model.getvalue()}, lowercase, pairs)

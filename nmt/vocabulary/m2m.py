@@ -5,14 +5,14 @@ import re
 from collections.abc import Set
 from typing import Any
 
-from nmt.vocabulary import Frame, Vocabulary, processor
-from nmt.vocabulary.imported import Imported, numbered, pieces_of, with_characters
+from nmt.vocabulary import LanguageTokens, Vocabulary, processor
+from nmt.vocabulary.imported import ImportedVocabulary, numbered, pieces_of, with_characters
 
 MODEL, TABLE = "sentencepiece.bpe.model", "vocab.json"
 TAG = re.compile("__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})")  # M2M100's __de__, NLLB's deu_Latn
 
 
-class M2M(Imported):
+class M2M(ImportedVocabulary):
     """M2M100 numbers its pieces in a table. NLLB has none: its ids are SentencePiece's, with padding inserted."""
 
     kind, FILES, OPTIONAL_FILES, version = "m2m", (MODEL,), (TABLE,), 2
@@ -38,8 +38,8 @@ class M2M(Imported):
         self._ids = {found[1] or found[2]: table[tag] for tag in tags if (found := TAG.fullmatch(tag))}
         self.sources = self.targets = sorted(self._ids)
 
-    def frame(self, source: str | None, target: str | None) -> Frame:
-        return Frame((self._ids[source or ""],), (self.bos, self._ids[target or ""]))
+    def language_tokens(self, source: str | None, target: str | None) -> LanguageTokens:
+        return LanguageTokens((self._ids[source or ""],), (self.bos, self._ids[target or ""]))
 
     def extended(self, characters: tuple[Set[str], Set[str]], source: str, target: str) -> Vocabulary:
         new = characters[0] | characters[1]

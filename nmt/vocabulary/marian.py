@@ -5,8 +5,8 @@ from collections.abc import Set
 from functools import cached_property
 
 from nmt.text.languages import split_language_tag
-from nmt.vocabulary import Frame, Vocabulary, processor
-from nmt.vocabulary.imported import Imported, with_characters
+from nmt.vocabulary import LanguageTokens, Vocabulary, processor
+from nmt.vocabulary.imported import ImportedVocabulary, with_characters
 
 SOURCE, TARGET, TABLE = "source.spm", "target.spm", "vocab.json"
 TARGET_TABLE = "target_vocab.json"  # only where the target has a table of its own
@@ -17,7 +17,7 @@ _ASCII |= dict.fromkeys("“”„‟«»「」『』《》", '"') | dict.fromke
 _ASCII |= dict(zip("，．：；！？（）％～", ",.:;!?()%~", strict=True))
 
 
-class Marian(Imported):
+class Marian(ImportedVocabulary):
     kind, FILES, OPTIONAL_FILES = "marian", (SOURCE, TARGET, TABLE), (TARGET_TABLE,)
 
     def __init__(self, files: dict[str, bytes], lowercase: bool = False, **ids: int) -> None:
@@ -43,8 +43,8 @@ class Marian(Imported):
     def languages_of(self, tag: str) -> tuple[str | None, str]:
         return None, tag[2:-2]
 
-    def frame(self, source: str | None, target: str | None) -> Frame:
-        return Frame((self._tables[False][f">>{target}<<"],) if target else (), (self.bos,))
+    def language_tokens(self, source: str | None, target: str | None) -> LanguageTokens:
+        return LanguageTokens((self._tables[False][f">>{target}<<"],) if target else (), (self.bos,))
 
     def encode_line(self, line: str, *, target: bool) -> list[int]:
         tag, text = self.split_tag(line)

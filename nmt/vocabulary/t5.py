@@ -5,14 +5,14 @@ from collections.abc import Set
 from typing import Any
 
 from nmt.text.languages import base_language
-from nmt.vocabulary import Frame, Vocabulary, processor
-from nmt.vocabulary.imported import Imported, numbered, pieces_of, with_characters
+from nmt.vocabulary import LanguageTokens, Vocabulary, processor
+from nmt.vocabulary.imported import ImportedVocabulary, numbered, pieces_of, with_characters
 
 MODEL = "spiece.model"
 _TAG = re.compile(r"<2([a-z]{2,3}(?:[-_][A-Za-z]{2,4})*)>")  # MADLAD's prompt is a piece, such as <2de>
 
 
-class T5(Imported):
+class T5(ImportedVocabulary):
     kind, FILES, version = "t5", (MODEL,), 2
 
     def __init__(
@@ -49,9 +49,9 @@ class T5(Imported):
     def languages_of(self, tag: str) -> tuple[str | None, str]:
         return self._languages.get(tag, (None, tag[2:-1]))
 
-    def frame(self, source: str | None, target: str | None) -> Frame:
+    def language_tokens(self, source: str | None, target: str | None) -> LanguageTokens:
         words = self._words[source, target] if target else ""
-        return Frame(tuple(self.encode_line(words, target=False)), (self.bos,))
+        return LanguageTokens(tuple(self.encode_line(words, target=False)), (self.bos,))
 
     def extended(self, characters: tuple[Set[str], Set[str]], source: str, target: str) -> Vocabulary:
         """T5 learns a pair that it lacks under a new prompt."""

@@ -19,9 +19,9 @@ from nmt.corpus.cleaning import clean
 from nmt.corpus.ids import _REMEMBERED_BYTES, Encoder
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
+from nmt.corpus.readers import Part
 from nmt.corpus.workers import ordered_map
 from nmt.errors import NmtError
-from nmt.formats import Part
 from nmt.text.normalizing import normalize
 from nmt.vocabulary import Vocabulary
 from tests.corpus.helpers import contents, dropped, pairs, training_pairs, write

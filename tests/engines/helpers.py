@@ -6,7 +6,7 @@ import torch
 
 from nmt.model.arrays import as_arrays
 from nmt.model.sequences import Sequences
-from nmt.store.models import About, TrainedModel
+from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.translating.translator import Translator
 from nmt.vocabulary import Vocabulary
 from tests.helpers import random_network
@@ -38,8 +38,10 @@ def model(seed=0, longest_source=60, biases=None, **changes):
         network.output.bias[vocabulary().eos] += 4.8
         for piece, bias in (biases or {}).items():
             network.output.bias[piece] += bias
-    about = About(source_language="en", target_language="de", longest_source=longest_source, beam=3, alpha=0.6)
-    return TrainedModel(network.shape, as_arrays(network.weights()), vocabulary(), about)
+    metadata = ModelMetadata(
+        source_language="en", target_language="de", longest_source=longest_source, beam=3, alpha=0.6
+    )
+    return TrainedModel(network.config, as_arrays(network.weights()), vocabulary(), metadata)
 
 
 def translator(trained=None, **options):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from nmt.engines.choice import settle
+from nmt.engines.choice import resolve_device
 from nmt.engines.pytorch import cache, hardware, kernels
-from nmt.model.arrays import network_of
+from nmt.model.arrays import load_network
 from nmt.model.sequences import Sequences
 from tests.engines.helpers import LINES, log_probs, model, translator
 from tests.helpers import random_network
@@ -27,7 +27,7 @@ def test_cached_steps_equal_the_whole_target_as_beams_fork_and_die(attention, ch
     monkeypatch.setattr(cache, "SparseAttention", attention)
     network, sources = random_network(**changes), [[5, 6, 3], [7] * 18 + [3], [3]]
     source = Sequences.of(sources)
-    kept = cache.Cache(source, network.remember(network.encode(source)), room=1)
+    kept = cache.Cache(source, network.project_keys_values(network.encode(source)), room=1)
     beams = [(ids, []) for ids in sources]
     for position in range(18):
         parents = torch.randint(len(beams), (20 if position == 2 else 4 + position % 2,))
@@ -41,7 +41,7 @@ def test_cached_steps_equal_the_whole_target_as_beams_fork_and_die(attention, ch
 
 
 def native(precision):
-    if settle("cpu", precision)[1] != precision:
+    if resolve_device("cpu", precision)[1] != precision:
         pytest.skip(f"this processor has no {precision}")
     return precision
 
@@ -68,7 +68,7 @@ def test_each_product_is_close_to_the_exact_one(precision, tolerance, rows, inpu
 def test_log_probabilities_are_those_of_the_plain_model(precision, tolerance):
     trained = model(d_model=48, d_k=7, d_v=9, activation="swish", norm="pre")
     for [found] in translator(trained, precision=native(precision)).search(LINES, max_length=12):
-        plain = log_probs(network_of(trained), found.source_ids, found.target_ids)
+        plain = log_probs(load_network(trained), found.source_ids, found.target_ids)
         assert (torch.tensor(found.log_probs) - torch.tensor(plain)).abs().mean() < tolerance
         assert found.score == pytest.approx(sum(found.log_probs) / ((5 + len(plain)) / 6) ** 0.6, rel=1e-5)
 
@@ -97,5 +97,5 @@ def test_bfloat16_is_never_emulated(monkeypatch, caplog):
 def test_cuda_gives_the_log_probabilities_of_the_processor(precision, tolerance, options):
     trained = model(d_model=48)
     for [found] in translator(trained, device="cuda", precision=precision).search(LINES, **options):
-        plain = log_probs(network_of(trained), found.source_ids, found.target_ids)
+        plain = log_probs(load_network(trained), found.source_ids, found.target_ids)
         assert (torch.tensor(found.log_probs) - torch.tensor(plain)).abs().mean() < tolerance

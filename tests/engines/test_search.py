@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.engines.beams import Beams
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from nmt.engines.pytorch import candidates
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.engines.rules import Request
 from nmt.engines.search import length_penalty, search
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel, save_model
 from tests.engines.helpers import log_probs, model, penalty
@@ -36,9 +36,9 @@ class ThreeWords:
 @pytest.mark.parametrize(("seed", "alpha"), [(0, 0.0), (1, 0.6), (2, 3.0)])
 def test_a_wide_beam_finds_what_exhaustive_search_finds(seed, alpha):
     network, sources = random_network(seed, vocab_size=7, decoder_layers=1), [[4, 5, 6, 6, EOS], [5, EOS]]
-    trained = TrainedModel(network.shape, as_arrays(network.weights()), ThreeWords(), None)
-    decoder = Decoder(TorchEngine([trained], "cpu", "float32", 1, 1), ThreeWords())
-    settings = Settings(beam=81, alpha=alpha, n_best=5, max_length=4)
+    trained = TrainedModel(network.config, as_arrays(network.weights()), ThreeWords(), None)
+    decoder = Generator(TorchEngine([trained], "cpu", "float32", 1, 1), ThreeWords())
+    settings = SearchConfig(beam=81, alpha=alpha, n_best=5, max_length=4)
     [found] = decoder.search([Request(tuple(ids), (2,)) for ids in sources], settings)
 
     everything = [[*words, EOS] for length in (1, 2, 3) for words in itertools.product((4, 5, 6), repeat=length)]
@@ -57,7 +57,9 @@ def run(next_piece, caps, **settings):
         expanded.append(len(beams))
         return best(beams, np.stack(list(map(next_piece, beams.sentence, beams.ids.tolist()))), width)
 
-    return search(step, Beams.start(np.zeros(len(caps), int)), np.array(caps), EOS, Settings(**settings)), sum(expanded)
+    return search(step, Beams.start(np.zeros(len(caps), int)), np.array(caps), EOS, SearchConfig(**settings)), sum(
+        expanded
+    )
 
 
 @given(st.integers(0, 999), st.sampled_from([4, 64, 700]), st.lists(st.integers(1, 5), min_size=1, max_size=4))

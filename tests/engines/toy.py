@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from nmt.engines.beams import Candidates
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from nmt.engines.rules import Request
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 from nmt.store.models import load_model
 
 
@@ -58,8 +58,8 @@ class Copier:
 
 def main(folder):
     model = load_model(Path(folder))
-    vocabulary, decoder = model.vocabulary, Decoder(Copier(len(model.weights["embeddings.weight"])), model.vocabulary)
+    vocabulary, decoder = model.vocabulary, Generator(Copier(len(model.weights["embeddings.weight"])), model.vocabulary)
     sources = vocabulary.encode_source(["The frog jumps.", "Who was reading?"])
     requests = [Request((*ids, vocabulary.eos), (vocabulary.bos,)) for ids in sources]
-    [found] = decoder.search(requests, Settings(beam=4, alpha=0.6))
+    [found] = decoder.search(requests, SearchConfig(beam=4, alpha=0.6))
     print(*vocabulary.decode([found[request][0].ids for request in requests]), sep="\n")

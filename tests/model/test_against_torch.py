@@ -14,7 +14,7 @@ from nmt.model.attention import RecordingAttention, fused_attention
 from nmt.model.embeddings import sinusoids
 from nmt.model.sequences import Sequences
 from nmt.model.transformer import Transformer
-from tests.helpers import random_network, small_shape
+from tests.helpers import random_network, small_config
 
 SOURCES = [[5, 6, 7, 8, 3], [9, 3], [4, 4, 11, 3]]
 TARGETS = [[2, 12], [2, 13, 14, 15, 16, 17], [2]]
@@ -22,8 +22,8 @@ TARGETS = [[2, 12], [2, 13, 14, 15, 16, 17], [2]]
 
 def as_torch(network):
     """torch's layers, and our parameters under torch's names."""
-    shape, pre = network.shape, network.shape.norm == "pre"
-    sizes = shape.d_model, shape.heads, shape.encoder_layers, shape.decoder_layers, shape.d_ff
+    config, pre = network.config, network.config.norm == "pre"
+    sizes = config.d_model, config.heads, config.encoder_layers, config.decoder_layers, config.d_ff
     theirs = nn.Transformer(*sizes, dropout=0.0, batch_first=True, norm_first=pre, dtype=torch.float64)
     named = {}
     for stack in ("encoder", "decoder"):
@@ -116,7 +116,7 @@ def test_dropout_acts_on_embedding_sums_and_sublayer_outputs_only():
 
 
 def test_loading_keeps_the_one_matrix_tied():
-    network = Transformer(small_shape()).load(random_network().weights())
+    network = Transformer(small_config()).load(random_network().weights())
     assert network.output.weight is network.embeddings.weight
 
 
@@ -125,14 +125,14 @@ def test_loading_keeps_the_one_matrix_tied():
     [{}, {"norm": "pre", "positions": "learned", "d_k": 2, "d_v": 7}, {"output_bias": True, "source_vocab_size": 11}],
 )
 def test_a_shape_knows_its_parameter_count(options):
-    shape = small_shape(**options)
-    assert shape.parameters == sum(parameter.numel() for parameter in Transformer(shape).parameters())
+    config = small_config(**options)
+    assert config.parameters == sum(parameter.numel() for parameter in Transformer(config).parameters())
 
 
 def test_the_gains_scale_the_last_matrix_of_each_sublayer_or_the_embeddings_and_nothing_else():
     def first_weights(*gains):
         torch.manual_seed(0)
-        return Transformer(small_shape(encoder_layers=1, decoder_layers=1)).initialize(*gains).weights()
+        return Transformer(small_config(encoder_layers=1, decoder_layers=1)).initialize(*gains).weights()
 
     plain = first_weights(1)
     last = ["encoder.0.self_attention.output", "encoder.0.feed_forward.contract", "decoder.0.self_attention.output"]

@@ -12,13 +12,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM
 
-from nmt.exchange import huggingface
+from nmt.families.exporting import huggingface
 from nmt.plots.attention import Map, Recording, Selection, readable, record
 from nmt.plots.heatmaps import panels, write_heatmaps
 from nmt.plots.page import write_page
 from nmt.store.models import save_model
 from nmt.translating.translator import Translator
-from tests.exchange.helpers import SOURCES, our_model
+from tests.families.helpers import SOURCES, our_model
 
 
 def attention_to(pieces):

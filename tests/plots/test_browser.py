@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nmt.model.arrays import network_of
+from nmt.model.arrays import load_network
 from nmt.plots.attention import Selection, record
 from nmt.plots.page import write_page
-from tests.exchange.helpers import our_model
+from tests.families.helpers import our_model
 
 SENTENCE = "a </script><script>ran=1</script><img src=x onerror=ran=1>"
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
@@ -41,7 +41,7 @@ document.body.append(Object.assign(document.createElement("pre"), {textContent: 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 def test_pointing_at_a_piece_shows_its_weights_and_the_sentence_runs_nothing(tmp_path):
     model = our_model(max_positions=80)
-    for weight in (weight for name, weight in network_of(model).weights().items() if weight.dim() == 2):
+    for weight in (weight for name, weight in load_network(model).weights().items() if weight.dim() == 2):
         weight *= 2  # sharper attention, so that one head cannot pass for another
     attention, page = record(model, SENTENCE), Path("page.html").resolve()
     write_page(attention, page, Selection())

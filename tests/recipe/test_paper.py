@@ -10,7 +10,7 @@ import pytest
 
 from nmt.model.transformer import Transformer
 from nmt.recipe import Recipe, load_recipe
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 from nmt.system import shipped
 
 BASE = 63_082_496
@@ -26,7 +26,7 @@ def test_every_documented_row_of_table_3_has_its_exact_parameter_count(cli):
     for (arguments, _), wanted in zip(rows, TABLE_3, strict=True):
         name, *rest = shlex.split(arguments)
         assert json.loads(cli("info", name, *rest, "--json").out)["parameters"] == wanted
-        network = Transformer(Shape.of(load_recipe(name, rest[1::2]).model, 37_000))
+        network = Transformer(ModelConfig.from_settings(load_recipe(name, rest[1::2]).model, 37_000))
         assert sum(parameter.numel() for parameter in network.parameters()) == wanted
 
 
@@ -41,9 +41,9 @@ def test_every_documented_row_of_table_3_has_its_exact_parameter_count(cli):
 )
 def test_the_papers_recipes(name, corpus, pieces, parameters, dropout, steps, averaged):
     recipe = load_recipe(f"recipes/{name}.yaml")
-    shape, training = Shape.of(recipe.model, pieces), recipe.training
-    assert (recipe.data.corpus, recipe.data.vocab_size, shape.parameters) == (corpus, pieces, parameters)
-    assert (shape.dropout, shape.d_k, shape.d_v, shape.norm) == (dropout, 64, 64, "post")
+    config, training = ModelConfig.from_settings(recipe.model, pieces), recipe.training
+    assert (recipe.data.corpus, recipe.data.vocab_size, config.parameters) == (corpus, pieces, parameters)
+    assert (config.dropout, config.d_k, config.d_v, config.norm) == (dropout, 64, 64, "post")
     assert (training.steps, training.average_last, training.batch_tokens) == (steps, averaged, 25_000)
     assert (training.adam_beta1, training.adam_beta2, training.adam_epsilon) == (0.9, 0.98, 1e-9)
     assert (training.label_smoothing, recipe.decoding.beam, recipe.decoding.alpha) == (0.1, 4, 0.6)

@@ -12,7 +12,7 @@ from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
 from nmt.model.arrays import as_arrays
 from nmt.store import runs
-from nmt.store.models import About, TrainedModel, load_model, save_model
+from nmt.store.models import ModelMetadata, TrainedModel, load_model, save_model
 from nmt.system.records import write_record
 from tests.engines.helpers import model
 from tests.helpers import random_network
@@ -25,9 +25,9 @@ def make_run(lowercase=False):
             Path(f"{split}.{language}").write_text("".join(f"{pair[side]}\n" for pair in pairs[:size]), "utf-8")
     prepare("train.en", "train.de", valid="valid", test="test", out="data", lowercase=lowercase, threads=1)
     data, run = PreparedData.open("data"), Path("runs/small")
-    about = About(source_language="en", target_language="de", longest_source=data.longest, beam=2, alpha=0.6)
+    metadata = ModelMetadata(source_language="en", target_language="de", longest_source=data.longest, beam=2, alpha=0.6)
     network = random_network(vocab_size=len(data.vocabulary))
-    save_model(run, TrainedModel(network.shape, as_arrays(network.weights()), data.vocabulary, about))
+    save_model(run, TrainedModel(network.config, as_arrays(network.weights()), data.vocabulary, metadata))
     place = {"relative": "../../data", "absolute": str(data.folder.resolve()), "fingerprint": data.fingerprint}
     write_record(run / runs.RECORD, runs.FORMAT_VERSION, {"data": place, "minutes": None})
 
@@ -119,6 +119,6 @@ def test_every_repeated_input_is_used_and_the_last_setting_wins(cli):
 )
 def test_a_model_of_many_languages_leaves_the_tokeniser_to_the_references(cli, claim, name, line, tokenizer):
     trained = model()
-    save_model(Path("model"), replace(trained, about=replace(trained.about, target_language=claim)))
+    save_model(Path("model"), replace(trained, metadata=replace(trained.metadata, target_language=claim)))
     Path(name).write_text(line, "utf-8")
     assert f"tok:{tokenizer}|" in cli("score", "--model", "model", "--input", "-", "--ref", name, stdin="A").out

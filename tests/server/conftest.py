@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from tests.server.helpers import MODEL, PATIENCE, Model, serving
 
 
@@ -41,7 +41,7 @@ def backwards():
 @pytest.fixture
 def model(monkeypatch, serve):
     """Notes each batch that the real model searches, and can hold it up."""
-    watched, search = Model([], threading.Event(), threading.Semaphore(0)), Decoder.search
+    watched, search = Model([], threading.Event(), threading.Semaphore(0)), Generator.search
 
     def held(self, requests, settings):
         watched.batches.append(len(requests))
@@ -49,7 +49,7 @@ def model(monkeypatch, serve):
         return search(self, requests, settings)
 
     watched.free.set()
-    monkeypatch.setattr(Decoder, "search", held)
+    monkeypatch.setattr(Generator, "search", held)
     monkeypatch.setattr("nmt.translating.pipeline.check", lambda *_: None)  # A retry would be a batch of its own.
     yield watched
     watched.release()

@@ -17,7 +17,7 @@ from tests.server.helpers import BREAD, BROT, MODEL, PAIR, PATIENCE, Server, ans
 # The real command, with a model that waits for as long as a file exists.
 HELD = """
 import os, time, nmt.cli
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Decoder
 def search(*arguments, search=Decoder.search):
     while os.path.exists("hold"):
         time.sleep(0.01)

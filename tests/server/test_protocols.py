@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.exchange.pretrained import write_m2m
+from tests.families.pretrained import write_m2m
 from tests.server.helpers import ANNA, BREAD, BROT, HUNGRIG, MODEL, PAIR
 
 ENGLISH, GERMAN = "The children are playing in the garden.", "Die Kinder spielen heute im Garten."

@@ -7,7 +7,7 @@ from itertools import islice, permutations
 import pytest
 
 import nmt
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, PAIR, answer
 
 WORDS = "bread", "soup", "is", "the", "and", "Anna", "hungry"
@@ -61,7 +61,7 @@ def test_each_gets_the_librarys_result_whatever_else_is_in_flight(serve):
 
 
 def test_a_failure_reaches_only_its_own_request_and_the_log_holds_no_text(server, model, monkeypatch, caplog):
-    search = Decoder.search
+    search = Generator.search
 
     def failing(self, requests, settings):
         if any("John" in self.vocabulary.decode([request.source])[0] for request in requests):
@@ -69,7 +69,7 @@ def test_a_failure_reaches_only_its_own_request_and_the_log_holds_no_text(server
         return search(self, requests, settings)
 
     sick = "Is John sick?"
-    monkeypatch.setattr(Decoder, "search", failing)
+    monkeypatch.setattr(Generator, "search", failing)
     model.hold()
     sent = [server.begin({"q": BREAD})]
     model.until_batch(1)

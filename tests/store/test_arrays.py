@@ -18,8 +18,8 @@ from nmt.model.embeddings import sinusoids
 from nmt.store.models import load_model, save_model
 from nmt.store.positions import position_table
 from nmt.store.tensors import read_tensors
-from tests.exchange.helpers import our_model, write_marian
-from tests.helpers import small_shape
+from tests.families.helpers import our_model, write_marian
+from tests.helpers import small_config
 
 MODEL = Path("model")
 WIDTHS = [torch.float64, torch.float32, torch.float16, torch.bfloat16]
@@ -60,7 +60,7 @@ def test_the_fingerprint_follows_the_files():
 
 @pytest.mark.parametrize("d_model", [15, 48])
 def test_the_table_of_positions_is_the_networks(d_model):
-    np.testing.assert_allclose(position_table(small_shape(d_model=d_model), {}), sinusoids(256, d_model), atol=1e-7)
+    np.testing.assert_allclose(position_table(small_config(d_model=d_model), {}), sinusoids(256, d_model), atol=1e-7)
 
 
 def test_models_open_average_and_export_without_torch():
@@ -72,7 +72,7 @@ def test_models_open_average_and_export_without_torch():
     program = """
 import sys, nmt
 sys.modules["torch"] = None
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 open_model("a"), open_model("opus")
 assert not {"yaml", "huggingface_hub"} & sys.modules.keys()
 assert len(nmt.average("a", "b", out="mean").models) == 2

@@ -11,12 +11,12 @@ import pytest
 
 import nmt
 from nmt.corpus.prepared import PreparedData, data_of
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.store import runs
 from nmt.store.models import save_model
 from nmt.training.running.run import Run
-from tests.exchange.helpers import write_marian
-from tests.exchange.pretrained import write_m2m, write_t5
+from tests.families.helpers import write_marian
+from tests.families.pretrained import write_m2m, write_t5
 
 RELEASE = Path(__file__).parents[1] / "releases/a7e3590"
 CHECKPOINT = "half/checkpoints/step-0000300"

@@ -16,7 +16,7 @@ from nmt.errors import NmtError
 from nmt.system import outputs
 from nmt.system.claims import claim_file, claim_run, is_part
 
-RELEASE = Path(__file__).parents[1] / "releases" / "a7e3590"
+RELEASE = Path(__file__).parents[1] / "releases" / "8ed1684"
 FILES = {
     "translate": ("translate text/test.en --model finished --precision float32 --bare --max-length 3", "out.de"),
     "attend": ("attend Hello --model finished", "out.html"),
@@ -256,7 +256,8 @@ def test_no_input_is_replaced(cli, line):
 
 @each(FOLDERS)
 def test_the_current_folder_is_filled_and_not_swapped_away(command, monkeypatch):
-    shutil.rmtree("huggingface")  # here that word names a format
+    for word in ("huggingface", "average"):  # Here these name a format and a command, and no folder.
+        shutil.rmtree(word)
     command.arguments = [f"../{word}" if Path(word).exists() else word for word in command.arguments]
     command.out.mkdir()
     monkeypatch.chdir(command.out)
@@ -304,6 +305,7 @@ def test_python_is_refused_alike_in_its_own_words(call):
 
 @pytest.mark.parametrize(("name", "out"), [("prepare", "data"), ("export", "huggingface"), ("export", "ctranslate2")])
 def test_a_folder_without_checksums_is_left_alone(cli, name, out):
+    Path(out, "nmt-files.json").unlink()
     assert "Move that away, or name a new folder" in Command(name, cli).refuses(out, way_out="")
 
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import nmt
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe.settings import AUGMENTATIONS, TrainingSettings
-from nmt.training import augmenting
-from nmt.training.batches import Updates
+from nmt.training.data import augmenting
+from nmt.training.data.batches import Updates
 from tests.corpus.helpers import pairs
-from tests.exchange.pretrained import write_t5
+from tests.families.pretrained import write_t5
 from tests.training.helpers import stop_after, weights
 
 ALL = dict.fromkeys(AUGMENTATIONS, 0.5)

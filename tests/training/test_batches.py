@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nmt.corpus.parts import Origin, laid_out
 from nmt.corpus.prepared import Side
 from nmt.recipe.settings import TrainingSettings
-from nmt.training.batches import Updates
+from nmt.training.data.batches import Updates
 
 
 def fake_data(lengths):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from nmt.errors import NmtError
 from nmt.recipe import changed, load_recipe
 from nmt.store import runs
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
 from nmt.training.learner import Learner
 from nmt.training.running import budget, reporting
 from nmt.training.running.start import train
@@ -73,7 +73,9 @@ def choose(corpus_tokens, seconds):
     """On a machine that trains a million weights at 20,000 tokens a second."""
     data = SimpleNamespace(vocabulary=range(8000), pairs=0, target=SimpleNamespace(ids=range(corpus_tokens)))
     return budget.choose_recipe(
-        data, seconds, lambda recipe: recipe.training.batch_tokens * Shape.of(recipe.model, 8000).parameters / 2e10
+        data,
+        seconds,
+        lambda recipe: recipe.training.batch_tokens * ModelConfig.from_settings(recipe.model, 8000).parameters / 2e10,
     )
 
 

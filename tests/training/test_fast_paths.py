@@ -16,8 +16,8 @@ from nmt.engines.pytorch import hardware
 from nmt.errors import NmtError
 from nmt.model.sequences import Sequences
 from nmt.recipe.settings import TrainingSettings
-from nmt.training.batches import Pairs, Sentences
 from nmt.training.cpu_paths import WindowDropout
+from nmt.training.data.batches import Pairs, Sentences
 from nmt.training.execution import choose_dtype, plan_execution
 from nmt.training.learner import Learner
 from nmt.training.loop import prefetched
@@ -48,7 +48,7 @@ def plain_gradients(network, sources, targets):
 def tuned_gradients(network, sources, targets, device=CPU, **changes):
     settings = TrainingSettings(precision="float32")
     learner = Learner(
-        copy.deepcopy(network), settings, replace(plan_execution(network.shape, settings, device), **changes)
+        copy.deepcopy(network), settings, replace(plan_execution(network.config, settings, device), **changes)
     )
     learner.optimizer.step = lambda rate: None
     pairs = Pairs(Sentences.of(sources), Sentences.of(targets), SPECIALS)
@@ -166,7 +166,7 @@ def with_a_dying_unit(optimizer, updates):
     """A learner after `updates`, in which one hidden unit fired for the first update alone."""
     network = random_network()
     settings = TrainingSettings(precision="float32", optimizer=optimizer, adam_beta1=0.6, muon_momentum=0.6)
-    learner = Learner(network, settings, plan_execution(network.shape, settings, CPU))
+    learner = Learner(network, settings, plan_execution(network.config, settings, CPU))
     pairs = Pairs(Sentences.of(SOURCES), Sentences.of(TARGETS), SPECIALS)
     for step in range(1, updates + 1):
         network.encoder[0].feed_forward.expand.bias.data[0] = 3 if step == 1 else -100

@@ -14,7 +14,7 @@ from nmt.corpus.parts import Origin, laid_out
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
-from nmt.training.mixing import Mixture
+from nmt.training.data.mixing import Mixture
 from tests.corpus.helpers import training_pairs, write
 from tests.server.helpers import serving
 

@@ -14,8 +14,8 @@ from nmt.corpus.prepared import PreparedData
 from nmt.recipe import load_recipe
 from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
-from nmt.training.batches import Updates
-from nmt.training.mixing import Mixture
+from nmt.training.data.batches import Updates
+from nmt.training.data.mixing import Mixture
 from tests.corpus.helpers import pairs, training_pairs, write
 from tests.training.helpers import stop_after, weights
 

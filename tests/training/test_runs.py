@@ -13,7 +13,7 @@ from torch.testing import assert_close
 
 from nmt.corpus.prepared import PreparedData
 from nmt.engines.pytorch import hardware
-from nmt.model.arrays import network_of
+from nmt.model.arrays import load_network
 from nmt.model.sequences import Sequences
 from nmt.recipe import load_recipe
 from nmt.recipe.settings import ModelSettings, TrainingSettings
@@ -94,13 +94,13 @@ def test_a_run_holds_its_log_recipe_and_model(cli, tiny):
     events = [json.loads(line) for line in Path("runs/tiny/log.jsonl").read_text().splitlines()]
     assert [(e["event"], e["step"]) for e in events if e["event"] != "train"] == [("valid", 3), ("final", 6)]
     assert losses("runs/tiny")[-1] < losses("runs/tiny")[0]
-    assert load_model(Path("runs/tiny")).about.alpha == 0.9
+    assert load_model(Path("runs/tiny")).metadata.alpha == 0.9
     assert weights(train("runs/tiny/recipe.yaml", out="again").folder) == weights("runs/tiny")
 
 
 def test_validation_perplexity_is_the_unsmoothed_cross_entropy_of_the_chosen_pairs(tiny, small_data):
     outcome, data = train(tiny), PreparedData.open(small_data)
-    network, vocabulary = network_of(load_model(outcome.folder)), data.vocabulary
+    network, vocabulary = load_network(load_model(outcome.folder)), data.vocabulary
     sources, references = (side[::3] for side in data.text("valid"))  # 2 of the 6
     sources, targets = vocabulary.encode_source(sources), vocabulary.encode_target(references)
     states = network(Sequences.of([[*ids, 3] for ids in sources]), Sequences.of([[2, *ids] for ids in targets]))
@@ -115,7 +115,7 @@ def test_the_final_model_is_the_mean_of_the_last_checkpoints_and_the_rest_are_pr
     assert list(saved) == [6, 8, 10, 11]
     assert [(folder / "optimizer.safetensors").exists() for folder in saved.values()] == [False, False, True, True]
     parts = [load_file(folder / "model.safetensors") for folder in saved.values()]
-    for name, weight in network_of(load_model(Path("runs/tiny"))).weights().items():
+    for name, weight in load_network(load_model(Path("runs/tiny"))).weights().items():
         assert_close(weight, torch.stack([part[name] for part in parts]).mean(0))
     cli("average", "runs/tiny", "--out", "mean")
     assert weights("mean") == weights("runs/tiny")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.store import runs
 from nmt.system import outputs
 from nmt.training.learner import Objective

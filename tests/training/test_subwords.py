@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe.settings import TrainingSettings
-from nmt.training.batches import Updates
+from nmt.training.data.batches import Updates
+from nmt.training.data.subwords import Splitter
 from nmt.training.running.start import train
-from nmt.training.subwords import Splitter
 from tests.training.helpers import stop_after, weights
 
 PIECES = ["<s>", "<", "s>", "a", "b", "ab", "ba", "aba", "abab", "c"]

@@ -68,7 +68,7 @@ def mirror(edit=str, head=(1, 2), late=False, known=None):
     """A translator that runs it, with the vocabulary above or the `known` one."""
     known = known or vocabulary()
     made = translator(replace(model(longest_source=200, max_positions=256, vocab_size=len(known)), vocabulary=known))
-    made._decoder = Mirror(made._decoder, edit, head, late)
+    made._generator = Mirror(made._generator, edit, head, late)
     if edit is not str:  # which would mislead the choice of heads
         made._heads = _heads()
     return made

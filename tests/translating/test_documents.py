@@ -148,7 +148,7 @@ def test_a_message_of_several_lines_is_found_in_the_memory_and_keeps_its_layout(
     translator = mirror()
     translator.translate_file(name, "out", memory={"Old frog.\nGreen %s": "Alt & <grün>\n  %s\0\nEnde\n"})
     assert expected in Path("out").read_text()
-    assert not translator._decoder.searched
+    assert not translator._generator.searched
 
 
 def test_jsonl_tells_which_lines_to_read_and_the_command_counts_them(translate):
@@ -173,7 +173,7 @@ def test_fragments_share_their_sentences():
     translator = mirror()
     fragments = ["<p>old frog</p>", "", "old frog<hr>a &lt; b"]
     assert translate_markup(translator, fragments, "html") == ["<p>frog old</p>", "", "frog old<hr>b &lt; a"]
-    assert len(translator._decoder.searched) == 2
+    assert len(translator._generator.searched) == 2
 
 
 def test_python_translates_lines_too_and_refuses_an_unknown_kind():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from nmt.store.models import save_model
 from nmt.translating.files import journal
 from nmt.translating.translator import Translator
@@ -47,7 +47,7 @@ def interruptible(cli, monkeypatch):
     save_model(Path("model"), model())
     monkeypatch.setattr(journal, "_FIRST_CHUNK", 100)
     monkeypatch.setattr(journal, "physical_cores", lambda: 1)
-    search = Decoder.search
+    search = Generator.search
 
     def run(*arguments, stop_after=None):
         searched = []
@@ -58,7 +58,7 @@ def interruptible(cli, monkeypatch):
             searched.extend(requests)
             return search(self, requests, settings)
 
-        monkeypatch.setattr(Decoder, "search", counted)
+        monkeypatch.setattr(Generator, "search", counted)
         flags = "--model=model", "--precision=float32", "--bare", "--max-length=9"
         return cli("translate", *arguments, *flags, status=0 if stop_after is None else 130), searched
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from nmt.engines.rules import Request
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 from tests.engines.helpers import LINES, model, translator, vocabulary
 from tests.translating.mirror import mirror
 
@@ -69,7 +69,7 @@ def best(translating, line, **options):
 
 
 def read_by(translating):
-    return translating.vocabulary.decode([request.source for request in translating._decoder.searched])
+    return translating.vocabulary.decode([request.source for request in translating._generator.searched])
 
 
 @settings(max_examples=40)
@@ -94,7 +94,7 @@ def test_a_tidy_sentence_without_problems_gets_exactly_the_search(babbler):
     requests = [Request((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
     searched = {
         request: ranked
-        for batch in babbler._decoder.search(requests, Settings(3, 0.6))
+        for batch in babbler._generator.search(requests, SearchConfig(3, 0.6))
         for request, ranked in batch.items()
     }
     assert [one.target_ids for one in found] == [searched[request][0].ids for request in requests]
@@ -106,8 +106,10 @@ def test_allowing_the_unknown_piece_changes_only_the_translations_that_hold_it()
     known, outcomes = vocabulary(), set()
     requests = [Request((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
     for bias in (tenths / 10 for tenths in range(0, 80, 4)):
-        decoder = Decoder(translator(model(biases={known.unk: bias}))._engine, known)
-        [banned], [allowed] = (list(decoder.search(requests, Settings(3, 0.6, allow_unknown=a))) for a in (False, True))
+        decoder = Generator(translator(model(biases={known.unk: bias}))._engine, known)
+        [banned], [allowed] = (
+            list(decoder.search(requests, SearchConfig(3, 0.6, allow_unknown=a))) for a in (False, True)
+        )
         for request in requests:
             outcome = "again" if not allowed[request] else "unknown" if known.unk in allowed[request][0].ids else "same"
             assert outcome != "same" or allowed[request][0].ids == banned[request][0].ids
@@ -210,13 +212,13 @@ def test_a_retry_that_is_no_better_is_not_kept():
 
 def test_forcing_a_term_never_returns_a_loop():
     translating = mirror()
-    answer = translating._decoder._answer
+    answer = translating._generator._answer
 
     def looping_after_a_prefix(request):
         found = answer(request)
         return found._replace(ids=found.ids[:-1] * 5 + found.ids[-1:]) if request.prefix else found
 
-    translating._decoder._answer = looping_after_a_prefix
+    translating._generator._answer = looping_after_a_prefix
     found = best(translating, "Old green frog", glossary={"green": "grün"})
     assert (found.text, found.problems) == ("frog grün Old", [])
 
@@ -236,7 +238,7 @@ def test_a_run_ends_with_the_counts_and_first_lines_of_its_problems(caplog):
 
 
 def test_chinese_sentences_are_joined_without_spaces():
-    chinese = translator(replace(model(), about=replace(model().about, target_language="zh-CN")))
+    chinese = translator(replace(model(), metadata=replace(model().metadata, target_language="zh-CN")))
     one_by_one = chinese.translate(LINES[:2], retry=False)
     assert chinese.translate([" ".join(LINES[:2])], retry=False) == ["".join(one_by_one)]
 
@@ -244,7 +246,7 @@ def test_chinese_sentences_are_joined_without_spaces():
 @given(st.text("ao .,?", max_size=200), st.integers(8, 30))
 def test_a_line_longer_than_the_model_has_seen_is_cut_into_parts_that_fit(line, most):
     translating = mirror()
-    translating._about = replace(translating._about, longest_source=most)
+    translating._metadata = replace(translating._metadata, longest_source=most)
     text = best(translating, line, bare=True).text
-    assert all(len(request.source) - 1 <= most for request in translating._decoder.searched)
+    assert all(len(request.source) - 1 <= most for request in translating._generator.searched)
     assert sorted(re.findall("[ao]", text.lower())) == sorted(re.findall("[ao]", line))

@@ -58,7 +58,7 @@ def test_terms_replace_the_words_that_translate_them_and_may_differ_from_call_to
 def test_a_sentence_that_uses_its_terms_is_searched_once():
     translator = mirror(lambda text: text.replace("frog", "FROSCHES"))
     assert translator.translate(["green frog"], glossary={"frog": "Frosch", "toad": "Kröte"}) == ["FROSCHES green"]
-    assert len(translator._decoder.searched) == 1
+    assert len(translator._generator.searched) == 1
 
 
 @settings(max_examples=6)
@@ -137,7 +137,7 @@ def test_a_memory_answers_exact_matches_without_the_model():
     assert [(one.text, one.from_memory, one.confidence) for one in found] == [
         (text, True, 1) for text in (" Der Frosch.", "Hallo %s", "Kaffee")
     ]
-    assert translator._decoder.searched == []
+    assert translator._generator.searched == []
     [[other]] = translator.search(["the frog."], memory=memory)
     assert (other.text, other.from_memory) == ("frog. the", False)
 

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt import NmtError, Translator
-from nmt.engines.decoder import Decoder
+from nmt.engines.generator import Generator
 from nmt.engines.pytorch import engine
-from nmt.model.arrays import network_of
+from nmt.model.arrays import load_network
 from nmt.vocabulary import Vocabulary
 from tests.engines.helpers import LINES, distributions, log_probs, model, translator, vocabulary
 
@@ -71,9 +71,9 @@ def test_any_line_gives_exactly_one_line(shared, lines):
 
 
 def test_blank_and_repeated_lines_do_not_reach_the_model(shared, monkeypatch):
-    read, search = [], Decoder.search
+    read, search = [], Generator.search
     monkeypatch.setattr(
-        Decoder, "search", lambda self, batch, settings: read.extend(batch) or search(self, batch, settings)
+        Generator, "search", lambda self, batch, settings: read.extend(batch) or search(self, batch, settings)
     )
     first, *blank, again = shared.translate(["A frog", "", " \u00a0\t", "\u200b \u200f", "A  frog "], retry=False)
     assert (blank, again, len(read)) == (["", "", ""], first, 1)
@@ -101,7 +101,7 @@ def test_asking_for_more_translations_never_changes_the_best(shared):
 
 def test_beam_one_is_greedy(shared):
     for [found] in shared.search(LINES, beam=1, bare=True):
-        chances = distributions(network_of(model()), found.source_ids, found.target_ids)
+        chances = distributions(load_network(model()), found.source_ids, found.target_ids)
         chances[:, vocabulary().banned] = chances[0, EOS] = -math.inf
         assert found.target_ids == chances.argmax(1).tolist()
 
@@ -131,7 +131,7 @@ def test_min_length_holds_back_the_end():
 def test_no_repeat_ngram_bans_exactly_the_repeats(n):
     looping = model(biases={EOS: -100, 300: 30, 301: 20})
     [[found]] = translator(looping).search(["A"], beam=1, no_repeat_ngram=n, max_length=12)
-    ids, chances = found.target_ids, distributions(network_of(looping), found.source_ids, found.target_ids)
+    ids, chances = found.target_ids, distributions(load_network(looping), found.source_ids, found.target_ids)
     chances[:, vocabulary().banned] = -math.inf
     for place in range(len(ids)):
         for start in range(place - n + 1):
@@ -146,7 +146,7 @@ def test_forced_scores_agree_with_the_search_and_with_the_plain_model(shared):
     forced = shared.score(LINES, [one.target_ids for one in found], alpha=1.1)
     assert [one.score for one in forced] == pytest.approx([one.score for one in found], abs=1e-3)
     [given, too_long] = shared.score(["A frog", "A"], ["Der Frosch", "x " * 64])
-    plain = log_probs(network_of(model()), given.source_ids, given.target_ids)
+    plain = log_probs(load_network(model()), given.source_ids, given.target_ids)
     assert given.log_probs == pytest.approx(plain, abs=1e-3)
     assert given.target_ids[-1] == EOS
     assert math.isnan(too_long.score)
@@ -162,7 +162,7 @@ def test_a_blank_pair_scores_as_a_blank_line_does_in_a_search(shared):
 def test_an_ensemble_averages_probabilities():
     models = [model(0), model(1, d_model=18, decoder_layers=1)]
     for [found] in translator(models).search(LINES, max_length=8):
-        each = torch.tensor([log_probs(network_of(one), found.source_ids, found.target_ids) for one in models])
+        each = torch.tensor([log_probs(load_network(one), found.source_ids, found.target_ids) for one in models])
         assert found.log_probs == pytest.approx(each.exp().mean(0).log().tolist(), abs=1e-3)
 
 
@@ -170,13 +170,13 @@ def test_an_ensemble_needs_one_vocabulary_and_one_direction():
     with pytest.raises(NmtError, match="different vocabularies"):
         Translator([model(), replace(model(), vocabulary=Vocabulary.learn(LINES, 300))])
     with pytest.raises(NmtError, match="different languages"):
-        Translator([model(), replace(model(), about=replace(model().about, target_language="en"))])
+        Translator([model(), replace(model(), metadata=replace(model().metadata, target_language="en"))])
 
 
 @pytest.mark.parametrize(("temperature", "top_k"), [(1.0, None), (0.5, None), (3.0, 3)])
 def test_samples_follow_the_distribution(shared, temperature, top_k):
     [found] = shared.search(["A"], sample=True, n_best=1000, max_length=1, temperature=temperature, top_k=top_k)
-    [logits] = distributions(network_of(model()), found[0].source_ids, [EOS])
+    [logits] = distributions(load_network(model()), found[0].source_ids, [EOS])
     logits[[*vocabulary().banned, *vocabulary().blank, EOS]] = -math.inf
     logits[logits < logits.topk(top_k or len(logits)).values[-1]] = -math.inf
     counts = Counter(one.target_ids[0] for one in found)

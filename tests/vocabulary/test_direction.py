@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import nmt
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.vocabulary.direction import Direction, matching, ordinary
-from tests.exchange.helpers import our_vocabulary
-from tests.exchange.pretrained import PROMPTS, write_t5
+from tests.families.helpers import our_vocabulary
+from tests.families.pretrained import PROMPTS, write_t5
 
 NLLB = "ace_Arab ace_Latn arb_Arab arz_Arab deu_Latn nno_Latn nob_Latn srp_Cyrl zho_Hans zho_Hant zsm_Latn".split()  # noqa: SIM905
 
@@ -36,8 +36,8 @@ def test_every_code_that_is_listed_finds_its_own():
 
 
 def test_a_model_of_one_pair_takes_that_pair_and_refuses_another():
-    assert Direction(our_vocabulary(), "English", "de-CH", ("en", "de")).frame() == ((), (2,))
-    assert Direction(our_vocabulary(), "nl", "de", ("mul", "de")).frame() == ((), (2,))
+    assert Direction(our_vocabulary(), "English", "de-CH", ("en", "de")).language_tokens() == ((), (2,))
+    assert Direction(our_vocabulary(), "nl", "de", ("mul", "de")).language_tokens() == ((), (2,))
     with pytest.raises(nmt.NmtError, match=r"`target='fr'` .* only target language is de"):
         Direction(our_vocabulary(), None, "fr", ("en", "de"))
 
@@ -45,13 +45,15 @@ def test_a_model_of_one_pair_takes_that_pair_and_refuses_another():
 def test_t5_takes_a_typed_prompt_lists_its_choices_and_learns_a_new_pair():
     write_t5(Path("t5"))
     vocabulary = open_model("t5").vocabulary
-    french = Direction(vocabulary, target="fr").frame()
+    french = Direction(vocabulary, target="fr").language_tokens()
     assert Direction(vocabulary, target="de").split(f"{PROMPTS['fr']}a frog") == (french, "a frog")
     with pytest.raises(nmt.NmtError, match="en to de, en to fr"):
         Direction(vocabulary).split("a frog")
     with pytest.raises(nmt.NmtError, match=r"`target='es'` .*: de, fr\.$"):
         Direction(vocabulary, target="es")
     extended = vocabulary.extended((set(), set()), "de", "es")
-    assert extended.decode([Direction(extended, target="es").frame().before]) == ["translate de to es:"]
+    assert extended.decode([Direction(extended, target="es").language_tokens().source_prefix]) == [
+        "translate de to es:"
+    ]
     with pytest.raises(nmt.NmtError, match="does not translate de to fr"):
         Direction(extended, "de", "fr")

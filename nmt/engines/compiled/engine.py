@@ -38,9 +38,9 @@ class CompiledEngine:
     device, precision = "cpu", "int8"
 
     def __init__(self, models: Sequence[TrainedModel], core: ctypes.CDLL, threads: int, workers: int) -> None:
-        self._shape, self.vocab_size = models[0].shape, models[0].shape.vocab_size
-        self._source_size = min(model.shape.source_vocab_size or self.vocab_size for model in models)
-        self.max_positions = min(model.shape.max_positions for model in models)
+        self._config, self.vocab_size = models[0].config, models[0].config.vocab_size
+        self._source_size = min(model.config.source_vocab_size or self.vocab_size for model in models)
+        self.max_positions = min(model.config.max_positions for model in models)
         self._core, self._programs, self._threads, self._workers = core, Programs(models, core), threads, workers
         self._idle: list[Workspace] = []
         self._current, self._crowding = threading.local(), Crowding()
@@ -110,7 +110,7 @@ class CompiledEngine:
 
     def attend(self, sources: Sequence[Ids], read: Sequence[Ids]) -> list[np.ndarray]:
         space, source, lengths = self._current.space, self._encode(sources), list(map(len, read))
-        layers, heads, together = self._shape.decoder_layers, self._shape.heads, math.gcd(self._shape.heads, LANES)
+        layers, heads, together = self._config.decoder_layers, self._config.heads, math.gcd(self._config.heads, LANES)
         record = np.zeros((layers, sum(lengths), heads // together, source.longest, LANES), np.float32)
         space.point(space.views[SOURCE], _FLOAT, record=record)
         space.views[SOURCE].longest = source.longest

@@ -12,8 +12,8 @@ import numpy as np
 
 from nmt.engines.compiled.library import GROUP, LANES, aligned
 from nmt.errors import NmtError
+from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
-from nmt.store.shape import Shape
 from nmt.system import cache_folder
 from nmt.system.outputs import atomic_file
 
@@ -55,13 +55,13 @@ def by_lanes(heads: int, size: int) -> np.ndarray:
 
 def pack(model: TrainedModel, core: ctypes.CDLL) -> dict[str, Matrix]:
     """Each matrix by its name. One at a time is held in float32, the largest first."""
-    orders = _orders(model.shape)
+    orders = _orders(model.config)
     memory = aligned(sum(len(rows) * (len(columns) + 4) for rows, columns in orders.values()), np.uint8)
     matrices, rest = {}, memory
     for name, (rows, columns) in orders.items():
         weights, scales, rest = np.split(rest, [len(rows) * len(columns), len(rows) * (len(columns) + 4)])
         matrices[name] = Matrix(weights.reshape(len(rows), -1), scales.view(np.float32), rows)
-    cached = model.fingerprint and model.shape.parameters >= _CACHED_FROM
+    cached = model.fingerprint and model.config.parameters >= _CACHED_FROM
     if cached and _read_cached(model, memory):
         return matrices
     for name, (rows, columns) in orders.items():
@@ -75,17 +75,17 @@ def pack(model: TrainedModel, core: ctypes.CDLL) -> dict[str, Matrix]:
     return matrices
 
 
-def _orders(shape: Shape) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def _orders(config: ModelConfig) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """The order of each matrix's rows, and of its columns."""
-    keys, values = by_lanes(shape.heads, shape.d_k), by_lanes(shape.heads, shape.d_v)
+    keys, values = by_lanes(config.heads, config.d_k), by_lanes(config.heads, config.d_v)
     stacks = {
         "project.weight": [keys, keys, values],
         "query.weight": [keys],
         "key_value.weight": [keys, values],
-        "expand.weight": [in_order(shape.d_ff)] * (1 + shape.gated),
+        "expand.weight": [in_order(config.d_ff)] * (1 + config.gated),
     }
     orders = {}
-    for name, size in sorted(shape.weights.items(), key=lambda item: -math.prod(item[1])):
+    for name, size in sorted(config.weights.items(), key=lambda item: -math.prod(item[1])):
         if len(size) == 2 and name != "embeddings.positions" and "relative" not in name:
             parts = stacks.get(".".join(name.split(".")[-2:]), [in_order(size[0])])
             starts = np.cumsum([0, *(part.max() + 1 for part in parts[:-1])])

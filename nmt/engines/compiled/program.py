@@ -34,8 +34,8 @@ class Programs:
     def __init__(self, models: Sequence[TrainedModel], core: ctypes.CDLL) -> None:
         networks: list[Network] = []
         for model in models:
-            networks.append(Network(model, core, sum(network.shape.decoder_layers for network in networks)))
-        logits, columns = [], padded(models[0].shape.vocab_size)
+            networks.append(Network(model, core, sum(network.config.decoder_layers for network in networks)))
+        logits, columns = [], padded(models[0].config.vocab_size)
         for network in networks:
             logits += network.decoder + network.output
             if len(networks) > 1:
@@ -47,7 +47,7 @@ class Programs:
         self.step = Program([*logits, {"kind": Kind.CHOOSE, **last}])
         self.score = Program([*logits, {"kind": Kind.PICK, **last}])
         self.attend = Program(networks[0].decoder)
-        self.layers = sum(network.shape.decoder_layers for network in networks)
+        self.layers = sum(network.config.decoder_layers for network in networks)
         self.slot_words = max(network.keys + network.values for network in networks) // 2
         self.step_bytes = sum(spec["weights"].size for spec in logits if spec["kind"] == Kind.PRODUCT)
 
@@ -56,14 +56,14 @@ class Network:
     """One model's operations. Its keys and values take the caches' layers from `first_layer` on."""
 
     def __init__(self, model: TrainedModel, core: ctypes.CDLL, first_layer: int) -> None:
-        self.model, self.shape, self.matrices = model, model.shape, pack(model, core)
-        shape, self.width = model.shape, padded(model.shape.d_model)
-        self.keys, self.values = len(by_lanes(shape.heads, shape.d_k)), len(by_lanes(shape.heads, shape.d_v))
-        layers, positions = range(shape.decoder_layers), self.positions()
+        self.model, self.config, self.matrices = model, model.config, pack(model, core)
+        config, self.width = model.config, padded(model.config.d_model)
+        self.keys, self.values = len(by_lanes(config.heads, config.d_k)), len(by_lanes(config.heads, config.d_v))
+        layers, positions = range(config.decoder_layers), self.positions()
 
-        source_matrix = "embeddings.source_weight" if shape.source_vocab_size else "embeddings.weight"
+        source_matrix = "embeddings.source_weight" if config.source_vocab_size else "embeddings.weight"
         self.encoder, distances = self.embed(source_matrix, positions), self.distances("encoder")
-        for name in (f"encoder.{layer}" for layer in range(shape.encoder_layers)):
+        for name in (f"encoder.{layer}" for layer in range(config.encoder_layers)):
             self.encoder += self.self_attention(name, SOURCE, first_layer, distances) + self.feed_forward(name)
         self.encoder += self.top_norm("encoder_norm")
         for layer in layers:  # the first layer's room has served the encoder until now
@@ -95,7 +95,7 @@ class Network:
         )
 
     def feed_forward(self, name: str) -> list[Spec]:
-        activation = {"activation": ACTIVATIONS.index(self.shape.activation), "gated": self.shape.gated}
+        activation = {"activation": ACTIVATIONS.index(self.config.activation), "gated": self.config.gated}
         return self.residual(
             f"{name}.feed_forward_residual",
             self.product(f"{name}.feed_forward.expand", STATE, WIDE),
@@ -104,24 +104,24 @@ class Network:
 
     def residual(self, name: str, *sublayer: Spec) -> list[Spec]:
         first, *middle, last = *sublayer[:-1], sublayer[-1] | {"adds": True}
-        if self.shape.norm == "pre":
+        if self.config.norm == "pre":
             return [self.norm(f"{name}.norm", NORMED), first | {"read": NORMED}, *middle, last]
         return [first, *middle, last, self.norm(f"{name}.norm", STATE)]
 
     def top_norm(self, name: str) -> list[Spec]:
-        return [self.norm(name, STATE)] if self.shape.norm == "pre" else []
+        return [self.norm(name, STATE)] if self.config.norm == "pre" else []
 
     def embed(self, name: str, positions: Spec) -> list[Spec]:
         weights, scales, _ = self.matrices[name]
-        factor = math.sqrt(self.shape.d_model) if self.shape.scale_embeddings else 1
+        factor = math.sqrt(self.config.d_model) if self.config.scale_embeddings else 1
         fields = {"out": STATE, "outputs": self.width, "weights": weights, "scales": scales, "constant": factor}
         return [{"kind": Kind.EMBED, **fields, **positions}]
 
     def norm(self, name: str, out: int) -> Spec:
-        shape, order = self.shape, in_order(self.shape.d_model)
+        config, order = self.config, in_order(self.config.d_model)
         arrays = {"scales": self.array(f"{name}.weight", order), "bias": self.array(f"{name}.bias", order)}
-        kind = {"kind": Kind.NORM, "centres": shape.norm_kind == "layer", "constant": shape.norm_epsilon}
-        return {**kind, "read": STATE, "out": out, "inputs": shape.d_model, "outputs": self.width, **arrays}
+        kind = {"kind": Kind.NORM, "centres": config.norm_kind == "layer", "constant": config.norm_epsilon}
+        return {**kind, "read": STATE, "out": out, "inputs": config.d_model, "outputs": self.width, **arrays}
 
     def product(self, name: str, read: int, out: int, matrix: str | None = None) -> Spec:
         weights, scales, order = self.matrices[f"{matrix or name}.weight"]
@@ -132,14 +132,14 @@ class Network:
     def queries(self, name: str) -> Spec:
         """A projection whose first outputs are queries. It takes in the 1/√d_k of eq. 1."""
         spec = self.product(name, STATE, WIDE)
-        for field in ("scales", "bias") if self.shape.scale_attention else ():
-            spec[field][: self.keys] /= math.sqrt(self.shape.d_k)
+        for field in ("scales", "bias") if self.config.scale_attention else ():
+            spec[field][: self.keys] /= math.sqrt(self.config.d_k)
         return spec
 
     def logits(self) -> Spec:
-        spec = self.product("output", STATE, LOGITS, "embeddings" if self.shape.tied else None)
-        spec["scales"] *= self.shape.output_scale
-        spec["bias"][self.shape.vocab_size :] = spec["bias"][list(self.model.vocabulary.absent)] = -np.inf
+        spec = self.product("output", STATE, LOGITS, "embeddings" if self.config.tied else None)
+        spec["scales"] *= self.config.output_scale
+        spec["bias"][self.config.vocab_size :] = spec["bias"][list(self.model.vocabulary.absent)] = -np.inf
         return spec
 
     def keep(self, view: int, layer: int, skip: int) -> Spec:
@@ -147,21 +147,21 @@ class Network:
         return {"kind": Kind.KEEP, "read": WIDE, "skip": skip, "inputs": self.keys + self.values, **place}
 
     def attend(self, view: int, layer: int) -> Spec:
-        sizes = {"inputs": self.keys, "outputs": self.values, "heads": self.shape.heads}
+        sizes = {"inputs": self.keys, "outputs": self.values, "heads": self.config.heads}
         return {"kind": Kind.ATTEND, "read": WIDE, "out": HEADS, "view": view, "layer": layer, **sizes}
 
     def positions(self) -> Spec:
-        if self.shape.positions == "relative":
+        if self.config.positions == "relative":
             return {}
-        table = position_table(self.shape, self.model.weights)
-        return {"table": arranged(table, in_order(self.shape.d_model), 1)}
+        table = position_table(self.config, self.model.weights)
+        return {"table": arranged(table, in_order(self.config.d_model), 1)}
 
     def distances(self, stack: str) -> Spec:
         """T5's score for each distance from the query to the key, with the heads in their lanes."""
-        if self.shape.positions != "relative":
+        if self.config.positions != "relative":
             return {}
-        heads, reach = self.shape.heads, min(self.shape.relative_distance, self.shape.max_positions)
-        buckets = relative_buckets(self.shape, np.arange(-reach, reach + 1), stack == "decoder")
+        heads, reach = self.config.heads, min(self.config.relative_distance, self.config.max_positions)
+        buckets = relative_buckets(self.config, np.arange(-reach, reach + 1), stack == "decoder")
         groups = np.arange(heads).reshape(-1, math.gcd(heads, LANES))
         lanes = np.tile(groups, LANES // groups.shape[1]).ravel()
         return {"table": arranged(self.array(f"{stack}_relative.weight", buckets), lanes, 1), "reach": reach}

@@ -62,7 +62,7 @@ with warnings.catch_warnings(action="ignore"):  # torch says once in a process t
 
 
 class Cache:
-    """Starts with one hypothesis for each sentence of `source`, given what `Transformer.remember` returned.
+    """Starts with one hypothesis for each sentence of `source`, given what `Transformer.project_keys_values` returned.
 
     A row holds one head's key or value for one token.
     """

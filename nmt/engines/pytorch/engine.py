@@ -12,7 +12,7 @@ from nmt.engines.pytorch import candidates, hardware
 from nmt.engines.pytorch.cache import Cache
 from nmt.engines.pytorch.network import Network
 from nmt.engines.threads import share, side_by_side
-from nmt.model.arrays import network_of
+from nmt.model.arrays import load_network
 from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
 from nmt.store.models import TrainedModel
@@ -26,14 +26,14 @@ class TorchEngine:
     def __init__(self, models: Sequence[TrainedModel], device: str, precision: str, threads: int, workers: int) -> None:
         self._device = torch.device(device)
         self.device, self.precision = device, precision
-        self.vocab_size = models[0].shape.vocab_size
-        self.max_positions = min(model.shape.max_positions for model in models)
+        self.vocab_size = models[0].config.vocab_size
+        self.max_positions = min(model.config.max_positions for model in models)
         self._threads, self._workers = threads, workers if self.device == "cpu" else 1
-        self._networks = [Network(network_of(model), self._device, self.precision) for model in models]
+        self._networks = [Network(load_network(model), self._device, self.precision) for model in models]
         self._turn = threading.Lock()  # the count of threads is the whole process's
 
     def batch_size(self, length: int, beam: int, sentences: int) -> int:
-        shapes = [network.shape for network in self._networks]
+        shapes = [network.config for network in self._networks]
         token_bytes = sum(4 * s.decoder_layers * s.heads * (s.d_k + s.d_v) for s in shapes) * (1 + beam)
         scale = 1 if self.device == "cpu" else 4
         # Each step reads all the weights, so the more there are, the larger a batch must be to repay that.
@@ -54,7 +54,7 @@ class TorchEngine:
     def begin(self, sources: Sequence[Ids], beam: int) -> Step:
         source = Sequences.of(sources).to(self._device)
         room = source.grid.numel() * 5 // 4 * beam
-        caches = [Cache(source, n.layers.remember(n.layers.encode(source)), room) for n in self._networks]
+        caches = [Cache(source, n.layers.project_keys_values(n.layers.encode(source)), room) for n in self._networks]
         position = -1
 
         def step(beams: Beams, allowed: Allowed, width: int) -> Candidates:

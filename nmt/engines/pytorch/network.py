@@ -11,8 +11,8 @@ from torch.nn import functional as F
 from nmt.engines.pytorch.candidates import BLOCK
 from nmt.engines.pytorch.kernels import Product, choose_multiplier
 from nmt.model.attention import SelfAttention
-from nmt.model.families import new_network
 from nmt.model.layers import FeedForward, Residual
+from nmt.model.pretrained import build_network
 from nmt.model.transformer import Transformer
 
 
@@ -20,8 +20,8 @@ class Network:
     """A copy of a Transformer. It never changes the original."""
 
     def __init__(self, original: Transformer, device: torch.device, precision: str) -> None:
-        self.shape, self.device = original.shape, device
-        self.weight_bytes = self.shape.parameters * {"bfloat16": 2, "float32": 4}[precision]
+        self.config, self.device = original.config, device
+        self.weight_bytes = self.config.parameters * {"bfloat16": 2, "float32": 4}[precision]
         self._multiplier = choose_multiplier(device, precision)
         dtype = torch.bfloat16 if precision == "bfloat16" and device.type != "cpu" else torch.float32
         # What stays is copied: one view into a mapped file would keep in memory the matrices that are replaced.
@@ -29,7 +29,7 @@ class Network:
             n: w.clone() if w.dim() == 1 or n.startswith("embeddings") else w for n, w in original.weights().items()
         }
         self._absent = list(original.output.absent)
-        self.layers = new_network(self.shape).load(weights).requires_grad_(False).eval().to(device, dtype)
+        self.layers = build_network(self.config).load(weights).requires_grad_(False).eval().to(device, dtype)
         for module in reversed(list(self.layers.modules())):
             for name, child in list(module.named_children()):
                 if faster := self._replacement(child):

@@ -10,12 +10,12 @@ import torch
 
 from nmt.corpus.prepared import PreparedData
 from nmt.errors import NmtError, named
-from nmt.model.families import new_network
+from nmt.model.pretrained import build_network
 from nmt.recipe import Recipe, changed, override
 from nmt.recipe.reading import LENGTHS
 from nmt.recipe.settings import ModelSettings, TrainingSettings
-from nmt.store.shape import Shape
-from nmt.training.batches import Updates
+from nmt.store.config import ModelConfig
+from nmt.training.data.batches import Updates
 from nmt.training.execution import explaining_memory, plan_execution
 from nmt.training.learner import Learner
 from nmt.training.optimizer import warmup_steps
@@ -57,7 +57,7 @@ class Budget:
         self.has_settled = False
         self._end, self._most_steps = time.monotonic() + 60 * (minutes or 0), math.inf
 
-    def fit(self, recipe: Recipe, data: PreparedData, parent: Shape | None, pace: Pace) -> Recipe:
+    def fit(self, recipe: Recipe, data: PreparedData, parent: ModelConfig | None, pace: Pace) -> Recipe:
         """Give a new run a first estimate of its length, and a warm-up that no longer depends on it."""
         if not self.minutes:
             return recipe
@@ -102,13 +102,15 @@ class Budget:
         return changed(recipe, length) if self._has_recipe else override(saved, self._overrides)
 
 
-def seconds_per_update(shape: Shape, settings: TrainingSettings, data: PreparedData, device: torch.device) -> float:
+def seconds_per_update(
+    config: ModelConfig, settings: TrainingSettings, data: PreparedData, device: torch.device
+) -> float:
     """Time a few real updates of a throwaway model."""
-    plan = replace(plan_execution(shape, settings, device), compiled=False)
-    pairs = Updates(data, settings, shape.max_positions)[1]  # the same pairs each time: a new size is slow at first
+    plan = replace(plan_execution(config, settings, device), compiled=False)
+    pairs = Updates(data, settings, config.max_positions)[1]  # the same pairs each time: a new size is slow at first
     times: list[float] = []
     with explaining_memory(plan, settings):
-        learner = Learner(new_network(shape).initialize(), settings, plan)
+        learner = Learner(build_network(config).initialize(), settings, plan)
         while len(times) < 2 or sum(times[1:]) < _TRIAL_SECONDS:
             began = time.monotonic()
             learner.update(1, learner.batches(pairs), pairs.target_tokens, 1e-4).item()
@@ -121,7 +123,7 @@ def choose_recipe(data: PreparedData, seconds: float, pace: Pace) -> Recipe:
     corpus, batch, settings = len(data.target.ids) + data.pairs, _SHORT_RUN.batch_tokens, _FROM_SCRATCH
     model, tokens = SIZES[0], 0.0
     for size in SIZES:
-        weights = Shape.of(size, len(data.vocabulary)).parameters
+        weights = ModelConfig.from_settings(size, len(data.vocabulary)).parameters
         wanted = TOKENS_PER_WEIGHT * weights if tokens else 0
         if tokens and (tokens < wanted or weights > WEIGHTS_PER_CORPUS_TOKEN * corpus):
             break
@@ -136,7 +138,7 @@ def choose_recipe(data: PreparedData, seconds: float, pace: Pace) -> Recipe:
     )
 
 
-def choose_adaptation(parent: Shape) -> Recipe:
+def choose_adaptation(parent: ModelConfig) -> Recipe:
     """Small steps of Adam, and smaller for a wider model, which has more to forget.
 
     Most of T5's weights are large, so its steps can be too. It learnt without smoothing.

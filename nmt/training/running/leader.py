@@ -85,8 +85,8 @@ class Leader(Member):
 
     def _finish(self, steps: int) -> Validation | None:
         """Score the final model with the recipe's search, and store it. None if a stop came first."""
-        model = replace(self.run.average(self.recipe.training, steps), about=self.model.about)
-        if final := self.validator(model, "final", steps, model.about.beam):
+        model = replace(self.run.average(self.recipe.training, steps), metadata=self.model.metadata)
+        if final := self.validator(model, "final", steps, model.metadata.beam):
             save_model(self.run.folder, model)
         return final
 

@@ -10,15 +10,15 @@ import torch
 
 from nmt.corpus.prepared import PreparedData
 from nmt.errors import NmtError, named, naming_flags
-from nmt.exchange.loading import open_model
-from nmt.model.arrays import as_arrays, network_of
+from nmt.families.loading import open_model
+from nmt.model.arrays import as_arrays, load_network
 from nmt.model.transformer import Transformer
 from nmt.recipe import Recipe
-from nmt.store.models import About, TrainedModel
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
+from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.system.cores import keep_freed_memory
-from nmt.training.augmenting import longest_source
-from nmt.training.batches import Updates
+from nmt.training.data.augmenting import longest_source
+from nmt.training.data.batches import Updates
 from nmt.training.execution import explaining_memory, plan_execution
 from nmt.training.extending import with_vocabulary
 from nmt.training.learner import Learner
@@ -49,11 +49,13 @@ class Member(Manager):
         self.run, self.recipe, self.first, self.stop = assignment.run, assignment.recipe, assignment.step, Stop()
         data, settings, decoding = PreparedData.open(assignment.data), self.recipe.training, self.recipe.decoding
         model, state = self.run.restore(self.first) if self.first else (_first_model(self.recipe, data), None)
-        self._model = replace(model, weights={}, about=replace(model.about, beam=decoding.beam, alpha=decoding.alpha))
-        self.updates = Updates(data, settings, model.shape.max_positions)
-        plan = plan_execution(model.shape, settings, device)
+        self._model = replace(
+            model, weights={}, metadata=replace(model.metadata, beam=decoding.beam, alpha=decoding.alpha)
+        )
+        self.updates = Updates(data, settings, model.config.max_positions)
+        plan = plan_execution(model.config, settings, device)
         with explaining_memory(plan, settings):
-            self.learner = Learner(network_of(model), settings, plan, team)
+            self.learner = Learner(load_network(model), settings, plan, team)
         if state:
             self.learner.optimizer.load(state)
 
@@ -93,15 +95,21 @@ def _first_model(recipe: Recipe, data: PreparedData) -> TrainedModel:
     sides = {"source_language": data.source_language, "target_language": data.target_language}
     languages = {side: None if "," in language else language for side, language in sides.items()}  # a usual one, if any
     longest = longest_source(recipe.training, data.longest)
-    about = About(**languages, longest_source=longest, beam=recipe.decoding.beam, alpha=recipe.decoding.alpha)
+    metadata = ModelMetadata(
+        **languages, longest_source=longest, beam=recipe.decoding.beam, alpha=recipe.decoding.alpha
+    )
     if recipe.training.start_from:
         parent = with_vocabulary(open_model(recipe.training.start_from), data.vocabulary)
-        about = replace(about, longest_source=max(longest, parent.about.longest_source), licence=parent.about.licence)
-        return TrainedModel(replace(parent.shape, dropout=recipe.model.dropout), parent.weights, data.vocabulary, about)
+        metadata = replace(
+            metadata, longest_source=max(longest, parent.metadata.longest_source), licence=parent.metadata.licence
+        )
+        return TrainedModel(
+            replace(parent.config, dropout=recipe.model.dropout), parent.weights, data.vocabulary, metadata
+        )
     torch.default_generator.manual_seed(recipe.training.seed)
     gains = recipe.training.sublayer_gain, recipe.training.embedding_gain
-    network = Transformer(Shape.of(recipe.model, len(data.vocabulary))).initialize(*gains)
-    return TrainedModel(network.shape, as_arrays(network.weights()), data.vocabulary, about)
+    network = Transformer(ModelConfig.from_settings(recipe.model, len(data.vocabulary))).initialize(*gains)
+    return TrainedModel(network.config, as_arrays(network.weights()), data.vocabulary, metadata)
 
 
 def follow(team: Team, device: torch.device, place: str | None = None) -> None:

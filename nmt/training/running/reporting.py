@@ -29,7 +29,7 @@ _DEPARTURES = ("batching", "muon_momentum", "muon_iterations", "weight_decay", "
 def introduce(member: Member) -> None:
     """Say what is about to happen."""
     updates, learner, settings = member.updates, member.learner, member.recipe.training
-    data, shape, steps = updates.data, learner.network.shape, updates.steps
+    data, config, steps = updates.data, learner.network.config, updates.steps
     warmup, threads = warmup_steps(settings, steps), torch.get_num_threads()
     where = f"{learner.team.size} processes of " * (learner.team.size > 1) + f"{threads} thread{'s' * (threads > 1)}"
     active = [key for key in (*_DEPARTURES, *AUGMENTATIONS) if key not in settings.idle_keys()]
@@ -39,9 +39,9 @@ def introduce(member: Member) -> None:
         "Data": f"{data.folder}: {data.pairs:,} pairs, {data.source_language} to {data.target_language}, "
         f"{len(data.vocabulary):,} pieces",
         "Parts": str(updates.mixture) if len(updates.mixture.parts) > 1 else "",
-        "Model": f"{shape.encoder_layers} + {shape.decoder_layers} layers, d_model {shape.d_model}, "
-        f"d_ff {shape.d_ff}, {shape.heads} heads, {shape.norm}-norm, dropout {shape.dropout:g}, "
-        f"{shape.parameters:,} parameters",
+        "Model": f"{config.encoder_layers} + {config.decoder_layers} layers, d_model {config.d_model}, "
+        f"d_ff {config.d_ff}, {config.heads} heads, {config.norm}-norm, dropout {config.dropout:g}, "
+        f"{config.parameters:,} parameters",
         "Plan": f"{steps:,} updates of {settings.batch_tokens:,} tokens ({steps / updates.per_pass:,.1f} passes), "
         f"{settings.optimizer}, {settings.schedule} from {learning_rate(warmup, steps, member.recipe):.3g}",
         "Also": ", ".join(departures),

@@ -9,13 +9,13 @@ import torch
 
 from nmt.corpus.prepared import PreparedData, data_of
 from nmt.errors import NmtError, import_extra, named
-from nmt.exchange.loading import open_model
+from nmt.families.loading import open_model
 from nmt.recipe import Recipe, find_recipe, load_recipe, override
 from nmt.recipe.reading import keys_given
 from nmt.store import runs
-from nmt.store.shape import Shape
+from nmt.store.config import ModelConfig
+from nmt.training.data.mixing import Mixture
 from nmt.training.execution import check_memory, choose_dtype
-from nmt.training.mixing import Mixture
 from nmt.training.running.budget import Budget, seconds_per_update
 from nmt.training.running.run import Run
 from nmt.training.team import Team
@@ -75,21 +75,21 @@ class TrainingRequest:
         recipe, saved = self.recipe, runs.read_recipe(self.run.folder) if self.run.has_work else None
         parent = self._parent(recipe.training.start_from) if recipe.training.start_from and not saved else None
 
-        def shape(recipe: Recipe) -> Shape:
-            return parent or Shape.of(recipe.model, len(self.data.vocabulary))
+        def config(recipe: Recipe) -> ModelConfig:
+            return parent or ModelConfig.from_settings(recipe.model, len(self.data.vocabulary))
 
         def pace(recipe: Recipe) -> float:
-            self._check(recipe, shape(recipe), device, team)
-            return seconds_per_update(shape(recipe), recipe.training, self.data, device) / team.size
+            self._check(recipe, config(recipe), device, team)
+            return seconds_per_update(config(recipe), recipe.training, self.data, device) / team.size
 
         if saved:
             recipe = self.budget.resume(recipe, self.run, saved)
         else:
             recipe = self.budget.fit(recipe, self.data, parent, pace)
         if recipe.training.start_from:
-            inherited = saved.model if saved else shape(recipe).settings()
+            inherited = saved.model if saved else config(recipe).settings()
             recipe = replace(recipe, model=replace(inherited, dropout=recipe.model.dropout))
-        self._check(recipe, shape(recipe), device, team)
+        self._check(recipe, config(recipe), device, team)
         for key, reason in recipe.training.idle_keys().items():
             if f"training.{key}" in self._given and getattr(recipe.training, key) != getattr(Recipe().training, key):
                 log.info("training.%s has no effect, because %s.", key, reason)
@@ -101,7 +101,7 @@ class TrainingRequest:
             facts = replace(facts, corpus=None)
         return replace(recipe, data=facts)
 
-    def _parent(self, name: str) -> Shape:
+    def _parent(self, name: str) -> ModelConfig:
         """The shape of the model to fine-tune, once it is known to suit the data."""
         parent = open_model(name)
         if not self.data.vocabulary.is_extension_of(parent.vocabulary):
@@ -109,22 +109,22 @@ class TrainingRequest:
                 f"{self.data.folder} was prepared with another vocabulary than {name} has. "
                 f"Prepare it again with {named('vocabulary', name)}."
             )
-        known = parent.about.source_language, parent.about.target_language
+        known = parent.metadata.source_language, parent.metadata.target_language
         given = self.data.source_language, self.data.target_language
         if known != given and set(known) & set(given) and not parent.vocabulary.targets:
             mismatch = "%s translates %s to %s, but this data is %s to %s. Check %s."
             log.warning(mismatch, name, *known, *given, named("source"))
-        return replace(parent.shape, vocab_size=len(self.data.vocabulary))
+        return replace(parent.config, vocab_size=len(self.data.vocabulary))
 
-    def _check(self, recipe: Recipe, shape: Shape, device: torch.device, team: Team) -> None:
+    def _check(self, recipe: Recipe, config: ModelConfig, device: torch.device, team: Team) -> None:
         choose_dtype(recipe.training.precision, device)
-        check_memory(shape, device, team.local_size if device.type == "cpu" else 1)
+        check_memory(config, device, team.local_size if device.type == "cpu" else 1)
         Mixture(self.data.parts("train"), recipe.training)  # refuses weights that do not fit the data
         longest = self.data.longest + 1
-        if longest > shape.max_positions:
+        if longest > config.max_positions:
             raise NmtError(
                 f"{self.data.folder} has sentences that take up to {longest} positions, and the model has "
-                f"{shape.max_positions}. Raise model.max_positions, or prepare with a lower {named('max_length')}."
+                f"{config.max_positions}. Raise model.max_positions, or prepare with a lower {named('max_length')}."
             )
         if recipe.training.batch_tokens * 4 < len(self.data.target.ids) / self.data.pairs:
             raise NmtError(

@@ -8,7 +8,7 @@ from nmt.recipe import Recipe
 from nmt.recipe.reading import LENGTHS
 from nmt.store import runs
 from nmt.system.records import damage
-from nmt.training.batches import Updates
+from nmt.training.data.batches import Updates
 from nmt.training.running.run import Run
 
 log = logging.getLogger(__name__)

@@ -15,12 +15,12 @@ from nmt.model.arrays import as_arrays, as_tensors
 from nmt.recipe import Recipe, dump_recipe
 from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
-from nmt.store.averaging import average_models
 from nmt.store.models import TrainedModel, load_model, save_model
 from nmt.store.tensors import read_tensors, write_tensors
 from nmt.system.claims import is_part
 from nmt.system.outputs import atomic_file, atomic_folder, remove_folder, writing
 from nmt.system.records import damage, read_record, to_json, write_record
+from nmt.training.averaging import average_models
 from nmt.training.running.events import Validation
 
 log = logging.getLogger(__name__)

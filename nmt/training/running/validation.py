@@ -12,14 +12,14 @@ import torch
 from nmt.corpus.parts import NamedPart
 from nmt.corpus.prepared import PreparedData
 from nmt.errors import NmtError, named
-from nmt.model.arrays import network_of
+from nmt.model.arrays import load_network
 from nmt.recipe import Recipe
 from nmt.scoring import default_tokenizer, score
 from nmt.scoring.report import Score
 from nmt.scoring.tokenizers import language_of
 from nmt.store.models import TrainedModel
 from nmt.text.normalizing import normalize
-from nmt.training.batches import Batch, Pairs, Sentences
+from nmt.training.data.batches import Batch, Pairs, Sentences
 from nmt.training.execution import ExecutionPlan
 from nmt.training.loss import FusedLoss
 from nmt.training.running.events import Validation
@@ -116,7 +116,7 @@ class Validator:
 
     @torch.no_grad()
     def _loss(self, model: TrainedModel, batches: Iterable[Batch], step: int) -> float:
-        network = network_of(model).to(self.plan.device)
+        network = load_network(model).to(self.plan.device)
         loss, total = FusedLoss(0.0, chunk=self.plan.loss_chunk), 0.0
         for batch in batches:
             batch = batch.to(self.plan.device)

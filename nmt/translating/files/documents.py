@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
-from nmt.formats import documents
+from nmt.documents import rewriting as documents
 from nmt.markup.inline import Inline, Segment, written
 from nmt.system import Progress
 from nmt.translating.context import Context

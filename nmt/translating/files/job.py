@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt.documents.recognition import CATALOGUES, KINDS, kind_of, recognize, structure_of, uncompressed
 from nmt.errors import NmtError, named
 from nmt.system import Progress
 from nmt.system.claims import claim_file
-from nmt.text.kinds import CATALOGUES, KINDS, kind_of, recognize, structure_of, uncompressed
 from nmt.text.lines import read_batches
 from nmt.text.streams import name_of
 from nmt.text.words import INVISIBLE
@@ -176,8 +176,8 @@ class FileJob:
                 self._check_nothing_is_wiped()
 
     def _document(self, context: "Context", journal: "Journal", report: Report, progress: Progress | None) -> None:
-        from nmt.formats.documents import translate_document
-        from nmt.formats.inputs import open_input
+        from nmt.documents.rewriting import translate_document
+        from nmt.text.inputs import open_input
         from nmt.translating.files.documents import translate_all
 
         file = open_input(self.path, self.encoding)

@@ -59,7 +59,7 @@ class Journal:
 @contextmanager
 def journal_for(out: Path | None, context: Context, job: object) -> Iterator[Journal]:
     """The journal of this `job` with this model, which is removed once `out` is written."""
-    fingerprints, engine, quiet = context.heads.fingerprints, context.decoder.engine, context.config.quiet
+    fingerprints, engine, quiet = context.heads.fingerprints, context.generator.engine, context.config.quiet
     if out is None or (out.exists() and not out.is_file()) or not all(fingerprints):
         yield Journal()
         return
@@ -88,7 +88,7 @@ def in_chunks(items: Iterable[Item], size_of: Callable[[Item], int], context: Co
 
     The first are small, so that a job which is stopped early has kept something. Large ones make better batches.
     """
-    cores = physical_cores() if context.decoder.engine.device == "cpu" else _CORES_OF_A_GPU
+    cores = physical_cores() if context.generator.engine.device == "cpu" else _CORES_OF_A_GPU
     chunk: list[Item] = []
     size, wanted = 0, _FIRST_CHUNK * cores
     for item in items:

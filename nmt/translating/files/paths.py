@@ -13,9 +13,9 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from nmt.documents.recognition import recognize
 from nmt.errors import NmtError, named
 from nmt.system.outputs import atomic_file
-from nmt.text.kinds import recognize
 from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
 from nmt.text.streams import name_of, opened, peek, raw_blocks, unpack

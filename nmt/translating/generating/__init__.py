@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nmt.engines.beams import Hypothesis
 from nmt.engines.rules import Request
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 from nmt.errors import NmtError
 from nmt.translating.context import NO_CHANCE, Context
 from nmt.translating.generating.forcing import force_phrases
@@ -27,7 +27,7 @@ def generate(
     allow_unknown = config.protect and not config.search.sample and bool(context.alphabet.unwritable_capitals)
     usual = replace(config.search, allow_unknown=allow_unknown)
 
-    places: dict[Settings, list[int]] = defaultdict(list)
+    places: dict[SearchConfig, list[int]] = defaultdict(list)
     for place, source in enumerate(sources):
         if not drafts[place]:
             places[_settings_for(source, usual)].append(place)
@@ -50,7 +50,7 @@ def _without_the_model(context: Context, source: Source) -> list[Draft]:
     return [] if source.ids else [Draft(source, Hypothesis([], [], 0.0), "")]
 
 
-def _settings_for(source: Source, usual: Settings) -> Settings:
+def _settings_for(source: Source, usual: SearchConfig) -> SearchConfig:
     """A retry is for few sentences, which make a poor batch. It keeps fewer beams, and drops weak ones early."""
     remedies = source.passage.remedies
     if not remedies or usual.sample:
@@ -62,7 +62,7 @@ def _settings_for(source: Source, usual: Settings) -> Settings:
 
 
 def _search(
-    context: Context, sources: list[Source], settings: Settings, advance: Callable[[float], None] | None = None
+    context: Context, sources: list[Source], settings: SearchConfig, advance: Callable[[float], None] | None = None
 ) -> list[list[Draft]]:
     requests = [_requests(context, source, settings) for source in sources]
     distinct = list(dict.fromkeys(request for some in requests for request in some))
@@ -82,10 +82,12 @@ def _search(
     return drafts
 
 
-def _requests(context: Context, source: Source, settings: Settings) -> list[Request]:
+def _requests(context: Context, source: Source, settings: SearchConfig) -> list[Request]:
     """One for each sample. Only a sample has a seed, so a search translates a repeated sentence once."""
     passage = source.passage
-    request = Request(context.framed(passage.frame, source.ids), passage.frame.start)
+    request = Request(
+        context.source_with_tokens(passage.language_tokens, source.ids), passage.language_tokens.decoder_prompt
+    )
     if not settings.sample:
         return [request]
     line, part, *_ = (*passage.seed, 0)
@@ -93,7 +95,7 @@ def _requests(context: Context, source: Source, settings: Settings) -> list[Requ
 
 
 def _with_unknown_pieces_spelt(
-    context: Context, sources: list[Source], drafts: list[list[Draft]], settings: Settings
+    context: Context, sources: list[Source], drafts: list[list[Draft]], settings: SearchConfig
 ) -> list[list[Draft]]:
     """Spell each `<unk>` that stands for a capital. For any other, search again with `<unk>` banned."""
     unk = context.vocabulary.unk

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nmt.engines.beams import Hypothesis
-from nmt.engines.decoder import Forced
+from nmt.engines.generator import Forced
 from nmt.engines.rules import Request
 from nmt.text.sentences import STOPS
 from nmt.text.words import LETTER, TOKEN
@@ -101,10 +101,15 @@ def _beginning(text: str, place: int, phrase: Phrase, space: str) -> str:
 
 
 def _request(context: Context, draft: Draft, beginning: str) -> Request:
-    frame, settings = draft.source.passage.frame, context.config.search
+    language_tokens, settings = draft.source.passage.language_tokens, context.config.search
     [prefix] = context.vocabulary.encode_target([_writable(beginning, context.alphabet)])
     seed = (settings.seed, *draft.hypothesis.ids) if settings.sample else ()  # Samples must stay apart.
-    return Request(context.framed(frame, draft.source.ids), frame.start, tuple(prefix), seed)
+    return Request(
+        context.source_with_tokens(language_tokens, draft.source.ids),
+        language_tokens.decoder_prompt,
+        tuple(prefix),
+        seed,
+    )
 
 
 def _sound(context: Context, draft: Draft, phrase: Phrase, hypothesis: Hypothesis, beginning: str) -> _Option | None:
@@ -155,10 +160,14 @@ def _score_again(context: Context, drafts: list[Draft]) -> None:
     """Give each draft the pieces and the score of its new text."""
     pairs = []
     for draft in drafts:
-        frame, [ids] = draft.source.passage.frame, context.vocabulary.encode_target([draft.text])
-        room = context.decoder.engine.max_positions - len(frame.start)
+        language_tokens, [ids] = draft.source.passage.language_tokens, context.vocabulary.encode_target([draft.text])
+        room = context.generator.engine.max_positions - len(language_tokens.decoder_prompt)
         pairs.append(
-            Forced(context.framed(frame, draft.source.ids), frame.start, (*ids[:room], context.vocabulary.eos))
+            Forced(
+                context.source_with_tokens(language_tokens, draft.source.ids),
+                language_tokens.decoder_prompt,
+                (*ids[:room], context.vocabulary.eos),
+            )
         )
     scored = context.call("score", pairs, context.config.search.alpha)
     for draft, pair in zip(drafts, pairs, strict=True):

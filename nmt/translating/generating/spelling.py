@@ -4,7 +4,7 @@ import functools
 import re
 from collections import Counter
 
-from nmt.engines.decoder import Forced
+from nmt.engines.generator import Forced
 from nmt.text.normalizing import normalize
 from nmt.translating.context import Context
 from nmt.translating.stages import Draft
@@ -89,6 +89,8 @@ def _letters_of(language: str) -> frozenset[str]:
 def _with_small_letter(context: Context, draft: Draft, text: str, found: re.Match[str], capital: str) -> Forced:
     """The draft up to the end of this word, which is spelt with the capital's small letter."""
     beginning = (text[: found.start()] + capital.lower() + found[1]).replace(_UNKNOWN, "")
-    frame, [ids] = draft.source.passage.frame, context.vocabulary.encode_target([beginning])
-    room = context.decoder.engine.max_positions - len(frame.start)
-    return Forced(context.framed(frame, draft.source.ids), frame.start, tuple(ids[:room]))
+    language_tokens, [ids] = draft.source.passage.language_tokens, context.vocabulary.encode_target([beginning])
+    room = context.generator.engine.max_positions - len(language_tokens.decoder_prompt)
+    return Forced(
+        context.source_with_tokens(language_tokens, draft.source.ids), language_tokens.decoder_prompt, tuple(ids[:room])
+    )

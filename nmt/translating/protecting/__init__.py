@@ -54,7 +54,7 @@ def _source(context: Context, sentence: Passage, is_foreign: bool) -> Source:
     if "tidy" in sentence.remedies:
         source.text = tidied(source.text)
 
-    room = max(1, context.decoder.engine.max_positions - len(sentence.frame.before) - 1)
+    room = max(1, context.generator.engine.max_positions - len(sentence.language_tokens.source_prefix) - 1)
     source.ids = context.encode(source.text)
     if len(source.ids) > room and remembered is None:
         source.problems.add("cut-off")

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from nmt.engines.beams import Beams
 from nmt.engines.choice import choose_engine
 from nmt.engines.compiled import engine, library, workspace
-from nmt.engines.decoder import Decoder, Forced
 from nmt.engines.engine import Allowed, Draw
+from nmt.engines.generator import Forced, Generator
 from nmt.engines.rules import Request
-from nmt.engines.settings import Settings
+from nmt.engines.settings import SearchConfig
 from nmt.errors import NmtError
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel
@@ -57,11 +57,11 @@ class Pieces:
 
 def model(seed=0, **changes):
     network = random_network(seed, **{"d_model": 48, "max_positions": 24} | changes)
-    return TrainedModel(network.shape, as_arrays(network.weights()), Pieces(network.shape.vocab_size), None)
+    return TrainedModel(network.config, as_arrays(network.weights()), Pieces(network.config.vocab_size), None)
 
 
 def decoder(*models, precision="int8", threads=1, workers=None):
-    return Decoder(choose_engine(models, "cpu", precision, threads, workers), models[0].vocabulary)
+    return Generator(choose_engine(models, "cpu", precision, threads, workers), models[0].vocabulary)
 
 
 def sentences(random, size, count):
@@ -98,9 +98,9 @@ def test_a_search_gives_exactly_the_scores_of_whole_targets(level, sizes, varian
     models = [model(seed, **sizes, **variant), model(seed, vocab_size=sizes["vocab_size"])][:members]
     ours, random = decoder(*models), np.random.default_rng(seed)
     requests = [Request(source, (2, 4), source[: seed % 3]) for source in sentences(random, sizes["vocab_size"], 3)]
-    found = gathered(ours.search(requests, Settings(beam=beam, alpha=0.6, n_best=beam, max_length=3 + seed % 30)))
+    found = gathered(ours.search(requests, SearchConfig(beam=beam, alpha=0.6, n_best=beam, max_length=3 + seed % 30)))
     for request, ranked in found.items():
-        pairs = [Forced(request.source, request.start, tuple(hypothesis.ids)) for hypothesis in ranked]
+        pairs = [Forced(request.source, request.decoder_prompt, tuple(hypothesis.ids)) for hypothesis in ranked]
         scored = gathered(ours.score(pairs, 0.6))
         assert [scored[pair].log_probs for pair in pairs] == [hypothesis.log_probs for hypothesis in ranked]
         assert all(pair.target[: len(request.prefix)] == request.prefix or 3 in request.prefix for pair in pairs)
@@ -170,7 +170,10 @@ def test_even_chances_draw_each_piece_in_proportion(level, temperature, top_k):
 def test_a_sentence_gets_the_same_bits_alone_in_a_batch_and_with_any_threads(level, monkeypatch):
     monkeypatch.setattr(engine, "_BYTES_PER_THREAD", 1)
     monkeypatch.setattr("nmt.engines.threads._PATIENCE", 0)
-    trained, search = model(vocab_size=700, d_model=130, d_ff=600), Settings(beam=4, alpha=0.6, n_best=4, max_length=9)
+    trained, search = (
+        model(vocab_size=700, d_model=130, d_ff=600),
+        SearchConfig(beam=4, alpha=0.6, n_best=4, max_length=9),
+    )
     requests = [Request(source, (2,)) for source in sentences(np.random.default_rng(0), 700, 14)]
     single = decoder(trained)
     alone = {request: gathered(single.search([request], search))[request] for request in requests}
@@ -198,7 +201,7 @@ def test_a_wild_weight_anywhere_gives_no_crash_and_nan_is_never_hidden(level, va
         with np.errstate(all="ignore"):
             ours = decoder(replace(trained, weights={**trained.weights, name: damaged}))
             for options in ({"beam": 2}, {"beam": 1, "sample": True, "top_k": 3}):
-                found = gathered(ours.search([request], Settings(alpha=0, max_length=3, **options)))[request]
+                found = gathered(ours.search([request], SearchConfig(alpha=0, max_length=3, **options)))[request]
                 assert not (found and np.isnan(value)), name
 
 
@@ -210,4 +213,4 @@ def test_ids_and_lengths_out_of_range_never_reach_the_core(source):
             gathered(ours.score([pair], 0))
     for request in (Request(source, (2,)), Request((3,), (29,)), Request((3,), (2,), (29,))):
         with pytest.raises(NmtError, match="outside"):
-            gathered(ours.search([request], Settings(beam=2, alpha=0)))
+            gathered(ours.search([request], SearchConfig(beam=2, alpha=0)))

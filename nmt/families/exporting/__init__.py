@@ -1,0 +1,1 @@
+"""Writing a model for CTranslate2 or for transformers. `export.py` is the way in."""

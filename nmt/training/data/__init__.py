@@ -1,0 +1,1 @@
+"""From prepared data to the batches of each update: mixing, augmenting, subword dropout and batching."""

@@ -1,0 +1,246 @@
+"""PO against gettext's own checker, and XLIFF against the standard library's parser."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polib
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nmt.errors import NmtError
+from nmt.markup.inline import Inline
+from tests.corpus.readers.helpers import po, read, xliff1, xliff2
+from tests.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated
+
+TEMPLATE = """# A template
+#, fuzzy
+msgid ""
+msgstr ""
+"Project-Id-Version: PACKAGE VERSION\\n"
+"Language: \\n"
+"Content-Type: text/plain; charset=CHARSET\\n"
+"Plural-Forms: nplurals=INTEGER; plural=EXPRESSION;\\n"
+
+"""
+ORIGINALS = st.lists(st.sampled_from(["frog", " ", "\n", "\t", '"', "\\", "ü", "%s", "%d", "%%", ". A"]), max_size=6)
+
+
+def check(catalogue):
+    """msgfmt checks no fuzzy entry, so the flags are cleared first."""
+    if not shutil.which("msgfmt"):
+        pytest.skip("needs gettext's msgfmt")
+    Path("checked.po").write_text(
+        re.sub(r"(?m)^#, fuzzy(?:\n|,(?=.))", lambda flag: "#," * ("\n" not in flag[0]), catalogue)
+    )
+    ended = subprocess.run(["msgfmt", "-c", "checked.po"], capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
+
+
+def keeping_directives(translate):
+    def translate_words(segment):
+        parts = [Inline("text", part) for part in re.split("(%.)", segment[0].text) if part]
+        return [part if part.text[0] == "%" else translate([part])[0] for part in parts]
+
+    return translate_words
+
+
+@given(st.lists(ORIGINALS.map("".join).filter(bool), unique=True, max_size=4), NOISE)
+def test_a_template_is_filled_so_that_gettext_accepts_it(originals, noise):
+    template = TEMPLATE + "".join(f'#, c-format\nmsgid "{polib.escape(text)}"\nmsgstr ""\n\n' for text in originals)
+    entries = polib.pofile(translated("a.pot", template, same))
+    assert [(entry.msgid, entry.msgstr, entry.fuzzy) for entry in entries] == [(text, text, True) for text in originals]
+    for translate in backwards, keeping_directives(noisy(noise.replace("%d", "").replace("%", "% "))):
+        check(translated("a.pot", template, translate))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_catalogue_changes_only_where_it_was_empty(end):
+    body = (
+        '# Mine\n#: a.c:1\nmsgid "kept"\nmsgstr   "bleibt"\n\n#, fuzzy\n#~ msgid "old"\n#~ msgstr ""\n\n'
+        '#: a.c:2\n{}#| msgid "on"\nmsgctxt "menu"\nmsgid ""\n" one\\n"\n"Two\\n"\nmsgstr ""{}\n\n'
+        '#,{} c-format\nmsgid "a long\\nline"\nmsgstr "{}"\n'
+    )
+    before = po(body.format("", "", "", "")).replace("\n", end)
+    after = po(body.format("#, fuzzy\n", '\n" ONE\\n"\n"TWO\\n"', " fuzzy,", "A LONG LINE")).replace("\n", end)
+    assert translated("a.po", before) == after
+
+
+@pytest.mark.parametrize(
+    ("target", "forms"),
+    [
+        ("de", ["One file", "%d files"]),
+        ("de-at", ["One file", "%d files"]),
+        ("ja", ["%d files"]),
+        ("ru", ["%d files"] * 3),  # the first is also for 21
+        ("ar", ["%d files", "One file", *["%d files"] * 4]),
+    ],
+)
+@pytest.mark.parametrize("header", [TEMPLATE, ""])
+def test_every_plural_form_of_the_target_is_filled(target, forms, header):
+    entry = '#, c-format\nmsgid "One file"\nmsgid_plural "%d files"\nmsgstr[0] ""\nmsgstr[1] ""\n'
+    text = translated("a.pot", header + entry, same, target=target)
+    catalogue = polib.pofile(text)
+    assert list(catalogue[0].msgstr_plural.values()) == forms
+    assert catalogue.metadata["Language"] == target.replace("-at", "_AT")
+    check(text)
+
+
+@pytest.mark.parametrize(
+    ("flag", "original", "output", "written"),
+    [
+        ("c", "%s has %d", "%d hat %s, 5 % mehr", "%2$d hat %1$s, 5 %% mehr"),
+        ("python", "%s has %d", "%d hat %s", "%s hat %d"),
+        ("python", "%(a)s is", "%(a)s ist %(b)s", "%(a)s ist %%(b)s"),
+        ("python-brace", "{a} is", "{a} ist {b} }", "{a} ist {{b}} }}"),
+        ("c", "%<PRIu64> is", "%<PRIu64> ist 5 %", "%<PRIu64> ist 5 %%"),
+        ("java", "{0} isn''t 5 per cent", "{0} n'est pas 5 %", "{0} n''est pas 5 %"),
+        ("qt", "%1 is 5 per cent", "%1 ist 5 %", "%1 ist 5 %"),
+        ("no-c", "5 per cent", "5 %", "5 %"),
+    ],
+)
+def test_a_format_string_stays_one(flag, original, output, written):
+    text = translated("a.po", po(f'#, {flag}-format\nmsgid "{original}"\nmsgstr ""\n'), always(output))
+    assert polib.pofile(text)[0].msgstr == written
+    check(text)
+
+
+def test_a_catalogue_in_an_encoding_that_is_too_small_becomes_utf8():
+    content = po('msgid "a"\nmsgstr "schön"\n\nmsgid "b"\nmsgstr ""\n').replace("UTF-8", "ISO-8859-1").encode("latin-1")
+    assert b'"\xfc"' in translated("a.po", content, always("ü"))
+    text = translated("a.po", content, always("語")).decode()
+    assert "charset=UTF-8" in text and "schön" in text and "語" in text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_catalogue_comes_out_without_the_mark_that_gettext_refuses(encoding):
+    content = TEMPLATE + 'msgid "schön"\nmsgstr ""\n'
+    assert translated("a.pot", content.encode(encoding)).decode() == translated("a.pot", content)
+
+
+@pytest.mark.parametrize("name", ["software/allauth.de.po", "formats/django-debug-toolbar.de.po"])
+def test_a_real_catalogue_emptied_and_as_it_is(corpora, name):
+    content, catalogue = (corpora / name).read_text("utf-8"), polib.pofile(corpora / name)
+    for old, new in zip(catalogue, polib.pofile(translated("a.po", content)), strict=True):
+        assert str(new) == str(old) or (new.fuzzy and not old.translated())
+        old.msgstr, old.msgstr_plural = "", dict.fromkeys(old.msgstr_plural, "")
+    text = translated("a.po", str(catalogue), same)
+    for entry in (entry for entry in polib.pofile(text) if not entry.obsolete):
+        assert [entry.msgid, entry.msgid_plural] == (list(entry.msgstr_plural.values()) or [entry.msgstr, ""])
+    check(text)
+
+
+INLINE = st.recursive(
+    st.sampled_from(
+        ["frog ", "a &amp; b", "\n", '<x id="1"/>', "<ph>&lt;br/></ph>", '<mrk mtype="protected">Acme</mrk>']
+    ),
+    lambda inner: st.builds(
+        str.format,
+        st.sampled_from(['<g id="2">{}</g>', '<bpt id="3">&lt;b></bpt>{}<ept id="3">&lt;/b></ept>', '<bx id="4"/>{}']),
+        st.lists(inner, max_size=3).map("".join),
+    ),
+    max_leaves=6,
+)
+
+
+def content(element):
+    return [element.text or "", *((each.tag, each.attrib, content(each), each.tail or "") for each in element)]
+
+
+def codes(element):
+    return sorted((each.tag, sorted(each.attrib.items())) for each in element.iter() if each is not element)
+
+
+@given(st.lists(INLINE, max_size=4).map("".join), NOISE, st.integers(0, 9))
+def test_a_target_gets_the_codes_of_its_source(inline, noise, seed):
+    document = xliff1(f"<trans-unit><source>w{inline}</source></trans-unit>")
+    for translate in same, backwards, noisy(noise), careless(seed):
+        source, target = ElementTree.fromstring(translated("a.xlf", document, translate)).find(".//{*}trans-unit")
+        assert codes(target) == codes(source)
+        assert translate is not same or content(target) == content(source)
+
+
+def test_xliff_1_fills_only_what_is_open():
+    units = """
+  <trans-unit id="1">
+    <source>one <g id="1">two</g></source>{}
+    <note><![CDATA[a < b]]></note>
+  </trans-unit>
+  <trans-unit id="2"><source>copy</source>{}</trans-unit>
+  <trans-unit id="3"><source>done</source><target>fertig</target></trans-unit><!-- a comment -->
+  <group translate="no"><trans-unit id="4"><source>no</source></trans-unit></group>
+  <trans-unit xmlns:mq="MQXliff" id="5" mq:locked="locked"><source>no</source><target/></trans-unit>
+"""
+    target, start = (
+        '<target state="needs-review-translation" state-qualifier="mt-suggestion">{}</target>',
+        '<?xml version="1.0"?>\n',
+    )
+    before = xliff1(units.format("", '<target state="new">copy</target>'), 'source-language="en"')
+    filled = units.format("\n    " + target.format('ONE <g id="1">TWO</g>'), target.format("COPY"))
+    after = translated("a.xlf", f"{start}{before}\n")
+    assert after.startswith(start) and after.endswith(f' target-language="de"><body>{filled}</body></file></xliff>\n')
+    assert read({"a.xlf": after}) == (
+        [("done", "fertig")],
+        "en-de",
+        {"fuzzy": 2, "not for translation": 1, "untranslated": 1},
+    )
+
+
+def test_xliff_2_fills_segments_and_asks_for_review():
+    source = '<source>a <pc id="1">b</pc><mrk id="2" translate="no">c</mrk></source>'
+    unit = f'<unit id="1"><segment{{}}>{source}{{}}</segment></unit>'
+    target = '<target>A <pc id="1">B</pc><mrk id="2" translate="no">c</mrk></target>'
+    after = translated("a.xlf", xliff2(unit.format("", "")))
+    assert after == xliff2(unit.format(' state="translated" subState="nmt:needs-review"', target))
+    assert read({"a.xlf": after})[2] == {"fuzzy": 1}
+
+
+def test_xliff_2_leaves_what_markers_fence_off():
+    text = '{} <sm id="1" translate="no"/>Red Bull<em startRef="1"/> {}'
+    after = translated("a.xlf", xliff2(f"<unit><segment><source>{text.format('a', 'b')}</source></segment></unit>"))
+    assert f"<target>{text.format('A', 'B')}</target>" in after
+
+
+def test_an_xliff_in_another_source_language_gets_a_warning(caplog):
+    for language in "en-GB", "fr":
+        translated("a.xlf", xliff1("<trans-unit><source>a</source></trans-unit>", f'source-language="{language}"'))
+    assert ["source is fr, and the model reads en" in message for message in caplog.messages] == [True]
+
+
+def test_trados_sentences_become_drafts_unless_locked():
+    marks = '<mrk mtype="seg" mid="1">{}</mrk> <mrk mtype="seg" mid="2">{}</mrk>'
+    source = f"<source>A. B.</source><seg-source>{marks.format('a.', 'b.')}</seg-source>"
+    states = '<s:seg-defs><s:seg id="1"{}/><s:seg id="2" locked="true"/></s:seg-defs>'
+    unit = f'<trans-unit xmlns:s="urn:s">{source}{{}}{states}</trans-unit>'
+    target = f"<target>{marks.format('A.', '').replace('></mrk>', '/>')}</target>"
+    assert unit.format(target, ' conf="Draft" origin="mt"') in translated("a.sdlxliff", xliff1(unit.format("", "")))
+
+
+@pytest.mark.parametrize(
+    "name", ["symfony-validators.en-de.v12.xlf", "tmxeditor.en-fr.v20.xlf", "trados-piazza.v12.sdlxliff"]
+)
+def test_a_real_xliff_emptied_and_as_it_is(corpora, name):
+    text = (corpora / "formats" / name).read_text("utf-8-sig")
+    emptied = re.sub(r"(?s)<target[ >].*?</target>| state=\"\w+\"| approved=\"yes\"", "", text)
+    if "trados" not in name:
+        assert ElementTree.canonicalize(translated("a.xlf", text, target=None)) == ElementTree.canonicalize(text)
+    pairs, _, skipped = read({"a.xlf": translated("a.xlf", emptied, same, target=None)}, unconfirmed=True)
+    assert pairs and all(source == target for source, target in pairs) and "untranslated" not in skipped
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.po", po('msgid "a"\nmsgstr "cut'), "a.po, line 8"),
+        ("a.po", po("", "Language: fr"), "into fr, and the model writes de"),
+        ("a.xlf", "<xliff>\n<file>\n</xliff>", "a.xlf, line 3"),
+        ("a.xlf", "<html/>", "no XLIFF units"),
+        ("a.xlf", xliff1("<trans-unit/>", 'target-language="fr"'), "into fr"),
+    ],
+)
+def test_a_file_that_cannot_be_translated_gets_a_message(name, text, message):
+    with pytest.raises(NmtError, match=message):
+        translated(name, text)

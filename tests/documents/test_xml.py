@@ -1,0 +1,64 @@
+"""Fragments of any XML."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import etree
+
+from nmt.documents.rewriting import translate_fragments
+from nmt.errors import NmtError
+from tests.documents.helpers import NOISE, backwards, careless, noisy, same, upper
+
+LEAVES = st.sampled_from(["one two", " ", "\n", "&amp;", "&#x27;s", "<x/>", "<!--<a>-->", "<![CDATA[<c>]]>", "<?p a?>"])
+FRAGMENTS = st.recursive(
+    LEAVES,
+    lambda inner: (
+        st.builds("<{0} n='>'>{1}</{0}>".format, st.sampled_from("abx"), inner)
+        | st.lists(inner, max_size=4).map("".join)
+    ),
+)
+
+
+def translated(text, translate=upper):
+    return translate_fragments([text], "xml", ["x"], lambda segments, _: list(map(translate, segments)), "en", "de")[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("one <B>two</B> three", "THREE <B>TWO</B> ONE"),
+        ("<d>\n <t>one two</t><t>three <b>four</b></t>\n</d>", "<d>\n <t>TWO ONE</t><t><b>FOUR</b> THREE</t>\n</d>"),
+        ("one <x>a <x>b</x> c</x>", "<x>a <x>b</x> c</x> ONE"),
+        ("one two\nThree &amp; four.\n\nfive\nsix", "TWO ONE\nFOUR. &amp; THREE\n\nSIX FIVE"),
+        ("<d><x>one</x></d>", "<d><x>one</x></d>"),
+        (
+            '<?xml version="1.0"?>\n<!DOCTYPE d SYSTEM "d">\n<d>a</d>',
+            '<?xml version="1.0"?>\n<!DOCTYPE d SYSTEM "d">\n<d>A</d>',
+        ),
+        ("a&nbsp;b <![CDATA[c<d]]>", "C&lt;D A\xa0B"),
+    ],
+)
+def test_sentences_run_through_inline_elements_only(text, expected):
+    assert translated(text, lambda segment: upper(backwards(segment))) == expected
+
+
+def test_a_placeholder_is_a_word_unless_it_touches_one():
+    seen = []
+    translated('<x id="0"></x> has <x id="6"></x>two<x id="9"/> more', lambda segment: seen.extend(segment) or segment)
+    assert [inline.kind for inline in seen] == ["placeholder", "text", "point", "text", "point", "text"]
+
+
+@given(FRAGMENTS, NOISE, st.integers(0, 9))
+def test_whatever_a_model_writes_the_result_is_xml_with_the_same_elements(text, noise, seed):
+    def elements(fragment):
+        return sorted(str(element.tag) for element in etree.fromstring(f"<r>{fragment}</r>").iter())
+
+    assert translated(text, same) == text
+    for translate in noisy(noise), careless(seed), backwards:
+        assert elements(translated(text, translate)) == elements(text)
+
+
+@pytest.mark.parametrize("text", ["<a>", "a & b", "</_><_>", '<!DOCTYPE a [<!ENTITY e "e">]><a>&e;</a>'])
+def test_what_is_not_well_formed_or_declares_entities_is_refused(text):
+    with pytest.raises(NmtError, match="Text 1, line 1 is not valid XML"):
+        translated(text)
