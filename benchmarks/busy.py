@@ -16,19 +16,19 @@ WAYS = {
 WORKER = """
 import contextlib, os, sys, torch
 from nmt.corpus.prepared import PreparedData
-from nmt.recipe import load_recipe
-from nmt.store.config import Shape
+from nmt.recipe.reading import load_recipe
+from nmt.store.config import ModelConfig
 from nmt.system.cores import keep_freed_memory
-from nmt.training.running.budget import seconds_per_update
+from nmt.training.running.planning import seconds_per_update
 from nmt.training.running.neighbours import making_room
 
 keep_freed_memory()
 data, recipe = PreparedData.open(sys.argv[1]), load_recipe("multi30k")
-shape = Shape.of(recipe.model, len(data.vocabulary))
+config = ModelConfig.from_settings(recipe.model, len(data.vocabulary))
 print(flush=True)
 for _ in sys.stdin:
     with making_room(torch.get_num_threads()) if "MAKING_ROOM" in os.environ else contextlib.nullcontext():
-        times = [seconds_per_update(shape, recipe.training, data, torch.device("cpu")) for _ in range(2)]
+        times = [seconds_per_update(config, recipe.training, data, torch.device("cpu")) for _ in range(2)]
     print(times[-1], flush=True)  # the first lets nmt notice its neighbour
 """
 

@@ -16,7 +16,7 @@ import nmt
 from benchmarks.synthetic import write_data
 from benchmarks.train import operations_per_target_token
 from nmt.engines.pytorch import hardware
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.training.execution import choose_dtype

@@ -23,7 +23,7 @@ import sacrebleu
 import nmt
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.readers import read_pairs
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.store import runs
 from nmt.training.data import augmenting
 

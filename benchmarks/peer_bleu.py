@@ -15,7 +15,7 @@ from benchmarks.peers.contestants import id_lists
 from benchmarks.peers.loops import EOS, PAD, Transformers, updates
 from nmt.corpus.prepared import PreparedData
 from nmt.engines.pytorch import hardware
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.system.cores import keep_freed_memory
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from nmt.corpus.parts import WHOLE, Origin
 from nmt.corpus.prepared import OFFSET_TYPE, SIDES, id_type, seal
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 
 _BLOCK = 1 << 20
 
@@ -14,7 +14,7 @@ def write_data(folder, pairs, pieces):
     letters = random.integers(ord("a"), ord("z") + 1, (pieces, 60), dtype=np.uint8)
     letters[:, 6::7] = ord(" ")
     lines = [row.tobytes().decode() for row in letters]
-    vocabulary = Vocabulary.learn(lines, pieces)
+    vocabulary = learn_vocabulary(lines, pieces)
     folder.mkdir(parents=True)
     typical = random.gamma(3.0, 10.0, pairs).astype(np.float32)  # 30 pieces on average, with a long tail
     ids = random.integers(4, len(vocabulary), _BLOCK).astype(id_type(vocabulary))

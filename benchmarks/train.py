@@ -25,7 +25,7 @@ from benchmarks.peers import contestants
 from nmt.corpus.prepared import PreparedData
 from nmt.engines.pytorch import hardware
 from nmt.model.transformer import Transformer
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.store.config import ModelConfig
 from nmt.system.cores import keep_freed_memory
 from nmt.training.data.batches import Updates

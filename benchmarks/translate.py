@@ -28,12 +28,12 @@ from nmt.engines.pytorch import hardware
 from nmt.families.loading import open_model
 from nmt.model.arrays import as_arrays
 from nmt.model.transformer import Transformer
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata, TrainedModel, save_model
 from nmt.system.cores import physical_cores
 from nmt.text.lines import read_lines
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 
 CORES = physical_cores()
 BASE_ROWS = {"base-int8": 64 * CORES, "base-single": 8, "base-float32": 32 * CORES, "base-generate": 16 * CORES}
@@ -53,7 +53,7 @@ def news(count, language="en"):
 def base_model(folder):
     if not (folder / "base").exists():
         text = chain(*map(read_lines, sorted(corpora().glob("mixed-en-de/wmt-news-*"))))
-        vocabulary = Vocabulary.learn(text, 32_000)
+        vocabulary = learn_vocabulary(text, 32_000)
         torch.manual_seed(0)
         network = Transformer(ModelConfig.from_settings(load_recipe("base").model, len(vocabulary))).initialize()
         metadata = ModelMetadata(source_language="en", target_language="de", longest_source=256, beam=BEAM, alpha=ALPHA)

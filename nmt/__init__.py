@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from nmt.inspecting.facts import info
     from nmt.scoring import score
     from nmt.training.averaging import average
-    from nmt.training.running.start import train
+    from nmt.training.running.train import train
     from nmt.translating.translator import Translator
 
 __version__ = "0.1.0"
@@ -25,7 +25,7 @@ _HOMES = {
     "average": "training.averaging",
     "export": "families.exporting.export",
     "prepare": "corpus.preparing",
-    "train": "training.running.start",
+    "train": "training.running.train",
     "Translator": "translating.translator",
     "score": "scoring",
     "info": "inspecting.facts",

@@ -39,6 +39,18 @@ def _own_folders(tmp_path, monkeypatch):
     monkeypatch.delenv("NMT_MIRROR", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _no_message_in_an_f_string(monkeypatch):
+    """An f-string would fix a message in Python's wording before the command line or the server could word it."""
+    from nmt.errors import Message, NmtError
+
+    def refuse(message, _):
+        pytest.fail(f"{message!r} is formatted into a string. Make it a part of a Message.")
+
+    for kind in (Message, NmtError):
+        monkeypatch.setattr(kind, "__format__", refuse, raising=False)
+
+
 @dataclass
 class Outcome:
     status: int

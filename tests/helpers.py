@@ -5,10 +5,17 @@ import torch
 from nmt.model.pretrained import build_network
 from nmt.store.config import ModelConfig
 
+PRETRAINED = {"norm_kind", "norm_epsilon", "biases", "scale_attention", "gated", "tied", "output_scale"}
+
+
+def is_of_the_paper(sizes):
+    return sizes["positions"] in ("sinusoidal", "learned")
+
 
 def small_config(**changes):
     sizes = {"vocab_size": 29, "encoder_layers": 2, "decoder_layers": 3, "d_model": 12, "d_ff": 20, "heads": 3}
     sizes |= {"dropout": 0.0, "norm": "post", "positions": "sinusoidal", "max_positions": 256} | changes
+    sizes.setdefault("family", "paper" if changes.keys().isdisjoint(PRETRAINED) and is_of_the_paper(sizes) else "t5")
     width = sizes["d_model"] // sizes["heads"]
     return ModelConfig(**{"d_k": width, "d_v": width} | sizes)
 

@@ -12,7 +12,14 @@ import typer
 from nmt import __version__
 from nmt.cli import terminal
 from nmt.cli.options import flag
-from nmt.errors import NmtError, naming_flags
+from nmt.cli.wording import WORDING
+from nmt.errors import Argument as Argument
+from nmt.errors import Call as Call
+from nmt.errors import Hint as Hint
+from nmt.errors import Message as Message
+from nmt.errors import MessageLike as MessageLike
+from nmt.errors import NmtError
+from nmt.errors import Topic as Topic
 
 COMMANDS = ("prepare", "train", "translate", "score", "compare", "info", "attend", "plot", "average", "export", "serve")
 
@@ -64,11 +71,11 @@ def _tidy_termination() -> Iterator[None]:
 
 def main() -> None:
     """Run a command. What the user can put right becomes one message and exit status 1."""
-    with terminal.showing_log(), naming_flags(), _tidy_termination():
+    with terminal.showing_log(), _tidy_termination():
         try:
             _application([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="nmt")
         except NmtError as error:
-            terminal.say(f"Error: {error}", "red")
+            terminal.say(f"Error: {WORDING.render(error.message)}", "red")
             sys.exit(1)
         except MemoryError:
             terminal.say("Error: There is not enough memory. Free some, or raise this process's limit.", "red")

@@ -8,7 +8,7 @@ import typer
 
 from nmt.cli import options, terminal
 from nmt.errors import NmtError
-from nmt.system.claims import claim_file
+from nmt.store.claims import claim_file
 
 
 class Kind(StrEnum):
@@ -34,9 +34,9 @@ def attend(
     The page holds every kind, layer and head, and opens on those given. Heat maps show only those given.
     """
     if out.suffix.lower() not in (".html", ".png", ".svg"):
-        raise NmtError(f"--out is {out}. Give a name that ends in .html, .png or .svg.")
+        raise NmtError(f"--out is {out}.", "Give a name that ends in .html, .png or .svg.")
     if model and len(model) > 1:
-        raise NmtError("--model is given twice, and a picture shows one model. Drop one.")
+        raise NmtError("--model is given twice, and a picture shows one model.", "Drop one.")
     with claim_file(out):
         from nmt.families.loading import open_model
         from nmt.plots.attention import Selection, record

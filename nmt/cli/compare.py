@@ -7,6 +7,7 @@ import typer
 
 from nmt.cli import options, terminal
 from nmt.cli.score import Split
+from nmt.errors import NmtError
 from nmt.system.records import to_json
 
 _FACTS = {
@@ -26,6 +27,8 @@ def compare(
     threads: options.Threads = None,
 ) -> None:
     """Show runs side by side: the settings that differ, size, time, speed, and scores with significance."""
+    if len(runs) < 2:
+        raise NmtError("Name two runs or more to compare.", "`nmt info` and `nmt score` describe a single one.")
     from nmt.inspecting import comparing
 
     with terminal.progress() as progress:

@@ -23,7 +23,7 @@ def info(
 ) -> None:
     """Show the shape, parameter count, data and settings, and the kernels chosen on this machine."""
     if data and len(data) > 1:
-        raise NmtError("A run trains on one prepared folder. Give --data once, or prepare the files together.")
+        raise NmtError("A run trains on one prepared folder.", "Give --data once, or prepare the files together.")
     from nmt.inspecting.facts import info as gather
 
     found = asdict(gather(name, overrides=overrides or (), data=data[0] if data else None, device=device))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nmt.cli import terminal
-from nmt.system.claims import claim_file
+from nmt.store.claims import claim_file
 
 
 def plot(

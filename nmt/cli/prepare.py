@@ -5,11 +5,12 @@ import typer
 
 from nmt.cli import options, terminal
 from nmt.cli.options import flag
+from nmt.cli.wording import WORDING
 from nmt.errors import NmtError
 from nmt.system.records import to_json
 
 if TYPE_CHECKING:
-    from nmt.corpus.report import Report
+    from nmt.corpus.report import PrepareReport
 
 _HELD_OUT = "a file of pairs, or the PREFIX of `PREFIX.en` and `PREFIX.de`. Repeatable. Default: drawn from the data."
 
@@ -84,13 +85,13 @@ def prepare(
     shared |= {"out": out, "valid": valid, "test": test, "vocab_size": vocab_size, "lowercase": lowercase}
     donor, *others = dict.fromkeys(vocabulary or [""])
     if others:
-        raise NmtError(f"--vocabulary names both {donor} and {others[0]}, and the data can have only one. Drop one.")
+        raise NmtError(f"--vocabulary names both {donor} and {others[0]}, and the data can have only one.", "Drop one.")
     with terminal.progress() as progress:
         report = preparing.prepare(*inputs or [], **vars(reading), **shared, vocabulary=donor, progress=progress)
     _show(report)
 
 
-def _show(report: "Report") -> None:
+def _show(report: "PrepareReport") -> None:
     from nmt.corpus.prepared import DROPPED
 
     entries, pair = report.read + sum(report.skipped.values()), f"{report.source_language} to {report.target_language}"
@@ -118,4 +119,4 @@ def _show(report: "Report") -> None:
     terminal.table((title, f"{count:>{width},} {note}") for title, count, note in rows)
     dropped = f", with the dropped pairs in {DROPPED}" if report.dropped else ""
     terminal.result(terminal.printable(f"Wrote {report.folder}{dropped}."))
-    terminal.result(terminal.printable(f"Next: {report.next_command}"))
+    terminal.result(terminal.printable(f"Next: {WORDING.call(report.next_step)}"))

@@ -87,18 +87,20 @@ def score(
     must_translate = bool(search or inputs or precision)
     may_translate = must_translate or model or split or not ref
     if hypotheses and must_translate:
-        raise NmtError("--input, --precision and the search's options are for a model. Drop them, or the files.")
+        raise NmtError("--input, --precision and the search's options are for a model.", "Drop them, or the files.")
     if inputs and (split or not ref):
         raise NmtError("--input takes its references from --ref, and goes without --split.")
     if [*(hypotheses or []), *(ref or []), *(inputs or [])].count(Path("-")) > 1:
-        raise NmtError("Standard input (-) can be read only once. Name a file for the others.")
+        raise NmtError("Standard input (-) can be read only once.", "Name a file for the others.")
     if hypotheses and not (ref or model or runs.RUNS.is_dir()):
-        raise NmtError("There are no references, and no run to take them from. Name their file with --ref.")
+        raise NmtError("There are no references, and no run to take them from.", "Name their file with --ref.")
     references, systems = ([read_text(path, encoding) for path in paths or []] for paths in (ref, hypotheses))
     if not (systems or must_translate):
         systems = _piped(encoding, bool(may_translate))
     if not (systems or may_translate):
-        raise NmtError("No translations to score. Name a file, pipe them in, or have a model translate --input FILE.")
+        raise NmtError(
+            "No translations to score.", "Name a file, pipe them in, or have a model translate --input FILE."
+        )
 
     texts = Evaluation(systems, references, model or [])
     if inputs:

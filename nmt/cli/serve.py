@@ -39,7 +39,9 @@ def serve(
     """Translate over HTTP, for clients of LibreTranslate and DeepL, and for a browser."""
     api_key = os.environ.get(_KEY) if api_key is None else api_key  # set but empty, it must not open the server
     if api_key is not None and not (api_key.isascii() and api_key.isprintable() and api_key.split() == [api_key]):
-        raise NmtError("The API key is empty, or has a space or a character that a header cannot hold. Keep to ASCII.")
+        raise NmtError(
+            "The API key is empty, or has a space or a character that a header cannot hold.", "Keep to ASCII."
+        )
     for module in "fastapi", "uvicorn", "python_multipart", "prometheus_client":
         import_extra(module, "serve", "The server")
 

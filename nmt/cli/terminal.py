@@ -14,6 +14,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nmt.cli.wording import WORDING
+from nmt.errors import Message
 from nmt.system import Progress
 from nmt.text.lines import read_batches
 
@@ -118,7 +120,7 @@ def typed(encoding: str | None) -> Iterator[list[str]]:
                 yield [input("> ")]
     else:
         console().print("> ", end="")
-        for lines in read_batches(Path("-"), encoding=encoding, lenient=True):
+        for lines in read_batches(Path("-"), encoding=encoding, errors="replace"):
             if any(len(line.encode()) >= _LONGEST_TYPED for line in lines):
                 warn(f"The terminal cuts a line off at {_LONGEST_TYPED:,} bytes. Put longer ones in a file.")
             yield lines
@@ -128,10 +130,11 @@ def typed(encoding: str | None) -> Iterator[list[str]]:
 
 class _LogHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        text = WORDING.render(record.msg) if isinstance(record.msg, Message) else record.getMessage()
         if record.levelno >= logging.WARNING:
-            warn(record.getMessage())
+            warn(text)
         else:
-            say(record.getMessage())
+            say(text)
 
 
 @contextmanager

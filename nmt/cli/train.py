@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from nmt.cli import options, terminal
 from nmt.errors import NmtError
 from nmt.system.cores import keep_freed_memory
-from nmt.training.running.events import Status, Validation, duration
+from nmt.training.events import Status, Validation, format_duration
 
 
 def train(
@@ -32,14 +32,14 @@ def train(
 ) -> None:
     """Train a model. The same command again resumes it, and Ctrl-C saves first."""
     if data and len(data) > 1:
-        raise NmtError("A run trains on one prepared folder. Give --data once, or prepare the files together.")
+        raise NmtError("A run trains on one prepared folder.", "Give --data once, or prepare the files together.")
     if start_from and len(start_from) > 1:
-        raise NmtError("A run starts from one model. Give --from once.")
-    from nmt.training.running import start
+        raise NmtError("A run starts from one model.", "Give --from once.")
+    from nmt.training.running import train as running
 
     keep_freed_memory()
     with _Display() as display:
-        outcome = start.train(
+        outcome = running.train(
             recipe,
             data=data[0] if data else None,
             out=out,
@@ -100,5 +100,5 @@ def _describe(now: Status) -> str:
     if now.activity != "training":
         parts.append(now.activity)
     elif now.seconds_left is not None:
-        parts.append(f"{duration(now.seconds_left)} left")
+        parts.append(f"{format_duration(now.seconds_left)} left")
     return "  ".join(parts)

@@ -8,13 +8,15 @@ from typing import Annotated, Any, Literal, cast
 import typer
 
 from nmt.cli import options, terminal
-from nmt.errors import NmtError, named
+from nmt.documents.registry import FORMATS
+from nmt.errors import Argument, Message, NmtError
 from nmt.system.cores import keep_freed_memory
 from nmt.translating.files.job import FileJob
 from nmt.translating.files.paths import STANDARD, is_standard_output
 from nmt.translating.options import Options
 
 _ALLOWED_WITH_FORCE = ("alpha", "source", "target", "align", "bare")
+Kind: Any = Literal["text", *FORMATS]
 
 
 @options.searching()
@@ -31,7 +33,7 @@ def translate(
         Literal["text", "jsonl"], typer.Option("--format", help="`jsonl` adds scores, confidence and problems.")
     ] = "text",
     kind: Annotated[
-        Literal["text", "prose", "po", "xliff", "srt", "vtt", "html", "markdown"] | None,
+        Kind | None,
         typer.Option("--as", help="Read the input as this. `prose` joins wrapped lines. Default: by its extension."),
     ] = None,
     force: Annotated[
@@ -46,9 +48,9 @@ def translate(
 ) -> None:
     """Translate text, a line out for each line in, or a document."""
     if force and (given := [name for name in search if name not in _ALLOWED_WITH_FORCE and search[name] is not False]):
-        raise NmtError(f"{named(given[0])} does not go with --force, which does not search. Drop one.")
+        raise NmtError(Message(Argument(given[0]), " does not go with --force, which does not search."), "Drop one.")
     if "align" in search and form != "jsonl":
-        raise NmtError("--align needs --format jsonl, which has a place for the links. Add it.")
+        raise NmtError("--align needs --format jsonl, which has a place for the links.", "Add it.")
     out = None if out and is_standard_output(out) else out
     layout = "jsonl" if form == "jsonl" else "score" if force else "n-best" if "n_best" in search else "text"
     job = FileJob(path, out, cast(Options, search), kind=kind, encoding=encoding, layout=layout, force=force or ())

@@ -20,7 +20,7 @@ from nmt.corpus.inputs import Corpus
 from nmt.corpus.parts import Origin, joined
 from nmt.corpus.prepared import HELD_OUT, Counts, seal
 from nmt.corpus.report import Ledger, slip_warning
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, MessageLike, NmtError
 from nmt.system import Progress
 from nmt.vocabulary import Vocabulary
 from nmt.vocabulary.direction import Direction
@@ -45,7 +45,7 @@ class Builder:
         self.draw = HashedSample([split for split in HELD_OUT if not corpus.held_out.get(split)], self.origins)
         self.counts: Counts = {}
         self.pairs: dict[str, int] = {}
-        self.warnings: list[str] = []
+        self.warnings: list[MessageLike] = []
         self.unknown_share: float | None = None
         self.added = ""
 
@@ -110,7 +110,10 @@ class Builder:
                 pieces += vocabulary.target_pieces(*vocabulary.encode_target([pair.target]))
         self.unknown_share = pieces.count("<unk>") / max(1, len(pieces))
         for languages in self.corpus.directions if extend else ():
-            lacking = vocabulary.lacking(alphabets[0], target=False), vocabulary.lacking(alphabets[1], target=True)
+            lacking = (
+                vocabulary.missing_characters(alphabets[0], target=False),
+                vocabulary.missing_characters(alphabets[1], target=True),
+            )
             vocabulary = vocabulary.extended(lacking, *languages)
             self.added += "".join(sorted(lacking[0] | lacking[1]))
         self.check_languages(vocabulary, sorted(tags))
@@ -120,8 +123,12 @@ class Builder:
         """A language that the model lacks is refused here, and not in a worker."""
         if len(targets := {target for _, target in self.corpus.directions}) > 1 and not vocabulary.targets:
             raise NmtError(
-                f"The model of {named('vocabulary')} cannot be told which language to write, and the data has "
-                f"{', '.join(sorted(targets))}. Prepare one direction, or leave out {named('vocabulary')}."
+                Message(
+                    "The model of ",
+                    Argument("vocabulary"),
+                    f" cannot be told which language to write, and the data has {', '.join(sorted(targets))}.",
+                ),
+                Message("Prepare one direction, or leave out ", Argument("vocabulary"), "."),
             )
         for tag, languages in product(tags, self.corpus.directions):
             Direction(vocabulary, *((None, None) if tag else languages)).language_tokens(tag)
@@ -173,7 +180,8 @@ class Builder:
             yield chunk
 
     def _nothing_left(self) -> NmtError:
-        return NmtError("\n".join(["No pairs are left to train on.", *self.ledger.large_drops()]))
+        reasons = [Message("\n", reason) for reason in self.ledger.large_drops()]
+        return NmtError(Message("No pairs are left to train on.", *reasons))
 
 
 def _drawn(chunk: Chunk, share: float) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Deciding which pairs to train on. Pairs are dropped whole, and the verdict never depends on how they were batched."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -8,16 +7,18 @@ from functools import partial
 from hashlib import blake2b
 
 import numpy as np
+import regex
 
 from nmt.corpus.readers import Part
 from nmt.corpus.workers import ordered_map
 from nmt.text.normalizing import normalize
+from nmt.text.scripts import HAN, HANGUL, KANA
 
 MAX_RATIO = 2.5
 _RATIO_SLACK = 10  # characters added to both sides, so that "Hi." may be "Grüß Gott!"
 _LONGEST_PIECE = 16
-_HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
-_SYLLABLE = re.compile("[\u1200-\u137f\u3040-\u30ff\uac00-\ud7af]")  # Ethiopic, kana, Hangul
+_HAN = regex.compile(HAN)
+_SYLLABLE = regex.compile(rf"[\p{{Ethiopic}}{KANA}{HANGUL}]")
 
 
 class Verdict(IntEnum):

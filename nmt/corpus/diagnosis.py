@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from math import log
 
-from nmt.corpus.cleaning import Pair
-from nmt.errors import named
+import regex
 
-_WORD = re.compile(r"[\u3040-\u9fff]|[\w\u0900-\u097f]+")  # in Chinese and Japanese, a character
+from nmt.corpus.cleaning import Pair
+from nmt.errors import Argument, Message, MessageLike
+from nmt.text.scripts import HAN, KANA
+
+_WORD = regex.compile(rf"[{HAN}{KANA}]|\w+")  # in Chinese and Japanese, a character
 _TOKENISED = re.compile(r"\w [.,]( |$)|\w@@ |▁\w| &apos;\w")
 _MISDECODED = re.compile("Ã[¡-¿Ÿœ–„]|â€|Ð[°-¿]|\ufffd")
 _COMMON_WORDS = {
@@ -32,15 +35,21 @@ def examples(pairs: Sequence[Pair]) -> str:
     return "".join(f"\n  line {pair.line:,}: {_short(pair.source)} ⇒ {_short(pair.target)}" for pair in pairs[:2])
 
 
-def diagnose(samples: Sequence[tuple[str, list[Pair]]], source: str, target: str) -> Iterator[str]:
+def diagnose(samples: Sequence[tuple[str, list[Pair]]], source: str, target: str) -> Iterator[MessageLike]:
     """Yield warnings. `samples` has the name and some pairs of each part, training data first."""
     leaning = _leaning([pair for _, pairs in samples for pair in pairs])
     for name, pairs in samples:
         swapped = [pair for pair in pairs if _is_swapped(pair, leaning)]
         if _wrong_languages(pairs, source, target):
             yield (
-                f"{name}: the sides seem swapped. The source should be {source} and the target {target}. Exchange the "
-                f"files' names or the columns, or correct {named('source')} and {named('target')}.{examples(pairs)}"
+                Message(
+                    f"{name}: the sides seem swapped. The source should be {source} and the target {target}. Exchange "
+                    "the files' names or the columns, or correct ",
+                    Argument("source"),
+                    " and ",
+                    Argument("target"),
+                    f".{examples(pairs)}",
+                )
             )
         elif len(swapped) >= max(5, 0.02 * len(pairs)) and not _wrong_languages(swapped, target, source):
             yield (
@@ -60,8 +69,12 @@ def diagnose(samples: Sequence[tuple[str, list[Pair]]], source: str, target: str
             )
         if len(garbled := _matching(_MISDECODED, pairs)) >= max(3, 0.05 * len(pairs)):
             yield (
-                f"{name}: about {len(garbled) / len(pairs):.0%} of the pairs have garbled characters, as from reading "
-                f"text in the wrong encoding. Check {named('encoding')}, or export the file again.{examples(garbled)}"
+                Message(
+                    f"{name}: about {len(garbled) / len(pairs):.0%} of the pairs have garbled characters, as from "
+                    "reading text in the wrong encoding. Check ",
+                    Argument("encoding"),
+                    f", or export the file again.{examples(garbled)}",
+                )
             )
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from nmt.corpus.readers import InputFile, Part, read_pairs
 from nmt.corpus.readers.columns import ColumnsError
 from nmt.corpus.readers.part import Sides
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.text.inputs import open_inputs
 from nmt.text.languages import base_language, full_tag
 
@@ -22,7 +22,10 @@ log = logging.getLogger(__name__)
 def listed(languages: str | None) -> list[str]:
     """`de,fr` names two."""
     if not isinstance(languages, str | None):
-        raise NmtError(f"The languages {languages!r} are not a string. Give several as in {named('target', 'de,fr')}.")
+        raise NmtError(
+            f"The languages {languages!r} are not a string.",
+            Message("Give several as in ", Argument("target", "de,fr"), "."),
+        )
     return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;]", languages or "")))))
 
 
@@ -32,7 +35,15 @@ def read_directions(
     """The files' pairs from each source to each other target, as far as they have any."""
     sources, targets = listed(source), listed(target)
     if not (sources and targets):
-        raise NmtError(f"With several languages, give both {named('source', 'en')} and {named('target', 'de,fr')}.")
+        raise NmtError(
+            Message(
+                "With several languages, give both ",
+                Argument("source", "en"),
+                " and ",
+                Argument("target", "de,fr"),
+                ".",
+            )
+        )
     tags = {*map(full_tag, sources + targets)}
     bases = Counter(map(base_language, tags))
     code = {tag: full_tag(tag) if bases[base_language(tag)] > 1 else base_language(tag) for tag in sources + targets}
@@ -49,15 +60,20 @@ def read_directions(
         try:
             parts = read_pairs(files, source=one, target=other, among_others=True, **how)
         except ColumnsError as error:
-            way_out = f"With several languages, give it a header that names them, such as {one}, {other}"
-            raise NmtError(f"{str(error).partition(' Name two by')[0]} {way_out}.") from error
+            way_out = f"With several languages, give it a header that names them, such as {one}, {other}."
+            raise NmtError(error.problem, way_out) from error
         found[pair] = [replace(part, source=pair[0], target=pair[1]) for part in parts]
         for part in parts:  # a file that names no languages would pass for any
             opening, direction = frozenset(map(tuple, next(part.batches(), ()))), " to ".join(pair)
             if opening and (earlier := openings.setdefault((part.name, opening), direction)) != direction:
                 raise NmtError(
-                    f"{part.name} does not say whether it is from {earlier} or from {direction}. Put both languages in "
-                    f"its name, as in train.{'-'.join(pair)}.tsv, or in its header, and give no {named('columns')}."
+                    f"{part.name} does not say whether it is from {earlier} or from {direction}.",
+                    Message(
+                        f"Put both languages in its name, as in train.{'-'.join(pair)}.tsv, or in its header, and "
+                        "give no ",
+                        Argument("columns"),
+                        ".",
+                    ),
                 )
     parts = list(chain(*found.values()))
     for name in dict.fromkeys(file.outermost.name for file in files):

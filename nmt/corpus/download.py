@@ -12,7 +12,7 @@ from urllib.error import HTTPError
 from urllib.request import Request, build_opener
 
 from nmt import __version__
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Call, Message, NmtError
 from nmt.system import Progress, cache_folder
 from nmt.system.outputs import is_full, locked
 
@@ -59,9 +59,14 @@ def fetch(
             found[download.name] = path
     missing = [download for download in downloads if download.name not in found]
     if missing and folders:
+        problem = "lacks these files" if folders[0].is_dir() else "is not a folder. It needs"
         raise NmtError(
-            f"The mirror {folders[0]} {'lacks these files' if folders[0].is_dir() else 'is not a folder. It needs'}:\n"
-            f"{_listed(missing)}\nPut them there, or leave out {named('mirror')} and NMT_MIRROR to download them."
+            f"The mirror {folders[0]} {problem}:\n{_listed(missing)}\n",
+            Message(
+                "Put them there, or leave out ",
+                Argument("mirror"),
+                " and NMT_MIRROR to download them.",
+            ),
         )
     remaining = sum(download.size - _size(cache / f"{download.name}.part") for download in missing)
     if missing:
@@ -70,13 +75,20 @@ def fetch(
     for done, download in enumerate(missing):
         url = f"{mirror_url}/{download.name}" if mirror_url else download.url
         try:
-            with locked(cache / ".lock", f"Another nmt is downloading into {cache}. Wait for it, then try again."):
+            with locked(
+                cache / ".lock", NmtError(f"Another nmt is downloading into {cache}.", "Wait for it, then try again.")
+            ):
                 found[download.name] = _download(download, url, cache, progress)
         except _NetworkError as error:
             raise NmtError(
-                f"Could not download {url} ({error}). These files are still needed:\n{_listed(missing[done:])}\n"
-                f"Run the same command again to resume, or put them in a folder and give it as {named('mirror')}. "
-                "`nmt prepare demo` needs no network."
+                f"Could not download {url} ({error}). These files are still needed:\n{_listed(missing[done:])}\n",
+                Message(
+                    "Run the same command again to resume, or put them in a folder and give it as ",
+                    Argument("mirror"),
+                    ". ",
+                    Call("prepare", "demo"),
+                    " needs no network.",
+                ),
             ) from error
     return found
 
@@ -92,7 +104,8 @@ def _at_hand(download: Download, mirrors: list[Path], cache: Path) -> Path | Non
         if path.parent in mirrors:
             raise NmtError(
                 f"{path} is not the published file, which has {download.size:,} bytes and the checksum "
-                f"{download.checksum}. Fetch it again from {download.url}, and do not unpack it."
+                f"{download.checksum}.",
+                f"Fetch it again from {download.url}, and do not unpack it.",
             )
         log.warning(f"{path} fails its checksum and will not be used.")
     return None
@@ -142,7 +155,8 @@ def _transfer(download: Download, url: str, partial: Path, progress: Progress) -
     except OSError as error:
         raise NmtError(
             f"Could not write {partial}: {error.strerror}. {'Make room, or point' if is_full(error) else 'Point'} "
-            "XDG_CACHE_HOME elsewhere. The same command then resumes the download."
+            "XDG_CACHE_HOME elsewhere.",
+            "The same command then resumes the download.",
         ) from error
 
 
@@ -161,8 +175,12 @@ def _check_room(needs: list[tuple[Path, int]]) -> None:
         by_device[device] += size
         if size and by_device[device] > free:
             raise NmtError(
-                f"The disk of {folder} has {_amount(free)} free, and at least {_amount(by_device[device])} is needed. "
-                f"Make room, or move the downloads with XDG_CACHE_HOME and the prepared data with {named('out')}."
+                f"The disk of {folder} has {_amount(free)} free, and at least {_amount(by_device[device])} is needed.",
+                Message(
+                    "Make room, or move the downloads with XDG_CACHE_HOME and the prepared data with ",
+                    Argument("out"),
+                    ".",
+                ),
             )
 
 

@@ -15,7 +15,7 @@ from nmt.corpus.parts import Origin
 from nmt.corpus.prepared import HELD_OUT, SIDES
 from nmt.corpus.readers import Part
 from nmt.corpus.report import slip_warning
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Hint, Message, MessageLike, NmtError, Topic
 from nmt.text.languages import split_language_tag
 
 _MOST_DRAWN = 1000
@@ -38,7 +38,10 @@ class GivenSet:
         self.skipped = sum((part.skipped for part in parts if not part.is_turned), Counter[str]())
         self.chunk = _measure(self.pairs)
         if not (self.chunk.source.widths.any() and self.chunk.target.widths.any()):
-            raise NmtError(f"The {_TITLES[split]} set {self.name} is empty. Leave out {named(split)} to draw one.")
+            raise NmtError(
+                f"The {_TITLES[split]} set {self.name} is empty.",
+                Message("Leave out ", Argument(split), " to draw one."),
+            )
         self._same_source, self._same_pair = np.zeros((2, len(self.pairs)), bool)
         self._sources = np.sort(self.chunk.source.keys)
 
@@ -58,12 +61,12 @@ class GivenSet:
         files = zip(self.parts, self._files, self._turned, strict=True)
         return [(origin, name, pairs[:300]) for (origin, pairs), (name, _), turned in files if not turned]
 
-    def slips(self) -> Iterator[str]:
+    def slips(self) -> Iterator[MessageLike]:
         for (name, pairs), turned in zip(self._files, self._turned, strict=True):
             for slip in find_slips(_measure(pairs).shapes) if pairs and not turned else ():
                 yield slip_warning(name, slip, pairs[slip.line + 2 :])
 
-    def warnings(self) -> Iterator[str]:
+    def warnings(self) -> Iterator[MessageLike]:
         for reason, count in self.skipped.items():
             if reason != "above the header":
                 yield f"The {_TITLES[self.split]} set is not all of {self.name}: {count:,} skipped as {reason}."
@@ -77,16 +80,20 @@ class GivenSet:
             )
 
 
-def shared_sentences(given: Sequence[GivenSet]) -> Iterator[str]:
+def shared_sentences(given: Sequence[GivenSet]) -> Iterator[MessageLike]:
     """A warning if the test set repeats the validation set, by more than the odd stock phrase."""
     if len(given) == len(HELD_OUT):
         valid, test = given
         shared = test.chunk.pairs(np.isin(test.chunk.source.keys, valid.chunk.source.keys))
         if len(shared) > 0.01 * len(test.pairs):
             yield (
-                f"{len(shared):,} of the {len(test.pairs):,} test sentences ({test.name}) are also in the validation "
-                f"set ({valid.name}). Settings are chosen on that set, so the test score would flatter the model. "
-                f"Give {named('test')} other sentences.{examples(shared)}"
+                Message(
+                    f"{len(shared):,} of the {len(test.pairs):,} test sentences ({test.name}) are also in the "
+                    f"validation set ({valid.name}). Settings are chosen on that set, so the test score would flatter "
+                    "the model. Give ",
+                    Argument("test"),
+                    f" other sentences.{examples(shared)}",
+                )
             )
 
 
@@ -145,8 +152,15 @@ class HashedSample:
         smallest = np.unique(np.concatenate(list(self._smallest.values())))
         if len(smallest) <= len(self.splits):
             raise NmtError(
-                f"Too few different sentences ({len(smallest)}) to train on some and hold out others. "
-                f"Add more files, or give {named('valid')} and {named('test')}. `nmt prepare --dump` lists the pairs."
+                f"Too few different sentences ({len(smallest)}) to train on some and hold out others.",
+                Message(
+                    "Add more files, or give ",
+                    Argument("valid"),
+                    " and ",
+                    Argument("test"),
+                    ".",
+                    Hint(Topic.SEE_THE_PAIRS),
+                ),
             )
         shares = [(smallest, _MOST_DRAWN)]
         if len(smallest) > _MOST_DRAWN * _ONE_IN:

@@ -23,7 +23,7 @@ class Encoder:
 
     def __init__(self, vocabulary: Vocabulary, languages: Sequence[tuple[str, str]] = ()) -> None:
         """`languages` are those of each part."""
-        self.vocabulary, self.directions = vocabulary, [Direction(vocabulary, usual=pair) for pair in languages]
+        self.vocabulary, self.directions = vocabulary, [Direction(vocabulary, default=pair) for pair in languages]
         self.type = id_type(vocabulary)
         self.words = _Words(vocabulary)
 

@@ -14,7 +14,7 @@ from nmt.corpus.directions import both_ways, listed, read_directions
 from nmt.corpus.parts import Origin, origins
 from nmt.corpus.readers import InputFile, Part, Rows, from_memory, read_pairs
 from nmt.corpus.readers.names import side_in_name, suffix
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.text.languages import base_language
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,10 @@ class Corpus:
 
     def both_ways(self) -> "Corpus":
         if not all(part.source and part.target for part in self.train):
-            raise NmtError(f"Both directions need the languages' names. Give {named('source')} and {named('target')}.")
+            raise NmtError(
+                "Both directions need the languages' names.",
+                Message("Give ", Argument("source"), " and ", Argument("target"), "."),
+            )
         held_out: dict[str, Sequence[Part]] = {split: both_ways(parts) for split, parts in self.held_out.items()}
         return replace(Corpus.of(both_ways(self.train)), held_out=held_out, published=self.published)
 
@@ -96,7 +99,10 @@ def open_files(paths: Sequence[Path | InputFile], reading: ReadOptions) -> Corpu
     for side in "source", "target":
         found = {base_language(getattr(part, side) or "") for part in parts}
         if missing := [tag for tag in listed(getattr(reading, side)) if base_language(tag) not in found]:
-            raise NmtError(f"No input has pairs with {missing[0]} as the {side}. Add some, or correct {named(side)}.")
+            raise NmtError(
+                f"No input has pairs with {missing[0]} as the {side}.",
+                Message("Add some, or correct ", Argument(side), "."),
+            )
     return Corpus.of(parts).both_ways() if reading.both_directions else Corpus.of(parts)
 
 
@@ -106,10 +112,13 @@ def held_out_files(
     """A file or folder of pairs, or the files named `given` plus a language or the training files' endings."""
     if isinstance(given, InputFile):
         return [given]
-    option = named(split, str(given))
+    option = Argument(split, str(given))
     languages = listed(f"{corpus.source},{corpus.target}")
     if given.is_file() and given.suffix[1:] in languages:
-        raise NmtError(f"{option} is one side. Give what both names share: {named(split, str(given.with_suffix('')))}")
+        raise NmtError(
+            Message(option, " is one side."),
+            Message("Give what both names share: ", Argument(split, str(given.with_suffix("")))),
+        )
     if not given.exists() or given.is_dir():
         prefix = given.name.rstrip("._-")
         beside = sorted(given.parent.glob(f"{glob.escape(prefix)}[._-]*"), key=lambda path: (-len(path.name), path))
@@ -122,8 +131,8 @@ def held_out_files(
         if not given.is_dir():
             source, target = corpus.directions[0]
             raise NmtError(
-                f"{option}: there is no such file, nor both of {given}.{source} and "
-                f"{given}.{target}. Give a file of pairs, or what two files' names share before the language."
+                Message(option, f": there is no such file, nor both of {given}.{source} and {given}.{target}."),
+                "Give a file of pairs, or what two files' names share before the language.",
             )
     return [given]
 
@@ -135,7 +144,9 @@ def open_held_out(paths: Sequence[Path | InputFile], corpus: Corpus, reading: Re
         return parts
     parts = both_ways(parts) if reading.both_directions else parts
     if not (parts := [part for part in parts if (part.source, part.target) in directions]):
-        raise NmtError(f"{paths[0]} has no pairs in a direction that is trained. Name another file, or leave it out.")
+        raise NmtError(
+            f"{paths[0]} has no pairs in a direction that is trained.", "Name another file, or leave it out."
+        )
     return parts
 
 
@@ -150,7 +161,11 @@ def _stem(path: Path) -> str:
 
 def _language(language: str | None, side: str) -> str:
     if not language:
-        log.info(f"Nothing names the {side} language, so it is called {side!r}. {named(side)} names it.")
+        log.info(
+            Message(f"Nothing names the {side} language, so it is called {side!r}. ", Argument(side), " names it.")
+        )
     elif not re.fullmatch(r"[\w-]{1,35}", language):  # it becomes part of a folder's name
-        raise NmtError(f"{language[:40]!r} is not a language. Give a code such as {named(side, 'en')}.")
+        raise NmtError(
+            f"{language[:40]!r} is not a language.", Message("Give a code such as ", Argument(side, "en"), ".")
+        )
     return language or side

@@ -7,8 +7,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from nmt.corpus.readers import Part
-from nmt.errors import NmtError, named
-from nmt.vocabulary.direction import matching
+from nmt.errors import Argument, Message, NmtError
+from nmt.text.languages import best_matches
 
 WHOLE = "all"  # the name of a split's only part
 
@@ -64,11 +64,15 @@ def towards(parts: Sequence[NamedPart], source: str | None, target: str | None, 
     chosen = list(parts)
     for side, wanted in enumerate((source, target)):
         if wanted:
-            codes = matching(wanted, list({part.origin.languages[side] for part in chosen}))
+            codes = best_matches(wanted, list({part.origin.languages[side] for part in chosen}))
             chosen = [part for part in chosen if part.origin.languages[side] in codes]
     if len({part.origin.target for part in chosen}) != 1:
         choices = ", ".join(dict.fromkeys(" to ".join(part.origin.languages) for part in parts))
-        raise NmtError(f"With {named('target')}, and perhaps {named('source')}, choose from {name}: {choices}.")
+        raise NmtError(
+            Message(
+                "With ", Argument("target"), ", and perhaps ", Argument("source"), f", choose from {name}: {choices}."
+            )
+        )
     return chosen
 
 

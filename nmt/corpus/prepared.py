@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from nmt.corpus.parts import WHOLE, NamedPart, Origin, laid_out
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Call, Message, NmtError
+from nmt.families.loading import load_vocabulary
 from nmt.store import runs
 from nmt.system import manifest
+from nmt.system.checks import Count
 from nmt.system.outputs import recover
-from nmt.system.records import DamagedFileError, check, read_record, to_json, write_record
+from nmt.system.records import DamagedFileError, read_record, to_json, write_record
 from nmt.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
@@ -26,16 +28,30 @@ DROPPED = "dropped.jsonl"
 
 _DATA_FILES = [f"train.{side}.{kind}" for side in SIDES for kind in ("ids", "offsets")]
 _DATA_FILES += [f"{split}.{side}.txt" for split in HELD_OUT for side in SIDES]
-_FIELDS = {
-    "source": str,
-    "target": str,
-    "pairs": int,
-    "longest": int,
-    "fingerprint": str,
-    "bytes": dict.fromkeys(_DATA_FILES, int),
-    "parts?": dict.fromkeys(("train", *HELD_OUT), list[dict[str, str | int]]),
-}
-_PART = {"name": str, "source": str, "target": str, "pairs": int}
+
+
+class _PartRecord(TypedDict):
+    name: str
+    source: str
+    target: str
+    pairs: Count
+
+
+class _PartsRecord(TypedDict):
+    train: list[_PartRecord]
+    valid: list[_PartRecord]
+    test: list[_PartRecord]
+
+
+class _PreparedRecord(TypedDict):
+    source: str
+    target: str
+    pairs: Count
+    longest: Count
+    fingerprint: str
+    bytes: dict[str, Count]
+    parts: NotRequired[_PartsRecord]  # Data of a single part has none.
+
 
 Counts = dict[str, list[tuple[Origin, int]]]  # for each split, its parts in order
 
@@ -72,13 +88,15 @@ class PreparedData:
         recover(folder)
         if not (folder / RECORD).is_file():
             state = f"is not prepared data (it has no {RECORD})" if folder.exists() else "does not exist"
-            raise NmtError(f"{folder} {state}. Make it with `nmt prepare CORPUS_OR_FILES --out {folder}`.")
-        record = read_record(folder / RECORD, FORMAT_VERSION, _FIELDS)
-        vocabulary = Vocabulary.load(folder)
+            raise NmtError(
+                f"{folder} {state}.", Message("Make it with ", Call("prepare", "CORPUS_OR_FILES", out=folder), ".")
+            )
+        record = read_record(folder / RECORD, FORMAT_VERSION, _PreparedRecord)
+        vocabulary = load_vocabulary(folder)
         try:
             for name in _DATA_FILES:
-                if (found := (folder / name).stat().st_size) != (size := record["bytes"][name]):
-                    raise ValueError(f"{name} has {found:,} bytes instead of the {size:,} in {RECORD}")
+                if (found := (folder / name).stat().st_size) != (size := record["bytes"].get(name)):
+                    raise ValueError(f"{name} has {found:,} bytes instead of the {size} in {RECORD}")
             source, target = (
                 Side(
                     np.memmap(folder / f"train.{side}.ids", id_type(vocabulary), mode="r"),
@@ -149,10 +167,10 @@ class PreparedData:
 
 def data_of(folder: Path) -> PreparedData:
     """The data that a run, or one of its checkpoints, was trained on."""
-    instead = f"{named('input')} and {named('references')}"
+    instead = Message(Argument("input"), " and ", Argument("references"))
     run = folder.parent.parent if folder.parent.name == runs.CHECKPOINTS else folder
     if not runs.is_run(run):
-        raise NmtError(f"{folder} is not a run, so it has no test set. Give the text with {instead}.")
+        raise NmtError(f"{folder} is not a run, so it has no test set.", Message("Give the text with ", instead, "."))
     record = runs.read_run(run)["data"]
     # The relative path holds when the whole project has moved, the absolute one when only the run has.
     places = [place for place in ((run / record["relative"]).resolve(), Path(record["absolute"])) if place.is_dir()]
@@ -161,8 +179,14 @@ def data_of(folder: Path) -> PreparedData:
             return data
     problem = "has been prepared anew since" if places else "is gone"
     raise NmtError(
-        f"{run} was trained on {record['absolute']}, which {problem}. "
-        f"Run the same `nmt prepare` command again, with the release that ran it then, or give the text with {instead}."
+        f"{run} was trained on {record['absolute']}, which {problem}.",
+        Message(
+            "Run ",
+            Call("prepare"),
+            " again as before, with the release that ran it then, or give the text with ",
+            instead,
+            ".",
+        ),
     )
 
 
@@ -188,7 +212,6 @@ def _counts(record: dict[str, Any]) -> Counts:
     counts: Counts = {split: [] for split in ("train", *HELD_OUT) if "parts" in record}
     for split, parts in counts.items():
         for part in record["parts"][split]:
-            check(_PART, part, f"{RECORD}: parts.{split}.")
             parts.append((Origin(part["name"], part["source"], part["target"]), part["pairs"]))
     return counts
 
@@ -200,6 +223,6 @@ def _fingerprint(folder: Path, vocabulary: Vocabulary, source: str, target: str,
 
 def _damaged(folder: Path, how: str) -> NmtError:
     return DamagedFileError(
-        f"The prepared data in {folder} is damaged: {how}. "
-        "Restore it from a copy, or delete the folder and run `nmt prepare` again."
+        f"The prepared data in {folder} is damaged: {how}.",
+        Message("Restore it from a copy, or delete the folder and run ", Call("prepare"), " again."),
     )

@@ -3,7 +3,6 @@
 import difflib
 import logging
 import os
-import shlex
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -29,16 +28,17 @@ from nmt.corpus.inputs import (
 from nmt.corpus.parts import laid_out
 from nmt.corpus.prepared import DROPPED, FORMAT_VERSION, RECORD
 from nmt.corpus.readers import InputFile, Rows
-from nmt.corpus.report import Report
-from nmt.errors import NmtError, named
+from nmt.corpus.report import PrepareReport
+from nmt.errors import Argument, Call, Message, NmtError
 from nmt.families.loading import open_vocabulary
-from nmt.recipe import find_recipe, load_recipe
+from nmt.recipe.reading import find_recipe, load_recipe
 from nmt.recipe.settings import DataSettings
+from nmt.store.claims import claim_folder, protect_inputs
 from nmt.system import Progress
-from nmt.system.claims import claim_folder, protect_inputs
 from nmt.system.cores import usable_cores
 from nmt.text.languages import base_language
 from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -66,8 +66,8 @@ def prepare(
     mirror: str | Path | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
-) -> Report:
-    """Clean a corpus, learn its vocabulary and write its ids. The arguments are the options of `nmt prepare`.
+) -> PrepareReport:
+    """Clean a corpus, learn its vocabulary and write its ids.
 
     `inputs` is the name of a corpus, a recipe, or files. With none, it is the recipe `base`. `vocabulary` gives pieces
     to use in place of new ones: those of a prepared folder, a run, a model folder or a pretrained model, which gains
@@ -79,8 +79,10 @@ def prepare(
         vocabulary = open_vocabulary(vocabulary) if vocabulary else None
     progress = progress or (lambda *_: None)
     if vocabulary is not None and (vocab_size or (lowercase and not vocabulary.lowercase)):
-        unwanted = f"{named('vocab_size')} and {named('lowercase')}"
-        raise NmtError(f"{named('vocabulary')} settles the pieces and their case. Leave out {unwanted}.")
+        unwanted = Message(Argument("vocab_size"), " and ", Argument("lowercase"))
+        raise NmtError(
+            Message(Argument("vocabulary"), " settles the pieces and their case."), Message("Leave out ", unwanted, ".")
+        )
     reading = ReadOptions(source, target, columns, encoding, unconfirmed, both_directions)
     request = _understand(inputs, reading, max_length, max_ratio)
     corpus, paths = None, on_disk(request.files)
@@ -91,7 +93,8 @@ def prepare(
     for path in filter(Path.is_dir, paths):
         if folder.resolve().is_relative_to(path.resolve()):
             raise NmtError(
-                f"{folder} lies in {path}, and would be read as input. Name a place outside with {named('out')}."
+                f"{folder} lies in {path}, and would be read as input.",
+                Message("Name a place outside with ", Argument("out"), "."),
             )
 
     with ExitStack() as stack:
@@ -110,7 +113,7 @@ def prepare(
             progress("Learning the vocabulary", 0, None)
             size = vocab_size or request.vocab_size or suitable_size(builder.ledger.characters, len(set().union(*text)))
             pairs = corpus.directions if len(corpus.directions) > 1 else []
-            vocabulary = Vocabulary.learn(text, size, lowercase or request.lowercase, pairs)
+            vocabulary = learn_vocabulary(text, size, lowercase or request.lowercase, pairs)
         elif vocabulary.wordwise:  # ours can spell anything
             if vocabulary.targets or len(corpus.directions) > 1:
                 builder.check_languages(vocabulary)
@@ -125,7 +128,7 @@ def prepare(
         log.warning(warning)
     if unshown := builder.warnings[_MOST_WARNINGS:]:
         log.warning(f"There are {len(unshown):,} more warnings. Prepare fewer files at a time to see them.")
-    return Report(
+    return PrepareReport(
         folder=folder,
         source_language=corpus.source,
         target_language=corpus.target,
@@ -136,8 +139,8 @@ def prepare(
         pairs=builder.pairs,
         overlap={given.split: given.overlap() for given in builder.given},
         vocabulary_size=len(vocabulary),
-        warnings=builder.warnings,
-        next_command=request.next_command(folder, donor),
+        warnings=[str(warning) for warning in builder.warnings],
+        next_step=request.next_step(folder, donor),
         files=builder.ledger.by_file(),
         parts={part.label: len(part.rows) for part in laid_out(builder.counts["train"])},
         unknown_share=builder.unknown_share,
@@ -166,15 +169,15 @@ def kept_pairs(
     reasons = sum((part.skipped for part in parts), Counter[str]())
     skipped = "".join(f", {count:,} skipped as {reason}" for reason, count in reasons.items())
     if not (read or reasons):
-        raise NmtError(f"{parts[0].name} has no entries, or only a header. Export it again.")
+        raise NmtError(f"{parts[0].name} has no entries, or only a header.", "Export it again.")
     if not kept:
-        check = f"{named('source')}, {named('target')} and {named('columns')}"
-        raise NmtError(f"No pairs are left to train on: {read:,} read{skipped}. Check {check}.")
+        check = Message(Argument("source"), ", ", Argument("target"), " and ", Argument("columns"))
+        raise NmtError(f"No pairs are left to train on: {read:,} read{skipped}.", Message("Check ", check, "."))
     log.info(f"From {corpus.source} to {corpus.target}: {kept:,} pairs kept, {read - kept:,} dropped{skipped}.")
 
 
 @dataclass(frozen=True)
-class _Request:
+class _PrepareRequest:
     """What the inputs ask for: a named corpus with its own or a recipe's settings, or files."""
 
     files: Sequence[Path | InputFile] = ()
@@ -192,40 +195,44 @@ class _Request:
         corpus = self.corpus.open(str(mirror or os.environ.get("NMT_MIRROR", "")) or None, out, progress)
         return corpus.both_ways() if reading.both_directions else corpus
 
-    def next_command(self, folder: Path, donor: str | Path | None) -> str:
-        parent = str(donor) if _is_model(donor) else None
-        if parent or self.recipe is None or self.corpus is None:
-            start = ["--from", parent] if parent else []
-            return shlex.join(["nmt", "train", *start, "--data", str(folder), "--minutes", "10"])
-        found = self.folder and folder.resolve() == self.folder.resolve() and self.corpus.name != "demo-en-de"
-        return shlex.join(["nmt", "train", self.recipe, *([] if found else ["--data", str(folder)])])
+    def next_step(self, folder: Path, donor: str | Path | None) -> Call:
+        """The call that trains on the data in `folder`."""
+        if _is_model(donor):
+            return Call("train", start_from=donor, data=folder, minutes=10)
+        if self.recipe is None or self.corpus is None:
+            return Call("train", data=folder, minutes=10)
+        if self.folder and folder.resolve() == self.folder.resolve() and self.corpus.name != "demo-en-de":
+            return Call("train", self.recipe)
+        return Call("train", self.recipe, data=folder)
 
 
 def _understand(
     inputs: Sequence[str | Path | Rows], reading: ReadOptions, max_length: int | None, max_ratio: float | None
-) -> _Request:
+) -> _PrepareRequest:
     files = as_inputs(inputs)
     name = str(inputs[0] if on_disk(files[:1]) else files[0]) if files else "base"
     is_file = name == "-" or (Path(name).exists() and not Path(name).is_dir() and not name.endswith(_YAML))
     if len(files) > 1 or (files and (is_file or isinstance(files[0], InputFile))):
-        request = _Request(files=files)
+        request = _PrepareRequest(files=files)
     elif corpus := published.find(name):
-        request = _Request((), corpus, corpus.recipe, Path("prepared", name), corpus.vocab_size)
+        request = _PrepareRequest((), corpus, corpus.recipe, Path("prepared", name), corpus.vocab_size)
     elif _is_recipe(name):
         request = _from_recipe(name)
     elif Path(name).is_dir():
-        request = _Request(files=[Path(name)])
+        request = _PrepareRequest(files=[Path(name)])
     else:
         close = "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(name, published.names(), n=1))
-        raise NmtError(f"{name}: there is no such file, corpus or recipe.{close} {_choices()}")
+        raise NmtError(f"{name}: there is no such file, corpus or recipe.{close}", _choices())
     if corpus := request.corpus:
         for option, given, own in ("source", reading.source, corpus.source), ("target", reading.target, corpus.target):
             if given and base_language(given) != own:
-                raise NmtError(f"{named(option, given)}: the {option} of {corpus.name} is {own}. {_choices()}")
+                raise NmtError(
+                    Message(Argument(option, given), f": the {option} of {corpus.name} is {own}."), _choices()
+                )
     if max_length is not None and not 1 <= max_length < 2**16 - 1:
-        raise NmtError(f"{named('max_length')} is {max_length}, and must be from 1 to 65534.")
+        raise NmtError(Message(Argument("max_length"), f" is {max_length}, and must be from 1 to 65534."))
     if max_ratio is not None and not max_ratio >= 1:
-        raise NmtError(f"{named('max_ratio')} is {max_ratio}, and must be at least 1.")
+        raise NmtError(Message(Argument("max_ratio"), f" is {max_ratio}, and must be at least 1."))
     return replace(request, max_length=max_length or request.max_length, max_ratio=max_ratio or request.max_ratio)
 
 
@@ -241,16 +248,16 @@ def _is_recipe(name: str) -> bool:
         return name.endswith(_YAML)
 
 
-def _from_recipe(name: str) -> _Request:
+def _from_recipe(name: str) -> _PrepareRequest:
     recipe = load_recipe(name)
     data = recipe.data
     if data.corpus is None:
-        how = f"`nmt prepare FILE... --out {recipe.data_folder}`" if recipe.data_folder else "`nmt prepare FILE...`"
-        raise NmtError(f"{name} has no data.corpus. Prepare your own files with {how}.")
+        call = Call("prepare", "FILE...", out=recipe.data_folder) if recipe.data_folder else Call("prepare", "FILE...")
+        raise NmtError(f"{name} has no data.corpus.", Message("Prepare your own files with ", call, "."))
     if not (corpus := published.find(data.corpus)):
-        raise NmtError(f"{name}: data.corpus is {data.corpus!r}, which is not a named corpus. {_choices()}")
+        raise NmtError(f"{name}: data.corpus is {data.corpus!r}, which is not a named corpus.", _choices())
     size, ratio = data.vocab_size or corpus.vocab_size, data.max_ratio or MAX_RATIO
-    return _Request((), corpus, name, recipe.data_folder, size, data.lowercase, data.max_length, ratio)
+    return _PrepareRequest((), corpus, name, recipe.data_folder, size, data.lowercase, data.max_length, ratio)
 
 
 def _choices() -> str:

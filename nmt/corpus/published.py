@@ -107,16 +107,16 @@ def _batches(path: Path, member: str | None = None) -> Iterator[list[str]]:
         log.info(f"{name} was published with bytes that are not text. They are replaced.")
 
     if member is None:
-        yield from read_batches(path, encoding="utf-8", lenient=True, warn=warn)
+        yield from read_batches(path, encoding="utf-8", errors="replace", warn=warn)
         return
     try:
         with tarfile.open(path) as archive:
             for entry in archive:
                 if entry.name.removeprefix("./") == member and (stream := archive.extractfile(entry)):
-                    batches = stream_batches(stream, name, encoding="utf-8", lenient=True, warn=warn)
+                    batches = stream_batches(stream, name, encoding="utf-8", errors="replace", warn=warn)
                     is_sgml = member.endswith(".sgm")
                     yield from [list(sgml_segments(chain.from_iterable(batches), name))] if is_sgml else batches
                     return
     except (tarfile.TarError, EOFError, zlib.error) as error:
-        raise NmtError(f"{path} is damaged ({error}). Delete it and run the same command again.") from error
-    raise NmtError(f"{path} does not hold {member}, though {MANIFEST} says so. Correct that entry.")
+        raise NmtError(f"{path} is damaged ({error}).", "Delete it and run the same command again.") from error
+    raise NmtError(f"{path} does not hold {member}, though {MANIFEST} says so.", "Correct that entry.")

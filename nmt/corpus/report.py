@@ -12,18 +12,27 @@ from nmt.corpus.alignment import Slip, find_slips
 from nmt.corpus.cleaning import Chunk, Pair, Verdict
 from nmt.corpus.diagnosis import examples
 from nmt.corpus.readers import Part
-from nmt.errors import named
+from nmt.errors import Argument, Call, Hint, Message, MessageLike, Topic
 from nmt.system.records import to_json
 
 _LARGE_SHARE = 0.1
-_REMEDIES = {
-    Verdict.EMPTY: "have an empty side. Check that the right files and {columns} were read",
-    Verdict.TOO_LONG: "are too long. Split them into sentences, or raise {max_length}",
-    Verdict.LENGTH_RATIO: "have sides of very different length. Check the alignment, or raise {max_ratio}",
+# For each verdict, what the dropped pairs have in common, and what to do if they are many.
+_LARGE_DROPS: dict[Verdict, MessageLike] = {
+    Verdict.EMPTY: Message("have an empty side. Check that the right files and ", Argument("columns"), " were read"),
+    Verdict.TOO_LONG: Message("are too long. Split them into sentences, or raise ", Argument("max_length")),
+    Verdict.LENGTH_RATIO: Message(
+        "have sides of very different length. Check the alignment, or raise ", Argument("max_ratio")
+    ),
     Verdict.REPEATED: "repeat an earlier pair, so the corpus is smaller than it looks",
-    Verdict.HELD_OUT_SOURCE: "share their source with a held-out pair. Give {valid} and {test} to keep them",
-    Verdict.SOURCE_IN_VALIDATION_SET: "share their source with the validation set. Give {valid} other sentences",
-    Verdict.SOURCE_IN_TEST_SET: "share their source with the test set. Give {test} other sentences",
+    Verdict.HELD_OUT_SOURCE: Message(
+        "share their source with a held-out pair. Give ", Argument("valid"), " and ", Argument("test"), " to keep them"
+    ),
+    Verdict.SOURCE_IN_VALIDATION_SET: Message(
+        "share their source with the validation set. Give ", Argument("valid"), " other sentences"
+    ),
+    Verdict.SOURCE_IN_TEST_SET: Message(
+        "share their source with the test set. Give ", Argument("test"), " other sentences"
+    ),
     Verdict.HELD_OUT_PAIR_REVERSED: "have a held-out source as their target, which would inflate the scores",
     Verdict.HELD_OUT_IN_ANOTHER_DIRECTION: "share a sentence with a held-out pair, which would inflate the scores",
 }
@@ -42,7 +51,7 @@ class FileCounts:
 
 
 @dataclass(frozen=True)
-class Report:
+class PrepareReport:
     """What `prepare` made. Every pair that was `read` is in `pairs["train"]`, `held_out` or `dropped`."""
 
     folder: Path
@@ -56,7 +65,7 @@ class Report:
     overlap: dict[str, tuple[int, int]]  # for a given set: how many of its sources, and whole pairs, were `read` too
     vocabulary_size: int
     warnings: list[str]
-    next_command: str
+    next_step: Call  # How to train on this data.
     files: list[FileCounts]  # for each of the training files
     parts: dict[str, int]  # the training pairs, under the names that `training.weights` takes
     unknown_share: float | None = None  # of the pieces in a sample, by a pretrained vocabulary as it came
@@ -105,19 +114,19 @@ class Ledger:
     def skipped(self) -> Counter[str]:
         return sum((part.skipped for part in self.parts), Counter())
 
-    def large_drops(self) -> Iterator[str]:
-        names = {name: named(name) for name in ("columns", "max_length", "max_ratio", "valid", "test")}
+    def large_drops(self) -> Iterator[MessageLike]:
         for (part, verdict), count in sorted(self.dropped.items()):
             if count > _LARGE_SHARE * self.read[part] and not self.parts[part].is_turned:
-                yield (
+                yield Message(
                     f"{self.parts[part].name}: {count:,} of {self.read[part]:,} pairs ({count / self.read[part]:.0%}) "
-                    f"were dropped because they {_REMEDIES[verdict].format_map(names)}."
-                    + examples(self._examples[part, verdict])
+                    "were dropped because they ",
+                    _LARGE_DROPS[verdict],
+                    "." + examples(self._examples[part, verdict]),
                 )
         for each, read in zip(self.parts, self.read, strict=True):
             if not (each.is_turned or (read and each.skipped.total() <= read)):
                 reasons = "".join(f"; {count:,} skipped as {reason}" for reason, count in each.skipped.items())
-                yield f"{each.name} gave only {read:,} pairs{reasons}. `nmt prepare --dump` shows how it was read."
+                yield Message(f"{each.name} gave only {read:,} pairs{reasons}.", Hint(Topic.SEE_THE_PAIRS))
 
     def slips(self) -> list[tuple[int, Slip]]:
         shapes = ((part, np.concatenate(shapes, axis=1)) for part, shapes in enumerate(self._shapes) if shapes)

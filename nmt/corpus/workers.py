@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import TypeVar
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -51,7 +51,7 @@ def _worker(function: Callable[[Item], Result]) -> Iterator[Callable[[Item], Fut
             return ours.recv()
         except (OSError, EOFError) as error:
             raise NmtError(
-                f"A worker ended early, perhaps for lack of memory. Try fewer {named('threads')}."
+                "A worker ended early, perhaps for lack of memory.", Message("Try fewer ", Argument("threads"), ".")
             ) from error
 
     ours, theirs = Pipe()

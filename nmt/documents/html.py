@@ -98,7 +98,9 @@ class Page:
         raw, inline = self._with_attributes(name, raw, translated), self._is_inline(name)
         if not empty:
             if len(self.open) == 1000:
-                raise NmtError(f"{self.document.file.name} has 1,000 elements open at once. Close its <{name[:20]}>.")
+                raise NmtError(
+                    f"{self.document.file.name} has 1,000 elements open at once.", f"Close its <{name[:20]}>."
+                )
             self.open.append((name, translated and name not in _VERBATIM))
         if inline and empty:
             return standalone(" " if name == "br" else "", raw, name)
@@ -136,7 +138,7 @@ class _Events(HTMLParser):
             self.feed(text)
             self.close()
         except AssertionError as error:  # how the parser refuses a declaration such as `<![x`
-            raise NmtError(f"{name}, line {self.getpos()[0]} is not valid HTML ({error}). Mend it there.") from None
+            raise NmtError(f"{name}, line {self.getpos()[0]} is not valid HTML ({error}).", "Mend it there.") from None
 
     def with_bytes(self) -> Iterable[tuple[Event, str]]:
         for (start, event), (stop, _) in itertools.pairwise([*self.events, (len(self.text), self.events[0][1])]):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pyromark
+import regex
 
 from nmt.documents.html import Page, written
 from nmt.documents.segments import Document, words
@@ -20,7 +21,7 @@ _STYLES = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del"}
 _DEEPEST = 100
 
 # What is text to CommonMark, but not to the sites that are built from it: addresses, templates, and directives.
-_VERBATIM = re.compile(rf"{syntax.TEMPLATE}|{syntax.URL}|(?P<line>^[ \t>]*+(?:!!!|\?\?\?|:::).*)", re.M)
+_VERBATIM = regex.compile(rf"{syntax.TEMPLATE}|{syntax.URL}|(?P<line>^[ \t>]*+(?:!!!|\?\?\?|:::).*)", re.M)
 _SYNTAX = re.compile(r"[\\*`\[\]<|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\$(?=\S)|(?<=\s)#(?=#*\s*$)")
 _BLOCK_START = re.compile(r"^(\s*\d{1,9}(?=[.)](?:\s|$))|\s*(?=[#>=:+-]))")
 

@@ -12,7 +12,7 @@ from nmt.documents.parsing.po import Statement, parse, plural_forms, statements
 from nmt.documents.segments import Document, lines
 from nmt.markup.arguments import BRACE_SIGNS, PRINTF_SIGNS, escape_stray_signs, number_arguments
 from nmt.markup.inline import written
-from nmt.text.languages import base_language
+from nmt.text.languages import base_language, standard_tag
 
 _MOST_FORMS = 10
 _PLAIN_PERCENT = re.compile("java|qt.*|kde.*|sh|lisp|scheme|librep")  # formats in which `%%` is two signs
@@ -86,8 +86,7 @@ def _header(document: Document, catalogue: Any) -> dict[str, str]:
         language = ""  # a template that names the language of its originals
     document.check_target(language)
     if document.target and not language:
-        first, *rest = re.split("[-_]", document.target)
-        header["Language"] = "_".join([first, *(part.upper() if len(part) == 2 else part.title() for part in rest)])
+        header["Language"] = standard_tag(document.target, separator="_")
     needed = "Plural-Forms" in header or any(entry.msgid_plural for entry in catalogue)
     if needed and not (plural_forms(header.get("Plural-Forms", "")) and (language or begun)):
         header["Plural-Forms"] = _plural_rule(header.get("Language", ""))

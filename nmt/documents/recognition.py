@@ -1,19 +1,9 @@
-"""The kinds of file, by extension or by their first lines. Telling them apart must not wait for parsers to load."""
+"""Recognising files that must not be translated line by line, by their extension or by their first lines."""
 
 import re
 from pathlib import Path
 
-_DOCUMENTS = {
-    "po": "po pot",
-    "xliff": "xlf xliff sdlxliff mqxliff mxliff txlf",
-    "srt": "srt",
-    "vtt": "vtt",
-    "html": "html htm xhtml",
-    "markdown": "md markdown",
-    "prose": "",
-}
-KINDS = tuple(_DOCUMENTS)
-CATALOGUES = ("po", "xliff")  # People translate in these files, so one that exists is merged and never replaced.
+from nmt.documents.registry import FORMATS, extension_of
 
 # Translating these line by line would destroy them. `.cs`, `.pl` and `.ml` are left out, since they name languages too.
 _STRUCTURED = {
@@ -38,11 +28,6 @@ _FIRST_STATEMENT = (
     r"|import [a-z_][\w.]*+\n(?:\n|import |from )|from [\w.]++ import \w|def \w++\("
 )
 _BEGINNINGS = {
-    "po": rf'(?:#{_ITS_LINE}|\n)*+(?:msgctxt "{_ITS_LINE})?msgid "',
-    "xliff": r"(?:<\?xml[^>]*+>\s*+)?<xliff\b",
-    "srt": r"\d++ *+\n\d++:\d\d:\d\d[,.]\d++ *+-->",
-    "vtt": r"WEBVTT\b",
-    "html": r"(?:<\?xml[^>]*+>\s*+)?(?i:<!doctype html|<html[\s>])",
     "JSON": r'(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]',
     "XML": r"<\?xml\s|<!DOCTYPE \w|<resources[\s>]",
     "YAML": rf"(?:---\n|{_GAP})*+(?:{_KEY}: *+\n{_GAP}*+ ++(?:{_KEY}:|- {_KEY}:)\s|{_THREE_KEYS})",
@@ -53,27 +38,19 @@ _BEGINNINGS = {
 _COMPRESSED = (".gz", ".bz2", ".xz")
 
 
-def kind_of(name: str | Path) -> str | None:
-    """The kind of document that a file's extension stands for, if any."""
-    return _by_extension(name, _DOCUMENTS)
-
-
 def structure_of(name: str | Path) -> str | None:
     """What a file's extension says it is, if that is something which cannot be written back."""
-    return _by_extension(name, _STRUCTURED)
+    extension = extension_of(name)
+    return next((structure for structure, known in _STRUCTURED.items() if extension in known.split()), None)
 
 
 def recognize(beginning: str) -> str | None:
     """The kind of document, or the structure, that a text plainly begins as."""
     beginning = beginning.lstrip()
-    return next((kind for kind, pattern in _BEGINNINGS.items() if re.match(pattern, beginning)), None)
+    patterns = {kind: format.beginning for kind, format in FORMATS.items()} | _BEGINNINGS
+    return next((kind for kind, pattern in patterns.items() if pattern and re.match(pattern, beginning)), None)
 
 
 def uncompressed(path: Path) -> Path:
     """`de.po` for `de.po.gz`."""
     return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
-
-
-def _by_extension(name: str | Path, kinds: dict[str, str]) -> str | None:
-    _, dot, extension = Path(name).name.lower().rpartition(".")
-    return next((kind for kind, extensions in kinds.items() if dot and extension in extensions.split()), None)

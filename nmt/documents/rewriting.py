@@ -1,19 +1,16 @@
 """Documents that can be written back. A format's module rewrites the text of a file through a `Document`."""
 
-import importlib
 import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from nmt.documents.recognition import KINDS, kind_of
+from nmt.documents.registry import FORMATS
 from nmt.documents.segments import Document, Entry, Recall, Translate
-from nmt.errors import NmtError
+from nmt.errors import Message, NmtError
 from nmt.text.inputs import InputFile, only_name, open_input, spooled
 
 LARGEST = 100_000_000  # bytes: a document is held in memory
-
-__all__ = ["KINDS", "kind_of", "translate_document", "translate_fragments"]
 
 
 def translate_document(
@@ -31,7 +28,8 @@ def translate_document(
     It is rewritten twice, first only to collect its segments, so that one call of `translate` gets them all.
     A PO or XLIFF file is first merged with the `existing` one, whose translations stay.
     """
-    rewrite = importlib.import_module(f"{__package__}.{'subtitles' if kind in ('srt', 'vtt') else kind}").rewrite
+    format = FORMATS[kind]
+    rewrite = format.function()
     data = _read(file)
     document = Document(file, kind, "".join(file.texts()), _language(source), _language(target), recall=recall)
     codec, mark = _encoding_of(document, data, encoding)
@@ -45,10 +43,12 @@ def translate_document(
     _fill(document.entries.values(), translate)
     text = rewrite(document)
 
-    if kind == "po" and (mark or codec.startswith(("utf-16", "utf-32"))):  # as Notepad saves, and gettext cannot read
+    if not format.takes_utf16 and (
+        mark or codec.startswith(("utf-16", "utf-32"))
+    ):  # as Notepad saves, and gettext cannot read
         document.in_utf8 = True
         return rewrite(document).encode()
-    written = _encoded(mark + text, codec, "xmlcharrefreplace" if kind in ("html", "xliff") else "strict")
+    written = _encoded(mark + text, codec, "xmlcharrefreplace" if format.has_character_references else "strict")
     if written is None:
         file.warn(
             f"{document.file.name} is in {codec}, which cannot hold the translation, so that is written as UTF-8."
@@ -92,13 +92,14 @@ def _fill(entries: Iterable[Entry], translate: Translate) -> None:
 
 def _merged(new: Document, file: InputFile, encoding: str | None) -> tuple[Document, str, str]:
     """The catalogue in `file`, brought up to date with `new`, and its encoding."""
-    merge = importlib.import_module(f"{__package__}.merging.{new.kind}").merge
+    merge = FORMATS[new.kind].function("merge", "nmt.documents.merging")
     try:
         data = _read(file)
         old = replace(new, file=file, text="".join(file.texts()), entries={})
         text = merge(new, old)
     except NmtError as error:
-        raise NmtError(f"Cannot merge {new.file.name} into {file.name}, which is left as it is. {error}") from error
+        outcome = f"Cannot merge {new.file.name} into {file.name}, which is left as it is. "
+        raise NmtError(Message(outcome, error.problem), error.advice) from error
     merged = replace(old, file=spooled(file.name, iter([text.encode()]), "utf-8"), text=text)
     return merged, *_encoding_of(old, data, encoding)
 
@@ -108,13 +109,13 @@ def _read(file: InputFile) -> bytearray:
     for block in file.blocks():
         data += block
         if len(data) > LARGEST:
-            raise NmtError(f"{file.name} is larger than {LARGEST:,} bytes. Split the document.")
+            raise NmtError(f"{file.name} is larger than {LARGEST:,} bytes.", "Split the document.")
     return data
 
 
 def _encoding_of(document: Document, data: bytearray, given: str | None) -> tuple[str, str]:
     """The codec and the byte order mark. A file that is all ASCII fits most, so what it declares comes first."""
-    codecs = filter(None, (given, document.file.declared, "utf-8", "utf-16-le", "utf-16-be", "cp1252", "utf-32"))
+    codecs = filter(None, (given, document.file.declared, "utf-8", "utf-16-le", "utf-16-be", document.file.codec))
     ways = itertools.product(codecs, ("", "\ufeff"))
     return next(((codec, mark) for codec, mark in ways if _encoded(mark + document.text, codec) == data), ("utf-8", ""))
 

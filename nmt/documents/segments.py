@@ -74,8 +74,8 @@ class Document:
     def check_target(self, declared: str | None) -> None:
         if declared and self.target and base_language(declared) != base_language(self.target):
             raise NmtError(
-                f"{self.file.name} is for translations into {declared[:20]}, and the model writes {self.target}. "
-                "Use another model, or correct the language in the file."
+                f"{self.file.name} is for translations into {declared[:20]}, and the model writes {self.target}.",
+                "Use another model, or correct the language in the file.",
             )
 
     def _translate_run(self, pieces: list[Inline], partners: dict[Inline, Inline], line: int) -> list[Inline]:

@@ -6,9 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import regex
+
 from nmt.documents.segments import Document, peel, words
 from nmt.errors import NmtError
 from nmt.markup.inline import STANDALONE, Inline, pair, standalone
+from nmt.text.scripts import HAN, KANA
 
 _LONGEST_PAUSE = 2.0  # seconds within a sentence
 _MOST_CUES = 6  # in one segment, since automatic captions have no punctuation
@@ -18,7 +21,7 @@ _TIMING = re.compile(r"\d:\d\d[.,:]\d+\s*-+\s*>|->\s*\d+:\d\d")
 _SPEAKER = re.compile(r"(?:<[^<>]*>|\{\\[^{}]*\})*?(?:[-–—](?!\d)|<v[ .])")
 _ORNAMENT = re.compile(r"(^(?:[-–—](?!\d)|[♪♫]+|>>|&gt;&gt;)\s*|(?<![\s♪♫])\s*+[♪♫]++$)")
 _FINISHED = re.compile(r"(?<!\.\.)[.!?。！？؟।)\]♪♫][\"'”“’»」]*$")
-_WORD = re.compile(r"\s+|[\u3040-\u30ff\u3400-\u9fff][^\w\s]*|[^\s\u3040-\u30ff\u3400-\u9fff]+")
+_WORD = regex.compile(rf"\s+|[{HAN}{KANA}][^\w\s]*|[^\s{HAN}{KANA}]+")
 
 
 @dataclass
@@ -68,7 +71,7 @@ def _cues(document: Document, lines: list[str]) -> Iterator[tuple[float, float, 
             place = text.count("\n", 0, error.expected_start)
             raise _broken(document, place + lines[place].strip().isdecimal()) from None
     elif not lines[0].startswith("WEBVTT"):
-        raise NmtError(f"{document.file.name}, line 1: a WebVTT file begins with WEBVTT. Add that line.")
+        raise NmtError(f"{document.file.name}, line 1: a WebVTT file begins with WEBVTT.", "Add that line.")
     else:
         import webvtt
 
@@ -104,8 +107,8 @@ def _turns(document: Document, lines: list[str]) -> Iterator[_Turn]:
 def _broken(document: Document, place: int) -> NmtError:
     mark = "," if document.kind == "srt" else "."
     return NmtError(
-        f"{document.file.name}, line {place + 1} begins no valid cue. "
-        f"Write its times as 00:01:02{mark}000 --> 00:01:04{mark}500, with its text on the next line."
+        f"{document.file.name}, line {place + 1} begins no valid cue.",
+        f"Write its times as 00:01:02{mark}000 --> 00:01:04{mark}500, with its text on the next line.",
     )
 
 

@@ -32,7 +32,7 @@ _PROLOGUE = re.compile(r"\A\s*(?:<\?xml.*?\?>\s*)?", re.S)
 def rewrite(document: Document) -> str:
     units = units_of(document)
     if not units:
-        raise NmtError(f"{document.file.name} has no XLIFF units to translate. Export it as XLIFF 1.2 or 2.")
+        raise NmtError(f"{document.file.name} has no XLIFF units to translate.", "Export it as XLIFF 1.2 or 2.")
     for unit in units:
         check_language(document, unit)
         if not why_no_pair(unit) and own(unit, "locked") not in _YES and unit.get("approved") != "yes":

@@ -40,8 +40,8 @@ def _check(name: str, fragment: str) -> None:
         parser.Parse(f"<_>{fragment}</_>", True)
     except expat.ExpatError as error:
         raise NmtError(
-            f"{name}, line {error.lineno} is not valid XML: {expat.ErrorString(error.code)}. "
-            "Close each tag, and write & and < in text as &amp; and &lt;."
+            f"{name}, line {error.lineno} is not valid XML: {expat.ErrorString(error.code)}.",
+            "Close each tag, and write & and < in text as &amp; and &lt;.",
         ) from None
 
 

@@ -9,7 +9,7 @@ from functools import cache
 from nmt.engines.compiled import levels, library
 from nmt.engines.compiled.engine import CompiledEngine
 from nmt.engines.engine import Engine
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.store.models import TrainedModel
 from nmt.system.cores import physical_cores
 
@@ -25,7 +25,7 @@ def choose_engine(
     """`workers` batches are translated side by side, by default one for each of `threads`."""
     for name, count in {"threads": threads, "workers": workers}.items():
         if count is not None and count < 1:
-            raise NmtError(f"{named(name)} is {count}. Give 1 or more.")
+            raise NmtError(Message(Argument(name), f" is {count}."), "Give 1 or more.")
     threads = threads or physical_cores()
     workers = min(workers or threads, threads)
     device, precision = resolve_device(device, precision)
@@ -39,14 +39,15 @@ def choose_engine(
             return engine.TorchEngine(models, device, precision, threads, workers)
     except MemoryError as error:
         raise NmtError(
-            f"There is not enough memory on {device} for this model in {precision}. Free some, or take a smaller model."
+            f"There is not enough memory on {device} for this model in {precision}.",
+            "Free some, or take a smaller model.",
         ) from error
 
 
 def resolve_device(device: str, precision: str) -> tuple[str, str]:
     """The device and the precision that these come to. What would only be emulated gives way to float32."""
     if precision not in PRECISIONS:
-        raise NmtError(f"{named('precision', precision)} is unknown. Use {', '.join(PRECISIONS)}.")
+        raise NmtError(Message(Argument("precision", precision), " is unknown."), f"Use {', '.join(PRECISIONS)}.")
     if device == "auto" and (precision == "int8" or not any(map(os.path.exists, _GPU_DRIVERS))):
         device = "cpu"
     if device != "cpu" or precision == "bfloat16":

@@ -9,7 +9,7 @@ import numpy as np
 
 from nmt.engines.beams import Beams, Candidates, Hypothesis
 from nmt.engines.engine import Engine, Item, Result
-from nmt.engines.rules import Request, Rules
+from nmt.engines.rules import Rules, SearchRequest
 from nmt.engines.search import length_penalty, search
 from nmt.engines.settings import SearchConfig
 from nmt.engines.threads import stop_if_abandoned
@@ -22,7 +22,7 @@ class Forced(NamedTuple):
     """A source and a given translation."""
 
     source: tuple[int, ...]
-    decoder_prompt: tuple[int, ...]  # as in `Request`
+    decoder_prompt: tuple[int, ...]  # as in `SearchRequest`
     target: tuple[int, ...]
 
     @property
@@ -37,7 +37,9 @@ class Generator:
     def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
         self.engine, self.vocabulary = engine, vocabulary
 
-    def search(self, requests: Sequence[Request], settings: SearchConfig) -> Iterator[dict[Request, list[Hypothesis]]]:
+    def search(
+        self, requests: Sequence[SearchRequest], settings: SearchConfig
+    ) -> Iterator[dict[SearchRequest, list[Hypothesis]]]:
         """The best translations or, when sampling, the one that the seed draws. All starts are equally long.
 
         With `allow_unknown`, a sentence gets none if `<unk>` took up a beam and did not win. It is to be searched
@@ -54,7 +56,7 @@ class Generator:
         """[layers, heads, target, source]: where the decoder looks as it writes each id of the target."""
         return self._in_batches(self._attend, _lengths(pairs), 1)
 
-    def _search(self, batch: list[Request], settings: SearchConfig) -> list[list[Hypothesis]]:
+    def _search(self, batch: list[SearchRequest], settings: SearchConfig) -> list[list[Hypothesis]]:
         *earlier, first = np.array([request.decoder_prompt for request in batch]).T
         caps = np.array([settings.max_length or len(request.source) - 1 + EXTRA_LENGTH for request in batch])
         caps = caps.clip(max=self.engine.max_positions - len(earlier))

@@ -14,7 +14,7 @@ from nmt.vocabulary import Vocabulary
 _NO_BANS = np.zeros((2, 0), np.int64)
 
 
-class Request(NamedTuple):
+class SearchRequest(NamedTuple):
     """One sentence to translate."""
 
     source: tuple[int, ...]  # ends in `eos`
@@ -29,7 +29,12 @@ class Rules:
     """No special pieces or control bytes, no blank translation, and what the requests and `settings` add."""
 
     def __init__(
-        self, vocabulary: Vocabulary, logits: int, batch: Sequence[Request], caps: np.ndarray, settings: SearchConfig
+        self,
+        vocabulary: Vocabulary,
+        logits: int,
+        batch: Sequence[SearchRequest],
+        caps: np.ndarray,
+        settings: SearchConfig,
     ) -> None:
         self.caps, self.settings, self.eos = caps, settings, vocabulary.eos
         banned = [piece for piece in vocabulary.banned if not (settings.allow_unknown and piece == vocabulary.unk)]

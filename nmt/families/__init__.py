@@ -1,1 +1,33 @@
-"""Other tools' model formats, in and out, and the way from a model's name to the model."""
+"""The families of models that nmt runs. Each has one module here, and a line in `FAMILIES`.
+
+`loading.py` opens a model by its name, `huggingface/` reads pretrained checkpoints, and `exporting/` writes them.
+"""
+
+import functools
+import importlib
+
+from nmt.families.base import Family
+
+# The key is the name that stored records have, and the value is the family's module and class. A checkpoint belongs
+# to the first family that recognises it, so a variant stands before the family that it derives from.
+FAMILIES = {
+    "opus-mt": "opus_mt.OpusMt",
+    "marian": "marian.Marian",
+    "madlad": "madlad.Madlad",
+    "t5": "t5.T5",
+    "nllb": "nllb.Nllb",
+    "m2m100": "m2m100.M2M100",
+    "paper": "paper.Paper",
+}
+
+
+@functools.cache
+def get_family(name: str) -> Family:
+    """The family of this name. Only its own module is imported, which keeps start-up short."""
+    module, class_name = FAMILIES[name].split(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), class_name)()
+
+
+def families_of_type(model_type: object) -> list[Family]:
+    """The families that transformers stores under this `model_type`, in the order of the registry."""
+    return [family for family in map(get_family, FAMILIES) if family.model_type == model_type]

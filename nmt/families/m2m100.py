@@ -1,71 +1,127 @@
-"""M2M100 and NLLB-200, which share transformers' M2M100 layout."""
+"""M2M100 (Fan et al. 2021). The source's tag starts the source, and the target's tag follows the decoder's start."""
 
 import json
+import re
+from collections.abc import Iterable, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from nmt.families import marian
-from nmt.families.huggingface.files import SPECIAL_TOKENS, TOKENIZER, TOKENIZER_CONFIG, read_json
+from sentencepiece import SentencePieceProcessor
+
+from nmt.families.base import Family, Json
+from nmt.families.huggingface import bart
+from nmt.families.huggingface.files import SPECIAL_TOKENS, TOKENIZER_CONFIG, read_json
+from nmt.families.weight_names import WeightNames
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
 from nmt.store.tensors import Tensors
-from nmt.vocabulary import Vocabulary
-from nmt.vocabulary.m2m import M2M, TABLE, TAG
+from nmt.vocabulary import LanguageTokens, Vocabulary, load_sentencepiece
+from nmt.vocabulary.imported import ImportedVocabulary, SideTokenizer, append_characters, number_pieces
 
-FAMILY = M2M
-DEFAULTS = {  # what transformers assumes where config.json is silent
-    "activation_function": "relu",
-    "decoder_start_token_id": 2,
-    "dropout": 0.1,
-    "eos_token_id": 2,
-    "max_position_embeddings": 1024,
-    "pad_token_id": 1,
-    "scale_embedding": True,
-}
+MODEL = "sentencepiece.bpe.model"
+TABLE = "vocab.json"
+
+_LANGUAGE_TAG = re.compile("__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})")  # M2M100 writes __de__, and NLLB deu_Latn.
 
 
-def shape(config: dict[str, Any], tensors: Tensors) -> ModelConfig:
-    if config["pad_token_id"] != 1:
-        raise ValueError("its positions count from another padding id than 1")
-    return ModelConfig(**marian.sizes(config, tensors), norm="pre", positions="m2m")
+class M2M100Vocabulary(ImportedVocabulary):
+    """One SentencePiece model for both sides, a table that numbers its pieces, and the tags after those."""
+
+    family = "m2m100"
+    kind = "m2m"
+    FILES: tuple[str, ...] = (MODEL, TABLE)
+    tags_target = True
+
+    def __init__(
+        self, files: dict[str, bytes], *, tags: list[str], spare: int = 0, rows: int = 0, **settings: Any
+    ) -> None:
+        """Some of the `tags`, such as `<mask>`, may name no language.
+
+        The embedding matrix has rows beyond the tags. Give their number as `spare`, or that of all its `rows`.
+        """
+        super().__init__(files, **settings)
+        model = load_sentencepiece(files[MODEL])
+        self.tags = tags
+        self._pieces = self._pieces_by_id(model)
+        self._spare = max(spare, rows - len(self._pieces) - len(tags))
+        ids = number_pieces([*self._pieces, *tags], self._spare)
+        self._source = self._target = SideTokenizer(model, ids)
+        self.unk = self._target.unk
+        self._start_of_sentence = ids["<s>"]  # The decoder starts from `</s>`, so this piece has no use.
+        self._tag_ids = {match[1] or match[2]: ids[tag] for tag in tags if (match := _LANGUAGE_TAG.fullmatch(tag))}
+        self.sources = self.targets = sorted(self._tag_ids)
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"spare": self._spare, "tags": self.tags}
+
+    def language_tokens(self, source: str | None, target: str | None) -> LanguageTokens:
+        assert source and target
+        return LanguageTokens(source_prefix=(self._tag_ids[source],), decoder_prompt=(self.bos, self._tag_ids[target]))
+
+    def extended(self, characters: tuple[Set[str], Set[str]], source: str, target: str) -> Vocabulary:
+        wanted = characters[0] | characters[1]
+        files = {MODEL: append_characters(self.files[MODEL], wanted)}
+        added = sorted(wanted - self._target.ids.keys())
+        if added and TABLE in self.FILES:
+            files[TABLE] = json.dumps(number_pieces([*self._pieces, *added])).encode()
+        return self._copy_with(files)
+
+    def _pieces_by_id(self, model: SentencePieceProcessor) -> list[str]:
+        ids = json.loads(self.files[TABLE])
+        if sorted(ids.values()) != list(range(len(ids))):
+            raise ValueError(f"{TABLE} does not number its pieces from 0")
+        return sorted(ids, key=ids.get)
+
+    def _textless_ids(self) -> Iterable[int]:
+        return [self._start_of_sentence, *range(len(self._pieces), len(self))]
 
 
-def vocabulary(folder: Path, config: dict[str, Any], shape: ModelConfig, **ids: int) -> Vocabulary:
-    tags = _numbered_tags(folder) or _listed_tags(folder)
-    if not any(map(TAG.fullmatch, tags)):
-        raise ValueError(f"neither {TOKENIZER_CONFIG} nor {SPECIAL_TOKENS} lists its languages")
-    return M2M.read(folder, rows=shape.vocab_size, tags=tags, **ids)
+class M2M100(Family):
+    title = "M2M100"
+    model_type = "m2m_100"
+    vocabulary_class: ClassVar[type[Vocabulary]] = M2M100Vocabulary
+    extra_files: ClassVar[tuple[str, ...]] = (SPECIAL_TOKENS,)
+    config_defaults: ClassVar[Json] = {
+        "activation_function": "relu",
+        "decoder_start_token_id": 2,
+        "dropout": 0.1,
+        "eos_token_id": 2,
+        "max_position_embeddings": 1024,
+        "pad_token_id": 1,
+        "scale_embedding": True,
+    }
 
+    def read_config(self, hf_config: Json, tensors: Tensors) -> Json:
+        if hf_config["pad_token_id"] != 1:
+            raise ValueError("its positions count from another padding id than 1")
+        return bart.read_config(hf_config, tensors) | {"norm": "pre", "positions": "m2m"}
 
-def metadata(folder: Path, vocabulary: Vocabulary) -> dict[str, Any]:
-    """NLLB's licence binds a copy that has lost its card too."""
-    return {} if TABLE in vocabulary.files else {"licence": "cc-by-nc-4.0"}
+    def read_vocabulary(self, folder: Path, hf_config: Json, config: ModelConfig, **special_ids: int) -> Vocabulary:
+        tags = self._read_tags(folder)
+        if not any(map(_LANGUAGE_TAG.fullmatch, tags)):
+            raise ValueError(f"neither {TOKENIZER_CONFIG} nor {SPECIAL_TOKENS} lists its languages")
+        return self.vocabulary_class.read(folder, rows=config.vocab_size, tags=tags, **special_ids)
 
+    def embedding_names(self, config: ModelConfig) -> list[str]:
+        return bart.embedding_names(config)
 
-def describe(model: TrainedModel, folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The model's configuration and its tokenizer's."""
-    vocabulary = model.vocabulary
-    assert isinstance(vocabulary, M2M)
-    config = marian.size_keys(model.config) | {"architectures": ["M2M100ForConditionalGeneration"], "bos_token_id": 0}
-    tokenizer: dict[str, Any] = {"tokenizer_class": "M2M100Tokenizer", "additional_special_tokens": vocabulary.tags}
-    if TABLE not in vocabulary.files:  # NLLB's takes its tags only with their ids
-        pieces = enumerate(vocabulary.target_pieces(range(len(vocabulary))))
-        added = {number: {"content": piece, "special": True} for number, piece in pieces if piece in vocabulary.tags}
-        tokenizer |= {"tokenizer_class": "NllbTokenizer", "added_tokens_decoder": added}
-    return config, tokenizer
+    def unused_tensors(self, tensors: Tensors, config: ModelConfig) -> set[str]:
+        """Transformers computes the positional encodings anew too, whatever the checkpoint holds."""
+        return {bart.OUTPUT_BIAS, *(name for name in tensors if name.endswith(".embed_positions.weights"))}
 
+    def weight_names(self, config: ModelConfig) -> WeightNames:
+        return bart.weight_names(config)
 
-def _numbered_tags(folder: Path) -> list[str]:
-    """What NLLB's tokenizer adds after the pieces, by id. It stands at the top of a file of 17 MB."""
-    if (folder / TABLE).exists() or not (folder / TOKENIZER).is_file():
-        return []
-    with (folder / TOKENIZER).open("rb") as file:
-        top = file.read(1 << 20).decode(errors="replace").partition('"added_tokens":')[2]
-    added, _ = json.JSONDecoder().raw_decode(top.lstrip())
-    return [token["content"] for token in sorted(added, key=lambda token: token["id"]) if token["id"] > 3]
+    def hf_config(self, model: TrainedModel) -> Json:
+        return bart.hf_config(model.config) | {"architectures": ["M2M100ForConditionalGeneration"], "bos_token_id": 0}
 
+    def hf_tokenizer_config(self, model: TrainedModel) -> Json:
+        assert isinstance(model.vocabulary, M2M100Vocabulary)
+        return {"tokenizer_class": "M2M100Tokenizer", "additional_special_tokens": model.vocabulary.tags}
 
-def _listed_tags(folder: Path) -> list[str]:
-    said = read_json(folder / SPECIAL_TOKENS) | {k: v for k, v in read_json(folder / TOKENIZER_CONFIG).items() if v}
-    listed = said.get("additional_special_tokens") or said.get("extra_special_tokens") or []
-    return [token["content"] if isinstance(token, dict) else token for token in listed]
+    def _read_tags(self, folder: Path) -> list[str]:
+        """The tokens that the tokenizer adds after the pieces, in the order of their ids."""
+        settings = read_json(folder / SPECIAL_TOKENS)
+        settings |= {key: value for key, value in read_json(folder / TOKENIZER_CONFIG).items() if value}
+        tokens = settings.get("additional_special_tokens") or settings.get("extra_special_tokens") or []
+        return [token["content"] if isinstance(token, dict) else token for token in tokens]

@@ -1,1 +1,1 @@
-"""What `nmt info` and `nmt compare` show."""
+"""Describing one recipe, run or model, and comparing several runs."""

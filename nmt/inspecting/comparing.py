@@ -8,15 +8,16 @@ from typing import Any
 
 from nmt.corpus.parts import WHOLE
 from nmt.corpus.prepared import SIDES, data_of
-from nmt.errors import NmtError
+from nmt.errors import Call, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.report import report
 from nmt.scoring.texts import Text
 from nmt.store import runs
 from nmt.system import Progress
+from nmt.text.languages import best_matches
 from nmt.translating.translator import Translator
-from nmt.vocabulary.direction import matching, offered
+from nmt.vocabulary.direction import offered_languages
 
 log = logging.getLogger(__name__)
 
@@ -25,18 +26,19 @@ _FIGURES = [metric + part for metric in ("bleu", "chrf") for part in ("", "_inte
 
 def compare(folders: Sequence[Path], split: str, progress: Progress, **where: Any) -> dict[str, Any]:
     """Every run translates the first one's held-out text, with its own search. `where` is the device and threads."""
-    if len(folders) < 2:
-        raise NmtError("Name two runs or more to compare. `nmt info` and `nmt score` describe a single one.")
     for folder in folders:
         if not runs.is_run(folder):
-            raise NmtError(f"{folder} is not a run. Name one under {runs.RUNS}/, or compare files with `nmt score`.")
+            raise NmtError(
+                f"{folder} is not a run.",
+                Message(f"Name one under {runs.RUNS}/, or compare files with ", Call("score"), "."),
+            )
     data, models = data_of(folders[0]), [open_model(folder) for folder in folders]
     for folder, model in zip(folders, models, strict=True):
         wanted_sides = data.source_language, data.target_language
         for way, codes, own in zip(
-            ("from", "into"), wanted_sides, offered(model.vocabulary, model.metadata.languages), strict=True
+            ("from", "into"), wanted_sides, offered_languages(model.vocabulary, model.metadata.languages), strict=True
         ):
-            if lacking := [code for code in codes.split(",") if not matching(code, own)]:
+            if lacking := [code for code in codes.split(",") if not best_matches(code, own)]:
                 raise NmtError(f"{folder} does not translate {way} {lacking[0]}, as {folders[0]} does.")
         if runs.read_run(folder)["data"]["fingerprint"] != data.fingerprint:
             log.warning(

@@ -8,15 +8,16 @@ from pathlib import Path
 from nmt.corpus.prepared import PreparedData, data_of
 from nmt.engines.choice import describe
 from nmt.engines.pytorch import hardware
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
-from nmt.recipe import Recipe, find_recipe, load_recipe
+from nmt.recipe.reading import find_recipe, load_recipe
+from nmt.recipe.settings import Recipe
 from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata
 from nmt.system.records import DamagedFileError, NewerFormatError
 from nmt.training.execution import plan_execution
-from nmt.vocabulary.direction import offered
+from nmt.vocabulary.direction import offered_languages
 
 log = logging.getLogger(__name__)
 
@@ -68,21 +69,25 @@ def info(
     is_run = runs.is_run(path)
     recipe = (runs.read_recipe if is_run else load_recipe)(path, overrides) if is_run or _is_recipe(path) else None
     if overrides and not recipe:
-        raise NmtError(f"{path} is a model, which {named('overrides')} cannot change. Name a recipe or a run.")
+        raise NmtError(
+            Message(f"{path} is a model, which ", Argument("overrides"), " cannot change."), "Name a recipe or a run."
+        )
     prepared = PreparedData.open(Path(data)) if data else _data(path if is_run else None, recipe)
     run, model = _run(path) if is_run else None, None
 
     if recipe is None or (run and not overrides and (run.finished or run.checkpoints)):
         trained = open_model(name or path)
         shape, metadata = trained.config, trained.metadata
-        model = Model(trained.folder, *offered(trained.vocabulary, metadata.languages), **vars(metadata))
+        model = Model(trained.folder, *offered_languages(trained.vocabulary, metadata.languages), **vars(metadata))
     elif recipe.training.start_from:
         shape = open_model(recipe.training.start_from).config
     else:
         set_here = any(text.startswith("data.vocab_size") for text in overrides)
         if not (size := len(prepared.vocabulary) if prepared and not set_here else recipe.data.vocab_size):
-            way_out = f"Name prepared data with {named('data')}, or set data.vocab_size with {named('overrides')}"
-            raise NmtError(f"{path} gives no vocabulary size. {way_out}.")
+            way_out = Message(
+                "Name prepared data with ", Argument("data"), ", or set data.vocab_size with ", Argument("overrides")
+            )
+            raise NmtError(f"{path} gives no vocabulary size.", Message(way_out, "."))
         shape = ModelConfig.from_settings(recipe.model, size)
 
     found = Data(recipe.data_folder, False) if recipe else None
@@ -127,5 +132,5 @@ def _data(run: Path | None, recipe: Recipe | None) -> PreparedData | None:
         return PreparedData.open(recipe.data_folder) if recipe and recipe.data_folder else None
     except NmtError as error:
         if isinstance(error, DamagedFileError | NewerFormatError):
-            log.warning(str(error))
+            log.warning(error.message)
         return None

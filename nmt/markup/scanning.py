@@ -5,6 +5,8 @@ import html
 import re
 from collections.abc import Iterator
 
+import regex
+
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment, pair, written
 from nmt.text.normalizing import normalize
@@ -35,7 +37,7 @@ def markup_pattern() -> re.Pattern[str]:
         "colour": syntax.COLOUR,
         "column": syntax.COLUMN,
     }
-    return re.compile("|".join(f"(?P<{sort}>{pattern})" for sort, pattern in sorts.items()))
+    return regex.compile("|".join(f"(?P<{sort}>{pattern})" for sort, pattern in sorts.items()))
 
 
 def scan(segment: Segment, *, dotted_ordinals: bool = False) -> Segment:

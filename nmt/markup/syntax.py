@@ -6,7 +6,7 @@ where it could begin, or has a bound on its length. `benchmarks/linear.py` runs 
 
 import re
 
-from nmt.text.words import PICTURES, UNSPACED
+from nmt.text.scripts import PICTURES, UNSPACED
 
 # Placeholders that a program fills in.
 

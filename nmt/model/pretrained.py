@@ -18,13 +18,13 @@ from nmt.model.layers import FeedForward, View
 from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
 from nmt.model.transformer import Transformer
-from nmt.store.config import ModelConfig
+from nmt.store.config import PAPER, ModelConfig
 from nmt.store.positions import position_table, relative_buckets
 
 
 def build_network(config: ModelConfig) -> Transformer:
-    """The network of any shape, with its weights unset."""
-    return PretrainedTransformer(config) if config.foreign else Transformer(config)
+    """The network of any family, with its weights unset."""
+    return Transformer(config) if config.family == PAPER else PretrainedTransformer(config)
 
 
 class GatedFeedForward(FeedForward):
@@ -76,7 +76,7 @@ class PretrainedTransformer(Transformer):
             for name, child in list(module.named_children()):
                 if isinstance(child, nn.LayerNorm):
                     setattr(module, name, _norm(config))
-        if config.positions != "learned":
+        if config.positions not in ("sinusoidal", "learned"):
             self.embeddings.positions = torch.from_numpy(position_table(config, {}))
         if not config.tied:
             self.output.weight = nn.Parameter(torch.empty(config.vocab_size, config.d_model))
@@ -85,9 +85,12 @@ class PretrainedTransformer(Transformer):
         self.decoder_relative = RelativeBias(config, causal=True) if relative else None
         self.query_gain = 1.0 if config.scale_attention else math.sqrt(config.d_k)  # undoes eq. 1's 1/√d_k
 
+    def _scaled(self, q: Tensor) -> Tensor:
+        return q if self.query_gain == 1 else q * self.query_gain
+
     def encode(self, source: Sequences, kernel: Kernel = fused_attention) -> Tensor:
         def attend(queries: Sequences, keys: Sequences, causal: bool, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-            return _with_bias(kernel, queries, keys, causal, q * self.query_gain, k, v, self.encoder_relative)
+            return _with_bias(kernel, queries, keys, causal, self._scaled(q), k, v, self.encoder_relative)
 
         return super().encode(source, attend)
 
@@ -95,7 +98,7 @@ class PretrainedTransformer(Transformer):
         """Each view's `target` has to take a `bias`."""
 
         def gained(attend: Callable[..., Tensor], q: Tensor, *keys_and_values: Tensor, **more: Any) -> Tensor:
-            return attend(q * self.query_gain, *keys_and_values, **more)
+            return attend(self._scaled(q), *keys_and_values, **more)
 
         own = [View(partial(gained, t, bias=self.decoder_relative), partial(gained, s)) for t, s in views]
         return super().decode(ids, positions, own) * self.config.output_scale

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.model.arrays import load_network
 from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
@@ -43,7 +43,9 @@ class Recording:
         found = self.maps[selection.kind]
         for name, count in zip(("layer", "head"), found.weights.shape, strict=False):
             if (number := getattr(selection, name)) is not None and not 1 <= number <= count:
-                raise NmtError(f"{named(name)} is {number}. This model's {selection.kind} attention has 1 to {count}.")
+                raise NmtError(
+                    Message(Argument(name), f" is {number}. This model's {selection.kind} attention has 1 to {count}.")
+                )
         return found
 
 
@@ -53,12 +55,12 @@ def record(model: TrainedModel, sentence: str, source: str | None = None, target
     language_tokens, text = Direction(vocabulary, source, target, model.metadata.languages).split(sentence)
     most, [ids] = min(MOST_PIECES, config.max_positions - 1), vocabulary.encode_source([text])
     if (length := len(language_tokens.source_prefix) + len(ids)) > most:
-        raise NmtError(f"The sentence has {length:,} pieces, and at most {most} can be shown. Give a shorter one.")
+        raise NmtError(f"The sentence has {length:,} pieces, and at most {most} can be shown.", "Give a shorter one.")
     unsplit = replace(model, metadata=replace(model.metadata, longest_source=most))
     translator = Translator(unsplit, device="cpu", precision="float32")
     [[best, *_]] = translator.search([sentence], source=source, target=target, bare=True)
     if not best.source_ids:
-        raise NmtError("The sentence is empty. Give one in quotes.")
+        raise NmtError("The sentence is empty.", "Give one in quotes.")
 
     written = [*language_tokens.decoder_prompt[1:], *best.target_ids]
     read = [vocabulary.bos, *written[:-1]]

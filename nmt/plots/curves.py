@@ -42,8 +42,8 @@ def _series(events: list[dict[str, Any]], event: str, key: str) -> dict[int, flo
 
 def _events(folder: Path) -> list[dict[str, Any]]:
     if not (folder / runs.LOG).is_file():
-        raise NmtError(f"{folder} is not a run that has begun: it has no {runs.LOG}. Name one under {runs.RUNS}/.")
+        raise NmtError(f"{folder} is not a run that has begun: it has no {runs.LOG}.", f"Name one under {runs.RUNS}/.")
     events = runs.read_log(folder)
     if not any(entry["event"] in ("train", "valid", "final") for entry in events):
-        raise NmtError(f"{folder} has logged no update yet. Try again when it has trained for longer.")
+        raise NmtError(f"{folder} has logged no update yet.", "Try again when it has trained for longer.")
     return events

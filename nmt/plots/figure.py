@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nmt.errors import NmtError, import_extra, named
+from nmt.errors import Argument, Message, NmtError, import_extra
 from nmt.system.outputs import atomic_file
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _SETTINGS = {
 def figure_in(out: Path, width: float, height: float) -> Iterator[Any]:
     """Yield a figure of this many inches to draw on, then write it to `out`."""
     if (suffix := out.suffix.lower()) not in SUFFIXES:
-        raise NmtError(f"{named('out')} is {out}. Give a name that ends in {' or '.join(SUFFIXES)}.")
+        raise NmtError(Message(Argument("out"), f" is {out}."), f"Give a name that ends in {' or '.join(SUFFIXES)}.")
     matplotlib = import_extra("matplotlib", "plot", "Drawing a picture")
     from matplotlib.figure import Figure
 

@@ -1,140 +1,167 @@
-"""Every recipe key, with its type, range and meaning. The defaults are the paper's base model."""
+"""Every recipe key, with its type, range, default and meaning. The defaults are those of the paper's base model."""
 
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-AUGMENTATIONS = "capitals", "title_case", "no_final_mark", "typos", "copied_spans"
-GAINS = "sublayer_gain", "embedding_gain"
+from msgspec import Meta
 
+AUGMENTATIONS = ("capitals", "title_case", "no_final_mark", "typos", "copied_spans")
+GAINS = ("sublayer_gain", "embedding_gain")
 
-def key(
-    default: Any, meaning: str, *, least: float | None = None, above: float | None = None, below: float | None = None
-) -> Any:
-    return field(default=default, metadata={"meaning": meaning, "least": least, "above": above, "below": below})
-
-
-def read_weights(text: str, most: float = 1e6) -> dict[str, float]:
-    """From `own=10, web=0.5`. Anything else raises `ValueError`."""
-    entries = [re.split("[=:]", entry) for entry in text.strip().strip("{}").split(",") if entry.strip()]
-    weights = {name.strip(): float(weight) for name, weight in entries}
-    if len(weights) < len(entries) or not all(0 <= weight <= most for weight in weights.values()):
-        raise ValueError(text)
-    return weights
+PositiveInt = Annotated[int, Meta(ge=1)]
+PositiveFloat = Annotated[float, Meta(gt=0)]
+Probability = Annotated[float, Meta(ge=0, lt=1)]
+Depth = Annotated[int, Meta(ge=1, lt=1000)]
+Width = Annotated[int, Meta(ge=1, lt=100_000)]
+Gain = Annotated[float, Meta(gt=0, lt=100)]
 
 
-def read_refits(text: str | None) -> list[tuple[int, int]]:
-    """From `300=1000, 530=950`: updates in order, each with a length beyond it. Anything else raises `ValueError`."""
-    refits = [(int(step), int(steps)) for step, steps in read_weights(text or "", 1e12).items()]
-    if refits != sorted(refits) or any(step >= steps for step, steps in refits):
-        raise ValueError(text)
-    return refits
+def key(default: Any, meaning: str) -> Any:
+    """Declare a recipe key. `make docs` puts its meaning into the manual."""
+    return field(default=default, metadata={"meaning": meaning})
 
 
 @dataclass(frozen=True)
 class DataSettings:
-    corpus: str | None = key(None, "The named corpus that `nmt prepare RECIPE` prepares.")
-    folder: str | None = key(None, "Where the prepared data lies. Null: `prepared/<corpus>`.")
-    vocab_size: int | None = key(None, "Pieces that `prepare` learns. Training uses the data's own size.", least=1)
-    lowercase: bool = key(False, "Have `prepare` lowercase both languages.")
-    max_length: int = key(256, "`prepare` drops pairs with more pieces on a side.", least=1)
-    max_ratio: float | None = key(None, "`prepare` drops pairs with a larger length ratio. Null: its default.", least=1)
+    corpus: str | None = key(None, "The named corpus that the data is prepared from.")
+    folder: str | None = key(None, "The folder of the prepared data. If null, it is `prepared/<corpus>`.")
+    vocab_size: PositiveInt | None = key(
+        None, "The number of pieces to learn when preparing. Training uses the size that the data has."
+    )
+    lowercase: bool = key(False, "Whether to lowercase both languages when preparing.")
+    max_length: PositiveInt = key(256, "Preparing drops a pair with more pieces than this on either side.")
+    max_ratio: Annotated[float, Meta(ge=1)] | None = key(
+        None, "Preparing drops a pair whose lengths differ by more than this ratio. If null, the ratio is 2.5."
+    )
 
 
 @dataclass(frozen=True)
-class ModelSettings:
-    layers: int = key(6, "Layers in each stack, N.", least=1, below=1000)
-    decoder_layers: int | None = key(
-        None, "Layers in the decoder, where that differs. Null: `layers`.", least=1, below=1000
+class StackSettings:
+    """The model's keys that a `ModelConfig` holds in another form."""
+
+    layers: Depth = key(6, "The number of layers in each stack, N.")
+    decoder_layers: Depth | None = key(None, "The number of layers in the decoder. If null, it is `layers`.")
+    positions: Literal["sinusoidal", "learned", "pretrained"] = key(
+        "sinusoidal", "How positions are encoded. Fine-tuning writes `pretrained` if the model has its own way."
     )
-    d_model: int = key(512, "Width of every layer's input and output.", least=1, below=100_000)
-    d_ff: int = key(2048, "Inner width of the feed-forward networks.", least=1, below=1_000_000)
-    heads: int = key(8, "Attention heads, h.", least=1, below=10_000)
-    d_k: int | None = key(None, "Width of a head's queries and keys. Null: `d_model / heads`.", least=1, below=100_000)
-    d_v: int | None = key(None, "Width of a head's values. Null: `d_model / heads`.", least=1, below=100_000)
-    dropout: float = key(0.1, "Dropout on sub-layer outputs and on embedding sums.", least=0, below=1)
-    norm: Literal["post", "pre"] = key("post", "Normalise after the residual sum, as the paper does, or before.")
-    positions: Literal["sinusoidal", "learned"] = key("sinusoidal", "How positions are encoded.")
-    max_positions: int = key(1024, "The longest sequence that the model takes.", least=8, below=100_000)
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    """The model's keys that a `ModelConfig` inherits. A key that is declared here reaches the network as it is."""
+
+    d_model: Width = key(512, "The width of every layer's input and output.")
+    d_ff: Annotated[int, Meta(ge=1, lt=1_000_000)] = key(2048, "The inner width of the feed-forward networks.")
+    heads: Annotated[int, Meta(ge=1, lt=10_000)] = key(8, "The number of attention heads, h.")
+    d_k: Width | None = key(None, "The width of a head's queries and keys. If null, it is `d_model / heads`.")
+    d_v: Width | None = key(None, "The width of a head's values. If null, it is `d_model / heads`.")
+    dropout: Probability = key(0.1, "The dropout on the outputs of sub-layers and on the sums of embeddings.")
+    norm: Literal["post", "pre"] = key(
+        "post", "Whether to normalise after the residual sum, as the paper does, or before the sub-layer."
+    )
+    max_positions: Annotated[int, Meta(ge=8, lt=100_000)] = key(1024, "The longest sequence that the model takes.")
+
+
+@dataclass(frozen=True)
+class ModelSettings(NetworkSettings, StackSettings):
+    pass
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    start_from: str | None = key(None, "A model to fine-tune (`nmt train --from`). Its shape replaces the recipe's.")
-    steps: int | None = key(100_000, "Updates to make. Setting it clears `passes`.", least=1)
-    passes: float | None = key(None, "Passes over the data to make. Setting it clears `steps`.", above=0, below=1e9)
-    batch_tokens: int = key(25_000, "Tokens per update on each side, on average, whatever the hardware.", least=1)
-    batching: Literal["length", "random"] = key(
-        "length", "An update takes pairs of similar length, as in the paper, or pairs at random."
+    start_from: str | None = key(None, "A model to fine-tune. Its architecture replaces the recipe's.")
+    steps: PositiveInt | None = key(100_000, "The number of updates to make. Setting it clears `passes`.")
+    passes: Annotated[float, Meta(gt=0, lt=1e9)] | None = key(
+        None, "The number of passes (epochs) over the data. Setting it clears `steps`."
     )
-    weights: str | None = key(None, "How often each part's pairs are drawn, as in `own=10,web=0.5`. Others have 1.")
-    language_temperature: float = key(
-        2.0, "A direction's share goes by this root of its size, which lifts small languages.", least=1
+    batch_tokens: PositiveInt = key(25_000, "The tokens in an update on each side, on average, whatever the hardware.")
+    batching: Literal["length", "random"] = key(
+        "length", "Whether an update takes pairs of similar length, as in the paper, or pairs at random."
+    )
+    weights: str | None = key(
+        None, "How often the pairs of each part are sampled, as in `own=10,web=0.5`. A part that is not named has 1."
+    )
+    language_temperature: Annotated[float, Meta(ge=1)] = key(
+        2.0, "A direction is sampled in proportion to its size to the power of 1 / this, which lifts small languages."
     )
     optimizer: Literal["adam", "muon"] = key(
-        "adam", "`muon` updates the layers' matrices with Muon, the rest with Adam."
+        "adam", "The optimiser. `muon` updates the matrices of the layers with Muon, and everything else with Adam."
     )
     schedule: Literal["inverse_sqrt", "linear"] = key(
-        "inverse_sqrt", "The rate's fall after warm-up: eq. 3, or to zero."
+        "inverse_sqrt", "How the learning rate falls after the warm-up: as in eq. 3, or linearly to zero."
     )
-    learning_rate: float | None = key(
-        None, "The peak rate. Null: eq. 3's, `(d_model * warmup_steps) ** -0.5`.", above=0
+    learning_rate: PositiveFloat | None = key(
+        None, "The peak learning rate. If null, it is that of eq. 3, `(d_model * warmup_steps) ** -0.5`."
     )
-    warmup_steps: int | None = key(4000, "Updates over which the rate rises. Null: a tenth of the run.", least=1)
-    refits: str | None = key(None, "Written by a timed run: `300=1000` says that up to update 300, `steps` was 1,000.")
-    adam_beta1: float = key(0.9, "Adam's β₁.", least=0, below=1)
-    adam_beta2: float = key(0.98, "Adam's β₂.", least=0, below=1)
-    adam_epsilon: float = key(1e-9, "Adam's ε.", above=0)
-    muon_momentum: float = key(0.95, "Muon's momentum.", least=0, below=1)
-    muon_iterations: int = key(5, "Newton-Schulz iterations in a step of Muon. Fewer are quicker.", least=1, below=100)
-    label_smoothing: float = key(0.1, "The share of the target spread evenly over the vocabulary.", least=0, below=1)
-    weight_decay: float = key(0.0, "Decoupled decay of the matrices, as in AdamW.", least=0)
-    clip_norm: float | None = key(None, "Scale down a gradient whose norm is larger.", above=0)
-    subword_dropout: float = key(
-        0.0, "The chance that a piece is split in two. It stops for the last tenth of a linear run.", least=0, below=1
+    warmup_steps: PositiveInt | None = key(
+        4000, "The number of updates over which the rate rises. If null, it is a tenth of the run."
     )
-    capitals: float = key(0.0, "The share of pairs that are put in capitals.", least=0, below=1)
-    title_case: float = key(0.0, "The share in which every word starts with a capital.", least=0, below=1)
-    no_final_mark: float = key(0.0, "The share that lose their final punctuation.", least=0, below=1)
-    typos: float = key(0.0, "The share whose source gets a typing error.", least=0, below=1)
-    copied_spans: float = key(
-        0.0, "The share that get a number, address, placeholder or rare characters to copy.", least=0, below=1
+    refits: str | None = key(
+        None, "A timed run notes its earlier lengths here. `300=1000` says that `steps` was 1,000 up to update 300."
     )
-    sublayer_gain: float = key(1.0, "Scales the first weights of each sub-layer's last matrix.", above=0, below=100)
-    embedding_gain: float = key(1.0, "Scales the first embeddings.", above=0, below=100)
-    seed: int = key(1, "Decides the first weights, the batch order and the dropout.", least=0, below=2**32)
+    adam_beta1: Probability = key(0.9, "Adam's β₁.")
+    adam_beta2: Probability = key(0.98, "Adam's β₂.")
+    adam_epsilon: PositiveFloat = key(1e-9, "Adam's ε.")
+    muon_momentum: Probability = key(0.95, "Muon's momentum.")
+    muon_iterations: Annotated[int, Meta(ge=1, lt=100)] = key(
+        5, "The Newton-Schulz iterations in a step of Muon. Fewer are quicker."
+    )
+    label_smoothing: Probability = key(0.1, "The share of the target that is spread evenly over the vocabulary.")
+    weight_decay: Annotated[float, Meta(ge=0)] = key(0.0, "The decoupled weight decay of the matrices, as in AdamW.")
+    clip_norm: PositiveFloat | None = key(None, "A gradient with a larger norm is scaled down to this norm.")
+    subword_dropout: Probability = key(
+        0.0,
+        "The probability that a piece is split in two. Under a linear schedule, the last tenth of the run has none.",
+    )
+    capitals: Probability = key(0.0, "The share of pairs that are put in capitals.")
+    title_case: Probability = key(0.0, "The share of pairs in which every word is given a capital.")
+    no_final_mark: Probability = key(0.0, "The share of pairs that lose their final punctuation.")
+    typos: Probability = key(0.0, "The share of pairs whose source gets a typing error.")
+    copied_spans: Probability = key(
+        0.0, "The share of pairs that get a number, an address, a placeholder or rare characters to copy."
+    )
+    sublayer_gain: Gain = key(1.0, "A factor on the initial weights of each sub-layer's last matrix.")
+    embedding_gain: Gain = key(1.0, "A factor on the initial embeddings.")
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = key(
+        1, "The seed of the initial weights, the order of the batches and the dropout."
+    )
     precision: Literal["auto", "float32", "bfloat16", "float16"] = key(
-        "auto", "The type of the products; weights stay float32. `auto`: the fastest that is native."
+        "auto", "The type of the matrix products. Weights stay in float32. `auto` takes the fastest that is native."
     )
-    micro_batch_tokens: int | None = key(None, "Most tokens in memory at once. Null: fitted to the device.", least=1)
-    validate_every: int | None = key(
-        None, "Updates between validations. Null: a quarter of the run, from 100 to 5,000.", least=1
+    micro_batch_tokens: PositiveInt | None = key(
+        None, "The most tokens that are in memory at once. If null, it is fitted to the device."
     )
-    validation_pairs: int | None = key(
-        None, "Validate on this many evenly spaced pairs of each part. Null: on all.", least=1
+    validate_every: PositiveInt | None = key(
+        None, "The number of updates between validations. If null, it is a quarter of the run, from 100 to 5,000."
     )
-    save_every: int | None = key(
-        None,
-        "Updates between checkpoints. Each validation saves one too, and so does every tenth minute.",
-        least=1,
+    validation_pairs: PositiveInt | None = key(
+        None, "Validation takes this many evenly spaced pairs of each part. If null, it takes all."
     )
-    keep_checkpoints: int = key(2, "The latest checkpoints to keep, besides the best and those to average.", least=2)
-    average_last: int = key(1, "The final model is the mean of this many checkpoints, `save_every` apart.", least=1)
-    tensorboard: bool = key(False, "Copy the log to `RUN/tensorboard` (extra `tensorboard`).")
+    save_every: PositiveInt | None = key(
+        None, "The number of updates between checkpoints. One is also saved at each validation and every ten minutes."
+    )
+    keep_checkpoints: Annotated[int, Meta(ge=2)] = key(
+        2, "How many of the latest checkpoints to keep, besides the best one and those to average."
+    )
+    average_last: PositiveInt = key(1, "The final model is the mean of this many checkpoints, `save_every` apart.")
+    tensorboard: bool = key(False, "Whether to copy the log to `RUN/tensorboard`. It needs the extra `tensorboard`.")
 
-    def idle_keys(self) -> dict[str, str]:
-        """Those that have no effect, each with the reason."""
-        idle = dict.fromkeys(GAINS, "the weights come from another model") if self.start_from else {}
+    def unused_keys(self) -> dict[str, str]:
+        """The keys that have no effect under these settings, each with the reason."""
+        unused: dict[str, str] = {}
+        if self.start_from:
+            unused |= dict.fromkeys(GAINS, "the weights come from another model")
         if self.optimizer != "muon":
-            idle |= dict.fromkeys(("muon_momentum", "muon_iterations"), "training.optimizer is not muon")
-        return idle
+            unused |= dict.fromkeys(("muon_momentum", "muon_iterations"), "training.optimizer is not muon")
+        return unused
 
 
 @dataclass(frozen=True)
 class DecodingSettings:
-    beam: int = key(4, "The model's default beam size.", least=1, below=1000)
-    alpha: float = key(0.6, "The model's default length penalty.", least=0, below=10)
+    beam: Annotated[int, Meta(ge=1, lt=1000)] = key(4, "The model's default beam size.")
+    alpha: Annotated[float, Meta(ge=0, lt=10)] = key(0.6, "The model's default exponent of the length penalty, α.")
 
 
 @dataclass(frozen=True)
@@ -148,28 +175,56 @@ class Recipe:
     def data_folder(self) -> Path | None:
         if self.data.folder:
             return Path(self.data.folder).expanduser()
-        return Path("prepared", self.data.corpus) if self.data.corpus else None
+        if self.data.corpus:
+            return Path("prepared", self.data.corpus)
+        return None
 
     def flat(self) -> dict[str, Any]:
         """Every value under its full name, such as `model.d_model`."""
         return {f"{section}.{name}": value for section, keys in asdict(self).items() for name, value in keys.items()}
 
     def conflict(self) -> str | None:
-        """What is wrong between keys, if anything."""
+        """A sentence on the first keys that contradict each other, or None if none do."""
         model, training = self.model, self.training
-        if model.d_model % model.heads and not (model.d_k and model.d_v):
+        if model.d_model % model.heads != 0 and not (model.d_k and model.d_v):
             divisors = [heads for heads in range(1, model.d_model + 1) if model.d_model % heads == 0]
             nearest = sorted(sorted(divisors, key=lambda heads: abs(heads - model.heads))[:2])
             return (
                 f"model.heads is {model.heads}, which does not divide model.d_model ({model.d_model}). "
                 f"Try {' or '.join(map(str, nearest))}, or set model.d_k and model.d_v."
             )
+        if model.positions == "pretrained" and not training.start_from:
+            return "model.positions is pretrained, but there is no training.start_from. Use sinusoidal or learned."
         if (training.steps is None) == (training.passes is None):
             return "give the run's length as either training.steps or training.passes."
         try:
-            read_refits(training.refits)
+            parse_refits(training.refits)
         except ValueError:
             return "training.refits is not as a run wrote it. Set it to null."
         if training.average_last > 1 and training.save_every is None:
             return "training.average_last needs training.save_every, the updates between the checkpoints to average."
         return None
+
+
+class Refit(NamedTuple):
+    """Up to update `until`, a timed run planned to make `steps` updates."""
+
+    until: int
+    steps: int
+
+
+def parse_weights(text: str, max_weight: float = 1e6) -> dict[str, float]:
+    """Read text such as `own=10, web=0.5`. Anything else raises `ValueError`."""
+    entries = [re.split("[=:]", entry) for entry in text.strip().strip("{}").split(",") if entry.strip()]
+    weights = {name.strip(): float(weight) for name, weight in entries}
+    if len(weights) < len(entries) or not all(0 <= weight <= max_weight for weight in weights.values()):
+        raise ValueError(text)
+    return weights
+
+
+def parse_refits(text: str | None) -> list[Refit]:
+    """Read text such as `300=1000, 530=950`, whose updates must rise. Anything else raises `ValueError`."""
+    refits = [Refit(int(until), int(steps)) for until, steps in parse_weights(text or "", 1e12).items()]
+    if refits != sorted(refits) or any(refit.until >= refit.steps for refit in refits):
+        raise ValueError(text)
+    return refits

@@ -1,4 +1,4 @@
-"""The one scoring path, for validation and for `nmt score`: detokenised output against raw references."""
+"""The one scoring path, for validation and for `score`: detokenised output against raw references."""
 
 import logging
 from array import array
@@ -9,10 +9,11 @@ import numpy as np
 from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.metrics.base import Metric
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.scoring import tokenizers
 from nmt.scoring.texts import Text, aligned, check_references, composed
 from nmt.system import Progress
+from nmt.text.scripts import UNSPACED_LANGUAGES
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ class Scorer:
         tokenizers.check_tokenizer(self.tokenize)
         self.metrics: dict[str, Metric] = {"bleu": self._bleu(), "chrf": CHRF(lowercase=lowercase)}
         if ter:
-            unspaced = self.language in ("zh", "yue", "ja")
+            unspaced = self.language in UNSPACED_LANGUAGES
             self.metrics["ter"] = TER(normalized=unspaced, asian_support=unspaced)
             self._check_lengths(self.metrics["ter"])
 
@@ -71,13 +72,17 @@ class Scorer:
         for text in (*self.systems, *self.references):
             if self.tokenize == "13a" and tokenizers.looks_tokenized(text):
                 log.warning(
-                    f"The text in {text.name} looks tokenised, and sacreBLEU is comparable only on detokenised text. "
-                    f"If the references and the translations are both tokenised, use {named('tokenize', 'none')}."
+                    Message(
+                        f"The text in {text.name} looks tokenised, and sacreBLEU is comparable only on detokenised "
+                        "text. If the references and the translations are both tokenised, use ",
+                        Argument("tokenize", "none"),
+                        ".",
+                    )
                 )
         for text in self.systems if _has_capitals(self.references[0]) and not self.lowercase else ():
             if not _has_capitals(text) and any(map(str.islower, text)):
-                way_out = f"To ignore case, use {named('lowercase', True)}"
-                log.warning(f"There is no capital letter in {text.name}. {way_out}.")
+                way_out = Message("To ignore case, use ", Argument("lowercase", True))
+                log.warning(Message(f"There is no capital letter in {text.name}. ", way_out, "."))
 
     def prepared(self, metric: str, text: Text) -> Text:
         """A text as a metric takes it. sacrebleu tokenises for itself, but has no Moses tokeniser."""
@@ -98,7 +103,8 @@ class Scorer:
                 if words > MOST_WORDS_FOR_TER:
                     raise NmtError(
                         f"Line {number:,} of {text.name} has {words:,} words, and TER takes at most "
-                        f"{MOST_WORDS_FOR_TER} a line. Split the text into sentences, or drop {named('ter', True)}."
+                        f"{MOST_WORDS_FOR_TER} a line.",
+                        Message("Split the text into sentences, or drop ", Argument("ter", True), "."),
                     )
 
     def _bleu(self, effective_order: bool = False) -> BLEU:

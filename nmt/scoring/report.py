@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.scoring.comparing import Bootstrap, Difference, largest_differences
 from nmt.scoring.metrics import Scorer, count, total
 from nmt.scoring.paper import paper_bleu
@@ -61,7 +61,7 @@ def score(
     system's own scores, and as many `differences` as are asked for. `progress(stage, done, total)` is called often.
     """
     if any(isinstance(lines, str) for lines in (hypotheses, references, baseline)):
-        raise NmtError("Hypotheses and references are lists of sentences. Put a single sentence in a list.")
+        raise NmtError("Hypotheses and references are lists of sentences.", "Put a single sentence in a list.")
     given = list(references)
     if given and all(isinstance(lines, Iterable) and not isinstance(lines, str) for lines in given):
         texts = [_text(f"reference {number}", lines) for number, lines in enumerate(given, 1)]
@@ -78,7 +78,7 @@ def _text(name: str, lines: Iterable[object]) -> Text:
 
     def checked(number: int, line: object) -> str:
         if not isinstance(line, str):
-            raise NmtError(f"Item {number:,} of {name} is {line!r:.60}. Give a string, which may be empty.")
+            raise NmtError(f"Item {number:,} of {name} is {line!r:.60}.", "Give a string, which may be empty.")
         return line
 
     return Text(name, starmap(checked, enumerate(lines, 1)))
@@ -89,7 +89,7 @@ def report(
 ) -> list[Score]:
     """The scores of each system. Several are always tested against the first."""
     if differences and len(scorer.systems) != 2:
-        raise NmtError(f"{named('differences')} compares two systems. Give a baseline and one other.")
+        raise NmtError(Message(Argument("differences"), " compares two systems."), "Give a baseline and one other.")
     systems: list[dict[str, Any]] = [{"name": text.name, "ter": None} for text in scorer.systems]
     signatures, reported = {}, None
     if paper:  # first, since it may lack a language or its tokeniser

@@ -1,16 +1,17 @@
 """How BLEU splits a sentence into words. Nothing here downloads anything."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import regex
 from sacrebleu.metrics import BLEU
 from sacrebleu.tokenizers.tokenizer_base import BaseTokenizer
 
-from nmt.errors import NmtError, import_extra, named
+from nmt.errors import Argument, Message, NmtError, import_extra
 from nmt.text.languages import base_language, known_language
+from nmt.text.scripts import HAN, HANGUL, KANA
 
 log = logging.getLogger(__name__)
 
@@ -18,14 +19,14 @@ TOKENIZERS = ("13a", "intl", "zh", "ja-mecab", "ko-mecab", "char", "moses", "non
 _NOT_13A = {"zh": "zh", "yue": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 _NOT_13A |= dict.fromkeys(["th", "lo", "bo", "dz", "my", "km"], "char")  # no spaces between words
 _SCRIPTS = {  # language: (letters, the share of a text that gives it away). Japanese is mostly Chinese characters.
-    "ja": ("[\u3040-\u30ff]", 0.1),
-    "ko": ("[\u1100-\u11ff\uac00-\ud7af]", 0.3),
-    "zh": ("[\u3400-\u9fff]", 0.3),
-    "th": ("[\u0e00-\u0e7f]", 0.3),
-    "lo": ("[\u0e80-\u0eff]", 0.3),
-    "bo": ("[\u0f00-\u0fff]", 0.3),
-    "my": ("[\u1000-\u109f]", 0.3),
-    "km": ("[\u1780-\u17ff]", 0.3),
+    "ja": (KANA, 0.1),
+    "ko": (HANGUL, 0.3),
+    "zh": (HAN, 0.3),
+    "th": (r"\p{Thai}", 0.3),
+    "lo": (r"\p{Lao}", 0.3),
+    "bo": (r"\p{Tibetan}", 0.3),
+    "my": (r"\p{Myanmar}", 0.3),
+    "km": (r"\p{Khmer}", 0.3),
 }
 
 
@@ -42,13 +43,13 @@ def default_tokenizer(language: str | None) -> str:
 
 def check_tokenizer(name: str) -> None:
     if name not in TOKENIZERS:
-        raise NmtError(f"There is no tokeniser '{name}'. Choose from {', '.join(TOKENIZERS)}.")
+        raise NmtError(f"There is no tokeniser '{name}'.", f"Choose from {', '.join(TOKENIZERS)}.")
     if name.endswith("-mecab"):
         try:
             BLEU(tokenize=name)
         except RuntimeError as error:
-            way_out = f"Run `{_installation(name)}`, or use {named('tokenize', 'char')}"
-            raise NmtError(f"{name} is not installed. {way_out}.") from error
+            way_out = Message(f"Run `{_installation(name)}`, or use ", Argument("tokenize", "char"))
+            raise NmtError(f"{name} is not installed.", Message(way_out, ".")) from error
 
 
 def language_of(references: Iterable[str], *claims: str | None) -> str | None:
@@ -61,7 +62,7 @@ def language_of(references: Iterable[str], *claims: str | None) -> str | None:
         return known
     sample = "".join("".join(islice(references, 1000)).split())
     for language, (letters, share) in _SCRIPTS.items():
-        if len(re.findall(letters, sample)) > share * len(sample):
+        if len(regex.findall(f"[{letters}]", sample)) > share * len(sample):
             return language
     return next((language for language in languages if language != "mul"), None)
 
@@ -86,7 +87,10 @@ def moses(lines: Iterable[str], language: str | None, *, normalize: bool = False
     `lines` is read twice.
     """
     if language is None:
-        raise NmtError(f"The Moses tokeniser needs the references' language. Give it, as in {named('target', 'de')}.")
+        raise NmtError(
+            "The Moses tokeniser needs the references' language.",
+            Message("Give it, as in ", Argument("target", "de"), "."),
+        )
     if looks_tokenized(lines):
         return iter(lines)
     sacremoses = import_extra("sacremoses", "moses", "The Moses tokeniser")

@@ -16,7 +16,7 @@ router = APIRouter(tags=["DeepL"], responses=refusals("message"))
 _REGIONAL = {"en": ["en-GB", "en-US"], "pt": ["pt-BR", "pt-PT"]}  # clients refuse these targets without a region
 
 
-class Translate(Parameters):
+class DeepLTranslateRequest(Parameters):
     repeated = ("text", "ignore_tags")
 
     text: Annotated[list[str], Field(min_length=1), BeforeValidator(lambda one: [one] if type(one) is str else one)]
@@ -27,25 +27,27 @@ class Translate(Parameters):
     glossary_id: str = Field("", description="Refused: the server has its own glossary.")
 
 
-class Languages(Parameters):
+class DeepLLanguagesRequest(Parameters):
     type: Literal["source", "target"] = "source"
 
 
-class Translation(BaseModel):
+class DeepLTranslation(BaseModel):
     detected_source_language: str
     text: str
     billed_characters: int
 
 
-class Translated(BaseModel):
-    translations: list[Translation]
+class DeepLTranslateResponse(BaseModel):
+    translations: list[DeepLTranslation]
 
 
-@router.post("/v2/translate", response_model=Translated, openapi_extra=Translate.described(JSON, FORM))
+@router.post(
+    "/v2/translate", response_model=DeepLTranslateResponse, openapi_extra=DeepLTranslateRequest.described(JSON, FORM)
+)
 async def translate_v2(request: Request) -> Response:
     """Translate a list of texts."""
     service: Service = request.app.state.service
-    asked = await Translate.of(request)
+    asked = await DeepLTranslateRequest.of(request)
     service.limits.check_texts(asked.text)
     if asked.glossary_id:
         raise Refusal(400, "This server keeps no glossaries of clients. Leave glossary_id out: it uses its own.")
@@ -70,7 +72,7 @@ async def translate_v2(request: Request) -> Response:
 async def languages_v2(request: Request, type: str = "source") -> list[dict[str, Any]]:
     """The `source` or `target` languages. `type` may also be in the body."""
     pairs: LanguagePairs = request.app.state.service.pairs
-    if (await Languages.of(request, keyed=False)).type == "source":
+    if (await DeepLLanguagesRequest.of(request, keyed=False)).type == "source":
         return [{"language": code.upper(), "name": language_name(code)} for code in pairs.sources]
     return [
         {"language": code.upper(), "name": language_name(code), "supports_formality": False} for code in _targets(pairs)

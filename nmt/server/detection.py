@@ -6,12 +6,14 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+import regex
+
 from nmt.markup import syntax
 from nmt.text import identifying
-from nmt.vocabulary.direction import matching
+from nmt.text.languages import best_matches
 
 _SEARCHED, _SAMPLE = 50_000, 1000  # characters in which prose is looked for, and how many of them are judged
-_MARKUP = re.compile(
+_MARKUP = regex.compile(
     rf"<(?:script|style)\b[^<]*+|<[^<>]*+>|{syntax.ENTITY}|{syntax.URL}|^(?:#[.:,]|msg\w++|\"[\w-]++: .*)", re.M
 )
 
@@ -40,7 +42,9 @@ class Detector:
         with self._loading:
             if not self._identifier:
                 identifier = identifying.identifier()
-                self._labels = {code: label for code in self._codes for label in matching(code, identifier.labels)[:1]}
+                self._labels = {
+                    code: label for code in self._codes for label in best_matches(code, identifier.labels)[:1]
+                }
                 identifier.set_languages(set(self._labels.values()))
                 self._identifier = identifier
 

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from nmt.errors import NmtError
 from nmt.server.limits import Limits, Refusal
 from nmt.server.metrics import Metrics
+from nmt.server.wording import for_client
 
 log = logging.getLogger(__name__)
 
@@ -85,8 +86,10 @@ class Gate:
 
 
 def _reply_to(error: Exception, scope: Scope) -> Response:
-    if isinstance(error, Refusal | NmtError):
-        return error_reply(scope, getattr(error, "status", 400), str(error))
+    if isinstance(error, Refusal):
+        return error_reply(scope, error.status, str(error))
+    if isinstance(error, NmtError):
+        return error_reply(scope, 400, for_client(error))
     # An exception's message may quote a user's text, so only its kind and its place are logged.
     places = "".join(traceback.format_tb(error.__traceback__)).rstrip()
     log.error("A request failed with %s, at:\n%s", type(error).__name__, places)

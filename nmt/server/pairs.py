@@ -10,13 +10,13 @@ from typing import Any
 
 from babel import Locale
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.server.limits import Refusal
 from nmt.store.models import TrainedModel
-from nmt.text.languages import full_tag
+from nmt.text.languages import best_matches, standard_tag
 from nmt.translating.translator import Translator
-from nmt.vocabulary.direction import matching, offered
+from nmt.vocabulary.direction import offered_languages
 
 log = logging.getLogger(__name__)
 
@@ -30,13 +30,6 @@ class LanguagePair:
     translator: Translator
     beam: int
     options: dict[str, Any] = field(repr=False)  # of every call
-
-    def take_blame(self, error: NmtError) -> None:
-        """A glossary or memory is read again when it changes. If that fails, it is no fault of the client's."""
-        for table in "glossary", "memory":
-            if (path := self.options.get(table)) and str(path) in str(error):
-                log.error("%s can no longer be read. Restore it, or start again to see why.", named(table, path))
-                raise Refusal(500, f"The server cannot read its {table}.") from None
 
 
 class LanguagePairs:
@@ -57,7 +50,9 @@ class LanguagePairs:
         for name in names:
             model = open_model(name)
             if not (new := {codes: own for codes, own in _offered(model, name).items() if codes not in pairs}):
-                raise NmtError(f"{name} adds no pair of languages to the models before it. Serve it on another port.")
+                raise NmtError(
+                    f"{name} adds no pair of languages to the models before it.", "Serve it on another port."
+                )
             # The server's workers run batches side by side, so the translator need not.
             translator = Translator(model, device=device, precision=precision, threads=threads, workers=1)
             for codes, (source, target) in new.items():
@@ -80,14 +75,18 @@ class LanguagePairs:
                 try:
                     pair = self.find(*languages.split(":", 1))
                 except Refusal as error:
-                    raise NmtError(f"{named(option, text)}: {error}") from None
+                    raise NmtError(Message(Argument(option, text), f": {error}")) from None
             elif len(self.all) == 1:
                 [pair], path = self.all.values(), text
             else:
-                example = named(option, "{}:{}={}".format(*next(iter(self.all)), text))
-                raise NmtError(f"Several pairs of languages are served. Say which {text} is for, as in {example}.")
+                example = Argument(option, "{}:{}={}".format(*next(iter(self.all)), text))
+                raise NmtError(
+                    "Several pairs of languages are served.", Message(f"Say which {text} is for, as in ", example, ".")
+                )
             if option in pair.options:
-                raise NmtError(f"{named(option)} is given twice for {pair.source} to {pair.target}. Join the files.")
+                raise NmtError(
+                    Message(Argument(option), f" is given twice for {pair.source} to {pair.target}."), "Join the files."
+                )
             pair.options[option] = Path(path).absolute()
             pair.translator.translate([""], **pair.options)
 
@@ -106,7 +105,7 @@ def spelt_as(wanted: str, codes: tuple[str, ...], side: str) -> str:
     return found[0]
 
 
-_matching = functools.lru_cache(1000)(matching)
+_matching = functools.lru_cache(1000)(best_matches)
 
 
 def language_name(code: str) -> str:
@@ -117,18 +116,12 @@ def language_name(code: str) -> str:
 
 def _offered(model: TrainedModel, name: str | None) -> dict[tuple[str, str], tuple[str, str]]:
     """A model's pairs: from the codes that clients see to those that the model is told."""
-    sources, targets = offered(model.vocabulary, model.metadata.languages)
+    sources, targets = offered_languages(model.vocabulary, model.metadata.languages)
     if not sources and model.vocabulary.targets:  # it is told only what to write, and reads any of those
         sources = targets
     if not (sources and targets):
         raise NmtError(f"{name or 'The model'} does not name its languages, so no client could ask for it.")
     pairs = list(model.vocabulary.pairs or itertools.product(sources, targets))
     pairs = [(source, target) for source, target in pairs if source != target] or pairs
-    shown = {code: _as_browsers_write(code) for code in {*itertools.chain(*pairs)}}
+    shown = {code: standard_tag(code) for code in {*itertools.chain(*pairs)}}
     return {(shown[source], shown[target]): (source, target) for source, target in pairs}
-
-
-def _as_browsers_write(code: str) -> str:
-    """`zho_Hant` is `zh-Hant`, and `pt_br` is `pt-BR`."""
-    language, *details = full_tag(code).split("-")
-    return "-".join([language, *(detail.upper() if len(detail) == 2 else detail.title() for detail in details)])

@@ -10,7 +10,7 @@ import socket
 import uvicorn
 from fastapi import FastAPI
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 
 log = logging.getLogger(__name__)
 
@@ -21,10 +21,11 @@ def listen(host: str, port: int, keyed: bool) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
-        way_out = f"Give another {named('host')} or {named('port')}"
-        raise NmtError(f"Cannot listen on {host}, port {port}: {cause}. {way_out}.") from error
+        way_out = Message("Give another ", Argument("host"), " or ", Argument("port"))
+        raise NmtError(f"Cannot listen on {host}, port {port}: {cause}.", Message(way_out, ".")) from error
     if not (keyed or ipaddress.ip_address(listener.getsockname()[0]).is_loopback):
-        log.warning("Anyone who can reach this machine can use the server. Set %s to prevent it.", named("api_key"))
+        risk = "Anyone who can reach this machine can use the server."
+        log.warning(Message(f"{risk} Set ", Argument("api_key"), " to prevent it."))
     return listener
 
 

@@ -1,6 +1,7 @@
 """What both protocols offer: texts, markup and files, translated through the queue."""
 
 import asyncio
+import logging
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, TypeVar
 
-from nmt.errors import NmtError
+from nmt.errors import Argument, Message
 from nmt.server.batching import Batcher
 from nmt.server.detection import Detector
 from nmt.server.limits import Limits, Refusal
@@ -20,7 +21,10 @@ from nmt.server.uploads import translate_upload
 from nmt.text.wrapping import paragraphs, rewrap, unwrap
 from nmt.translating.files.documents import translate_markup
 from nmt.translating.jobs import Job
+from nmt.translating.tables import TableError
 from nmt.translating.translator import Translation, Translator
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -51,7 +55,7 @@ class _Paragraph:
 
 
 @dataclass(frozen=True)
-class _Lines:
+class _LinesWork:
     """Whole lines as a batch's items."""
 
     pair: LanguagePair
@@ -64,7 +68,7 @@ class _Lines:
 
 
 @dataclass(frozen=True)
-class _Sentences:
+class _SentencesWork:
     """The model's own calls as a batch's items."""
 
     job: Job
@@ -110,7 +114,7 @@ class Service:
 
         In prose, a sentence that was wrapped over several lines is read as one.
         """
-        work = _Lines(pair, min(1 + alternatives, pair.beam), align)
+        work = _LinesWork(pair, min(1 + alternatives, pair.beam), align)
         split = [_paragraphs(text, is_prose) for text in texts]
         lines = [unwrap(paragraph.lines) for own in split for paragraph in own]
         sizes = list(map(len, lines))
@@ -145,9 +149,11 @@ class Service:
         self._accepted += 1
         try:
             yield
-        except NmtError as error:
-            pair.take_blame(error)
-            raise
+        except TableError as error:
+            # A glossary or a memory is read again when it changes. If that fails, it is no fault of the client's.
+            table = Argument(error.argument, pair.options[error.argument])
+            log.error(Message(table, " can no longer be read. Restore it, or start again to see why."))
+            raise Refusal(500, f"The server cannot read its {error.argument}.") from None
         finally:
             self._accepted -= 1
         self.metrics.characters.labels(pair.source, pair.target).inc(characters)
@@ -158,7 +164,7 @@ class Service:
 
         def run(job: Job, items: Sequence[Any]) -> dict[Any, Any]:
             sizes = [_CHARACTERS_PER_PIECE * len(item.source) for item in items]
-            order = asyncio.run_coroutine_threadsafe(self._batcher.run(_Sentences(job), items, sizes), loop)
+            order = asyncio.run_coroutine_threadsafe(self._batcher.run(_SentencesWork(job), items, sizes), loop)
             waiting[:] = [order]
             if ended.is_set():
                 order.cancel()

@@ -1,47 +1,34 @@
-"""An uploaded file. It lies in a private folder, under a name of ours, only while it is being translated."""
+"""An uploaded file. Its name serves only for messages and for its extension, and never as a path."""
 
 import re
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
-from nmt.documents.recognition import kind_of
-from nmt.errors import NmtError
+from nmt.documents.registry import FORMATS, kind_of
 from nmt.server.limits import Limits, Refusal
-from nmt.text.decoding import decode
-from nmt.text.inputs import InputFile, open_input
+from nmt.text.inputs import spooled
+from nmt.translating.files.documents import translate_content
 from nmt.translating.translator import Translator
 
-_KINDS = ".txt, .html, .md, .po, .pot, .xlf, .srt or .vtt"
+_EXTENSIONS = ", ".join(f".{format.extensions[0]}" for format in FORMATS.values() if format.extensions)
 
 
 def checked_name(sent: str) -> str:
     """A file's name without its folders, and with nothing that a header or a terminal would obey."""
     name = re.sub(r"[^\w .()+-]", "_", re.split(r"[/\\]", sent)[-1])[-100:]
     if not (kind_of(name) or name.lower().endswith(".txt")):
-        raise Refusal(400, f"The file {name!r} is of a kind that is not translated. Send {_KINDS}.")
+        raise Refusal(400, f"The file {name!r} is of a kind that is not translated. Send {_EXTENSIONS} or .txt.")
     return name
 
 
 def translate_upload(
     translator: Translator, name: str, content: bytes, limits: Limits, options: Mapping[str, Any]
 ) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="nmt-") as folder:
-        path, out = Path(folder, "upload"), Path(folder, "translation")
-        path.write_bytes(content)
-        try:
-            _check(open_input(path, None), limits)
-            translator.translate_file(path, out, kind=kind_of(name) or "prose", **options)
-        except NmtError as error:
-            raise NmtError(str(error).replace(str(path), name)) from None
-        return out.read_bytes()
-
-
-def _check(file: InputFile, limits: Limits) -> None:
-    """It may be compressed, or not be text. A client cannot name an encoding, so it is told to save the file anew."""
+    """The translated file. An upload may be compressed, so the limit on its size also holds once it is unpacked."""
+    file = spooled(name, iter([content]))
+    file.is_quiet = True  # A warning would put the client's text into the server's log.
     size = 0
     for block in file.blocks():
-        limits.check_bytes(size := size + len(block))
-    for _ in decode(file.blocks(), file.name, legacy=file.declared, remedy="save it as UTF-8"):
-        pass
+        size += len(block)
+        limits.check_bytes(size)
+    return translate_content(translator, file, kind_of(name) or "prose", **options)

@@ -1,1 +1,1 @@
-"""What is kept on disk, as arrays and records: shapes, model folders and run folders."""
+"""What is kept on disk: configurations, weights as arrays, the folders of models and runs, and claims on outputs."""

@@ -1,130 +1,124 @@
-"""The numbers that define a model."""
+"""A model's configuration: its family, its sizes, and the switches of its architecture."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import asdict, dataclass, fields
+from typing import Annotated, Any, Literal, Self
 
-from nmt.system.records import fields_of
+from msgspec import Meta
 
-if TYPE_CHECKING:
-    from nmt.recipe.settings import ModelSettings
+from nmt.recipe.settings import Depth, ModelSettings, NetworkSettings, Width
+from nmt.system.checks import check
 
-_LATER = {"norm_kind", "norm_epsilon", "biases", "relative_buckets", "relative_distance", "scale_attention"}
-_LATER |= {"gated", "tied", "output_scale"}
-_MOST = {"encoder_layers": 1000, "decoder_layers": 1000, "max_positions": 100_000, "dropout": 1}
+PAPER = "paper"  # This is the family of every model that nmt trains from random weights.
+
+Size = Annotated[int, Meta(ge=1, le=2**24)]
+Factor = Annotated[float, Meta(gt=0, le=2**24)]
+WeightShapes = dict[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelConfig:
-    vocab_size: int
-    encoder_layers: int
-    decoder_layers: int
-    d_model: int
-    d_ff: int
-    heads: int
-    d_k: int
-    d_v: int
-    dropout: float
-    norm: Literal["post", "pre"]
-    positions: Literal["sinusoidal", "learned", "relative", "m2m"]  # the last two are T5's and M2M100's
-    max_positions: int
+class ModelConfig(NetworkSettings):
+    """Everything that the network is built from. It inherits `d_model`, `heads` and the like from the recipe's keys."""
 
-    # Only imported models depart from the paper in these.
+    family: str = PAPER
+    vocab_size: Size
+    encoder_layers: Depth
+    decoder_layers: Depth
+    d_k: Width
+    d_v: Width
+    positions: Literal["sinusoidal", "learned", "relative", "m2m"]  # The last two are T5's and M2M100's.
+
+    # Pretrained families depart from the paper in these, which `Transformer` follows.
     activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = "relu"
     output_bias: bool = False
     scale_embeddings: bool = True
-    source_vocab_size: int | None = None  # set when the source has an embedding matrix of its own
+    source_vocab_size: Size | None = None  # This is set if the source has an embedding matrix of its own.
 
-    # These need `model.families`, and version 2 of a model's record, which leaves out those that are as here.
+    # They also depart from it in these, which only `PretrainedTransformer` follows.
     norm_kind: Literal["layer", "rms"] = "layer"
-    norm_epsilon: float = 1e-5
-    biases: bool = True  # of the products and norms inside the stacks
-    relative_buckets: int = 32
-    relative_distance: int = 128
-    scale_attention: bool = True  # by 1/√d_k
-    gated: bool = False  # `expand` has 2 d_ff rows: the activated half multiplies the second
-    tied: bool = True  # otherwise the output projection has a matrix of its own
-    output_scale: float = 1.0  # multiplies the decoder's output
-
-    @property
-    def record(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in asdict(self).items()
-            if name not in _LATER or value != getattr(ModelConfig, name)
-        }
-
-    @property
-    def foreign(self) -> bool:
-        """Whether this is more than the paper's network with a few switches."""
-        return (
-            bool(self.record.keys() & _LATER) or self.positions in ("relative", "m2m") or self.activation == "gelu_tanh"
-        )
-
-    def check(self) -> None:
-        """Raise `ValueError` for numbers that no model has, before anything of their size is made."""
-        for name, value in asdict(self).items():
-            most = _MOST.get(name, 1 << 24)
-            if isinstance(value, int | float) and not isinstance(value, bool) and not 0 <= value <= most:
-                raise ValueError(f"its {name} is {value}, and must be from 0 to {most:,}")
-            if value == 0 and name != "dropout" and not isinstance(value, bool):
-                raise ValueError(f"its {name} is 0")
-        if self.positions == "relative" and not 2 <= self.relative_buckets // 2 < self.relative_distance:
-            raise ValueError("its relative positions have too few buckets, or too short a distance")
-        if self.norm_kind == "rms" and self.biases:
-            raise ValueError("its RMS norms have biases")
+    norm_epsilon: Factor = 1e-5
+    biases: bool = True  # The linear maps and the norms inside the stacks have biases.
+    relative_buckets: Size = 32
+    relative_distance: Size = 128
+    scale_attention: bool = True  # The scores are divided by √d_k.
+    gated: bool = False  # `expand` has 2 d_ff rows, and the activated first half multiplies the second.
+    tied: bool = True  # The output projection uses the embedding matrix.
+    output_scale: Factor = 1.0  # This multiplies the decoder's output.
 
     @classmethod
-    def from_settings(cls, settings: "ModelSettings", vocab_size: int) -> "ModelConfig":
-        sizes: dict[str, Any] = asdict(settings) | {
-            "decoder_layers": settings.decoder_layers or settings.layers,
-            "d_k": settings.d_k or settings.d_model // settings.heads,
-            "d_v": settings.d_v or settings.d_model // settings.heads,
-        }
-        return cls(vocab_size=vocab_size, encoder_layers=sizes.pop("layers"), **sizes)
+    def from_settings(cls, settings: ModelSettings, vocab_size: int) -> Self:
+        """The configuration of a new model, with the sizes that the recipe leaves open filled in."""
+        values = asdict(settings)
+        values["encoder_layers"] = values.pop("layers")
+        values["decoder_layers"] = settings.decoder_layers or settings.layers
+        values["d_k"] = settings.d_k or settings.d_model // settings.heads
+        values["d_v"] = settings.d_v or settings.d_model // settings.heads
+        if settings.positions == "pretrained":  # The parent's configuration will replace this one.
+            values["positions"] = "sinusoidal"
+        return cls(vocab_size=vocab_size, **values)
 
-    def settings(self) -> "ModelSettings":
-        """As much of this shape as a recipe can say."""
-        from nmt.recipe.settings import ModelSettings  # loads yaml, which translating can do without
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> Self:
+        """Check values that come from a file, before anything of their size is made. Wrong ones raise `ValueError`."""
+        if unknown := values.keys() - {field.name for field in fields(cls)}:
+            raise ValueError(f"no model has a {min(unknown)}")
+        config = check(values, cls)
+        if config.positions == "relative" and not 2 <= config.relative_buckets // 2 < config.relative_distance:
+            raise ValueError("its relative positions have too few buckets, or too short a distance")
+        if config.norm_kind == "rms" and config.biases:
+            raise ValueError("its RMS norms have biases")
+        return config
 
-        shared = {name: value for name, value in asdict(self).items() if name in ModelSettings.__dataclass_fields__}
-        if self.positions != "learned":
-            shared["positions"] = "sinusoidal"
-        return ModelSettings(layers=self.encoder_layers, **shared)
+    def to_settings(self) -> ModelSettings:
+        """As much of this configuration as a recipe can say."""
+        values = {field.name: getattr(self, field.name) for field in fields(NetworkSettings)}
+        values["positions"] = self.positions if self.positions in ("sinusoidal", "learned") else "pretrained"
+        return ModelSettings(layers=self.encoder_layers, decoder_layers=self.decoder_layers, **values)
 
     @property
-    def weights(self) -> dict[str, tuple[int, ...]]:
-        """The name and size of each array that a model of this shape has."""
-        d, keys, values = self.d_model, self.heads * self.d_k, self.heads * self.d_v
-        own = {"self_attention.project": (2 * keys + values, d), "self_attention.output": (d, values)}
-        own |= {"feed_forward.expand": (self.d_ff * (1 + self.gated), d), "feed_forward.contract": (d, self.d_ff)}
-        source = {"source_attention.query": (keys, d), "source_attention.key_value": (keys + values, d)}
-        source |= {"source_attention.output": (d, values)}
-        norms = {"self_residual.norm": (d,), "feed_forward_residual.norm": (d,)}
-        modules: dict[str, tuple[int, ...]] = {"encoder_norm": (d,), "decoder_norm": (d,)} if self.norm == "pre" else {}
-        for stack, layers, parts in (
-            ("encoder", self.encoder_layers, {**own, **norms}),
-            ("decoder", self.decoder_layers, {**own, **source, **norms, "source_residual.norm": (d,)}),
-        ):
-            modules |= {f"{stack}.{layer}.{name}": size for layer in range(layers) for name, size in parts.items()}
-        sizes = {f"{name}.weight": size for name, size in modules.items()}
-        sizes |= {f"{name}.bias": size[:1] for name, size in modules.items() if self.biases}
-        sizes["embeddings.weight"] = self.vocab_size, d
+    def weight_shapes(self) -> WeightShapes:
+        """The name and the shape of each array that a model of this configuration has."""
+        modules: WeightShapes = {}
+        if self.norm == "pre":
+            modules["encoder_norm"] = modules["decoder_norm"] = (self.d_model,)
+        for stack, layers in (("encoder", self.encoder_layers), ("decoder", self.decoder_layers)):
+            for layer in range(layers):
+                modules |= {f"{stack}.{layer}.{name}": shape for name, shape in self._layer_shapes(stack).items()}
+
+        shapes = {f"{name}.weight": shape for name, shape in modules.items()}
+        if self.biases:
+            shapes |= {f"{name}.bias": shape[:1] for name, shape in modules.items()}
+        shapes["embeddings.weight"] = (self.vocab_size, self.d_model)
         if self.source_vocab_size:
-            sizes["embeddings.source_weight"] = self.source_vocab_size, d
+            shapes["embeddings.source_weight"] = (self.source_vocab_size, self.d_model)
         if self.positions == "learned":
-            sizes["embeddings.positions"] = self.max_positions, d
+            shapes["embeddings.positions"] = (self.max_positions, self.d_model)
         if self.positions == "relative":
-            sizes["encoder_relative.weight"] = sizes["decoder_relative.weight"] = self.relative_buckets, self.heads
+            shapes["encoder_relative.weight"] = shapes["decoder_relative.weight"] = (self.relative_buckets, self.heads)
         if not self.tied:
-            sizes["output.weight"] = self.vocab_size, d
+            shapes["output.weight"] = (self.vocab_size, self.d_model)
         if self.output_bias:
-            sizes["output.bias"] = (self.vocab_size,)
-        return sizes
+            shapes["output.bias"] = (self.vocab_size,)
+        return shapes
 
     @property
     def parameters(self) -> int:
-        return sum(map(math.prod, self.weights.values()))
+        return sum(math.prod(shape) for shape in self.weight_shapes.values())
 
-
-SHAPE_FIELDS = fields_of(ModelConfig, optional=_LATER)
+    def _layer_shapes(self, stack: str) -> WeightShapes:
+        """The shape of the weight of each module in one layer."""
+        d_model, keys, values = self.d_model, self.heads * self.d_k, self.heads * self.d_v
+        shapes: WeightShapes = {
+            "self_attention.project": (2 * keys + values, d_model),
+            "self_attention.output": (d_model, values),
+            "feed_forward.expand": (2 * self.d_ff if self.gated else self.d_ff, d_model),
+            "feed_forward.contract": (d_model, self.d_ff),
+        }
+        if stack == "decoder":
+            shapes["source_attention.query"] = (keys, d_model)
+            shapes["source_attention.key_value"] = (keys + values, d_model)
+            shapes["source_attention.output"] = (d_model, values)
+        shapes["self_residual.norm"] = shapes["feed_forward_residual.norm"] = (d_model,)
+        if stack == "decoder":
+            shapes["source_residual.norm"] = (d_model,)
+        return shapes

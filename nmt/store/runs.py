@@ -4,13 +4,12 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Required, TypedDict
 
-from nmt.errors import NmtError
-from nmt.system.records import check, damaged, read_record
-
-if TYPE_CHECKING:
-    from nmt.recipe import Recipe
+from nmt.errors import Call, Message, NmtError
+from nmt.recipe.settings import Recipe
+from nmt.system.checks import Count, Measure, check
+from nmt.system.records import damaged_file_error, read_record
 
 log = logging.getLogger(__name__)
 
@@ -19,9 +18,37 @@ RUNS = Path("runs")
 RECORD, RECIPE, LOG, CHECKPOINTS = "run.json", "recipe.yaml", "log.jsonl", "checkpoints"
 MODEL_RECORD = "model.json"  # written last, so it marks a whole model
 
-_MEASURES = "seconds", "loss", "learning_rate", "tokens_per_second", "perplexity", "bleu", "chrf"
-_EVENT = {"event": str, "step": int, "beam?": int, "signature?": str} | {f"{name}?": float | None for name in _MEASURES}
-_EVENT |= {"parts?": dict[str, dict[str, float]]}
+
+class _DataRecord(TypedDict):
+    absolute: str
+    relative: str
+    fingerprint: str
+
+
+class _RunRecord(TypedDict):
+    data: _DataRecord
+    minutes: Measure | None
+
+
+class _LogEntry(TypedDict, total=False):
+    """A measure that was not finite is logged as null."""
+
+    event: Required[str]
+    step: Required[Count]
+    seconds: Measure | None
+    loss: Measure | None
+    learning_rate: Measure | None
+    tokens_per_second: Measure | None
+    perplexity: Measure | None
+    bleu: Measure | None
+    chrf: Measure | None
+    beam: Count
+    signature: str
+    parts: dict[str, dict[str, Measure]]
+
+
+class _ValidationEntry(TypedDict):
+    bleu: Measure
 
 
 def is_run(folder: Path) -> bool:
@@ -29,16 +56,15 @@ def is_run(folder: Path) -> bool:
 
 
 def read_run(run: Path) -> dict[str, Any]:
-    data = {"absolute": str, "relative": str, "fingerprint": str}
-    return read_record(run / RECORD, FORMAT_VERSION, {"data": data, "minutes": float | None})
+    return read_record(run / RECORD, FORMAT_VERSION, _RunRecord)
 
 
-def read_recipe(run: Path, overrides: Sequence[str] = ()) -> "Recipe":
+def read_recipe(run: Path, overrides: Sequence[str] = ()) -> Recipe:
     """The user may edit it, so it has no checksum. But if it were cut short, the defaults would fill in unseen."""
     from nmt.recipe.reading import keys_given, load_recipe  # loads yaml, which translating can do without
 
     if not (run / RECIPE).is_file() or "decoding.alpha" not in keys_given(run / RECIPE, ()):
-        raise damaged(run / RECIPE, "it is missing, or ends before decoding.alpha")
+        raise damaged_file_error(run / RECIPE, "it is missing, or ends before decoding.alpha")
     return load_recipe(run / RECIPE, overrides)
 
 
@@ -59,11 +85,18 @@ def model_folders(folder: Path) -> list[Path]:
     if saved := checkpoints(folder):
         return list(reversed(saved.values()))
     if is_run(folder):
-        raise NmtError(f"{folder} has no checkpoint yet. Wait for one, or resume the run with `nmt train {folder}`.")
+        raise NmtError(
+            f"{folder} has no checkpoint yet.",
+            Message("Wait for one, or resume the run with ", Call("train", folder), "."),
+        )
     problem = f"holds no model (it has no {MODEL_RECORD})" if folder.is_dir() else "is not a folder"
     raise NmtError(
-        f"{folder} {problem}. Name a run under {RUNS}/, or make one with `nmt train RECIPE`. "
-        "A pretrained model goes by its owner and name, such as google-t5/t5-small."
+        f"{folder} {problem}.",
+        Message(
+            f"Name a run under {RUNS}/, or make one with ",
+            Call("train", "RECIPE"),
+            ". A pretrained model goes by its owner and name, such as google-t5/t5-small.",
+        ),
     )
 
 
@@ -80,7 +113,10 @@ def newest_run() -> Path:
         if is_run(run) and record.is_file()
     }
     if not saved:
-        raise NmtError(f"No trained model under {RUNS}/. Name one, or make one: `nmt prepare demo`, `nmt train demo`.")
+        raise NmtError(
+            f"No trained model under {RUNS}/.",
+            Message("Name one, or make one: ", Call("prepare", "demo"), ", ", Call("train", "demo"), "."),
+        )
     return saved[max(saved, key=lambda record: record.stat().st_mtime_ns)]
 
 
@@ -89,8 +125,10 @@ def read_log(run: Path) -> list[dict[str, Any]]:
     events, lines = [], (run / LOG).read_bytes().split(b"\n") if (run / LOG).exists() else []
     for number, line in enumerate(lines, 1):
         try:
-            check(_EVENT, event := json.loads(line))
-            check({"bleu": float} if event["event"] in ("valid", "final") else {}, event)
+            event = json.loads(line)
+            check(event, _LogEntry)
+            if event["event"] in ("valid", "final"):
+                check(event, _ValidationEntry)
             events.append(event)
         except (ValueError, RecursionError) as error:
             if line.strip() and (number < len(lines) or not line.startswith(b"{")):

@@ -11,32 +11,32 @@ from pathlib import Path
 
 import numpy as np
 
-from nmt.errors import NmtError
 from nmt.system.outputs import atomic_file
+from nmt.system.records import DamagedFileError
 
-Sizes = dict[str, tuple[int, ...]]
+Shapes = dict[str, tuple[int, ...]]
 _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
 
 
 class Tensors(Mapping[str, np.ndarray]):
     """Each lookup reads a new array, and none is kept. `stamp` changes whenever the files behind them do."""
 
-    def __init__(self, sizes: Sizes, read: Callable[[str], np.ndarray], stamp: str) -> None:
-        self.sizes, self._read, self.stamp = sizes, read, stamp
+    def __init__(self, shapes: Shapes, read: Callable[[str], np.ndarray], stamp: str) -> None:
+        self.shapes, self._read, self.stamp = shapes, read, stamp
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self.sizes:
+        if name not in self.shapes:
             raise KeyError(name)
         return self._read(name)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.sizes
+        return name in self.shapes
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.sizes)
+        return iter(self.shapes)
 
     def __len__(self) -> int:
-        return len(self.sizes)
+        return len(self.shapes)
 
 
 def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], metadata: dict[str, str] | None = None) -> int:
@@ -62,8 +62,8 @@ def read_tensors(path: Path, crc32: int | None = None, remedy: str = "Restore it
         while crc32 is not None and (block := os.read(descriptor, 1 << 20)):
             found = zlib.crc32(block, found)
         if found != (crc32 or 0):
-            raise NmtError(
-                f"{path} is cut short or altered: its checksum differs from the one in {path.stem}.json. {remedy}"
+            raise DamagedFileError(
+                f"{path} is cut short or altered: its checksum differs from the one in {path.stem}.json.", remedy
             )
         length, total = int.from_bytes(os.pread(descriptor, 8, 0), "little"), os.fstat(descriptor).st_size
         for name, entry in json.loads(os.pread(descriptor, min(length, total, 100 << 20), 8)).items():
@@ -72,9 +72,9 @@ def read_tensors(path: Path, crc32: int | None = None, remedy: str = "Restore it
                 wanted = math.prod(size) * np.dtype(_TYPES[entry["dtype"]]).itemsize
                 if min(size, default=0) < 0 or not 0 <= start <= start + wanted == end <= total - 8 - length:
                     raise ValueError(f"{name} does not fit in it")
-                tensors.sizes[name], places[name] = size, (path, 8 + length + start, size, entry["dtype"])
+                tensors.shapes[name], places[name] = size, (path, 8 + length + start, size, entry["dtype"])
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise NmtError(f"{path} cannot be read ({error}). {remedy}") from error
+        raise DamagedFileError(f"{path} cannot be read ({error}).", remedy) from error
     return tensors
 
 
@@ -90,7 +90,9 @@ def _read(descriptor: int, places: dict[str, tuple[Path, int, tuple[int, ...], s
     unread = array.reshape(-1).view(np.uint8)
     while len(unread):  # one call reads at most 2 GB
         if not (count := os.preadv(descriptor, [unread.data], offset)):
-            raise NmtError(f"{path} was cut short while it was in use. Restore it, and load the model again.")
+            raise DamagedFileError(
+                f"{path} was cut short while it was in use.", "Restore it, and load the model again."
+            )
         unread, offset = unread[count:], offset + count
     if kind == "BF16":  # the upper half of a float32
         return np.left_shift(array, 16, dtype=np.uint32).view(np.float32)

@@ -4,11 +4,16 @@ import hashlib
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypedDict
 
 from nmt.system.records import read_record, write_record
 
 FORMAT_VERSION = 1
 NAME = "nmt-files.json"
+
+
+class _Manifest(TypedDict):
+    sha256: dict[str, str]
 
 
 def write(folder: Path) -> None:
@@ -19,7 +24,7 @@ def read(folder: Path) -> dict[str, str] | None:
     """The SHA-256 of each file, by name. The first release wrote no manifest."""
     if not (folder / NAME).exists():
         return None
-    return read_record(folder / NAME, FORMAT_VERSION, {"sha256": dict[str, str]})["sha256"]
+    return read_record(folder / NAME, FORMAT_VERSION, _Manifest)["sha256"]
 
 
 def altered(folder: Path, written: dict[str, str]) -> list[str]:

@@ -1,7 +1,6 @@
 """Writing so that a kill leaves the old state or the new."""
 
 import errno
-import fcntl
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,8 @@ from nmt.errors import NmtError
 
 LOCK, PARTIAL = ".lock", ".nmt-partial"  # inside a claimed folder
 _READY, _STALE = ".nmt-ready", ".nmt-stale"
+# Some cluster file systems have no locks, and work must still be possible there.
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextmanager
@@ -111,26 +112,26 @@ def remove_folder(folder: Path) -> None:
 
 
 @contextmanager
-def locked(path: Path, busy: str) -> Iterator[None]:
-    """Hold the lock file `path`, or raise the message `busy`. The system lets go when the process dies.
+def locked(path: Path, busy: NmtError) -> Iterator[None]:
+    """Hold the lock file `path`, or raise `busy`. The system lets go when the process dies.
 
     Afterwards the file is removed, and so are the folders that were made for it, if nothing else is in them.
     """
+    import filelock
+
     with ExitStack() as stack:
         with writing(path.parent):
             for folder in reversed(path.parents):
                 if not folder.exists():
                     stack.callback(_tidy, folder)
                     folder.mkdir(exist_ok=True)
-            file = stack.enter_context(path.open("ab"))
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.path.samestat(os.fstat(file.fileno()), path.stat()):  # its holder removed it, and a third has it
-                raise NmtError(busy)
-        except (BlockingIOError, FileNotFoundError):
-            raise NmtError(busy) from None
-        except OSError:
-            pass  # some cluster file systems have no locks, and work must still be possible there
+            try:
+                stack.enter_context(filelock.FileLock(path, blocking=False, fallback_to_soft=False))
+            except filelock.Timeout:
+                raise busy from None
+            except OSError as error:
+                if error.errno not in _NO_LOCKS:
+                    raise
         stack.callback(_tidy, path)
         yield
 
@@ -143,9 +144,10 @@ def writing(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
+        way_out = "Make room or choose" if is_full(error) else "Choose"
         raise NmtError(
-            f"Could not write {path}: {error.strerror or error}. What was there before is intact. "
-            f"{'Make room or choose' if is_full(error) else 'Choose'} another place, then run the command again."
+            f"Could not write {path}: {error.strerror or error}. What was there before is intact.",
+            f"{way_out} another place, then run the command again.",
         ) from error
 
 

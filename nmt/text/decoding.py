@@ -1,135 +1,170 @@
-"""Bytes to text: which encoding a file is in, and the line of any byte that is not text."""
+"""Bytes to text. chardet says which encoding a file is in, and Python's codecs decode it."""
 
 import codecs
+import functools
 import io
 import itertools
 import logging
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
 
-from nmt.errors import NmtError, named
-from nmt.text import streams
+from nmt.errors import Argument, Message, MessageLike, NmtError
 
 log = logging.getLogger(__package__)
 
-_BOMS = {  # UTF-32 first: its little-endian mark begins with that of UTF-16
-    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
-    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
-    "utf-8": (codecs.BOM_UTF8,),
-}
-_NARROW, _WIDE = ["utf_8", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# chardet chooses among the encodings that files are still saved in.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874"),
+    *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949", "iso8859-2", "koi8-r", "mac-roman"),
+)
+# On a few words many code pages score alike, so the commonest gets this much more confidence.
+_PRIORS = {"cp1252": 0.02}
+_SAMPLE_LINES = 20
+_MIN_BLOCK = 4096
+_DEFAULT_ADVICE = Message(
+    "name its encoding with ", Argument("encoding"), " (such as cp1251 or gb18030), or save it as UTF-8"
+)
 
 
 class EncodingError(NmtError):
-    pass
+    """A file is not text in the encoding that it is read in."""
 
 
-def decode(
-    blocks: Iterator[bytes],
-    name: str,
-    *,
-    encoding: str | None = None,
-    lenient: bool = False,
-    pipe: bool = False,
-    legacy: str | None = None,
-    warn: Callable[[str], None] = log.warning,
-    remedy: str | None = None,
-) -> Iterator[str]:
-    """Turn bytes into pieces of text, none of them empty.
+class TextDecoder:
+    """Decodes one file or pipe. ASCII is the same in every code page, so it chooses where the text leaves ASCII."""
 
-    A byte order mark decides the encoding. Otherwise it is settled where the text first leaves ASCII: UTF-8 if it
-    is that, else `encoding`, else `legacy`, which the file declares. A pipe is never waited for, and obeys `encoding`.
-    UTF-8 comes first because one option serves several files, and editors keep a declaration that is no longer true.
-    A bad byte is an error that advises `remedy`, unless `lenient` replaces it with a warning.
-    """
-    remedy = remedy or f"name its encoding with {named('encoding')} (such as cp1251 or gb18030), or save it as UTF-8"
-    head, blocks = streams.peek(blocks, 4, until=b"\n") if pipe else streams.peek(blocks, 4096)
-    encoding = next((codec for codec, marks in _BOMS.items() if head.startswith(marks)), None) or _codec(encoding, head)
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
-    line, start, warned, settled = 1, True, False, bool(encoding and (pipe or encoding.startswith("utf")))
-    for block in itertools.chain(filter(None, blocks), [b""]):
-        if not settled and (not block.isascii() or (start and b"\0" in block)):
-            more = b"" if pipe else streams.peek(blocks, 4096)[0]
-            block, sample = block + more, _sample(block + more, whole=not pipe and len(more) < 4096)
-            encoding, settled = _settle(sample, name, encoding, legacy, warn, remedy), True
-            decoder = codecs.getincrementaldecoder(encoding)()
-        text, problem = _decode_block(decoder, block)
-        if "\0" in text or problem is not None:
-            where = line + text.count("\n", 0, text.index("\0") if problem is None else problem)
-            cause = "has a NUL byte" if problem is None else f"is not valid {(encoding or 'utf-8').upper()}"
-            if not lenient:
-                raise EncodingError(f"{name}, line {where} {cause}. If this is text, {remedy}.")
-            if not warned:
-                warn(
-                    f"{name}, line {where} {cause}. Bad bytes are replaced; {named('encoding')} names another encoding."
+    def __init__(
+        self,
+        name: str,
+        *,
+        encoding: str | None = None,
+        declared: str | None = None,
+        is_pipe: bool = False,
+        errors: str = "strict",
+        warn: Callable[[MessageLike], None] = log.warning,
+        advice: MessageLike = _DEFAULT_ADVICE,
+    ) -> None:
+        """The user names `encoding`, and the file may have `declared` one. Both count only if it is not in Unicode.
+
+        That is because one `encoding` serves several files, and editors keep a declaration that is no longer true.
+        `advice` is a clause that says what to do about a wrong encoding.
+        """
+        self.codec: str | None = None  # This is set once the text has left ASCII.
+        self._name = name
+        self._named = None if encoding is None else _text_codec(encoding)
+        if encoding is not None and self._named is None:
+            raise NmtError(
+                f"{encoding!r} is not an encoding.", Message("Try ", Argument("encoding", "utf-8"), " or cp1252.")
+            )
+        self._declared = _declared_code_page(declared)
+        self._is_pipe = is_pipe
+        self._errors = errors
+        self._warn = warn
+        self._advice = advice
+
+    def decode(self, blocks: Iterable[bytes]) -> Iterator[str]:
+        """Yield the text in pieces, none of them empty."""
+        blocks = _joined(blocks, self._is_pipe)
+        decoder = codecs.getincrementaldecoder(self._named or "ascii")(self._errors)
+        line = 1
+        for block in itertools.chain(blocks, [b""]):  # The empty block tells the decoder that the input has ended.
+            if self.codec is None and (not block.isascii() or (line == 1 and b"\0" in block)):
+                if not self._is_pipe:  # The block may have only the first of the lines that tell the encoding.
+                    block += next(blocks, b"")
+                self.codec = self._choose_codec(_sample(block))
+                decoder = codecs.getincrementaldecoder(self.codec)(self._errors)
+            try:
+                text = decoder.decode(block, final=not block)
+            except UnicodeDecodeError as error:
+                lines_before = error.object[: error.start].decode(error.encoding, "replace").count("\n")
+                raise self._error(
+                    line + lines_before, f"is not valid {str(self.codec or self._named).upper()}"
+                ) from None
+            except UnicodeError:  # UTF-16 and UTF-32 raise this where nothing tells the order of their bytes.
+                raise self._error(line, f"is not valid {str(self._named).upper()}") from None
+            if "\0" in text and self._errors == "strict":
+                raise self._error(line + text.count("\n", 0, text.index("\0")), "has a NUL byte")
+            if text:
+                line += text.count("\n")
+                yield text
+
+    def _choose_codec(self, sample: bytes) -> str:
+        detected = _detect(sample)
+        if detected and detected.startswith("utf"):
+            if self._named and not self._named.startswith("utf"):
+                self._warn(
+                    f"{self._name} is valid {_title(detected)}, and is read as such rather than as {self._named}."
                 )
-            text, warned = text.replace("\0", " "), True
-        if start and text:
-            text, start = text.removeprefix("\ufeff"), False
-        if text:
-            line += text.count("\n")
-            yield text
+            return detected
+        if stated := self._named or self._declared:
+            return stated
+        if not detected or _is_damaged_utf8(sample):
+            return "utf-8"  # The file is then refused, with the line of its first bad byte.
+        example = re.search(r".{0,40}[^\0-\x7f].{0,40}", sample.decode(detected, "replace"))
+        guess = f"{self._name} is not UTF-8, and is read as {_title(detected)}: {example and example[0].strip()!r}."
+        self._warn(Message(guess, " If that is wrong, ", self._advice, "."))
+        return detected
+
+    def _error(self, line: int, cause: str) -> EncodingError:
+        return EncodingError(f"{self._name}, line {line} {cause}.", Message("If this is text, ", self._advice, "."))
 
 
-def _decode_block(decoder: codecs.IncrementalDecoder, block: bytes) -> tuple[str, int | None]:
-    """The text, with bad bytes replaced, and the position of the first of them. An empty block ends the input."""
-    state, decoder.errors = decoder.getstate(), "strict"
+@functools.lru_cache(4)  # A file is often read several times.
+def _detect(sample: bytes) -> str | None:
+    """The likeliest encoding, or None if the bytes are no text."""
+    import chardet
+
+    guesses = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
+    )
+    return max(guesses, key=lambda guess: guess["confidence"] + _PRIORS.get(guess["encoding"] or "", 0))["encoding"]
+
+
+def _is_damaged_utf8(sample: bytes) -> bool:
+    """One bad byte makes chardet rule UTF-8 out, and any code page would then garble every other character too."""
+    text = sample.decode(errors="replace")
+    bad = text.count("\ufffd")
+    return sum(not character.isascii() for character in text) >= 3 * bad
+
+
+def _sample(block: bytes) -> bytes:
+    """The first lines that leave ASCII. A damaged byte further on is then reported, and does not change the verdict."""
+    if b"\0" in block[:_MIN_BLOCK]:  # UTF-16 and UTF-32 cannot be cut into lines as bytes.
+        return block[:_MIN_BLOCK]
+    lines = (line for line in block.splitlines(keepends=True) if not line.isascii())
+    return b"".join(itertools.islice(lines, _SAMPLE_LINES))
+
+
+def _joined(blocks: Iterable[bytes], is_pipe: bool) -> Iterator[bytes]:
+    """Join blocks that are too small to judge by. A pipe is never waited for once a line has ended."""
+    held = b""
+    for block in blocks:
+        held += block
+        if len(held) >= _MIN_BLOCK or (is_pipe and b"\n" in held[-len(block) - 3 :]):
+            yield held
+            held = b""
+    if held:
+        yield held
+
+
+def _text_codec(encoding: str) -> str | None:
+    """Python's name for an encoding, or None if it is no encoding of text, as zlib and idna are not."""
     try:
-        return decoder.decode(block, not block), None
-    except UnicodeError:
-        decoder.setstate(state)
-        decoder.errors = "replace"
-        text = decoder.decode(block, not block)
-        return text, max(text.find("\ufffd"), 0)
-
-
-def _codec(encoding: str | None, head: bytes) -> str | None:
-    if encoding is None:
-        return None
-    try:
-        io.TextIOWrapper(io.BytesIO(), encoding)  # refuses codecs that are not for text, such as zlib
+        io.TextIOWrapper(io.BytesIO(), encoding)
         b"\xff".decode(encoding, "replace")
     except (LookupError, ValueError):
-        raise NmtError(f"{encoding!r} is not an encoding. Try {named('encoding', 'utf-8')} or cp1252.") from None
-    codec = codecs.lookup(encoding).name
-    if codec in ("utf-16", "utf-32"):  # without a mark, these names leave the byte order open
-        return codec + ("-be" if head[0::2].count(0) > head[1::2].count(0) else "-le")
-    return codec
+        return None
+    return codecs.lookup(encoding).name
 
 
-def _sample(block: bytes, whole: bool) -> bytes:
-    """The first lines that leave ASCII, without a character that the block cuts. UTF-16 has no lines as bytes."""
-    if block.count(0, 0, 4096) > 1:
-        return block[: block.rfind(b"\n\0", 0, 4096) // 2 * 2] if b"\n\0" in block[100:4096] else block[:4096]
-    lines = (block if whole else block.rstrip(bytes(range(128, 256)))).replace(b"\0", b" ").splitlines(keepends=True)
-    return b"".join([line for line in lines if not line.isascii()][:20])
+def _declared_code_page(declared: str | None) -> str | None:
+    """The encoding that a file declares, unless that is Unicode, ASCII, or the `CHARSET` of a gettext template."""
+    codec = _text_codec(declared) if declared else None
+    if codec is None or codec.startswith(("utf", "ascii")):
+        return None
+    return "cp1252" if codec == "iso8859-1" else codec  # Windows and browsers mean this by ISO-8859-1.
 
 
-def _settle(
-    sample: bytes, name: str, given: str | None, legacy: str | None, warn: Callable[[str], None], remedy: str
-) -> str:
-    """What charset-normalizer declines is read as UTF-8, so that its first bad byte is reported by line."""
-    # Valid UTF-8 is no guess, and the library would refuse it where it is odd, as a model's loops are.
-    found = "utf-8" if 0 not in sample and sample.decode(errors="ignore").encode() == sample else _guess(sample)
-    if found == "utf-8":
-        if given:
-            warn(f"{name} is valid UTF-8, and is read as such rather than as {given}.")
-        return found
-    if given:
-        return given
-    with suppress(NmtError):  # such as the "CHARSET" of a gettext template
-        declared = _codec(legacy, sample)
-        if declared and not declared.startswith(("utf", "ascii")):
-            return "cp1252" if declared == "iso8859-1" else declared  # what Windows means by that name
-    if found == "cp1252" and (shown := re.search(".{0,40}[^\0-\x7f].{0,40}", sample.decode("cp1252"))):
-        warn(f"{name} is not UTF-8, and is read as Windows-1252: {shown[0].strip()!r}. If that is wrong, {remedy}.")
-    return found or "utf-8"
-
-
-def _guess(sample: bytes) -> str | None:
-    from charset_normalizer import from_bytes
-
-    # Offered UTF-16 for text without NULs, it takes short lines of any encoding for Chinese.
-    best = from_bytes(sample, cp_isolation=_NARROW + _WIDE * (0 in sample), preemptive_behaviour=False).best()
-    return codecs.lookup(best.encoding).name if best else None
+def _title(codec: str) -> str:
+    return codec.removesuffix("-sig").upper().replace("CP125", "Windows-125")

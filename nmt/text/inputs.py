@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from nmt.errors import NmtError
+from nmt.errors import MessageLike, NmtError
 from nmt.text import streams
-from nmt.text.decoding import decode
+from nmt.text.decoding import TextDecoder
 from nmt.text.lines import split_lines, unify_line_ends
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ _DECLARED = re.compile(
 
 
 @dataclass
-class _Origin:
+class _NamedFile:
     """The file that the user named. Everything unpacked from it counts against its size."""
 
     name: str
@@ -45,9 +45,11 @@ class _Origin:
 
 class InputFile:
     def __init__(
-        self, name: str, raw: Callable[[], Iterator[bytes]], origin: _Origin, archive: "InputFile | None" = None
+        self, name: str, raw: Callable[[], Iterator[bytes]], origin: _NamedFile, archive: "InputFile | None" = None
     ) -> None:
         self.name, self.archive, self._raw, self._origin = name, archive, raw, origin
+        self.codec: str | None = None  # This is known once all the text was read, unless that was ASCII.
+        self.is_quiet = False
         self._furthest = 0
         self._file: IO[bytes] | None = None
         self._warned: set[str] = set()
@@ -70,7 +72,9 @@ class InputFile:
 
     def texts(self) -> Iterator[str]:
         """The text, in pieces that end anywhere."""
-        return decode(self.blocks(), self.name, encoding=self._origin.encoding, legacy=self.declared, warn=self.warn)
+        decoder = TextDecoder(self.name, encoding=self._origin.encoding, declared=self.declared, warn=self.warn)
+        yield from decoder.decode(self.blocks())
+        self.codec = decoder.codec
 
     @property
     def declared(self) -> str | None:
@@ -103,10 +107,10 @@ class InputFile:
             weakref.finalize(self, self._file.close)
         return self._file
 
-    def warn(self, message: str) -> None:
+    def warn(self, message: MessageLike) -> None:
         """Say a thing once, however often the file is read."""
-        if message not in self._warned:
-            self._warned.add(message)
+        if not self.is_quiet and str(message) not in self._warned:
+            self._warned.add(str(message))
             log.warning(message)
 
     def members(self, depth: int = 0) -> Iterator["InputFile"]:
@@ -122,7 +126,7 @@ class InputFile:
             return
         self._origin.members += len(archive.infolist())
         if self._origin.members > MOST_MEMBERS:
-            raise NmtError(f"{self._origin.name} holds more than {MOST_MEMBERS:,} files. Unpack those you need.")
+            raise NmtError(f"{self._origin.name} holds more than {MOST_MEMBERS:,} files.", "Unpack those you need.")
         for member in streams.zip_members(archive):
             if not _NOT_DATA.search(member.filename):
                 name = f"{self.name}/{member.filename}"
@@ -144,13 +148,13 @@ def open_inputs(path: Path | InputFile, encoding: str | None) -> list[InputFile]
             Path(parent, name) for name in names if not streams.LITTER.search(name) and not _NOT_DATA.search(name)
         ]
         if len(paths) > MOST_MEMBERS:
-            raise NmtError(f"{path} holds more than {MOST_MEMBERS:,} files. Name those you need.")
+            raise NmtError(f"{path} holds more than {MOST_MEMBERS:,} files.", "Name those you need.")
     return [file for each in sorted(paths) if each.is_file() for file in open_input(each, encoding, folder).members()]
 
 
 def only_name(name: str) -> InputFile:
     """Something that messages can name, and that has no bytes of its own."""
-    return InputFile(name, lambda: iter(()), _Origin(name, 0, None))
+    return InputFile(name, lambda: iter(()), _NamedFile(name, 0, None))
 
 
 def open_input(path: Path, encoding: str | None, folder: InputFile | None = None) -> InputFile:
@@ -164,7 +168,7 @@ def open_input(path: Path, encoding: str | None, folder: InputFile | None = None
         with streams.opened(path) as stream:
             yield from streams.raw_blocks(stream, name)
 
-    return InputFile(name, raw, _Origin(name, size, encoding), folder)
+    return InputFile(name, raw, _NamedFile(name, size, encoding), folder)
 
 
 def spooled(
@@ -177,6 +181,6 @@ def spooled(
     def raw() -> Iterator[bytes]:
         return (os.pread(copy.fileno(), streams.BLOCK, start) for start in range(0, size, streams.BLOCK))
 
-    file = InputFile(name, raw, _Origin(name, size, encoding), folder)
+    file = InputFile(name, raw, _NamedFile(name, size, encoding), folder)
     weakref.finalize(file, copy.close)
     return file

@@ -1,51 +1,90 @@
-"""Language tags, however they are spelt."""
+"""Language codes, however they are spelt. Babel has Unicode's tables of codes and names, and langcodes matches tags."""
 
 import functools
 import re
+from collections import Counter
+from collections.abc import Sequence
 
-# ISO 639-1, then ISO 639-2 (both forms where there are two), then names in English and in the language itself.
-_TABLE = """
-af afr afrikaans; am amh amharic; ar ara arb arabic; as asm assamese; az aze azerbaijani; ba bak bashkir;
-be bel belarusian; bg bul bulgarian; bn ben bengali; bo bod tib tibetan; br bre breton; bs bos bosnian;
-ca cat catalan català; cs ces cze czech čeština; cy cym wel welsh; da dan danish dansk;
-de deu ger german deutsch allemand; dv div dhivehi; dz dzo dzongkha; ee ewe; el ell gre greek;
-en eng english englisch anglais inglés; eo epo esperanto; es spa spanish español spanisch espagnol;
-et est estonian eesti; eu eus baq basque; fa fas per pes persian farsi; ff ful fula; fi fin finnish suomi;
-fo fao faroese; fr fra fre french français französisch; fy fry frisian; ga gle irish; gd gla gaelic;
-gl glg galician; gn grn guarani; gu guj gujarati; ha hau hausa; he heb iw hebrew; hi hin hindi;
-hr hrv croatian hrvatski; ht hat haitian; hu hun hungarian magyar; hy hye arm armenian; id ind indonesian;
-ig ibo igbo; is isl ice icelandic; it ita italian italiano italienisch; iu iku inuktitut; ja jpn japanese 日本語;
-jv jav javanese; ka kat geo georgian; kk kaz kazakh; km khm khmer; kn kan kannada; ko kor korean 한국어;
-ku kur kurdish; ky kir kyrgyz; la lat latin; lb ltz luxembourgish; lg lug ganda; ln lin lingala; lo lao;
-lt lit lithuanian; lv lav latvian; mg mlg malagasy; mi mri mao maori; mk mkd mac macedonian; ml mal malayalam;
-mn mon mongolian; mr mar marathi; ms msa may malay; mt mlt maltese; my mya bur burmese; nb nob bokmål;
-ne nep nepali; nl nld dut dutch nederlands; nn nno nynorsk; no nor norwegian norsk; ny nya chichewa;
-oc oci occitan; om orm oromo; or ori odia; pa pan punjabi; pl pol polish polski; ps pus pashto;
-pt por portuguese português; qu que quechua; rm roh romansh; rn run kirundi; ro ron rum romanian română;
-ru rus russian русский; rw kin kinyarwanda; sa san sanskrit; sd snd sindhi; se sme sami; si sin sinhala;
-sk slk slo slovak; sl slv slovenian; sm smo samoan; sn sna shona; so som somali; sq sqi alb albanian;
-sr srp serbian; ss ssw swati; st sot sotho; su sun sundanese; sv swe swedish svenska; sw swa swh swahili;
-ta tam tamil; te tel telugu; tg tgk tajik; th tha thai; ti tir tigrinya; tk tuk turkmen; tl tgl tagalog;
-tn tsn tswana; tr tur turkish türkçe; tt tat tatar; ug uig uyghur; uk ukr ukrainian українська; ur urd urdu;
-uz uzb uzbek; vi vie vietnamese; wo wol wolof; xh xho xhosa; yi yid yiddish; yo yor yoruba;
-zh zho chi cmn chinese 中文; zu zul zulu
-"""
-_BASE = {spelling: entry.split()[0] for entry in _TABLE.split(";") for spelling in entry.split()}
-_TAG = re.compile(
-    r"([^\W\d_]+)(?:[-_](?:latn|cyrl|hans|hant|arab|deva|hebr|grek|jpan|hang|kore|thai|beng|ethi|[a-z]{2}|\d{3})){0,2}"
+# Only these languages are recognised in a file's name or a column's title. Many other codes are everyday words.
+_COMMON = frozenset(
+    """
+    af am ar as az ba be bg bn bo br bs ca cs cy da de dv dz ee el en eo es et eu fa ff fi fo fr fy ga gd gl gn gu ha
+    he hi hr ht hu hy id ig is it iu ja jv ka kk km kn ko ku ky la lb lg ln lo lt lv mg mi mk ml mn mr ms mt my nb ne
+    nl nn no ny oc om or pa pl ps pt qu rm rn ro ru rw sa sd se si sk sl sm sn so sq sr ss st su sv sw ta te tg th ti
+    tk tl tn tr tt ug uk ur uz vi wo xh yi yo zh zu
+    """.split()  # noqa: SIM905
 )
+# These spellings are in use too, besides the codes and the English names that Babel has.
+_OTHER_SPELLINGS = {
+    "bn": "bengali",
+    "ca": "català",
+    "cs": "čeština",
+    "da": "dansk",
+    "de": "deutsch allemand",
+    "dv": "dhivehi",
+    "en": "englisch anglais inglés",
+    "es": "español spanisch espagnol",
+    "et": "eesti",
+    "fa": "farsi",
+    "fi": "suomi",
+    "fr": "français französisch",
+    "fy": "frisian",
+    "gd": "gaelic",
+    "he": "iw",
+    "hr": "hrvatski",
+    "ht": "haitian",
+    "hu": "magyar",
+    "it": "italiano italienisch",
+    "ja": "日本語",
+    "ko": "한국어",
+    "mi": "maori",
+    "nb": "bokmål",
+    "nl": "nederlands",
+    "nn": "nynorsk",
+    "no": "norsk",
+    "ny": "chichewa",
+    "pl": "polski",
+    "ps": "pbt",
+    "pt": "português",
+    "qu": "quy",
+    "rn": "kirundi",
+    "ro": "română",
+    "ru": "русский",
+    "se": "sami",
+    "st": "sotho",
+    "sv": "svenska",
+    "tl": "tgl",
+    "tr": "türkçe",
+    "uk": "українська",
+    "zh": "中文",
+}
+_CODE_OF_SPELLING = {spelling: code for code, spellings in _OTHER_SPELLINGS.items() for spelling in spellings.split()}
+_SCRIPT_OR_REGION = r"latn|cyrl|hans|hant|arab|deva|hebr|grek|jpan|hang|kore|thai|beng|ethi|[a-z]{2}|\d{3}"
+_LANGUAGE_WITH_SUBTAGS = re.compile(rf"([^\W\d_]+)(?:[-_](?:{_SCRIPT_OR_REGION})){{0,2}}")
+_EVERYDAY_WORDS = ("als", "cls", "mol", "plt", "scr")  # These are codes too, but hardly ever meant so in a name.
+_NO_LANGUAGE = ("root", "und", "mul", "zxx")
+_SAME_LANGUAGE_DISTANCE = 1  # By CLDR's measure, this separates only `no` from `nb`, and `tl` from `fil`.
 
 
 def base_language(tag: str) -> str:
-    """`EN-US`, `en_us`, `eng` and `English` are all `en`. An unknown language keeps its code."""
-    first = re.split(r"[-_@.(\s]", tag.strip().lower(), maxsplit=1)[0]
-    return _BASE.get(first, first)
+    """The language alone. `EN-US`, `en_us`, `eng` and `English` are all `en`. An unknown one keeps its code."""
+    return _two_letter_code(re.split(r"[-_@.(\s]", tag.strip().lower(), maxsplit=1)[0])
 
 
 def full_tag(tag: str) -> str:
-    """One spelling that keeps the region or script: `EN_us` and `eng-US` are `en-us`."""
-    first, *rest = re.split(r"[-_@()\s]+", tag.strip().lower().removesuffix(")"))
-    return "-".join([_BASE.get(first, first), *rest])
+    """One spelling that keeps the region or the script. `EN_us` and `eng-US` are both `en-us`."""
+    language, *subtags = re.split(r"[-_@()\s]+", tag.strip().lower().removesuffix(")"))
+    return "-".join([_two_letter_code(language), *subtags])
+
+
+def standard_tag(tag: str, separator: str = "-") -> str:
+    """The spelling that browsers use. `zho_hant` is `zh-Hant`, and `pt_br` is `pt-BR`."""
+    import langcodes
+
+    try:
+        return langcodes.Language.get(full_tag(tag), normalize=False).to_tag().replace("-", separator)
+    except ValueError:  # A model may have a name of its own for a language, such as `source`.
+        return full_tag(tag).replace("-", separator)
 
 
 def has_region(tag: str) -> bool:
@@ -54,46 +93,122 @@ def has_region(tag: str) -> bool:
 
 
 def fits(tag: str, wanted: str) -> bool:
-    """Whether `tag` says all that `wanted` does: `zh-Hans-CN` fits `zh`, `zh-Hans` and `zh-CN`."""
-    (language, *own), (wanted_language, *asked) = full_tag(tag).split("-"), full_tag(wanted).split("-")
-    return language == wanted_language and set(asked) <= set(own)
+    """Whether `tag` says all that `wanted` does. `zh-Hans-CN` fits `zh`, `zh-Hans` and `zh-CN`."""
+    language, *subtags = full_tag(tag).split("-")
+    wanted_language, *wanted_subtags = full_tag(wanted).split("-")
+    return language == wanted_language and set(wanted_subtags) <= set(subtags)
+
+
+def best_matches(wanted: str, offered: Sequence[str]) -> list[str]:
+    """Those of a model's codes that are closest to `wanted`. `de`, `ger` and `de-AT` all find `deu_Latn`.
+
+    Another region will do, but not another script. Of equally close codes, those with the fewest subtags win.
+    """
+    if wanted in offered:
+        return [wanted]
+    language = base_language(wanted)
+    candidates = [code for code in offered if base_language(code) == language]
+    if not candidates:
+        candidates = [code for code in offered if _distance(language, base_language(code)) <= _SAME_LANGUAGE_DISTANCE]
+    if script := _script_of(wanted):
+        candidates = [code for code in candidates if _script_of(code) in (None, script)]
+    if len(candidates) <= 1:
+        return candidates
+    ranks = {
+        code: (_distance(full_tag(wanted), full_tag(code)), not fits(wanted, code), full_tag(code).count("-"))
+        for code in candidates
+    }
+    exact = [code for code in candidates if full_tag(code) == full_tag(wanted)]
+    return exact or [code for code in candidates if ranks[code] == min(ranks.values())]
+
+
+def short_codes(codes: Sequence[str]) -> list[str]:
+    """The usual spelling of each of a model's codes, such as `de` for `deu_Latn`, unless two would then be the same."""
+    counts = Counter(map(base_language, codes))
+    return [base_language(code) if counts[base_language(code)] == 1 else code for code in codes]
 
 
 def known_language(word: str) -> str | None:
-    """The language that a column's title or a piece of a file's name stands for, if it stands for one."""
-    tag = _TAG.fullmatch(re.sub(r"\s*\([^()]*\)$", "", word.strip().lower()[:100]))
-    return _BASE.get(tag[1]) if tag else None
+    """The common language that a column's title or a piece of a file's name stands for, if it stands for one."""
+    without_parentheses = re.sub(r"\s*\([^()]*\)$", "", word.strip().lower()[:100])
+    match = _LANGUAGE_WITH_SUBTAGS.fullmatch(without_parentheses)
+    if not match or match[1] in _EVERYDAY_WORDS:
+        return None
+    code = _two_letter_code(match[1])
+    return code if code in _COMMON else None
+
+
+def language_named(name: str, asked: tuple[str, ...] = ()) -> str | None:
+    """Any of the 600 languages that CLDR knows, by its name in a common language or in one of those `asked` for.
+
+    Many of their codes are everyday words, so a code counts only as another spelling of one that is asked for.
+    """
+
+    def canonical(tag: str) -> str:
+        return base_language(_aliases().get(base_language(tag), tag))
+
+    asked_by_code = {canonical(tag): tag for tag in asked}
+    if len(name) == 3 and canonical(name) in asked_by_code:
+        return asked_by_code[canonical(name)]
+    for locale in ("en", *asked_by_code, "de", "fr", "es"):
+        if tag := _tags_by_name(locale).get(name):
+            return asked_by_code.get(canonical(tag), full_tag(tag))
+    return None
 
 
 def split_language_tag(line: str) -> tuple[str, str]:
     """The `>>deu<<` that tells a multilingual model which language to write, or "", and the rest of the line."""
-    tag = re.match(">>[^<> ]{1,32}<<", line)
-    return (tag[0], line[tag.end() :]) if tag else ("", line)
+    match = re.match(">>[^<> ]{1,32}<<", line)
+    return (match[0], line[match.end() :]) if match else ("", line)
 
 
-def language_named(name: str, asked: tuple[str, ...] = ()) -> str | None:
-    """Any of the 600 languages that Unicode's CLDR names, by its name in a common language or in one of those `asked`.
+def _two_letter_code(spelling: str) -> str:
+    """The code of a common language, given any of its codes or names. Anything else comes back as it is."""
+    if spelling in _CODE_OF_SPELLING:
+        return _CODE_OF_SPELLING[spelling]
+    if len(spelling) <= 2:  # Most calls end here, and never load Babel's tables.
+        return spelling
+    code = _aliases().get(spelling) if len(spelling) == 3 else _tags_by_name("en").get(spelling)
+    return code if code in _COMMON else spelling
 
-    Many of their codes are everyday words, so a code counts only as another spelling of one that is asked for.
-    """
+
+def _script_of(tag: str) -> str | None:
+    """The script that a tag names. For Chinese, the region tells it too."""
+    language, *subtags = full_tag(tag).split("-")
+    named = next((subtag for subtag in subtags if len(subtag) == 4), None)
+    if named or language != "zh" or not subtags:
+        return named
+    return "hant" if _distance(full_tag(tag), "zh-Hant") < _distance(full_tag(tag), "zh-Hans") else "hans"
+
+
+def _distance(wanted: str, offered: str) -> float:
+    """How badly `offered` serves someone who wants `wanted`, by CLDR's rules."""
+    import langcodes
+
+    try:
+        return langcodes.tag_distance(wanted, offered)
+    except ValueError:  # One of them is no tag.
+        return float("inf")
+
+
+@functools.cache
+def _aliases() -> dict[str, str]:
+    """CLDR's preferred code for each other one, such as `de` for `ger`, and `ms` for its standard member `zsm`."""
     from babel.core import get_global
 
-    def code(tag: str) -> str:
-        return base_language(get_global("language_aliases").get(base_language(tag), tag))
-
-    codes = {code(tag): tag for tag in asked}
-    names = (_names(locale).get(name) for locale in ("en", *codes, "de", "fr", "es"))
-    found = code(name) if len(name) == 3 and code(name) in codes else next(filter(None, names), None)
-    return found and codes.get(code(found), found)
+    return dict(get_global("language_aliases"))
 
 
 @functools.lru_cache(20)
-def _names(locale: str) -> dict[str, str]:
+def _tags_by_name(locale: str) -> dict[str, str]:
+    """Every language's tag by its name in `locale`, in lower case and with hyphens between its words."""
     from babel import localedata
 
-    names = localedata.load(locale).get("languages", {}) if locale.isalpha() and localedata.exists(locale) else {}
+    if not (locale.isalpha() and localedata.exists(locale)):
+        return {}
+    names = localedata.load(locale).get("languages", {})
     return {
-        "-".join(re.findall(r"[^\W_]+", name.lower())): full_tag(tag)
+        "-".join(re.findall(r"[^\W_]+", name.lower())): tag
         for tag, name in names.items()
-        if len(name) > 3 and tag not in ("root", "und", "mul", "zxx")
+        if len(name) > 3 and tag not in _NO_LANGUAGE
     }

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from nmt.errors import NmtError
 from nmt.text import streams
-from nmt.text.decoding import decode, log
+from nmt.text.decoding import TextDecoder, log
 
 LONGEST_LINE = 4_000_000  # characters; also bounds a cell, a segment and a JSON record
 
@@ -22,16 +22,16 @@ def read_lines(path: Path, **options: Any) -> Iterator[str]:
 def read_batches(path: Path, **options: Any) -> Iterator[list[str]]:
     """`stream_batches` for a file, or for standard input if the path is `-`."""
     with streams.opened(path) as file:
-        yield from stream_batches(file, streams.name_of(path), pipe=not file.seekable(), **options)
+        yield from stream_batches(file, streams.name_of(path), is_pipe=not file.seekable(), **options)
 
 
 def stream_batches(stream: IO[bytes], name: str, *, most: int = 10_000, **options: Any) -> Iterator[list[str]]:
     """Yield the lines that have arrived, at most `most` at a time, never seeking or waiting on a pipe for more.
 
-    Compression and line ends are recognised, and the encoding by `decode`, which takes the `options`.
+    Compression and line ends are recognised, and the encoding by a `TextDecoder`, which takes the `options`.
     """
     blocks = streams.unpack(streams.raw_blocks(stream, name), name)
-    yield from split_lines(decode(blocks, name, **options), name, most)
+    yield from split_lines(TextDecoder(name, **options).decode(blocks), name, most)
 
 
 def split_lines(texts: Iterator[str], name: str, most: int = 10_000) -> Iterator[list[str]]:
@@ -58,7 +58,7 @@ def split_lines(texts: Iterator[str], name: str, most: int = 10_000) -> Iterator
 
 
 def too_long(place: str) -> NmtError:
-    return NmtError(f"{place} is longer than {LONGEST_LINE:,} characters. Split the text into sentences.")
+    return NmtError(f"{place} is longer than {LONGEST_LINE:,} characters.", "Split the text into sentences.")
 
 
 def unify_line_ends(texts: Iterator[str]) -> Iterator[str]:

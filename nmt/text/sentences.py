@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
+import regex
+
 from nmt.text.languages import base_language
+from nmt.text.scripts import HAN, KANA
 
 STOPS = ".!?…؟।॥።။։۔。！？"
 
-_STOP = re.compile(rf"[{STOPS}](?:[^\w\s{STOPS}]*+\s|(?<=[。！？])|(?<=[\u3040-\u9fff][!?]))")
-_AFTER_STOP = re.compile(r"(?<=[.!?] )\w")
+_STOP = regex.compile(rf"[{STOPS}](?:[^\w\s{STOPS}]*+\s|(?<=[。！？])|(?<=[{HAN}{KANA}][!?]))")
+_AFTER_STOP = regex.compile(r"(?<=[.!?] )\w")
 _SPEAKER = re.compile(r"(?<=[?!][\"”“’'»«]) ?\w+(?: \w+){1,2}\.")  # This follows the quote in `"Far?" Tom asked.`
 _QUOTED = re.compile(r'["“„«(「]([^\s"“”„«»()「」][^"“”„«»()「」]*+|(?<=«) [^«»]*+)["”“»)」]')
 _NEXT_QUOTE = re.compile(r'[.!?]["”“»](?= ["“„«])')

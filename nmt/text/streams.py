@@ -35,13 +35,13 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
     """Open a file, or standard input for `-`."""
     if str(path) == "-":
         if sys.stdin is None:
-            raise NmtError("Standard input is closed. Name a file instead.")
+            raise NmtError("Standard input is closed.", "Name a file instead.")
         yield sys.stdin.buffer
         return
     try:
         file = path.open("rb")
     except OSError as error:
-        raise NmtError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise NmtError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
     with file:
         yield file
 
@@ -89,14 +89,14 @@ def unpack(blocks: Iterator[bytes], name: str, *, zips: bool = True) -> Iterator
 
 
 def too_many_layers(name: str) -> NmtError:
-    return NmtError(f"{name} is packed more than {MOST_LAYERS} layers deep. Unpack it first.")
+    return NmtError(f"{name} is packed more than {MOST_LAYERS} layers deep.", "Unpack it first.")
 
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
     if unpacked > max(FREE_EXPANSION, MOST_EXPANSION * packed):
         raise NmtError(
-            f"{name} unpacks to more than {MOST_EXPANSION} times its size, which real text does not. "
-            "If you trust it, unpack it first."
+            f"{name} unpacks to more than {MOST_EXPANSION} times its size, which real text does not.",
+            "If you trust it, unpack it first.",
         )
 
 
@@ -107,7 +107,7 @@ def spool(blocks: Iterable[bytes], name: str) -> IO[bytes]:
         file.writelines(blocks)
         file.seek(0)
     except OSError as error:
-        raise NmtError(f"Could not make a temporary copy of {name}: {error.strerror}. Set TMPDIR.") from error
+        raise NmtError(f"Could not make a temporary copy of {name}: {error.strerror}.", "Set TMPDIR.") from error
     return file
 
 
@@ -127,7 +127,7 @@ def zip_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 def member_blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> Iterator[bytes]:
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
         # zipfile unpacks the other methods without a bound on memory.
-        raise NmtError(f"{name} has a password, or is zipped by a method other than deflate. Unpack it first.")
+        raise NmtError(f"{name} has a password, or is zipped by a method other than deflate.", "Unpack it first.")
     with _reading(name), archive.open(member) as file:
         yield from iter(lambda: file.read(BLOCK), b"")
 
@@ -137,7 +137,9 @@ def _only_member(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
         members = zip_members(archive)
         if len(members) != 1:
             names = ", ".join(PurePosixPath(member.filename).name for member in members[:5]) or "nothing"
-            raise NmtError(f"{name} is a zip archive holding {names}, where one text file is needed. Unpack it first.")
+            raise NmtError(
+                f"{name} is a zip archive holding {names}, where one text file is needed.", "Unpack it first."
+            )
         yield from member_blocks(archive, members[0], name)
 
 
@@ -165,4 +167,4 @@ def _reading(name: str) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise NmtError(f"Cannot read {name}: it is damaged or cut short ({error}). Get a whole copy.") from error
+        raise NmtError(f"Cannot read {name}: it is damaged or cut short ({error}).", "Get a whole copy.") from error

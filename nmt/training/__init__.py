@@ -1,1 +1,1 @@
-"""Training (§5). `loop` tells the story and `learner` makes one update. All else about a run is in `running`."""
+"""Training (§5). `trainer.py` has the loop, `learner.py` one update, and `running/train.py` starts or resumes a run."""

@@ -6,30 +6,33 @@ from pathlib import Path
 
 import numpy as np
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
+from nmt.families.loading import load_model
 from nmt.store import runs
-from nmt.store.models import FORMAT_VERSION, TrainedModel, load_model, save_model
-from nmt.system.claims import claim_folder
+from nmt.store.claims import claim_folder
+from nmt.store.models import FORMAT_VERSION, TrainedModel, save_model
 
 
 @dataclass(frozen=True)
-class Averaged:
+class AverageResult:
     folder: Path
     models: list[Path]  # those that it is the mean of
 
 
-def average(*models: str | Path, out: str | Path, last: int | None = None) -> Averaged:
+def average(*models: str | Path, out: str | Path, last: int | None = None) -> AverageResult:
     """Write the mean of checkpoints or model folders, or of one run's checkpoints, or of the `last` of them."""
     out, given = Path(out), [Path(model) for model in models]
     saved = list(runs.checkpoints(given[0]).values()) if len(given) == 1 else []
     if not (folders := saved or [runs.model_folder(model) for model in given]):
-        raise NmtError("There is nothing to average. Name a run, or several models.")
+        raise NmtError("There is nothing to average.", "Name a run, or several models.")
     if last is not None and not 1 <= last <= len(folders):
-        raise NmtError(f"{named('last', last)} must be from 1 to the {len(folders)} there are. Change it.")
+        raise NmtError(
+            Message(Argument("last", last), f" must be from 1 to the {len(folders)} there are."), "Change it."
+        )
     folders = folders[-(last or 0) :]
     with claim_folder(out, [*given, *folders], runs.MODEL_RECORD, FORMAT_VERSION) as folder:
         save_model(folder, average_models(folders))
-    return Averaged(out, folders)
+    return AverageResult(out, folders)
 
 
 def average_models(folders: Sequence[Path]) -> TrainedModel:
@@ -40,7 +43,7 @@ def average_models(folders: Sequence[Path]) -> TrainedModel:
         same_shape = replace(other.config, dropout=first.config.dropout) == first.config
         if not same_shape or other.vocabulary.digest != first.vocabulary.digest:
             what = "vocabulary" if same_shape else "shape"
-            raise NmtError(f"{folder} has another {what} than {folders[0]}. Average checkpoints of one run.")
+            raise NmtError(f"{folder} has another {what} than {folders[0]}.", "Average checkpoints of one run.")
         for name, weight in other.weights.items():
             sums[name] += weight
     mean = {name: (total / len(folders)).astype(np.float32) for name, total in sums.items()}

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import torch
 
 from nmt.engines.pytorch import hardware
-from nmt.errors import NmtError
-from nmt.recipe.reading import as_override
+from nmt.errors import Argument, Message, NmtError
 from nmt.recipe.settings import TrainingSettings
 from nmt.store.config import ModelConfig
 from nmt.training.data.batches import Multiples
@@ -63,8 +62,8 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
         return [*native.values()][-1]
     if precision not in native:
         raise NmtError(
-            f"training.precision is {precision}, which {hardware.device_name(device)} would only emulate, slowly. "
-            f"Use auto or {' or '.join(native)}."
+            f"training.precision is {precision}, which {hardware.device_name(device)} would only emulate, slowly.",
+            f"Use auto or {' or '.join(native)}.",
         )
     return native[precision]
 
@@ -75,8 +74,9 @@ def check_memory(config: ModelConfig, device: torch.device, replicas: int) -> No
     needed, present = _BYTES_PER_PARAMETER * parameters * replicas, hardware.total_memory(device)
     if needed > present:
         raise NmtError(
-            f"Training {parameters:,} parameters takes about {needed / 1e9:,.1f} GB, and {device} has "
-            f"{present / 1e9:,.1f} GB. Lower model.d_model, model.d_ff or model.layers."
+            f"Training {parameters:,} parameters takes about {needed / 1000000000.0:,.1f} GB, and {device} has "
+            f"{present / 1000000000.0:,.1f} GB.",
+            "Lower model.d_model, model.d_ff or model.layers.",
         )
 
 
@@ -89,8 +89,12 @@ def explaining_memory(plan: ExecutionPlan, settings: TrainingSettings) -> Iterat
             raise
         half = max(1, min(plan.micro_batch_tokens, settings.batch_tokens) // 2)
         raise NmtError(
-            f"{plan.device} ran out of memory. Try again with {as_override(f'training.micro_batch_tokens={half}')}"
-            ": the run resumes from the last checkpoint, and the updates stay the same size."
+            f"{plan.device} ran out of memory.",
+            Message(
+                "Try again with ",
+                Argument("overrides", [f"training.micro_batch_tokens={half}"]),
+                ": the run resumes from the last checkpoint, and the updates stay the same size.",
+            ),
         ) from error
 
 

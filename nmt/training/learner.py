@@ -17,10 +17,10 @@ from nmt.recipe.settings import TrainingSettings
 from nmt.system.cores import Heap
 from nmt.training.cpu_paths import ProductAttention, use_window_dropout
 from nmt.training.data.batches import Batch, Pairs
+from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.execution import ExecutionPlan, cause_of
 from nmt.training.loss import FusedLoss
 from nmt.training.optimizer import Optimizer
-from nmt.training.team import ALONE, Team
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +43,14 @@ class Objective(nn.Module):
 
 
 class Learner:
-    def __init__(self, network: Transformer, settings: TrainingSettings, plan: ExecutionPlan, team: Team = ALONE):
-        self.network, self.settings, self.plan, self.team = network.to(plan.device).train(), settings, plan, team
+    def __init__(
+        self,
+        network: Transformer,
+        settings: TrainingSettings,
+        plan: ExecutionPlan,
+        group: ProcessGroup = SINGLE_PROCESS,
+    ):
+        self.network, self.settings, self.plan, self.group = network.to(plan.device).train(), settings, plan, group
         self.optimizer, self._heap = Optimizer(network, settings, plan.dtype), Heap()
         loss = FusedLoss(settings.label_smoothing, plan.loss_chunk)
         if plan.device.type == "cpu":
@@ -55,12 +61,12 @@ class Learner:
             for layer in (*network.encoder, *network.decoder):
                 layer.forward = compiled(layer.forward)
         self.objective: nn.Module = Objective(network, loss, plan)
-        if team.size > 1:
+        if group.size > 1:
             self.objective = DistributedDataParallel(self.objective)
 
     def batches(self, pairs: Pairs) -> list[Batch]:
         """This process's share of an update, on its way to the device."""
-        share = pairs.batches(self.plan.micro_batch_tokens, self.plan.multiples, self.team.rank, self.team.size)
+        share = pairs.batches(self.plan.micro_batch_tokens, self.plan.multiples, self.group.rank, self.group.size)
         return [batch.to(self.plan.device) for batch in share]
 
     def update(
@@ -72,7 +78,7 @@ class Learner:
         """
         self._seed(step)
         total = torch.zeros((), device=self.plan.device)
-        weight = self.team.size / tokens  # DistributedDataParallel takes the mean over processes
+        weight = self.group.size / tokens  # DistributedDataParallel takes the mean over processes
         for done, batch in enumerate(batches, 1):
             waits = isinstance(self.objective, DistributedDataParallel) and done < len(batches)
             with self.objective.no_sync() if waits else nullcontext():  # type: ignore[operator]
@@ -91,7 +97,7 @@ class Learner:
 
     def _seed(self, step: int) -> None:
         """Dropout is a function of the step, so a checkpoint needs no random state."""
-        seed = int(np.random.SeedSequence([self.settings.seed, 2, step, self.team.rank]).generate_state(1)[0])
+        seed = int(np.random.SeedSequence([self.settings.seed, 2, step, self.group.rank]).generate_state(1)[0])
         if self.plan.device.type == "cpu":
             torch.default_generator.manual_seed(seed)
         else:

@@ -8,8 +8,7 @@ from torch import Tensor
 
 from nmt.model.linear import Linear
 from nmt.model.transformer import Transformer
-from nmt.recipe import Recipe
-from nmt.recipe.settings import TrainingSettings, read_refits
+from nmt.recipe.settings import Recipe, TrainingSettings, parse_refits
 from nmt.training.muon import Muon
 
 _SCALE_DOUBLES_EVERY = 2000
@@ -31,7 +30,7 @@ def learning_rate(step: int, steps: int, recipe: Recipe) -> float:
         return peak * step / warmup
     if recipe.training.schedule == "linear":
         start = warmup
-        for refit, length in read_refits(recipe.training.refits):  # each time, it heads for zero from where it is
+        for refit, length in parse_refits(recipe.training.refits):  # each time, it heads for zero from where it is
             if step <= refit:
                 steps = length
                 break

@@ -3,22 +3,22 @@
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from nmt.engines.generator import Generator
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.text.languages import base_language
+from nmt.text.scripts import UNSPACED_LANGUAGES
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.jobs import Job, JobRunner
-from nmt.translating.options import TranslationConfig
+from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.tables import Glossary, Memory, languages, open_table
 from nmt.vocabulary import LanguageTokens
 from nmt.vocabulary.direction import Direction
 
 NO_CHANCE = "The model gives no translation a chance. Its weights may hold NaN: try an older checkpoint."
-_UNSPACED_LANGUAGES = {"zh", "ja", "yue"}
 
 
 class ChosenHeads:
@@ -46,7 +46,7 @@ class Context:
         self.languages = languages(self.direction)  # These are spelt as files spell them, or are None if unknown.
         self.source_language, self.target_language = (base_language(code or "") for code in self.languages)
         self.longest_source = max(1, min(metadata.longest_source, generator.engine.max_positions - 1))
-        self.space = "" if self.target_language in _UNSPACED_LANGUAGES else " "
+        self.space = "" if self.target_language in UNSPACED_LANGUAGES else " "
         self.glossary = open_table(Glossary, config.glossary, "glossary", self.direction)
         self.memory = open_table(Memory, config.memory, "memory", self.direction)
         # Splitting counts the pieces of a sentence, and as a rule protecting then asks for the same ones.
@@ -68,3 +68,9 @@ class Context:
             return {}
         job, distinct = Job(self.generator, method, arguments), list(dict.fromkeys(items))
         return self._run(job, distinct) if self._run else job(distinct, report)
+
+
+class ContextProvider(Protocol):
+    """What the code for whole files needs of a `Translator`."""
+
+    def context(self, options: Options) -> Context: ...

@@ -20,7 +20,7 @@ from nmt.translating.translation import Translation
 def score(context: Context, lines: Sequence[str], targets: Sequence[str | Sequence[int]]) -> list[Translation]:
     """The model reads each line whole and as it is, so that scores can be compared with other toolkits'."""
     if len(lines) != len(targets):
-        raise NmtError(f"There are {len(lines):,} sources but {len(targets):,} targets. Give one for each.")
+        raise NmtError(f"There are {len(lines):,} sources but {len(targets):,} targets.", "Give one for each.")
     sources = [_source(context, line) for line in lines]
     pairs = [_pair(context, source, target) for source, target in zip(sources, targets, strict=True)]
     eos, most = context.vocabulary.eos, context.generator.engine.max_positions
@@ -52,7 +52,7 @@ def _pair(context: Context, source: Source, target: str | Sequence[int]) -> Forc
     if isinstance(target, str):
         target = [*vocabulary.encode_target([target])[0], vocabulary.eos]
     elif not all(0 <= piece < len(vocabulary) for piece in target):
-        raise NmtError(f"A target has an id outside the vocabulary of {len(vocabulary):,}. Give its text instead.")
+        raise NmtError(f"A target has an id outside the vocabulary of {len(vocabulary):,}.", "Give its text instead.")
     return Forced(
         context.source_with_tokens(language_tokens, source.ids),
         language_tokens.decoder_prompt,

@@ -12,7 +12,7 @@ from contextlib import suppress
 import numpy as np
 
 from nmt.engines.generator import Forced, Generator
-from nmt.engines.rules import Request
+from nmt.engines.rules import SearchRequest
 from nmt.engines.settings import SearchConfig
 from nmt.errors import NmtError
 from nmt.system import cache_folder
@@ -76,7 +76,9 @@ def choose(generator: Generator, language_tokens: LanguageTokens) -> np.ndarray:
         1, generator.engine.max_positions - len(language_tokens.source_prefix) - len(language_tokens.decoder_prompt)
     )
     rows = [random.permutation(words)[: min(_ROW_LENGTH, room)].tolist() for _ in range(_ROWS)]
-    requests = [Request((*language_tokens.source_prefix, *row, eos), language_tokens.decoder_prompt) for row in rows]
+    requests = [
+        SearchRequest((*language_tokens.source_prefix, *row, eos), language_tokens.decoder_prompt) for row in rows
+    ]
     found = Job(generator, "search", (SearchConfig(beam=1, alpha=0, max_length=min(3 * _ROW_LENGTH, room)),))(requests)
     outputs = [[piece for best in found[request] for piece in best.ids if piece != eos] for request in requests]
     pairs = [

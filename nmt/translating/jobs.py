@@ -5,7 +5,7 @@ from contextlib import closing
 from typing import Any, Literal, NamedTuple
 
 from nmt.engines.generator import Generator
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 
 
 class Job(NamedTuple):
@@ -25,7 +25,8 @@ class Job(NamedTuple):
         except MemoryError as error:
             device = self.generator.engine.device
             raise NmtError(
-                f"Translating ran out of memory on {device}. Lower {named('beam')} or {named('threads')}."
+                f"Translating ran out of memory on {device}.",
+                Message("Lower ", Argument("beam"), " or ", Argument("threads"), "."),
             ) from error
         return found
 

@@ -33,7 +33,7 @@ def in_order(problems: Collection[str]) -> list[str]:
     return [name for name in PROBLEMS if name in problems] if problems else []
 
 
-class Report:
+class ProblemReport:
     """How many lines or segments have each problem, and where the first of them are."""
 
     def __init__(self) -> None:

@@ -6,13 +6,16 @@ from bisect import bisect_right
 from dataclasses import replace
 from itertools import groupby, pairwise
 
+import regex
+
 from nmt.markup.arguments import is_printf_format
 from nmt.markup.inline import Inline, Segment, written
 from nmt.markup.scanning import scan
 from nmt.text.identifying import FUNCTION_WORDS
 from nmt.text.normalizing import normalize
+from nmt.text.scripts import PICTURES
 from nmt.text.sentences import sentence_ends
-from nmt.text.words import INVISIBLE, PICTURES
+from nmt.text.words import INVISIBLE
 from nmt.translating.context import Context
 from nmt.translating.stages import Passage
 from nmt.vocabulary import LanguageTokens
@@ -22,10 +25,10 @@ _DOTTED_ORDINALS = frozenset("bs cs da de et fi hr hu is lv nb no pl sk sl sr tr
 _PROMPT = re.compile(r"\b(?:translate (?:\w++ ){0,3}?(?:in)?to \w++ ?[-–—:,;]|summarize ?:) *+(?=\S)", re.I)
 # In a chat, an emoji or a stop without its space may be all that parts two sentences. A heart is rather a verb.
 _EMOJI = rf"(?![❤♥])[{PICTURES}][{PICTURES}\ufe0f\u200d]*+"
-_CHATTY_END = re.compile(rf"\b(\w++)[,.!?]{{0,3}} ?{_EMOJI} (?=[A-Z])|[a-z]{{2}}[!?](?=[A-Z][a-z])")
+_CHATTY_END = regex.compile(rf"\b(\w++)[,.!?]{{0,3}} ?{_EMOJI} (?=[A-Z])|[a-z]{{2}}[!?](?=[A-Z][a-z])")
 
 # A sentence is cut at the best place that it has: a stop or an emoji, a pause, a conjunction, or else any space.
-_STOP = re.compile(rf"(?<=\w\w\w)[.!?] |(?<=[{PICTURES}\ufe0f]) (?=\w)")
+_STOP = regex.compile(rf"(?<=\w\w\w)[.!?] |(?<=[{PICTURES}\ufe0f]) (?=\w)")
 _PAUSE = re.compile("[,;:،] | [-–—] |[，、；：]")
 _CONJUNCTION = re.compile(
     r" (?=(?:and (?:then|so|after|when|I|we|he|she|they|you|please)|but|so|because|although|while|when|where|which"

@@ -8,15 +8,24 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Hint, Message, MessageLike, NmtError, Topic
+from nmt.text.languages import short_codes
 from nmt.text.normalizing import normalize
 from nmt.text.words import TOKEN
-from nmt.vocabulary.direction import Direction, ordinary
+from nmt.vocabulary.direction import Direction
 
 log = logging.getLogger(__name__)
 
 Entries = Iterable[tuple[str, str]]
 Table = TypeVar("Table")
+
+
+class TableError(NmtError):
+    """A glossary or a memory cannot be read. `argument` says which of the two it is."""
+
+    def __init__(self, problem: MessageLike, advice: MessageLike = "", argument: str = "") -> None:
+        super().__init__(problem, advice)
+        self.argument = argument
 
 
 class Term(NamedTuple):
@@ -84,20 +93,30 @@ def open_table(build: Callable[[Entries], Table], given: Any, argument: str, dir
     if isinstance(given, Mapping) and all(isinstance(a, str) and isinstance(b, str) for a, b in given.items()):
         return _built(build, tuple(given.items()))
     if not isinstance(given, str | os.PathLike):
-        raise NmtError(f"{named(argument)} is neither a path nor a mapping from strings to strings. Give one of them.")
+        raise NmtError(
+            Message(Argument(argument), " is neither a path nor a mapping from strings to strings."),
+            "Give one of them.",
+        )
     try:
         status = os.stat(given)
     except OSError as error:
-        raise NmtError(f"{named(argument, os.fspath(given))}: {error.strerror}. Name a file of pairs.") from error
+        problem = Message(Argument(argument, os.fspath(given)), f": {error.strerror}.")
+        raise TableError(problem, "Name a file of pairs.", argument) from error
     stamp = status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size
-    return _read(build, Path(given), stamp, *languages(direction))
+    try:
+        return _read(build, Path(given), stamp, *languages(direction))
+    except NmtError as error:
+        advice = error.advice
+        if "columns" in error.arguments or "encoding" in error.arguments:
+            advice = Message(advice, Hint(Topic.CONVERT_A_TABLE))
+        raise TableError(error.problem, advice, argument) from error
 
 
 def languages(direction: Direction) -> tuple[str | None, str | None]:
     """As files name them. A model may have a name for an unknown language, or for a group, which no file has."""
     unnamed = re.compile("source|target|mul|und")
     sides = (direction.source, direction.vocabulary.sources), (direction.target, direction.vocabulary.targets)
-    codes = [ordinary(offered)[offered.index(code)] if code in offered else code for code, offered in sides]
+    codes = [short_codes(offered)[offered.index(code)] if code in offered else code for code, offered in sides]
     source, target = (None if unnamed.fullmatch(code or "") else code for code in codes)
     return source, target
 
@@ -111,14 +130,8 @@ def _built(build: Callable[[Entries], Any], pairs: Entries) -> Any:
 def _read(build: Callable[[Entries], Any], path: Path, stamp: object, source: str | None, target: str | None) -> Any:
     from nmt.corpus.readers import read_pairs
 
-    try:
-        parts = read_pairs([path], source=source, target=target, lookup=True)
-        pairs = [pair for part in parts for batch in part.batches() for pair in zip(*batch, strict=True)]
-    except NmtError as error:
-        if not any(named(option) in str(error) or f"`{option}=" in str(error) for option in ("columns", "encoding")):
-            raise
-        way_out = "That option is for `nmt prepare FILE --dump > pairs.jsonl`, whose output will do here"
-        raise NmtError(f"{error} {way_out}.") from error
+    parts = read_pairs([path], source=source, target=target, lookup=True)
+    pairs = [pair for part in parts for batch in part.batches() for pair in zip(*batch, strict=True)]
     if not pairs:
         log.warning("%s has no confirmed pair of a source and a translation, so it changes nothing.", path)
     return build(pairs)

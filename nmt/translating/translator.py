@@ -18,7 +18,7 @@ from nmt.translating.context import ChosenHeads, Context
 from nmt.translating.jobs import JobRunner
 from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pipeline import translate_lines
-from nmt.translating.problems import Report
+from nmt.translating.problems import ProblemReport
 from nmt.translating.translation import Translation
 
 Lines = TypeVar("Lines")
@@ -77,7 +77,7 @@ class Translator:
         self, chunks: Iterable[Sequence[str]], *, progress: Progress | None = None, **options: Unpack[Options]
     ) -> Iterator[list[list[Translation]]]:
         """`search` for each chunk of lines as it arrives. Problems and seeds count lines through all the chunks."""
-        context, report, done = self.context(options), Report(), 0
+        context, report, done = self.context(options), ProblemReport(), 0
         for lines in chunks:
             results = translate_lines(context, _not_one_string(lines), done, progress)
             for number, (best, *_) in enumerate(results, done + 1):
@@ -134,16 +134,16 @@ class Translator:
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:
     if not models:
-        raise NmtError("There is no model to translate with. Give at least one.")
+        raise NmtError("There is no model to translate with.", "Give at least one.")
     first = models[0]
     for other in models[1:]:
         names = f"{other.folder or 'One model'} and {first.folder or 'another'}"
         if (other.vocabulary.digest, other.config.vocab_size) != (first.vocabulary.digest, first.config.vocab_size):
             raise NmtError(
-                f"{names} have different vocabularies. Train an ensemble's models on the same prepared data."
+                f"{names} have different vocabularies.", "Train an ensemble's models on the same prepared data."
             )
         if other.metadata.target_language != first.metadata.target_language:
-            raise NmtError(f"{names} translate into different languages. Give models of one direction.")
+            raise NmtError(f"{names} translate into different languages.", "Give models of one direction.")
 
 
 def _not_one_string(lines: Lines) -> Lines:

@@ -1,134 +1,137 @@
-"""From the languages that a user names, in any spelling, to the ids that tell a model so."""
+"""From the languages that a user names, in any spelling, to the ids that tell a model about them."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from nmt.errors import NmtError, named
-from nmt.text.languages import base_language, full_tag, known_language
+from nmt.errors import Argument, Message, MessageLike, NmtError
+from nmt.text.languages import best_matches, known_language, short_codes
 from nmt.text.normalizing import normalize
 from nmt.vocabulary import LanguageTokens, Vocabulary
 
-# NLLB and OPUS-MT name the standard member of a macrolanguage, where people name the macrolanguage.
-_MEMBERS = {"als": "sq", "azj": "az", "gaz": "om", "khk": "mn", "kmr": "ku", "lvs": "lv", "npi": "ne", "ory": "or"}
-_MEMBERS |= {"pbt": "ps", "plt": "mg", "quy": "qu", "uzn": "uz", "ydd": "yi", "zsm": "ms"}
-_NEAREST = {"no": "nb", "nb": "no", "fil": "tl", "tl": "fil"}
+LanguageCodes = tuple[str | None, str | None]  # These are a source and a target.
 
 
 class Direction:
-    """`source` and `target` are what was asked for, and `usual` is the pair that the model was last trained on.
-
-    A tag that is typed at the start of a line wins over both.
-    """
+    """The languages of one call. A tag that is typed at the start of a line overrides them for that line."""
 
     def __init__(
         self,
         vocabulary: Vocabulary,
         source: str | None = None,
         target: str | None = None,
-        usual: tuple[str | None, str | None] = (None, None),
+        default: LanguageCodes = (None, None),
     ) -> None:
-        self.vocabulary, self._usual = vocabulary, usual
-        self.source, self.target = self._choose("source", source), self._choose("target", target)
-        if source and not self.target and len(only := [t for s, t in vocabulary.pairs if s == self.source]) == 1:
-            self.target = only[0]
+        """`source` and `target` are what was asked for, and `default` is the pair that the model last learnt."""
+        self.vocabulary = vocabulary
+        self._offered = {"source": vocabulary.sources, "target": vocabulary.targets}
+        self._default = {"source": default[0], "target": default[1]}
         self._tokens_by_tag: dict[str, LanguageTokens] = {}
+        self.source = self._choose("source", source)
+        self.target = self._choose("target", target)
+        if source and not self.target:
+            targets = [pair[1] for pair in vocabulary.pairs if pair[0] == self.source]
+            if len(targets) == 1:
+                self.target = targets[0]
         if target:
-            self.language_tokens("")  # what cannot be done is refused before any text is read
+            self.language_tokens()  # A pair that the model cannot translate is refused before any text is read.
 
     def split(self, line: str) -> tuple[LanguageTokens, str]:
-        """A line's frame, and its text without any tag. A line with no text needs no languages."""
+        """A line's language tokens, and its text without any tag. A line with no text needs no languages."""
         tag, text = self.vocabulary.split_tag(normalize(line))
-        return (self.language_tokens(tag), text.lstrip()) if text else (LanguageTokens((), (self.vocabulary.bos,)), "")
+        if not text:
+            return LanguageTokens(source_prefix=(), decoder_prompt=(self.vocabulary.bos,)), ""
+        return self.language_tokens(tag), text.lstrip()
 
     def encode(self, line: str, *, target: bool) -> list[int]:
-        """A side of a training pair. A target's tag is learnt like the pieces after it."""
-        if not self.vocabulary.targets:
-            return self.vocabulary.encode_line(line, target=target)
-        tag, text = ("", line) if target else self.vocabulary.split_tag(line)
-        if not (ids := self.vocabulary.encode_line(text, target=target)):
+        """Encode one side of a training pair, with its language tokens. A target's tag is learnt like any piece."""
+        vocabulary = self.vocabulary
+        if not vocabulary.targets:
+            return vocabulary.encode_line(line, target=target)
+        tag, text = ("", line) if target else vocabulary.split_tag(line)
+        ids = vocabulary.encode_line(text, target=target)
+        if not ids:
             return []
-        if target:
-            return [*self.language_tokens().decoder_prompt[1:], *ids] if self.vocabulary.tags_target else ids
-        return [*self.language_tokens(tag).source_prefix, *ids]
+        if not target:
+            return [*self.language_tokens(tag).source_prefix, *ids]
+        if vocabulary.tags_target:
+            return [*self.language_tokens().decoder_prompt[1:], *ids]
+        return ids
 
     def language_tokens(self, tag: str = "") -> LanguageTokens:
+        """The tokens for a line that began with `tag`, or by default for a line without one."""
         if tag not in self._tokens_by_tag:
             source, target = self.source, self.target
             if tag:
-                typed_source, typed = self.vocabulary.languages_of(tag)
-                source, target = typed_source or source, self._choose("target", typed, f"The tag {tag}")
+                typed_source, typed_target = self.vocabulary.languages_of(tag)
+                source = typed_source or source
+                target = self._choose("target", typed_target, origin=f"The tag {tag}")
             self._tokens_by_tag[tag] = self._tokens_for(source, target)
         return self._tokens_by_tag[tag]
 
     def _tokens_for(self, source: str | None, target: str | None) -> LanguageTokens:
         vocabulary = self.vocabulary
-        if pairs := vocabulary.pairs:
-            fitting = [pair for pair in pairs if source in (None, pair[0]) and target in (None, pair[1])]
-            if len({vocabulary.language_tokens(*pair) for pair in fitting}) == 1:  # a tag may serve several sources
-                return vocabulary.language_tokens(*fitting[0])
-            problem = "has several pairs of languages" if fitting else f"does not translate {source} to {target}"
-            choices = ", ".join(" to ".join(pair) for pair in pairs)
-            raise NmtError(f"This model {problem}. With {named('source')} and {named('target')}, choose: {choices}.")
-        for side, chosen, offered in ("target", target, vocabulary.targets), ("source", source, vocabulary.sources):
-            if offered and not chosen:
-                raise NmtError(f"This model has several {side} languages. Give {named(side)}: {_listing(offered)}.")
+        if vocabulary.pairs:
+            return self._tokens_for_pair(source, target)
+        for side, chosen in (("target", target), ("source", source)):
+            if self._offered[side] and not chosen:
+                advice = Message("Give ", Argument(side), f": {_listing(self._offered[side])}.")
+                raise NmtError(f"This model has several {side} languages.", advice)
         return vocabulary.language_tokens(
             source if vocabulary.sources else None, target if vocabulary.targets else None
         )
 
-    def _choose(self, side: str, wanted: str | None, place: str | None = None) -> str | None:
-        """The family's own code, where it has codes for this side."""
-        offered, usual = getattr(self.vocabulary, f"{side}s"), self._usual[side == "target"]
+    def _tokens_for_pair(self, source: str | None, target: str | None) -> LanguageTokens:
+        """The tokens in a model that translates only certain pairs. One tag may serve several of its sources."""
+        pairs = self.vocabulary.pairs
+        fitting = [pair for pair in pairs if source in (None, pair[0]) and target in (None, pair[1])]
+        tokens = {self.vocabulary.language_tokens(*pair) for pair in fitting}
+        if len(tokens) == 1:
+            return tokens.pop()
+        problem = "has several pairs of languages" if fitting else f"does not translate {source} to {target}"
+        choices = ", ".join(" to ".join(pair) for pair in pairs)
+        advice = Message("With ", Argument("source"), " and ", Argument("target"), f", choose: {choices}.")
+        raise NmtError(f"This model {problem}.", advice)
+
+    def _choose(self, side: str, wanted: str | None, origin: MessageLike | None = None) -> str | None:
+        """The language of one side, in the model's own code if it has codes for that side."""
+        offered, default = self._offered[side], self._default[side]
         if wanted is None:
-            found = matching(usual, offered) if usual and offered else []
-            return found[0] if len(found) == 1 else offered[0] if len(offered) == 1 else None if offered else usual
-        place = place or named(side, wanted)
+            return _default_language(offered, default)
+        origin = origin or Argument(side, wanted)
         if not isinstance(wanted, str) or not wanted.strip():
-            raise NmtError(f"{place} is not a language. Give a code such as de.")
-        if not offered:  # a group of languages, such as `mul` or `gem`, may hold any
-            if usual and known_language(usual) and not matching(wanted, [usual]):
-                raise NmtError(f"{place} does not fit this model, whose only {side} language is {usual}. Leave it out.")
+            raise NmtError(Message(origin, " is not a language."), "Give a code such as de.")
+        if not offered:
+            # A default that names a group of languages, such as `mul` or `gem`, may hold any.
+            if default and known_language(default) and not best_matches(wanted, [default]):
+                problem = f" does not fit this model, whose only {side} language is {default}."
+                raise NmtError(Message(origin, problem), "Leave it out.")
             return wanted
-        if len(found := matching(wanted, offered)) != 1:
-            problem = "fits several of this model's" if found else "is not among this model's"
-            raise NmtError(f"{place} {problem} {side} languages. Give one of: {', '.join(found) or _listing(offered)}.")
-        return found[0]
+        matches = best_matches(wanted, offered)
+        if len(matches) != 1:
+            problem = "fits several of this model's" if matches else "is not among this model's"
+            choices = ", ".join(matches) or _listing(offered)
+            raise NmtError(Message(origin, f" {problem} {side} languages."), f"Give one of: {choices}.")
+        return matches[0]
 
 
-def matching(wanted: str, offered: Sequence[str]) -> list[str]:
-    """Those of a family's codes that are closest to `wanted`: `de`, `ger` and `de-AT` all find `deu_Latn`."""
-    if wanted in offered:
-        return [wanted]
-    language, *details = full_tag(wanted).split("-")
-    language = _language(language)
-    found = [code for code in offered if _language(code) == language]
-    found = found or [code for code in offered if _language(code) == _NEAREST.get(language)]
-    if language == "zh" and not {"hans", "hant"} & {*details}:
-        details.append("hant" if {"tw", "hk", "mo"} & {*details} else "hans")
-    if script := {part for part in details if len(part) == 4}:  # another region will do, but not another script
-        found = [code for code in found if {part for part in full_tag(code).split("-")[1:] if len(part) == 4} <= script]
-    distance = {
-        code: (-len({*details} & {*full_tag(code).split("-")[1:]}), full_tag(code).count("-")) for code in found
-    }
-    return [code for code in found if distance[code] == min(distance.values())]
+def offered_languages(vocabulary: Vocabulary, default: LanguageCodes) -> tuple[list[str], list[str]]:
+    """A model's source languages and its target languages, in short codes. A side that nothing names is empty."""
+
+    def languages(offered: Sequence[str], only: str | None) -> list[str]:
+        if offered:
+            return sorted(short_codes(offered))
+        return [only] if only else []
+
+    return languages(vocabulary.sources, default[0]), languages(vocabulary.targets, default[1])
 
 
-def ordinary(codes: Sequence[str]) -> list[str]:
-    """The usual spelling of each of a family's codes: `de` for `deu_Latn`, where no other code shares it."""
-    counts = Counter(map(_language, codes))
-    return [_language(code) if counts[_language(code)] == 1 else code for code in codes]
-
-
-def _language(code: str) -> str:
-    return _MEMBERS.get(base := base_language(code), base)
+def _default_language(offered: Sequence[str], default: str | None) -> str | None:
+    if not offered:
+        return default
+    if len(offered) == 1:
+        return offered[0]
+    matches = best_matches(default, offered) if default else []
+    return matches[0] if len(matches) == 1 else None
 
 
 def _listing(codes: Sequence[str]) -> str:
-    return ", ".join(sorted(ordinary(codes)))
-
-
-def offered(vocabulary: Vocabulary, usual: tuple[str | None, str | None]) -> tuple[list[str], list[str]]:
-    """A model's source and target languages, in ordinary codes. A side that nothing names is empty."""
-    sides = zip((vocabulary.sources, vocabulary.targets), usual, strict=True)
-    sources, targets = (sorted(ordinary(codes)) or ([own] if own else []) for codes, own in sides)
-    return sources, targets
+    return ", ".join(sorted(short_codes(codes)))

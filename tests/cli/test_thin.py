@@ -2,6 +2,7 @@
 
 import ast
 import json
+import pickle
 import re
 import subprocess
 import sys
@@ -10,6 +11,10 @@ from pathlib import Path
 import pytest
 
 import nmt
+from nmt.cli import COMMANDS
+from nmt.cli.wording import WORDING
+from nmt.errors import Argument, Call, Hint, Message, Topic
+from nmt.server.wording import for_client
 from nmt.translating.options import TranslationConfig
 
 
@@ -27,8 +32,8 @@ def test_info_gives_python_what_the_command_prints(cli, tiny):
     [
         ({"n_best": 9}, "`n_best=9` is more than the beam of 4. Add `beam=9`."),
         ({"top_k": 3}, "`top_k` needs `sample=True`. Add it."),
-        ({"beam": 2.5}, "`beam` is 2.5. Give a whole number, 1 or more."),
-        ({"alpha": 11}, "`alpha` is 11. Give 10 or less."),
+        ({"beam": 2.5}, "`beam` is 2.5. Give a whole number, at least 1 and at most 1,000."),
+        ({"alpha": 11}, "`alpha` is 11. Give a number, at least 0 and at most 10."),
     ],
 )
 def test_python_is_told_of_its_arguments(options, message):
@@ -46,16 +51,28 @@ def test_translating_loads_no_other_command_and_draws_nothing_into_a_pipe():
     assert {"torch", "sacrebleu", "yaml", "rich", "nmt.cli.train", "nmt.cli.score"}.isdisjoint(loaded)
 
 
-def test_the_library_spells_no_flag():
-    """A whole command in backticks is advice to run it, and may hold flags."""
-    package, spelt = Path(nmt.__file__).parent, []
+def test_the_library_names_no_flag_and_no_command():
+    """A command of another program, in backticks, may hold flags."""
+    package, found = Path(nmt.__file__).parent, []
     for path in set(package.rglob("*.py")) - set(package.glob("cli/*.py")):
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
-        skipped = {node.value for node in nodes if isinstance(node, ast.Expr)}  # docstrings
-        skipped |= {part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
-        for node in nodes:
-            if isinstance(node, ast.Constant | ast.JoinedStr) and node not in skipped:
-                text = re.sub(r"`[a-z]+ [^`]*`", "", ast.unparse(node))
-                if " " in text and re.search(r"(?<![\w-])--[a-z]", text):
-                    spelt.append(f"{path.relative_to(package)}:{node.lineno}")
-    assert sorted(spelt) == []
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str) and " " in node.value:
+                text = re.sub(r"`(?!nmt )[a-z]+ [^`]*`", "", node.value)
+                if re.search(rf"(?<![\w-])--[a-z]|`nmt ({'|'.join(COMMANDS)})\b", text):
+                    found.append(f"{path.relative_to(package)}:{node.lineno}")
+    assert sorted(found) == []
+
+
+def test_one_error_is_worded_for_python_for_the_command_line_and_for_a_client():
+    advice = Message("Try ", Call("train", "my run", start_from=Path("old"), overrides=["a=1", "b=2"]), ".")
+    error = nmt.NmtError(Message(Argument("n_best", 9), " is {too} many."), Message(advice, Hint(Topic.SEE_THE_PAIRS)))
+    assert error.arguments == ["n_best"]
+    assert str(error) == str(pickle.loads(pickle.dumps(error)))
+    assert (
+        str(error) == "`n_best=9` is {too} many. Try `nmt.train('my run', start_from='old', overrides=['a=1', 'b=2'])`."
+    )
+    assert WORDING.render(error.message) == (
+        "--n-best 9 is {too} many. Try `nmt train 'my run' --from old --set a=1 --set b=2`. "
+        "`nmt prepare --dump` shows the pairs that are read."
+    )
+    assert for_client(error).endswith("9 is {too} many. Send less or other text, or ask whoever runs the server.")

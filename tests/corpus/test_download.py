@@ -115,5 +115,5 @@ def test_the_disk_must_hold_the_download_and_what_is_made_of_it(server, monkeypa
 
 
 def test_two_processes_never_write_one_download(server):
-    with locked(cache_folder() / "group" / ".lock", ""), pytest.raises(NmtError, match="Another nmt"):
+    with locked(cache_folder() / "group" / ".lock", NmtError("busy")), pytest.raises(NmtError, match="Another nmt"):
         get(server)

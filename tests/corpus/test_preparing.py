@@ -23,7 +23,7 @@ from nmt.corpus.readers import Part
 from nmt.corpus.workers import ordered_map
 from nmt.errors import NmtError
 from nmt.text.normalizing import normalize
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.corpus.helpers import contents, dropped, pairs, training_pairs, write
 
 SCRIPTS = [  # model-written
@@ -221,7 +221,7 @@ def test_cleaning_keeps_the_first_of_each_pair_however_they_are_batched(rows, si
 @pytest.fixture(scope="module", params=[False, True], ids=["cased", "lowercase"])
 def encoder(request):
     lines = [line for pair in pairs(100) + SCRIPTS for line in pair]
-    return Encoder(Vocabulary.learn(lines, 600, lowercase=request.param))
+    return Encoder(learn_vocabulary(lines, 600, lowercase=request.param))
 
 
 _FRAGMENTS = st.sampled_from([" ", " ", "the", "Katze", "▁", "</s>", "Σ", "İ", "\u0301"]) | st.text(max_size=3)

@@ -85,5 +85,5 @@ def test_a_truncated_file_is_noticed(old, name):
 
 
 def test_missing_data_names_the_command_that_makes_it():
-    with pytest.raises(NmtError, match=r"nmt prepare .* --out nowhere"):
+    with pytest.raises(NmtError, match=r"nmt.prepare.* out='nowhere'"):
         PreparedData.open("nowhere")

@@ -6,11 +6,11 @@ import pytest
 
 from nmt.corpus.preparing import prepare
 from nmt.text.lines import read_lines
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.corpus.helpers import pairs, write
 
 ROWS = pairs(600)
-VOCABULARY = Vocabulary.learn([line for pair in ROWS for line in pair], 400)  # spares each test learning one
+VOCABULARY = learn_vocabulary([line for pair in ROWS for line in pair], 400)  # spares each test learning one
 REAL = [
     *(f"multi30k/train.{{}}.gz {language}" for language in ("de", "fr")),
     *(f"mixed-en-de/{name}.{{}}.gz de" for name in ("bcontrast-chat", "mt-geneval", "tatoeba")),

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from nmt.documents.rewriting import kind_of, translate_document
+from nmt.documents.registry import kind_of
+from nmt.documents.rewriting import translate_document
 from nmt.markup.inline import Inline, pair
 from nmt.text.inputs import open_input
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from nmt.documents.rewriting import kind_of
+from nmt.documents.registry import kind_of
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline
 from tests.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated, upper

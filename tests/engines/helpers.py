@@ -8,7 +8,7 @@ from nmt.model.arrays import as_arrays
 from nmt.model.sequences import Sequences
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.translating.translator import Translator
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.helpers import random_network
 
 LINES = [
@@ -22,7 +22,7 @@ LINES = [
 
 @cache
 def vocabulary():
-    return Vocabulary.learn([*LINES, "Der Frosch springt über drei stille Flüsse."] * 3, 330)
+    return learn_vocabulary([*LINES, "Der Frosch springt über drei stille Flüsse."] * 3, 330)
 
 
 def model(seed=0, longest_source=60, biases=None, **changes):

@@ -12,7 +12,7 @@ from nmt.engines.beams import Beams
 from nmt.engines.generator import Generator
 from nmt.engines.pytorch import candidates
 from nmt.engines.pytorch.engine import TorchEngine
-from nmt.engines.rules import Request
+from nmt.engines.rules import SearchRequest
 from nmt.engines.search import length_penalty, search
 from nmt.engines.settings import SearchConfig
 from nmt.model.arrays import as_arrays
@@ -39,7 +39,7 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(seed, alpha):
     trained = TrainedModel(network.config, as_arrays(network.weights()), ThreeWords(), None)
     decoder = Generator(TorchEngine([trained], "cpu", "float32", 1, 1), ThreeWords())
     settings = SearchConfig(beam=81, alpha=alpha, n_best=5, max_length=4)
-    [found] = decoder.search([Request(tuple(ids), (2,)) for ids in sources], settings)
+    [found] = decoder.search([SearchRequest(tuple(ids), (2,)) for ids in sources], settings)
 
     everything = [[*words, EOS] for length in (1, 2, 3) for words in itertools.product((4, 5, 6), repeat=length)]
     for source, ranked in zip(sources, found.values(), strict=True):

@@ -7,9 +7,9 @@ import numpy as np
 
 from nmt.engines.beams import Candidates
 from nmt.engines.generator import Generator
-from nmt.engines.rules import Request
+from nmt.engines.rules import SearchRequest
 from nmt.engines.settings import SearchConfig
-from nmt.store.models import load_model
+from nmt.families.loading import load_model
 
 
 def toy(seed, size, eos=3):
@@ -60,6 +60,6 @@ def main(folder):
     model = load_model(Path(folder))
     vocabulary, decoder = model.vocabulary, Generator(Copier(len(model.weights["embeddings.weight"])), model.vocabulary)
     sources = vocabulary.encode_source(["The frog jumps.", "Who was reading?"])
-    requests = [Request((*ids, vocabulary.eos), (vocabulary.bos,)) for ids in sources]
+    requests = [SearchRequest((*ids, vocabulary.eos), (vocabulary.bos,)) for ids in sources]
     [found] = decoder.search(requests, SearchConfig(beam=4, alpha=0.6))
     print(*vocabulary.decode([found[request][0].ids for request in requests]), sep="\n")

@@ -11,7 +11,7 @@ from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 from nmt.model.arrays import as_arrays, load_network
 from nmt.model.sequences import Sequences
 from nmt.store.models import ModelMetadata, TrainedModel
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.helpers import random_network
 
 ENGLISH = "the a small green frog jumps over three quiet rivers while my old teacher was reading".split()  # noqa: SIM905
@@ -27,7 +27,7 @@ def sentences(words):
 
 @cache
 def our_vocabulary(lowercase=False):
-    return Vocabulary.learn(sentences(ENGLISH) + sentences(GERMAN), 340, lowercase)
+    return learn_vocabulary(sentences(ENGLISH) + sentences(GERMAN), 340, lowercase)
 
 
 def our_model(lowercase=False, **changes):

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import nmt
+from nmt.cli.wording import WORDING
 from nmt.families.loading import open_model
 from nmt.model.arrays import load_network
 from tests.families.helpers import ENGLISH, GERMAN, SOURCES, sentences, write_marian
@@ -17,7 +18,7 @@ def test_an_imported_model_is_adapted_by_the_command_that_prepare_suggests(cli, 
     Path("mine.de").write_text("".join(f"{line}\n" for line in sentences(GERMAN)), "utf-8")
     suggested = cli("prepare", "mine.en", "mine.de", "--vocabulary", "opus").out.rpartition("Next: ")[2].strip()
     assert suggested == "nmt train --from opus --data prepared/en-de --minutes 10"
-    assert nmt.prepare("mine.en", "mine.de", vocabulary=Path("opus")).next_command == suggested
+    assert WORDING.call(nmt.prepare("mine.en", "mine.de", vocabulary=Path("opus")).next_step) == suggested
 
     cli(*shlex.split(suggested)[1:-1], 0.5, "--threads", 1)  # so little data ends it well before its time
     parent, adapted = open_model("opus"), open_model(None)

@@ -45,7 +45,7 @@ def test_forced_scores_and_greedy_output_equal_ours(changes):
 )
 def test_an_imported_model_exports_too(changes):
     write_marian(Path("opus"), **changes)
-    model = importing.load(Path("opus"))
+    model = importing.import_model(Path("opus"))
     export(model, OUT)
     assert_ctranslate2_agrees(model, "source.spm", "target.spm")
 
@@ -55,7 +55,7 @@ def test_ids_that_an_imported_table_skips_are_not_taken_for_the_unknown_piece():
     table = json.loads(Path("opus/vocab.json").read_text())
     table["<unk>"] = table.pop(">>nld<<")  # id 1 is now skipped, and comes before the unknown piece
     Path("opus/vocab.json").write_text(json.dumps(table))
-    model = importing.load(Path("opus"))
+    model = importing.import_model(Path("opus"))
     export(model, OUT)
     assert_ctranslate2_agrees(model, "source.spm", "target.spm")
 

@@ -17,10 +17,10 @@ from transformers.models.t5.modeling_t5 import T5Attention
 
 import nmt
 from nmt.engines.compiled import library
-from nmt.families.loading import open_model
+from nmt.families.loading import load_model, open_model
 from nmt.model.arrays import load_network
 from nmt.model.sequences import Sequences
-from nmt.store.models import load_model, save_model
+from nmt.store.models import save_model
 from nmt.store.positions import relative_buckets
 from tests.families.helpers import ENGLISH, GERMAN, SOURCES, TARGETS, sentences
 from tests.families.pretrained import PROMPTS, write_m2m, write_t5
@@ -126,7 +126,7 @@ def test_the_compiled_engine_takes_the_languages_and_stays_close_to_float32(fami
     assert 0 < np.median(np.abs(ours - expected)) < 0.05
 
 
-def test_it_is_stored_as_version_2_and_comes_back_whole(family):
+def test_it_is_stored_with_its_family_and_comes_back_whole(family):
     save_model(Path("ours"), theirs := open_model(family[0]))
     ours = load_model(Path("ours"))
     assert (ours.config, ours.metadata, ours.vocabulary.digest) == (
@@ -134,7 +134,7 @@ def test_it_is_stored_as_version_2_and_comes_back_whole(family):
         theirs.metadata,
         theirs.vocabulary.digest,
     )
-    assert json.loads(Path("ours/model.json").read_text())["format_version"] == 2
+    assert json.loads(Path("ours/model.json").read_text())["shape"]["family"] == family[0].name
 
 
 def test_sharded_bfloat16_pickles_are_read(family):

@@ -10,12 +10,13 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from nmt.errors import NmtError
-from nmt.families import weight_names as layout
+from nmt.families import get_family
 from nmt.families.exporting.huggingface import export
 from nmt.families.exporting.model_card import model_card
 from nmt.families.huggingface import importing
 from nmt.families.loading import open_model
-from nmt.model.arrays import as_arrays, as_tensors, load_network
+from nmt.families.weight_names import from_their_layout, to_their_layout
+from nmt.model.arrays import as_arrays, as_tensors
 from nmt.store import runs
 from nmt.store.models import save_model
 from nmt.store.tensors import read_tensors, write_tensors
@@ -55,7 +56,7 @@ def test_transformers_gives_our_logits_and_our_greedy_output():
 @pytest.mark.parametrize("changes", [{}, {"separate_tables": True}], ids=str)
 def test_an_imported_model_goes_back_out(changes):
     write_marian(Path("opus"), **changes)
-    model = importing.load(Path("opus"))
+    model = importing.import_model(Path("opus"))
     export(model, OUT)
     assert_transformers_agrees(model)
 
@@ -64,7 +65,7 @@ def test_an_imported_model_goes_back_out(changes):
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported") / "out"
     export(our_model(), folder)
-    return AutoTokenizer.from_pretrained(folder), importing.load(folder).vocabulary
+    return AutoTokenizer.from_pretrained(folder), importing.import_model(folder).vocabulary
 
 
 @given(st.text().map(normalize))
@@ -84,7 +85,7 @@ def test_out_and_back_in_gives_the_same_translations(cli):
     save_model(Path("model"), model)
     cli("export", "model", "--to", "huggingface", "--out", OUT)
     returned = open_model(OUT)
-    assert (load_network(returned).config, returned.metadata) == (load_network(model).config, model.metadata)
+    assert (returned.config, returned.metadata) == (replace(model.config, family="marian"), model.metadata)
     assert returned.vocabulary.banned == model.vocabulary.banned
     before, after = (Translator(each).translate(SOURCES, max_length=12) for each in (model, returned))
     assert all(before) and after == before
@@ -94,8 +95,10 @@ def test_out_and_back_in_gives_the_same_translations(cli):
 def test_the_layout_loses_nothing(heads, width, output_bias, source_size):
     sizes = {"encoder_layers": 1, "decoder_layers": 1, "heads": heads, "d_model": heads * width}
     network = random_network(**sizes, output_bias=output_bias, source_vocab_size=source_size)
-    write_tensors(Path("theirs"), layout.split(as_arrays(network.weights()), network.config, "marian"))
-    returned = as_tensors(layout.joined(read_tensors(Path("theirs")), network.config))
+    family = get_family("paper")
+    layout = family.weight_names(network.config), family.feature_order(network.config)
+    write_tensors(Path("theirs"), to_their_layout(as_arrays(network.weights()), *layout))
+    returned = as_tensors(from_their_layout(read_tensors(Path("theirs")), network.config, *layout))
     assert returned.keys() == network.weights().keys()
     assert all(torch.equal(returned[name], weight) for name, weight in network.weights().items())
 

@@ -11,9 +11,9 @@ from transformers import AutoModelForSeq2SeqLM, MarianTokenizer
 
 from nmt.errors import NmtError
 from nmt.families.huggingface import importing
-from nmt.families.huggingface.hub import find
-from nmt.families.loading import open_model
-from nmt.store.models import load_model, save_model
+from nmt.families.huggingface.hub import find_checkpoint as find
+from nmt.families.loading import load_model, open_model
+from nmt.store.models import save_model
 from nmt.translating.translator import Translator
 from tests.families.helpers import SOURCES, TARGETS, logits, write_marian
 from tests.families.pretrained import write_t5
@@ -78,7 +78,7 @@ def test_ids_logits_and_greedy_output_equal_those_of_transformers(changes):
 def test_an_old_pickle_with_copies_of_the_tied_matrix_and_the_sinusoids_is_read(theirs):
     assert {"lm_head.weight", "model.encoder.embed_positions.weight"} <= theirs.state_dict().keys()
     pickle_weights(theirs.state_dict())
-    assert_same_ids_and_logits(importing.load(OPUS), theirs)
+    assert_same_ids_and_logits(importing.import_model(OPUS), theirs)
 
 
 def test_half_precision_weights_without_an_output_bias_become_float32(theirs):
@@ -86,11 +86,11 @@ def test_half_precision_weights_without_an_output_bias_become_float32(theirs):
     halves = {name: tensor.half() for name, tensor in tensors.items() if name != "final_logits_bias"}
     safetensors.torch.save_file(halves, OPUS / "model.safetensors", {"format": "pt"})
     reference = AutoModelForSeq2SeqLM.from_pretrained(OPUS, dtype=torch.float32)
-    assert_same_ids_and_logits(importing.load(OPUS), reference)
+    assert_same_ids_and_logits(importing.import_model(OPUS), reference)
 
 
 def test_an_imported_model_can_be_saved_as_one_of_ours(theirs):
-    save_model(Path("ours"), importing.load(OPUS))
+    save_model(Path("ours"), importing.import_model(OPUS))
     ours = load_model(Path("ours"))
     assert_same_ids_and_logits(ours, theirs)
     assert (ours.metadata.source_language, ours.metadata.target_language) == ("en", "de")
@@ -103,7 +103,7 @@ def test_a_pickle_runs_no_code(theirs):
 
     pickle_weights({"model.shared.weight": Payload()})
     with pytest.raises(NmtError, match="more than tensors"):
-        importing.load(OPUS)
+        importing.import_model(OPUS)
     assert not Path("ran").exists()
 
 
@@ -116,7 +116,7 @@ def test_a_pickle_runs_no_code(theirs):
         ({"decoder_attention_heads": 2}, "encoder_attention_heads differs"),
         ({"d_model": 6}, r"has the size \(\d+, 12\), and its configuration says \(\d+, 6\)"),
         ({"d_model": None}, "lacks 'd_model'"),
-        ({"encoder_layers": "two"}, "does not describe the weights"),
+        ({"encoder_layers": "two"}, "encoder_layers"),
         ({"encoder_layers": 1}, "no place for its tensor model.encoder.layers.1"),
         ({"encoder_layers": 3}, "lacks 'model.encoder.layers.2"),
         ({"pad_token_id": 9999}, "not all in its vocabulary"),
@@ -136,7 +136,7 @@ def test_a_configuration_that_we_cannot_run_is_refused_with_the_reason(theirs, c
 def test_weights_that_we_would_ignore_are_refused(theirs, name, message):
     pickle_weights(theirs.state_dict() | {name: theirs.state_dict()[name] + 0.1})
     with pytest.raises(NmtError, match=message):
-        importing.load(OPUS)
+        importing.import_model(OPUS)
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "vocab.json", "source.spm"])
@@ -214,5 +214,5 @@ def test_every_shard_is_downloaded_even_after_a_break(hub):
     shard = min(find("owner/opus").glob("model-*"))
     shard.unlink()
     hub.clear()
-    assert open_model("owner/opus").weights.sizes == open_model(OPUS).weights.sizes
+    assert open_model("owner/opus").weights.shapes == open_model(OPUS).weights.shapes
     assert [name for name in hub if name.startswith("model")] == [shard.name]

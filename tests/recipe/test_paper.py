@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from nmt.model.transformer import Transformer
-from nmt.recipe import Recipe, load_recipe
+from nmt.recipe.reading import load_recipe
+from nmt.recipe.settings import Recipe
 from nmt.store.config import ModelConfig
 from nmt.system import shipped
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError
-from nmt.recipe import Recipe, changed, dump_recipe, load_recipe
-from nmt.recipe.reading import KEYS
+from nmt.recipe.reading import KEYS, dump_recipe, load_recipe, with_values
+from nmt.recipe.settings import Recipe
 from nmt.system import shipped
 
 TEXT = "# Größe\ndata:\n  folder: no\nmodel:\n  layers: 010\ntraining:\n  learning_rate: 1e-4\n  steps: 1_000\n"
@@ -48,7 +48,7 @@ def test_values_are_read_by_their_declared_type_however_the_file_was_saved(saved
         ("modle:\n  heads: 4\n", "Did you mean model?"),
         ("model:\n  heads: 6\n", "model.heads is 6, which does not divide model.d_model (512). Try 4 or 8"),
         ("model:\n  dropout: 0,1\n", "must be a number"),
-        ("model:\n  dropout: 1\n", "must be below 1"),
+        ("model:\n  dropout: 1\n", "must be a number, at least 0 and below 1"),
         ("model:\n  dropout: nan\n", "must be a number"),
         ("model:\n  layers: 1.5\n", "must be a whole number"),
         ("model:\n  layers: 1:30\n", "must be a whole number"),
@@ -85,7 +85,7 @@ def test_a_local_file_wins_over_the_shipped_recipe_and_may_extend_it():
     assert load_recipe("recipes/base.yaml") == load_recipe(shipped("recipes") / "base.yaml")
     Path("recipes").mkdir()
     Path("recipes/base.yaml").write_text("extends: base.yaml\nmodel: {layers: 1}\n")
-    assert load_recipe("recipes/base.yaml") == changed(
+    assert load_recipe("recipes/base.yaml") == with_values(
         load_recipe(shipped("recipes") / "base.yaml"), {"model.layers": 1}
     )
 
@@ -95,7 +95,7 @@ def test_a_local_file_wins_over_the_shipped_recipe_and_may_extend_it():
     st.floats(1e-12, 1e3),
 )
 def test_a_saved_recipe_reads_back_the_same(folder, rate):
-    recipe = changed(Recipe(), {"data.folder": folder, "training.learning_rate": rate})
+    recipe = with_values(Recipe(), {"data.folder": folder, "training.learning_rate": rate})
     assert read(dump_recipe(recipe)) == recipe
 
 
@@ -108,8 +108,8 @@ def test_any_text_is_read_or_refused_with_a_message(parts):
 
 
 def test_a_recipe_in_a_legacy_encoding_gets_advice_that_needs_no_option(caplog):
-    with pytest.raises(NmtError, match=r"r\.yaml, line 1 is not valid UTF-8\. If this is text, save it as UTF-8\.$"):
-        read("# Мой рецепт для перевода\nextends: demo\n".encode("cp1251"))
+    with pytest.raises(NmtError, match=r"r\.yaml, line 2 has a NUL byte\. If this is text, save it as UTF-8\.$"):
+        read("extends: demo\n# Größe \0\n")
     read(TEXT.encode("cp1252"))
     assert caplog.messages == [
         "r.yaml is not UTF-8, and is read as Windows-1252: '# Größe'. If that is wrong, save it as UTF-8."

@@ -70,9 +70,10 @@ def test_a_file_scores_the_same_however_it_was_saved(scored, save):
 
 
 def test_another_encoding_is_read_when_named(cli, scored):
-    Path("russian").write_bytes("Сегодня мы идём гулять в парк.\n".encode("cp1251"))
-    assert "--encoding" in cli("score", "russian", "--ref", "russian", status=1).err
-    assert scored("russian", "--ref", "russian", "--encoding", "cp1251")["bleu"] == 100
+    Path("russian").write_bytes("Сегодня мы идём гулять в парк.\n".encode("cp866"))
+    Path("unicode").write_text("Сегодня мы идём гулять в парк.\n", "utf-8")
+    assert "--encoding" in cli("score", "russian", "--ref", "unicode").err
+    assert scored("russian", "--ref", "unicode", "--encoding", "cp866")["bleu"] == 100
 
 
 def test_odd_references_are_named_in_a_warning(cli):

@@ -10,9 +10,10 @@ from data.demo_grammar import corpus
 from nmt.cli import score as command
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
+from nmt.families.loading import load_model
 from nmt.model.arrays import as_arrays
 from nmt.store import runs
-from nmt.store.models import ModelMetadata, TrainedModel, load_model, save_model
+from nmt.store.models import ModelMetadata, TrainedModel, save_model
 from nmt.system.records import write_record
 from tests.engines.helpers import model
 from tests.helpers import random_network

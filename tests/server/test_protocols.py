@@ -213,8 +213,13 @@ def test_a_bad_file_is_refused_by_its_own_name(serve):
     assert "If this is text" in server.upload("packed.txt", Path("packed.zip").read_bytes(), 400)["error"]
     for name in "a.txt", "a.md":
         message = f"{name}, line 2 is not valid UTF-8. If this is text, save it as UTF-8."
-        assert server.upload(name, b"Anna\n\x81\x8d", 400) == {"error": message}
+        assert server.upload(name, "Schöne Grüße\n".encode() + b"\xff", 400) == {"error": message}
     assert server.post("/translate_file", 400, data=PAIR) == {"error": "The parameter file is missing."}
+
+
+def test_an_upload_in_a_code_page_leaves_no_text_in_the_log(server, caplog):
+    server.upload("private.txt", "Anna kauft Äpfel für mich.".encode("cp1252"))
+    assert "Anna" not in caplog.text and "private" not in caplog.text
 
 
 def test_the_page_and_an_uploaded_text_read_a_wrapped_sentence_as_one(server):

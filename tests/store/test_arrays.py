@@ -14,8 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt
+from nmt.families.loading import load_model
 from nmt.model.embeddings import sinusoids
-from nmt.store.models import load_model, save_model
+from nmt.store.models import save_model
 from nmt.store.positions import position_table
 from nmt.store.tensors import read_tensors
 from tests.families.helpers import our_model, write_marian

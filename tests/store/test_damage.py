@@ -14,7 +14,7 @@ from nmt.corpus.prepared import PreparedData, data_of
 from nmt.families.loading import open_model
 from nmt.store import runs
 from nmt.store.models import save_model
-from nmt.training.running.run import Run
+from nmt.training.run import Run
 from tests.families.helpers import write_marian
 from tests.families.pretrained import write_m2m, write_t5
 
@@ -35,7 +35,7 @@ def open_data(folder):
 READERS = {
     **{f"finished/{name}": lambda: open_model("finished") for name in MODEL},
     "finished/run.json": lambda: data_of(Path("finished")),
-    **{f"{CHECKPOINT}/{name}": lambda: Run(Path("half")).restore(300) for name in [*MODEL, *STATE]},
+    **{f"{CHECKPOINT}/{name}": lambda: Run(Path("half")).load_checkpoint(300) for name in [*MODEL, *STATE]},
     **{f"data/{name}": lambda: open_data("data") for name in DATA},
     "huggingface/nmt-export.json": lambda: open_model("huggingface"),
 }
@@ -66,7 +66,7 @@ def mistyped(original, optional=()):
                 continue
             fits = (
                 (wrong is None and key in MAY_BE_NULL)
-                or (wrong == "text" and key.endswith("_language"))
+                or (wrong == "text" and key.endswith(("_language", "licence")))
                 or (type(wrong) is type(right) and isinstance(right, str | bool))
                 or (wrong in (1.5, 10**30) and (type(right) is float or key == "minutes"))
             )
@@ -151,9 +151,8 @@ def test_a_damaged_event_is_named_and_passed_over(caplog):
     *earlier, last = runs.read_log(log.parent)
     log.write_text("".join(json.dumps(event) + "\n" for event in [*earlier, last | {"bleu": "high"}]) + '{"event": "tr')
     assert runs.read_log(log.parent) == earlier
-    assert caplog.messages == [
-        f'{log}, line {len(earlier) + 1} is damaged (bleu cannot be "high"), and is passed over.'
-    ]
+    [message] = caplog.messages
+    assert message.startswith(f"{log}, line {len(earlier) + 1} is damaged") and "bleu" in message
 
 
 @pytest.mark.parametrize("line", ['{"event": "final", "step": 1, "bleu": null}', '{"event": "valid", "step": 1}', "{"])

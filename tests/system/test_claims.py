@@ -13,8 +13,9 @@ import pytest
 
 import nmt
 from nmt.errors import NmtError
+from nmt.store.claims import claim_file, claim_run
+from nmt.store.folders import owner_of
 from nmt.system import outputs
-from nmt.system.claims import claim_file, claim_run, is_part
 
 RELEASE = Path(__file__).parents[1] / "releases" / "8ed1684"
 FILES = {
@@ -172,7 +173,7 @@ def test_all_that_the_release_stored_is_known_as_a_part():
     stored = [
         path for name in ("data", "finished", "half", "huggingface", "ctranslate2") for path in Path(name).rglob("*")
     ]
-    assert len(stored) > 40 and [path for path in stored if not is_part(path)] == []
+    assert len(stored) > 40 and [path for path in stored if not owner_of(path)] == []
 
 
 @each(FOLDERS)

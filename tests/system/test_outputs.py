@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from nmt.errors import NmtError
+from nmt.store.claims import claim_folder
 from nmt.system import outputs, records
-from nmt.system.claims import claim_folder
 
 
 def write_file(text):

@@ -103,13 +103,19 @@ def test_windows_1252_is_found_after_a_long_ascii_start_and_announced(caplog):
         ("今天天气很好", "gb18030"),
         ("今日はいい天気です", "shift_jis"),
         ("Była piękna pogoda, może", "cp1250"),
+        ("Holnap esős idő lesz, és hűvös szél fúj.", "cp1250"),
+        ("Příliš žluťoučký kůň úpěl ďábelské ódy.", "cp1250"),
+        ("Bugün hava çok güzel, dışarı çıkalım.", "cp1254"),
+        ("Σήμερα ο καιρός είναι καλός", "cp1253"),
         ("Schöne Grüße für später", "mac_roman"),
+        *((line, "cp1252") for line in ["déjà vu", "café", "È così.", "señor,Herr", "20 µm", "it’s 5 €", "naïve"]),
     ],
 )
-def test_other_legacy_encodings_must_be_named(line, encoding):
-    with pytest.raises(NmtError, match=r"file, line 1 .*`encoding`"):
-        read(line.encode(encoding))
+def test_a_code_page_is_recognised_and_announced_unless_it_is_named(line, encoding, caplog):
     assert read(line.encode(encoding), encoding=encoding) == [line]
+    assert caplog.messages == []
+    assert read(line.encode(encoding)) == [line]
+    assert line in caplog.text and "`encoding`" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -118,6 +124,12 @@ def test_other_legacy_encodings_must_be_named(line, encoding):
 @pytest.mark.parametrize("end", ["", "\n"])
 def test_odd_utf8_is_taken_for_nothing_else(line, end, caplog):
     assert (read((line + end).encode()), caplog.messages) == ([line], [])
+
+
+@pytest.mark.parametrize("line", ["Schöne Grüße", "Сегодня хорошая погода", "今天天气很好"])
+def test_utf8_with_an_early_bad_byte_is_refused_and_not_read_as_a_code_page(line):
+    with pytest.raises(NmtError, match=r"line 2 is not valid UTF-8.*`encoding`"):
+        read(f"{line}\n".encode() + b"caf\xe9\n")
 
 
 def test_a_named_encoding_does_not_garble_a_utf8_partner():
@@ -130,13 +142,12 @@ def test_what_is_not_an_encoding_is_refused(name):
         read(b"a", encoding=name)
 
 
-@pytest.mark.parametrize(("bad", "cause", "mended"), [(b"\xff", "not valid UTF-8", "a\ufffdb"), (b"\0", "NUL", "a b")])
-def test_a_bad_byte_is_placed_or_leniently_replaced(bad, cause, mended, caplog):
+@pytest.mark.parametrize(("bad", "cause", "mended"), [(b"\xff", "not valid UTF-8", "a\ufffdb"), (b"\0", "NUL", "a\0b")])
+def test_a_bad_byte_is_placed_or_leniently_replaced(bad, cause, mended):
     data = "schön\n".encode() * 70_000 + b"a" + bad + b"b\nlast"
     with pytest.raises(NmtError, match=f"line 70001 .*{cause}"):
         read(data)
-    assert read(data, lenient=True)[-2:] == [mended, "last"]
-    assert "line 70001" in caplog.text
+    assert read(data, errors="replace")[-2:] == [mended, "last"]
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zipped])

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from nmt.store import runs
-from nmt.training.running.events import Status
-from nmt.training.running.start import train
+from nmt.training.events import Status
+from nmt.training.running.train import train
 
 
 def weights(run):

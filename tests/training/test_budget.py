@@ -10,12 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError
-from nmt.recipe import changed, load_recipe
+from nmt.recipe.reading import load_recipe, with_values
 from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.training.learner import Learner
-from nmt.training.running import budget, reporting
-from nmt.training.running.start import train
+from nmt.training.running import planning
+from nmt.training.running.train import train
+from nmt.training.speed import SpeedMeter
 from tests.training.helpers import stop_after, weights
 
 
@@ -40,7 +41,7 @@ def test_with_a_recipe_only_the_length_is_fitted_and_the_run_ends_on_time(tiny, 
     saved = load_recipe(run / "recipe.yaml")
     keys = "training.steps", "training.warmup_steps", "training.refits", "data.vocab_size"
     fitted = {key: saved.flat()[key] for key in keys}
-    assert saved == changed(load_recipe(tiny, overrides), fitted)
+    assert saved == with_values(load_recipe(tiny, overrides), fitted)
 
 
 @pytest.mark.parametrize("later", [0.7, 1.5])
@@ -72,7 +73,7 @@ def test_without_a_recipe_the_run_resumes_and_its_saved_recipe_repeats_it(cli, s
 def choose(corpus_tokens, seconds):
     """On a machine that trains a million weights at 20,000 tokens a second."""
     data = SimpleNamespace(vocabulary=range(8000), pairs=0, target=SimpleNamespace(ids=range(corpus_tokens)))
-    return budget.choose_recipe(
+    return planning.choose_recipe(
         data,
         seconds,
         lambda recipe: recipe.training.batch_tokens * ModelConfig.from_settings(recipe.model, 8000).parameters / 2e10,
@@ -98,13 +99,11 @@ def test_the_settled_length_decides_when_subword_dropout_stops(tiny, clock):
     assert weights(train(run / "recipe.yaml", out="again").folder) == weights(run)
 
 
-def test_the_validation_before_fine_tuning_is_no_part_of_the_time_for_an_update(monkeypatch):
-    clock, member = Mock(return_value=0), Mock(first=0, **{"run.rewind.return_value": 0, "updates.steps": 101})
-    member.learner.plan.compiled = False
-    monkeypatch.setattr(reporting, "time", Mock(monotonic=clock))
-    reporter = reporting.Reporter(member, None)
-    with reporter.pausing("validating"):
+def test_a_validation_is_no_part_of_the_time_for_an_update(monkeypatch):
+    clock = Mock(return_value=0)
+    monkeypatch.setattr(time, "monotonic", clock)
+    speed = SpeedMeter(first_step=0)
+    with speed.paused():
         clock.return_value = 60
     clock.return_value = 62
-    reporter.tick(1)
-    assert reporter.status.seconds_left == 200
+    assert (speed.lap(1), speed.seconds_per_update()) == (2, 2)

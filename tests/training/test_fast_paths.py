@@ -20,8 +20,8 @@ from nmt.training.cpu_paths import WindowDropout
 from nmt.training.data.batches import Pairs, Sentences
 from nmt.training.execution import choose_dtype, plan_execution
 from nmt.training.learner import Learner
-from nmt.training.loop import prefetched
 from nmt.training.optimizer import Optimizer
+from nmt.training.trainer import prefetched
 from tests.helpers import random_network
 
 CPU = torch.device("cpu")

@@ -14,7 +14,7 @@ import torch._dynamo
 from torch.fx.experimental import _config as tracing
 
 from nmt.errors import NmtError
-from nmt.training.running.start import train
+from nmt.training.running.train import train
 from tests.training.helpers import stop_after
 from tests.training.test_fast_paths import SOURCES, TARGETS, random_network, tuned_gradients
 

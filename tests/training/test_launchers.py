@@ -7,8 +7,7 @@ import torch
 
 from nmt.engines.pytorch.hardware import choose_device
 from nmt.errors import NmtError
-from nmt.training.running.launchers import launched_team, own_device
-from nmt.training.team import ALONE, Team
+from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup, device_for_process, group_from_launcher
 
 MEETING = "MASTER_ADDR=127.0.0.1 "
 BATCH_SCRIPT = "SLURM_NTASKS=4 SLURM_PROCID=0 SLURM_LOCALID=0 "
@@ -22,7 +21,7 @@ def team_in(monkeypatch):
     def read(variables, devices=1, has_own_folder=False):
         with monkeypatch.context() as patch:
             patch.setattr(os, "environ", dict(pair.split("=") for pair in variables.split()))
-            return launched_team(devices, has_own_folder)
+            return group_from_launcher(devices, has_own_folder)
 
     return read
 
@@ -30,14 +29,14 @@ def team_in(monkeypatch):
 @pytest.mark.parametrize(
     ("variables", "devices", "team"),
     [
-        ("", 1, ALONE),
-        (MEETING + BATCH_SCRIPT, 4, ALONE),
-        ("SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0", 8, ALONE),
-        ("RANK=0 WORLD_SIZE=1", 8, ALONE),
-        (MEETING + SRUN, 1, Team(3, 4, 1, 1)),
-        (MEETING + SRUN + MPIRUN, 1, Team(2, 6, 2, 3)),
-        (MEETING + SRUN + TORCHRUN, 1, Team(5, 16, 5, 8)),
-        (TORCHRUN, 8, Team(5, 16, 5, 8)),
+        ("", 1, SINGLE_PROCESS),
+        (MEETING + BATCH_SCRIPT, 4, SINGLE_PROCESS),
+        ("SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0", 8, SINGLE_PROCESS),
+        ("RANK=0 WORLD_SIZE=1", 8, SINGLE_PROCESS),
+        (MEETING + SRUN, 1, ProcessGroup(3, 4, 1, 1)),
+        (MEETING + SRUN + MPIRUN, 1, ProcessGroup(2, 6, 2, 3)),
+        (MEETING + SRUN + TORCHRUN, 1, ProcessGroup(5, 16, 5, 8)),
+        (TORCHRUN, 8, ProcessGroup(5, 16, 5, 8)),
     ],
 )
 def test_the_innermost_launcher_gives_the_place(team_in, variables, devices, team):
@@ -61,7 +60,7 @@ def test_a_launch_that_cannot_work_is_refused(team_in, variables, devices, said)
 
 
 def test_tasks_with_folders_of_their_own_are_separate_runs_and_are_told_so(team_in, caplog):
-    assert team_in(SRUN, has_own_folder=True) == ALONE
+    assert team_in(SRUN, has_own_folder=True) == SINGLE_PROCESS
     assert "each would train alone" in caplog.text
 
 
@@ -81,10 +80,10 @@ def test_each_process_gets_a_gpu_of_its_own(team_in, monkeypatch, variables, gpu
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     team, first = team_in(variables), torch.device("cuda:0")
     if isinstance(wanted, int):
-        assert own_device(team, first) == torch.device("cuda", wanted)
+        assert device_for_process(team, first) == torch.device("cuda", wanted)
     else:
         with pytest.raises(NmtError, match=wanted):
-            own_device(team, first)
+            device_for_process(team, first)
 
 
 def test_mps_is_used_only_when_named(monkeypatch):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import nmt
 from nmt.corpus.parts import Origin, laid_out
 from nmt.corpus.prepared import PreparedData
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
 from nmt.training.data.batches import Updates

@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from nmt.model.linear import Linear
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.recipe.settings import TrainingSettings
 from nmt.training.muon import Muon
 from nmt.training.optimizer import Optimizer, learning_rate

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from nmt.families.loading import load_model
 from nmt.store import runs
-from nmt.store.models import load_model
-from nmt.training.running.start import train
+from nmt.training.running.train import train
 from tests.training.helpers import command, launch, losses, stop_after, weights
 
 # Adam with a tiny ε would turn rounding noise in gradients that should be zero into full-sized steps.

@@ -13,16 +13,17 @@ from torch.testing import assert_close
 
 from nmt.corpus.prepared import PreparedData
 from nmt.engines.pytorch import hardware
+from nmt.families.loading import load_model
 from nmt.model.arrays import load_network
 from nmt.model.sequences import Sequences
-from nmt.recipe import load_recipe
+from nmt.recipe.reading import load_recipe
 from nmt.recipe.settings import ModelSettings, TrainingSettings
 from nmt.store import runs
-from nmt.store.models import load_model
-from nmt.training.running import reporting, validation
-from nmt.training.running.events import Status
-from nmt.training.running.run import Run
-from nmt.training.running.start import train
+from nmt.training import validation
+from nmt.training.callbacks import progress as reporting
+from nmt.training.events import Status
+from nmt.training.run import Run
+from nmt.training.running.train import train
 from tests.training.helpers import losses, stop_after, weights
 
 CHANGES_THE_WEIGHTS = """
@@ -43,9 +44,7 @@ TESTED_APART |= {"weights", "language_temperature", "refits"}
 def test_every_key_changes_the_model(tiny, monkeypatch):
     tested = {change.split("=")[0].split(".")[1] for change in CHANGES_THE_WEIGHTS} | TESTED_APART
     assert tested == {key.name for key in (*fields(ModelSettings), *fields(TrainingSettings))}
-    monkeypatch.setattr(
-        "nmt.training.running.validation.Translator.translate", lambda _, lines, **__: lines
-    )  # saves time
+    monkeypatch.setattr("nmt.training.validation.Translator.translate", lambda _, lines, **__: lines)  # saves time
     changes = ["training.seed=1", *CHANGES_THE_WEIGHTS]
     found = {weights(train(tiny, out=change, overrides=[change], device="cpu").folder): change for change in changes}
     assert list(found.values()) == changes
@@ -136,7 +135,7 @@ def test_pruning_keeps_the_latest_and_the_best():
     for step in range(1, 9):
         runs.checkpoint_folder(run.folder, step).mkdir(parents=True)
         run.log("valid", step, bleu=30 - abs(step - 2))
-    run.prune(TrainingSettings(keep_checkpoints=3), steps=100)
+    run.prune_checkpoints(TrainingSettings(keep_checkpoints=3), steps=100)
     assert list(runs.checkpoints(run.folder)) == [2, 6, 7, 8]
 
 
@@ -150,7 +149,7 @@ def test_a_run_of_weeks_says_so_and_points_to_a_smaller_recipe(tiny, monkeypatch
     monkeypatch.setattr(reporting, "_SECONDS_BEFORE_ESTIMATE", 0)
     stop_after(1, tiny, overrides=["training.steps=1e13"], device="cpu")
     assert "weeks" in caplog.text
-    assert "nmt train multi30k" in caplog.text
+    assert "nmt.train('multi30k')" in caplog.text
 
 
 def test_a_run_that_ends_inside_its_warm_up_is_warned_of(cli, tiny):

@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 import torch
 
+from nmt.errors import NmtError
 from nmt.families.loading import open_model
 from nmt.store import runs
 from nmt.system import outputs
 from nmt.training.learner import Objective
-from nmt.training.running.start import train
+from nmt.training.running.train import train
 from tests.training.helpers import losses, stop_after, weights
 
 RUN = Path("runs/tiny")
@@ -137,7 +138,7 @@ def test_a_full_disk_loses_nothing(cli, tiny, monkeypatch):
 
 
 def test_a_second_process_on_the_run_is_turned_away(cli, tiny):
-    with outputs.locked(RUN / ".lock", ""):
+    with outputs.locked(RUN / ".lock", NmtError("busy")):
         assert "Another nmt is writing runs/tiny" in cli("train", tiny, status=1).err
 
 
@@ -200,7 +201,7 @@ def test_a_diverged_run_stops_and_can_be_rescued_from_its_checkpoints(cli, tiny,
         if fault == "loss":
             spoil(patch, lambda call: call > 3)
         else:
-            patch.setattr("nmt.training.loop.learning_rate", lambda step, *_: 1e30 if step > 4 else 0.01)
+            patch.setattr("nmt.training.trainer.learning_rate", lambda step, *_: 1e30 if step > 4 else 0.01)
         assert "no longer finite" in cli(*arguments, status=1).err
     assert list(runs.checkpoints(RUN)) == [3, 4]
     assert "skipped" not in cli(*arguments, "--set", "training.learning_rate=0.001").err

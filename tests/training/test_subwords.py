@@ -7,7 +7,7 @@ from nmt.corpus.prepared import PreparedData
 from nmt.recipe.settings import TrainingSettings
 from nmt.training.data.batches import Updates
 from nmt.training.data.subwords import Splitter
-from nmt.training.running.start import train
+from nmt.training.running.train import train
 from tests.training.helpers import stop_after, weights
 
 PIECES = ["<s>", "<", "s>", "a", "b", "ab", "ba", "aba", "abab", "c"]

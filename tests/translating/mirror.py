@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from nmt.engines.beams import Hypothesis
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.engines.helpers import LINES, model, translator
 
 LAYERS, HEADS = 2, 3
@@ -61,7 +61,7 @@ class Mirror:
 def vocabulary():
     """It has a piece for each character of ASCII and of German, and for no other."""
     alphabet = " ".join(string.ascii_letters + string.digits + string.punctuation + "äöüÄÖÜß°€")
-    return Vocabulary.learn([*LINES, "Der Frosch springt über drei stille Flüsse.", alphabet] * 3, 420)
+    return learn_vocabulary([*LINES, "Der Frosch springt über drei stille Flüsse.", alphabet] * 3, 420)
 
 
 def mirror(edit=str, head=(1, 2), late=False, known=None):

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt.engines.generator import Generator
-from nmt.engines.rules import Request
+from nmt.engines.rules import SearchRequest
 from nmt.engines.settings import SearchConfig
 from tests.engines.helpers import LINES, model, translator, vocabulary
 from tests.translating.mirror import mirror
@@ -91,7 +91,7 @@ def test_a_model_that_loses_nothing_has_nothing_taken_away(items):
 def test_a_tidy_sentence_without_problems_gets_exactly_the_search(babbler):
     found = [best(babbler, line, retry=False) for line in LINES]
     known = babbler.vocabulary
-    requests = [Request((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
+    requests = [SearchRequest((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
     searched = {
         request: ranked
         for batch in babbler._generator.search(requests, SearchConfig(3, 0.6))
@@ -104,7 +104,7 @@ def test_a_tidy_sentence_without_problems_gets_exactly_the_search(babbler):
 
 def test_allowing_the_unknown_piece_changes_only_the_translations_that_hold_it():
     known, outcomes = vocabulary(), set()
-    requests = [Request((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
+    requests = [SearchRequest((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
     for bias in (tenths / 10 for tenths in range(0, 80, 4)):
         decoder = Generator(translator(model(biases={known.unk: bias}))._engine, known)
         [banned], [allowed] = (

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nmt.markup.inline import Inline
 from nmt.markup.scanning import scan
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.engines.helpers import LINES
 from tests.translating.mirror import mirror
 
@@ -132,7 +132,7 @@ def test_a_model_that_garbles_one_stand_in_gets_another_for_that_sentence():
 
 
 def test_a_model_that_knows_placeholders_reads_those():
-    known = Vocabulary.learn([*LINES, "a %(name)s b %(c)s: x"] * 9, 330)
+    known = learn_vocabulary([*LINES, "a %(name)s b %(c)s: x"] * 9, 330)
     translator = mirror(lambda text: f"{text} %(user)s %", known=known)
     assert protected(translator, "{count} frog {a}").text == "{a} frog {count}"
     assert protected(translator, "{a}: {b}").text == "{a}: {b}"

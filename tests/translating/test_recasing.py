@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.translating.protecting.recasing import recased
-from nmt.vocabulary.learned import learn
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.translating.mirror import mirror
 
 TEXT = ["Ein Mann und ein Hund gehen auf der Straße. Der Mann sieht die NASA.", "Then I know it is in the river."]
@@ -13,7 +13,7 @@ TEXT = ["Ein Mann und ein Hund gehen auf der Straße. Der Mann sieht die NASA.",
 
 @pytest.fixture(scope="module")
 def known():
-    return learn(TEXT * 20, 500, False, ())
+    return learn_vocabulary(TEXT * 20, 500, False, ())
 
 
 @pytest.mark.parametrize("line", TEXT)

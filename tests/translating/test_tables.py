@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt import NmtError
+from nmt.cli.wording import WORDING
 from nmt.translating.tables import Glossary
 from tests.engines.helpers import LINES
 from tests.translating.mirror import mirror
@@ -100,8 +101,9 @@ def test_a_table_without_pairs_gets_a_warning(caplog):
 
 def test_the_way_out_of_an_ambiguous_table_works(cli):
     Path("terms.csv").write_text("a,b,c\nfrog,grenouille,Frosch\ngreen,vert,grün\n", "utf-8")
-    with pytest.raises(NmtError, match="nmt prepare FILE --dump"):
+    with pytest.raises(NmtError, match="as a dict") as refusal:
         mirror().translate(["frog"], glossary="terms.csv")
+    assert "nmt prepare FILE --dump" in WORDING.render(refusal.value.message)
     Path("pairs.jsonl").write_text(cli("prepare", "terms.csv", "--columns", "1,3", "--dump").out, "utf-8")
     assert mirror().translate(["frog"], glossary="pairs.jsonl") == ["Frosch"]
 

@@ -13,7 +13,7 @@ from nmt import NmtError, Translator
 from nmt.engines.generator import Generator
 from nmt.engines.pytorch import engine
 from nmt.model.arrays import load_network
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.engines.helpers import LINES, distributions, log_probs, model, translator, vocabulary
 
 EOS = vocabulary().eos
@@ -168,7 +168,7 @@ def test_an_ensemble_averages_probabilities():
 
 def test_an_ensemble_needs_one_vocabulary_and_one_direction():
     with pytest.raises(NmtError, match="different vocabularies"):
-        Translator([model(), replace(model(), vocabulary=Vocabulary.learn(LINES, 300))])
+        Translator([model(), replace(model(), vocabulary=learn_vocabulary(LINES, 300))])
     with pytest.raises(NmtError, match="different languages"):
         Translator([model(), replace(model(), metadata=replace(model().metadata, target_language="en"))])
 
@@ -213,7 +213,7 @@ def test_a_stream_answers_each_chunk_before_it_reads_the_next(shared):
         ({"beam": 0}, "`beam` is 0"),
         ({"beam": 2.5}, "Give a whole number"),
         ({"alpha": "1"}, "Give a number"),
-        ({"beam": 10**6}, "1000 or less"),
+        ({"beam": 10**6}, "at most 1,000"),
         ({"n_best": 4}, "Add `beam=4`"),
         ({"alpha": -1}, "`alpha` is -1"),
         ({"alpha": math.nan}, "`alpha` is nan"),

@@ -6,7 +6,8 @@ import pytest
 
 import nmt
 from nmt.families.loading import open_model
-from nmt.vocabulary.direction import Direction, matching, ordinary
+from nmt.text.languages import best_matches, short_codes
+from nmt.vocabulary.direction import Direction
 from tests.families.helpers import our_vocabulary
 from tests.families.pretrained import PROMPTS, write_t5
 
@@ -19,20 +20,20 @@ NLLB = "ace_Arab ace_Latn arb_Arab arz_Arab deu_Latn nno_Latn nob_Latn srp_Cyrl 
         **dict.fromkeys(["de", "DE", "ger", "de-AT", "German", "deu_Latn", "deu-latn"], "deu_Latn"),
         **dict.fromkeys(["zh", "zh-CN", "zh-Hans"], "zho_Hans"),
         **dict.fromkeys(["zh-TW", "zh_Hant"], "zho_Hant"),
-        **{"ar": "arb_Arab", "arz": "arz_Arab", "ms": "zsm_Latn", "no": "nob_Latn", "ace": "ace_Arab ace_Latn"},
+        **{"ar": "arb_Arab", "arz": "arz_Arab", "ms": "zsm_Latn", "no": "nob_Latn", "ace": "ace_Latn"},
         **{"fr": "", "sr": "srp_Cyrl", "sr-Latn": ""},
     }.items(),
 )
 def test_codes_in_any_spelling(wanted, found):
-    assert matching(wanted, NLLB) == found.split()
+    assert best_matches(wanted, NLLB) == found.split()
 
 
 def test_a_region_is_taken_where_the_model_has_it():
-    assert [matching(code, ["pt", "pt_BR"]) for code in ("pt", "pt-br", "pt-PT")] == [["pt"], ["pt_BR"], ["pt"]]
+    assert [best_matches(code, ["pt", "pt_BR"]) for code in ("pt", "pt-br", "pt-PT")] == [["pt"], ["pt_BR"], ["pt"]]
 
 
 def test_every_code_that_is_listed_finds_its_own():
-    assert [matching(code, NLLB) for code in ordinary(NLLB)] == [[code] for code in NLLB]
+    assert [best_matches(code, NLLB) for code in short_codes(NLLB)] == [[code] for code in NLLB]
 
 
 def test_a_model_of_one_pair_takes_that_pair_and_refuses_another():

@@ -10,7 +10,7 @@ import sentencepiece
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
 from nmt.errors import NmtError
-from nmt.vocabulary.marian import Marian
+from nmt.families.opus_mt import OpusMtVocabulary
 from tests.corpus.helpers import pairs, write
 
 ROWS = pairs(300)
@@ -35,7 +35,7 @@ def make(folder, separate):
         shuffled = random.Random(0).sample(sorted(listed | {">>deu<<"}), len(listed) + 1)
         table = {piece: number for number, piece in enumerate(["</s>", "<unk>", *shuffled, "<pad>"])}
         (folder / name).write_text(json.dumps(table))
-    return Marian.read(folder, pad=table["<pad>"], eos=0, bos=table["<pad>"])
+    return OpusMtVocabulary.read(folder, pad=table["<pad>"], eos=0, bos=table["<pad>"])
 
 
 @pytest.mark.slow  # importing transformers takes seconds
@@ -76,4 +76,4 @@ def test_a_bad_table_is_refused(tmp_path, table):
     make(tmp_path, separate=False)
     (tmp_path / "vocab.json").write_text(table)
     with pytest.raises(NmtError, match="cannot be read"):
-        Marian.read(tmp_path, pad=0, eos=0, bos=0)
+        OpusMtVocabulary.read(tmp_path, pad=0, eos=0, bos=0)

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.errors import NmtError
+from nmt.families.loading import load_vocabulary
 from nmt.text.normalizing import normalize
-from nmt.vocabulary import Vocabulary
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.corpus.helpers import pairs
 
 LINES = [line for pair in pairs(200) for line in pair] + ["Only once: Q, 7 and Ä?"]
@@ -12,7 +13,7 @@ LINES = [line for pair in pairs(200) for line in pair] + ["Only once: Q, 7 and �
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return Vocabulary.learn(LINES, 350)
+    return learn_vocabulary(LINES, 350)
 
 
 @given(text=st.text().filter(lambda text: "▁" not in text))
@@ -51,31 +52,31 @@ def test_blank_lists_every_piece_that_shows_nothing(vocabulary):
 
 
 def test_a_size_too_large_shrinks_and_one_too_small_names_the_least():
-    assert len(Vocabulary.learn(LINES, 30_000)) < 1000
+    assert len(learn_vocabulary(LINES, 30_000)) < 1000
     with pytest.raises(NmtError, match="vocab_size") as refusal:
-        Vocabulary.learn(LINES, 100)
+        learn_vocabulary(LINES, 100)
     least = int(str(refusal.value).split("vocab_size=")[1].split("`")[0])
-    assert len(Vocabulary.learn(LINES, least)) == least
+    assert len(learn_vocabulary(LINES, least)) == least
 
 
 def test_long_lines_are_learnt_from():
-    vocabulary = Vocabulary.learn(["Brücke " * 2000], 300)
+    vocabulary = learn_vocabulary(["Brücke " * 2000], 300)
     assert vocabulary.source_pieces(vocabulary.encode_source(["Brücke"])[0]) == ["▁Brücke"]
 
 
 def test_saving_keeps_the_digest_and_the_case(vocabulary, tmp_path):
-    lowercase = Vocabulary.learn(LINES, 350, lowercase=True)
+    lowercase = learn_vocabulary(LINES, 350, lowercase=True)
     lowercase.save(tmp_path)
-    loaded = Vocabulary.load(tmp_path)
+    loaded = load_vocabulary(tmp_path)
     assert loaded.decode(loaded.encode_source(["Die TÜR"])) == ["die tür"]
-    assert loaded.digest == lowercase.digest != vocabulary.digest == Vocabulary.learn(LINES, 350).digest
+    assert loaded.digest == lowercase.digest != vocabulary.digest == learn_vocabulary(LINES, 350).digest
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "another"])
 def test_a_damaged_or_exchanged_model_is_refused(vocabulary, tmp_path, damage):
-    Vocabulary.learn(LINES[:99], 350).save(tmp_path / "other")
+    learn_vocabulary(LINES[:99], 350).save(tmp_path / "other")
     vocabulary.save(tmp_path)
     other = (tmp_path / "other/sentencepiece.model").read_bytes()
     (tmp_path / "sentencepiece.model").write_bytes({"empty": b"", "cut": other[:999], "another": other}[damage])
     with pytest.raises(NmtError, match="cannot be read"):
-        Vocabulary.load(tmp_path)
+        load_vocabulary(tmp_path)

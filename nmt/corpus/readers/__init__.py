@@ -13,11 +13,24 @@ from nmt.corpus.readers.names import language_in_name, locale_in_path, suffix
 from nmt.corpus.readers.part import OtherLanguagesError, Part, Reader, Tags, Wanted, part_from_units
 from nmt.corpus.readers.recognition import left_out, reader_for, reader_for_lone_text
 from nmt.corpus.readers.sgml import sgml_segments
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Call, Hint, Message, MessageLike, NmtError, Topic
 from nmt.text.inputs import InputFile, open_inputs
 from nmt.text.languages import base_language, fits, has_region
 
-__all__ = ["Input", "Part", "Rows", "from_memory", "pair_batches", "read_pairs", "sgml_segments"]
+__all__ = [
+    "Input",
+    "Part",
+    "Rows",
+    "from_memory",
+    "pair_batches",
+    "read_pairs",
+    "sgml_segments",
+    "Call",
+    "Hint",
+    "Text",
+    "Topic",
+    "MessageLike",
+]
 
 log = logging.getLogger(__name__)
 
@@ -64,10 +77,11 @@ def read_pairs(
                 raise
             with suppress(OtherLanguagesError):  # if it fits what the user stated, an earlier member made the choice
                 _part(file, reader, sides.get(file, []), stated)
-                options = f"{named('source')} and {named('target')}"
+                options = Message(Argument("source"), " and ", Argument("target"))
                 raise NmtError(
-                    f"{file.archive.name} holds several pairs of languages: {file.name} is not from "
-                    f"{wanted.source} to {wanted.target}. Choose one with {options}."
+                    f"{file.archive.name} holds several pairs of languages: {file.name} is not from {wanted.source} "
+                    f"to {wanted.target}.",
+                    Message("Choose one with ", options, "."),
                 ) from error
             foreign[file] = error
             continue
@@ -78,10 +92,12 @@ def read_pairs(
     if unclear and not (parts or among_others):
         raise unclear[0]
     for problem in unclear:
-        log.warning(f"Left out: {problem}")
+        log.warning(Message("Left out: ", problem.message))
     _tell_foreign(foreign, parts)
     if not (parts or among_others):
-        raise NmtError(f"Found no pairs in {', '.join(map(str, paths))}. See docs/input-files.md for what can be read.")
+        raise NmtError(
+            f"Found no pairs in {', '.join(map(str, paths))}.", "See docs/input-files.md for what can be read."
+        )
     for part in parts:
         part.source, part.target = wanted.names()
     return parts
@@ -120,7 +136,7 @@ def _tell_foreign(foreign: dict[InputFile, OtherLanguagesError], parts: list[Par
 def _without_partner(file: InputFile) -> None:
     if not file.archive:
         raise NmtError(
-            f"{file.name} looks like text in one language. Give the file with its translations too, line for line. "
-            "If it is a table, name it .csv or .tsv."
+            f"{file.name} looks like text in one language.",
+            "Give the file with its translations too, line for line. If it is a table, name it .csv or .tsv.",
         )
     log.warning(f"{file.name} is left out: it holds no pairs, and no other file is aligned with it.")

@@ -79,7 +79,7 @@ def read_aligned(files: list[InputFile], wanted: Wanted) -> Part:
     first, second = files
     segmented = sgml.is_sgml(first.sample()), sgml.is_sgml(second.sample())
     if any(segmented) and not all(segmented):
-        raise NmtError(f"Only one of {first.name} and {second.name} is SGML. Give both sides in one format.")
+        raise NmtError(f"Only one of {first.name} and {second.name} is SGML.", "Give both sides in one format.")
     if all(segmented) and sgml.is_reference(first) and not sgml.is_reference(second):
         first, second = second, first
     tags = sides_in_names(first.name, second.name, wanted.given)

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from nmt.corpus.readers.names import pair_in_name
 from nmt.corpus.readers.part import Tags, Unit, Wanted, choose_languages
 from nmt.documents.parsing.states import doubt_under, is_state, is_unknown
-from nmt.errors import NmtError, named, on_command_line
+from nmt.errors import Argument, Message, NmtError
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language, full_tag, known_language, language_named
 from nmt.text.normalizing import normalize
@@ -61,8 +60,12 @@ def table_units(
     width, usual = (len(header), len(sample)) if header else Counter(map(len, reversed(sample))).most_common(1)[0]
     if delimited and (width == 1 or (2 * usual < len(sample) and not wanted.columns)):
         raise NmtError(
-            f"{file.name} has one column, or no steady number of them. Separate source and target with a tab, "
-            f"or name their columns with {named('columns')}."
+            Message(
+                f"{file.name} has one column, or no steady number of them. Separate source and target with a tab, or "
+                "name their columns with ",
+                Argument("columns"),
+                ".",
+            )
         )
     _tell_doubts(file, sample, layout, wanted)
     tell_unknown_states(file, sample[start:], layout, wanted)
@@ -157,7 +160,8 @@ def no_columns(name: str, row: Row, wanted: Wanted) -> ColumnsError:
     shown = ", ".join(f"{number} {cell[:30]!r}" for number, cell in enumerate(row[:12], 1))
     problem = f"has no columns {wanted.columns}" if wanted.columns else "does not say which two columns hold the text"
     return ColumnsError(
-        f"{name} {problem}. It has: {shown}. Name two by title or number, as in {named('columns', '1,2')}."
+        f"{name} {problem}. It has: {shown}.",
+        Message("Name two by title or number, as in ", Argument("columns", "1,2"), "."),
     )
 
 
@@ -188,8 +192,8 @@ def _tell_doubts(file: InputFile, sample: Sequence[Row], layout: Layout, wanted:
     row = f"{file.name}: the row {cells[0][:40]!r}, {cells[1][:40]!r}"
     if layout.header is None:
         if all(map(_is_short, cells)) and not wanted.lookup:
-            titles = shlex.quote(",".join(cells)) if on_command_line() else ",".join(cells)
-            file.warn(f"{row} is read as a pair. If it is the header, give {named('columns', titles)}.")
+            titles = ",".join(cells)
+            file.warn(Message(f"{row} is read as a pair. If it is the header, give ", Argument("columns", titles), "."))
         return
     familiar = {"en", *_stated_languages(file.name, wanted)}
     codes = all(len(cell) <= 3 and known_language(cell) not in {None, *familiar} for cell in cells)
@@ -254,7 +258,8 @@ def _chosen(wanted: Wanted) -> list[str]:
     words = [normalize(word).casefold() for word in (wanted.columns or "").split(",")]
     if len(words) != 2 or not all(words) or words[0] == words[1]:
         raise NmtError(
-            f"{named('columns')} is {wanted.columns!r}. Give two titles or numbers, as in {named('columns', '2,3')}."
+            Message(Argument("columns"), f" is {wanted.columns!r}."),
+            Message("Give two titles or numbers, as in ", Argument("columns", "2,3"), "."),
         )
     return words
 

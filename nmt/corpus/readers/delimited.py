@@ -101,6 +101,6 @@ def quoted_rows(file: InputFile, separator: str) -> Iterator[Row]:
     except csv.Error as error:
         csv.field_size_limit(usual)
         raise NmtError(
-            f"{file.name}, line {start}: a quote is not closed where its cell ends ({error}). "
-            'Put the whole cell in quotes, and write each quote inside it as "".'
+            f"{file.name}, line {start}: a quote is not closed where its cell ends ({error}).",
+            'Put the whole cell in quotes, and write each quote inside it as "".',
         ) from error

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from nmt.corpus.readers.names import pair_in_name
 from nmt.documents.parsing.states import DOUBTFUL
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language, fits, full_tag, has_region
 from nmt.text.lines import LONGEST_LINE, too_long
@@ -113,7 +113,11 @@ def part_from_units(file: InputFile, reader: Reader, wanted: Wanted) -> Part:
             )
         if not taken and any(skipped[reason] for reason in DOUBTFUL) and not wanted.lookup:
             file.warn(
-                f"{file.name} has only fuzzy or unconfirmed translations. {named('unconfirmed', True)} takes them."
+                Message(
+                    f"{file.name} has only fuzzy or unconfirmed translations. ",
+                    Argument("unconfirmed", True),
+                    " takes them.",
+                )
             )
 
     return Part(file.name, *settled.names(), lambda skipped: in_batches(pairs(skipped)))
@@ -168,7 +172,7 @@ def choose_languages(name: str, tags: Sequence[str], wanted: Wanted, original: s
             rest = [place for place in range(len(tags)) if place != taken]
             choices = {full_tag(tags[place]) for place in rest}
         if len(choices) != 1:
-            raise NmtError(f"{name} holds {_listed(tags)}. Choose two languages with {_options()}.")
+            raise NmtError(f"{name} holds {_listed(tags)}.", Message("Choose two languages with ", _options(), "."))
         return rest[0]
 
     _stand_ins(name, tags, wanted)  # refuses to guess among several regions
@@ -187,8 +191,8 @@ def choose_languages(name: str, tags: Sequence[str], wanted: Wanted, original: s
 def other_languages(name: str, tags: Iterable[str | None], wanted: Wanted) -> OtherLanguagesError:
     direction = " ".join(f"{word} {tag}" for word, tag in (("from", wanted.source), ("to", wanted.target)) if tag)
     return OtherLanguagesError(
-        f"{name} holds {_listed(tags)}, by its content or its name, but pairs {direction} are wanted. "
-        f"Check {_options()}, rename it, or leave it out."
+        f"{name} holds {_listed(tags)}, by its content or its name, but pairs {direction} are wanted.",
+        Message("Check ", _options(), ", rename it, or leave it out."),
     )
 
 
@@ -202,12 +206,14 @@ def warn_of_regions(file: InputFile, tags: Sequence[str], wanted: Wanted) -> Non
 def _stand_ins(name: str, tags: Sequence[str], wanted: Wanted) -> dict[str, str]:
     """For each region that the user chose and the file lacks, its one form of that language. Several are refused."""
     found = {}
-    for option, region in zip((named("source"), named("target")), wanted.given, strict=True):
+    for option, region in zip((Argument("source"), Argument("target")), wanted.given, strict=True):
         if region and has_region(region) and not any(fits(tag, region) for tag in tags):
             free = (tag for tag in tags if not any(fits(tag, other) for other in wanted.regions()))
             forms = list(dict.fromkeys(full_tag(tag) for tag in free if _same_language(tag, region)))
             if len(forms) > 1:
-                raise NmtError(f"{name} has no {region}, but {_listed(forms)}. Choose one of them with {option}.")
+                raise NmtError(
+                    f"{name} has no {region}, but {_listed(forms)}.", Message("Choose one of them with ", option, ".")
+                )
             if forms:
                 found[region] = forms[0]
     return found
@@ -239,8 +245,8 @@ def _other_region(tags: Tags, held: Sequence[str], wanted: Wanted) -> bool:
     return False
 
 
-def _options() -> str:
-    return f"{named('source')} and {named('target')}"
+def _options() -> Message:
+    return Message(Argument("source"), " and ", Argument("target"))
 
 
 def _listed(tags: Iterable[str | None]) -> str:

@@ -24,7 +24,7 @@ from nmt.corpus.readers.columns import (
 )
 from nmt.corpus.readers.part import OtherLanguagesError, Unit, Wanted
 from nmt.documents.parsing.states import is_state
-from nmt.errors import NmtError, import_extra, named
+from nmt.errors import Argument, Message, NmtError, import_extra
 from nmt.text import streams
 from nmt.text.inputs import SAMPLE, InputFile
 from nmt.text.lines import LONGEST_LINE, unify_line_ends
@@ -50,7 +50,7 @@ def read_parquet(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iter
             (unit[1] + unit[2]).encode()
         except UnicodeEncodeError as error:
             shown = error.object[max(0, error.start - 30) : error.start + 30].encode(errors="surrogateescape")
-            raise NmtError(f"{file.name} has binary text that is not UTF-8: {shown!r}. Convert it.") from None
+            raise NmtError(f"{file.name} has binary text that is not UTF-8: {shown!r}.", "Convert it.") from None
         yield unit
 
 
@@ -77,8 +77,12 @@ def _record_units(file: InputFile, records: Iterator[Any], wanted: Wanted, skipp
         if (wanted.columns or "").replace(" ", "") not in ("key,value", "value,key"):
             raise ColumnsError(
                 f"{file.name} does not say which two columns hold the text: it is one object, whose keys may be texts "
-                f"or only their names. If they are the source texts, give {named('columns', 'key,value')}. "
-                "Otherwise write one record for each pair."
+                "or only their names.",
+                Message(
+                    "If they are the source texts, give ",
+                    Argument("columns", "key,value"),
+                    ". Otherwise write one record for each pair.",
+                ),
             )
         yield from _record_units(file, ({"key": k, "value": v} for k, v in sample[0].items()), wanted, skipped)
         return
@@ -132,7 +136,11 @@ def _by_position(file: InputFile, keys: list[str], rows: list[Row], wanted: Want
     if not wanted.columns:
         layout.tags = familiar_language(keys[0], file.name, wanted), familiar_language(keys[1], file.name, wanted)
         if not (any(layout.tags) and (wanted.source or wanted.target)):
-            file.warn(f"{file.name}: {keys[0][:40]!r} is read as the source, being first. See {named('columns')}.")
+            file.warn(
+                Message(
+                    f"{file.name}: {keys[0][:40]!r} is read as the source, being first. See ", Argument("columns"), "."
+                )
+            )
     return layout
 
 
@@ -239,7 +247,9 @@ def _json_values(file: InputFile) -> Iterator[Any]:
                 fault = error
                 break
             except RecursionError:
-                raise NmtError(f"{file.name}: the JSON is nested too deeply. Write one flat record a line.") from None
+                raise NmtError(
+                    f"{file.name}: the JSON is nested too deeply.", "Write one flat record a line."
+                ) from None
             if not wrapped or (opened and isinstance(value, dict)):
                 yield value
         position = position if fault else len(text)
@@ -250,12 +260,14 @@ def _json_values(file: InputFile) -> Iterator[Any]:
         line, text, position = line + text.count("\n", 0, position), text[position:] + more, 0
     if fault and overlong and (fault.msg.startswith("Unterminated") or fault.pos > len(text) - 20):
         raise NmtError(
-            f"{file.name}: one JSON value is longer than {LONGEST_LINE:,} characters. Write one pair a line."
+            f"{file.name}: one JSON value is longer than {LONGEST_LINE:,} characters.", "Write one pair a line."
         )
     if fault:
-        raise NmtError(f"{file.name}, line {line + fault.lineno - 1} is not valid JSON ({fault.msg}). Mend it there.")
+        raise NmtError(
+            f"{file.name}, line {line + fault.lineno - 1} is not valid JSON ({fault.msg}).", "Mend it there."
+        )
     if opened:
-        raise NmtError(f"{file.name} ends before its array does. Get a whole copy.")
+        raise NmtError(f"{file.name} ends before its array does.", "Get a whole copy.")
 
 
 def _parquet_records(file: InputFile) -> Iterator[Any]:
@@ -273,4 +285,4 @@ def _parquet_records(file: InputFile) -> Iterator[Any]:
             streams.check_expansion(file.name, packed, unpacked)
             yield from batch.to_pylist()
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise NmtError(f"Cannot read {file.name} as Parquet ({error!s:.200}). Get a whole copy.") from error
+        raise NmtError(f"Cannot read {file.name} as Parquet ({error!s:.200}).", "Get a whole copy.") from error

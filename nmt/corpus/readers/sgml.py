@@ -54,7 +54,7 @@ def _keyed_segments(lines: Iterable[str], name: str) -> Iterator[tuple[tuple[str
         for tag in _TAG.finditer(line):
             kind = tag[1].lower()
             if (key is None) == (kind == "/seg"):
-                raise NmtError(f"{name}, line {number}: <seg> and </seg> do not match. Mend the line.")
+                raise NmtError(f"{name}, line {number}: <seg> and </seg> do not match.", "Mend the line.")
             if key is not None:
                 yield key, (text + line[start : tag.start()]).strip()
                 key = None
@@ -69,7 +69,7 @@ def _keyed_segments(lines: Iterable[str], name: str) -> Iterator[tuple[tuple[str
             if len(text) > LONGEST_LINE:
                 raise too_long(f"{name}, line {number}: a segment")
     if key is not None:
-        raise NmtError(f"{name} ends inside a segment. Get a whole copy.")
+        raise NmtError(f"{name} ends inside a segment.", "Get a whole copy.")
 
 
 def _attribute(attributes: str, name: str) -> str:
@@ -79,6 +79,6 @@ def _attribute(attributes: str, name: str) -> str:
 
 def _unmatched(key: tuple[str, str], file: InputFile, other: InputFile) -> NmtError:
     return NmtError(
-        f"Segment {key[1][:20]} of document {key[0][:100]!r} in {file.name} has no partner in {other.name}. "
-        "Give the source and the references of the same test set."
+        f"Segment {key[1][:20]} of document {key[0][:100]!r} in {file.name} has no partner in {other.name}.",
+        "Give the source and the references of the same test set.",
     )

@@ -20,7 +20,7 @@ def read_wmt_xml(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iter
             skipped["test suite"] += len(_segments(source))
             continue
         if len(references) > MOST_REFERENCES:
-            raise NmtError(f"{file.name} has a document with more than {MOST_REFERENCES} references. Keep fewer.")
+            raise NmtError(f"{file.name} has a document with more than {MOST_REFERENCES} references.", "Keep fewer.")
         originals = _segments(source)
         for reference in references or [document.makeelement("ref")]:
             tags, translations = (source.get("lang"), reference.get("lang")), dict(_segments(reference))

@@ -103,5 +103,5 @@ def _reading(file: InputFile) -> Iterator[None]:
             yield
     except Exception as error:  # openpyxl has no error of its own for damage
         raise NmtError(
-            f"Cannot read {file.name} as an Excel workbook ({error!s:.200}). Save it as .xlsx or CSV."
+            f"Cannot read {file.name} as an Excel workbook ({error!s:.200}).", "Save it as .xlsx or CSV."
         ) from error

@@ -17,7 +17,7 @@ _CREATION_DATE = re.compile(r'(?<=POT-Creation-Date:)[^"\\\n]*')
 
 
 @dataclass(frozen=True)
-class _Message:
+class _CatalogueEntry:
     key: tuple[str | None, str]  # These are its context and its original.
     plural: str
     is_translated: bool
@@ -44,8 +44,8 @@ def merge(new: Document, old: Document) -> str:
     (new_header, template, _), (header, existing, trailing) = _read(new), _read(old)
     template = [message for message in template if not message.is_obsolete]
     if not template and existing:
-        raise NmtError(f"{new.file.name} has no messages. Extract them again.")
-    unused: dict[tuple, deque[_Message]] = defaultdict(deque)
+        raise NmtError(f"{new.file.name} has no messages.", "Extract them again.")
+    unused: dict[tuple, deque[_CatalogueEntry]] = defaultdict(deque)
     for message in sorted(existing, key=lambda message: message.is_obsolete):
         unused[message.key].append(message)
     merged = [_updated(unused[each.key].popleft(), each) if unused[each.key] else each for each in template]
@@ -62,7 +62,7 @@ def merge(new: Document, old: Document) -> str:
     return end.join(end.join(block) + end for block in blocks)
 
 
-def _updated(old: _Message, new: _Message) -> _Message:
+def _updated(old: _CatalogueEntry, new: _CatalogueEntry) -> _CatalogueEntry:
     """The old message's translation, state and comments, with what the template now says about it."""
     if new.is_translated and not old.is_translated:
         return replace(new, comments=[*(line for line in old.by_people if line not in new.comments), *new.comments])
@@ -85,20 +85,20 @@ def _updated(old: _Message, new: _Message) -> _Message:
     return replace(new, comments=comments, translation=translation)
 
 
-def _dated(header: _Message, template: _Message) -> _Message:
+def _dated(header: _CatalogueEntry, template: _CatalogueEntry) -> _CatalogueEntry:
     date = _CREATION_DATE.search("\n".join(template.translation))
     if not date:
         return header
     return replace(header, translation=[_CREATION_DATE.sub(lambda _: date[0], line) for line in header.translation])
 
 
-def _as_obsolete(message: _Message) -> list[str]:
+def _as_obsolete(message: _CatalogueEntry) -> list[str]:
     previous = [f"#~{line[1:]}" for line in message.starting("#|")]
     body = [f"#~ {line}" for line in (*message.original, *message.translation)]
     return [*message.by_people, *message.starting("#,"), *previous, *body]
 
 
-def _read(document: Document) -> tuple[_Message | None, list[_Message], list[str]]:
+def _read(document: Document) -> tuple[_CatalogueEntry | None, list[_CatalogueEntry], list[str]]:
     """The header, the other messages, and the comments after the last. Obsolete ones are read without their marks."""
     marked = ["", *re.split(r"\r*\n" if "\n" in document.text else "\r", document.text)]
     rows = [_OBSOLETE.sub(lambda mark: "#|" if mark[1] else "", row) for row in marked]
@@ -125,11 +125,11 @@ def _read(document: Document) -> tuple[_Message | None, list[_Message], list[str
             entry = next(parsed)
             is_translated = bool(entry.msgstr or any(entry.msgstr_plural.values()))
             messages.append(
-                _Message((entry.msgctxt, entry.msgid), entry.msgid_plural, is_translated, is_obsolete, *parts)
+                _CatalogueEntry((entry.msgctxt, entry.msgid), entry.msgid_plural, is_translated, is_obsolete, *parts)
             )
         elif header is None and group[0].text == 'msgid ""' and not is_obsolete:
-            header = _Message((None, ""), "", True, False, *parts)
+            header = _CatalogueEntry((None, ""), "", True, False, *parts)
         else:
             is_translated = group[-1].text != 'msgstr ""'
-            messages.append(_Message((group[0].text, ""), "", is_translated, is_obsolete, *parts))
+            messages.append(_CatalogueEntry((group[0].text, ""), "", is_translated, is_obsolete, *parts))
     return header, messages, lines(position, len(text))

@@ -31,7 +31,7 @@ def merge(new: Document, old: Document) -> str:
     if not earlier and re.search(r"<(\w+:)?xliff\b", old.text):
         return new.text
     if not earlier or name_of(earlier[0]) != name_of(units[0]):
-        raise NmtError(f"{old.file.name} is not XLIFF of the same version. Name another place for the translation.")
+        raise NmtError(f"{old.file.name} is not XLIFF of the same version.", "Name another place for the translation.")
     for source, target in set(map(languages_of, earlier)):
         old.check_target(target if target != source else None)
 

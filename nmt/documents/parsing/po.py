@@ -35,8 +35,8 @@ def parse(file: InputFile, some: list[Statement]) -> Any:
             return polib.escape(spelt.decode(charset)) if spelt else found[0]
         except (ValueError, LookupError):
             raise NmtError(
-                f"{file.name}: the escapes {found[0][:40]} spell no text in its charset. "
-                "Correct `charset=` in its header."
+                f"{file.name}: the escapes {found[0][:40]} spell no text in its charset.",
+                "Correct `charset=` in its header.",
             ) from None
 
     charset = (file.declared or "CHARSET").replace("CHARSET", "utf-8")  # as a template has it

@@ -54,7 +54,7 @@ def parse(
         for event, element in parser.read_events():
             depth += 1 if event == "start" else -1
             if depth > DEEPEST:
-                raise NmtError(f"{name}, line {element.sourceline}: XML nests more than {DEEPEST} deep. Flatten it.")
+                raise NmtError(f"{name}, line {element.sourceline}: XML nests more than {DEEPEST} deep.", "Flatten it.")
             if unit is None and event == "start":
                 unit, size = element if name_of(element) in units else None, 0
                 if depth == 1 and (declared := element.getroottree().docinfo.internalDTD) and declared.entities():
@@ -68,7 +68,7 @@ def parse(
         _check(name, parser)
         if size > LARGEST_UNIT:
             if unit is not None or element is None or len(element.text or "") < LONGEST_LINE:
-                raise NmtError(f"{name}: one unit or tag is larger than {LARGEST_UNIT:,} bytes. Split the text up.")
+                raise NmtError(f"{name}: one unit or tag is larger than {LARGEST_UNIT:,} bytes.", "Split the text up.")
             size = 0  # text outside the units, such as the original document that Trados embeds
 
 
@@ -106,7 +106,9 @@ def _local(tag: object) -> str:
 
 
 def _entity(name: str, entity: str) -> NmtError:
-    return NmtError(f"{name} uses the XML entity {entity[:40]!r}, and entities are never expanded. Write out its text.")
+    return NmtError(
+        f"{name} uses the XML entity {entity[:40]!r}, and entities are never expanded.", "Write out its text."
+    )
 
 
 def _check(name: str, parser: Any) -> None:
@@ -116,7 +118,8 @@ def _check(name: str, parser: Any) -> None:
         if fault.level_name == "FATAL":
             raise BrokenXmlError(
                 f"{name}, line {fault.line}, column {fault.column}: the XML is broken or cut short "
-                f"({fault.message.strip():.100}). Mend it there, or export it again."
+                f"({fault.message.strip():.100}).",
+                "Mend it there, or export it again.",
             )
 
 

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from nmt.engines.beams import Beams, Candidates
-from nmt.engines.compiled.library import LANES, OWN, SOURCE, Team
+from nmt.engines.compiled.library import LANES, OWN, SOURCE, ThreadTeam
 from nmt.engines.compiled.program import Program, Programs
 from nmt.engines.compiled.workspace import Workspace
 from nmt.engines.engine import Allowed, Ids, Item, Result, Step
@@ -54,7 +54,7 @@ class CompiledEngine:
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
         workers = max(1, min(self._workers, len(batches)))
-        largest_team, teams = max(1, self._programs.step_bytes // _BYTES_PER_THREAD), list[Team]()
+        largest_team, teams = max(1, self._programs.step_bytes // _BYTES_PER_THREAD), list[ThreadTeam]()
 
         def in_workspace(batch: Item) -> Result:
             try:

@@ -34,7 +34,7 @@ class Operation(Structure):
     )
 
 
-class View(Structure):
+class CacheView(Structure):
     _fields_ = _fields("*cache capacity stride next *slots *first *count *record longest")
 
 
@@ -46,14 +46,14 @@ class Choice(Structure):
     )
 
 
-class Team(Structure):
+class ThreadTeam(Structure):
     _fields_ = _fields("size dismissed unclaimed unfinished *task *job alone_until")
 
 
 class Workload(Structure):
     _fields_ = _fields(
         "rows *ids *positions *sentences views choice block *buffers *scratch *team start end operation",
-        views=View * 2,
+        views=CacheView * 2,
         choice=Choice,
     )
 
@@ -71,7 +71,7 @@ def chosen_level() -> str | None:
     """The fastest level, or none faster than `NMT_CPU` names."""
     ceiling = os.environ.get("NMT_CPU", "").lower() or list(LEVELS)[-1]
     if ceiling not in LEVELS:
-        raise NmtError(f"NMT_CPU is {ceiling}, which is no level of this processor. Use {' or '.join(LEVELS)}.")
+        raise NmtError(f"NMT_CPU is {ceiling}, which is no level of this processor.", f"Use {' or '.join(LEVELS)}.")
     allowed = list(LEVELS)[: list(LEVELS).index(ceiling) + 1]
     return next((level for level in reversed(available()) if level in allowed), None)
 

@@ -85,7 +85,7 @@ def _orders(config: ModelConfig) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         "expand.weight": [in_order(config.d_ff)] * (1 + config.gated),
     }
     orders = {}
-    for name, size in sorted(config.weights.items(), key=lambda item: -math.prod(item[1])):
+    for name, size in sorted(config.weight_shapes.items(), key=lambda item: -math.prod(item[1])):
         if len(size) == 2 and name != "embeddings.positions" and "relative" not in name:
             parts = stacks.get(".".join(name.split(".")[-2:]), [in_order(size[0])])
             starts = np.cumsum([0, *(part.max() + 1 for part in parts[:-1])])

@@ -32,9 +32,9 @@ class Programs:
     """Everything that is run on one model, or on an ensemble, whose members take turns with the buffers."""
 
     def __init__(self, models: Sequence[TrainedModel], core: ctypes.CDLL) -> None:
-        networks: list[Network] = []
+        networks: list[NetworkProgram] = []
         for model in models:
-            networks.append(Network(model, core, sum(network.config.decoder_layers for network in networks)))
+            networks.append(NetworkProgram(model, core, sum(network.config.decoder_layers for network in networks)))
         logits, columns = [], padded(models[0].config.vocab_size)
         for network in networks:
             logits += network.decoder + network.output
@@ -52,7 +52,7 @@ class Programs:
         self.step_bytes = sum(spec["weights"].size for spec in logits if spec["kind"] == Kind.PRODUCT)
 
 
-class Network:
+class NetworkProgram:
     """One model's operations. Its keys and values take the caches' layers from `first_layer` on."""
 
     def __init__(self, model: TrainedModel, core: ctypes.CDLL, first_layer: int) -> None:

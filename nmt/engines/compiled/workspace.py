@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from nmt.engines.compiled.library import GROUP, LANES, OWN, QUANTIZED_BYTES, SOURCE, Team, Workload, aligned
+from nmt.engines.compiled.library import GROUP, LANES, OWN, QUANTIZED_BYTES, SOURCE, ThreadTeam, Workload, aligned
 from nmt.engines.compiled.program import BUFFERS, Program
 from nmt.engines.threads import lent, stop_if_abandoned
 
@@ -19,7 +19,7 @@ class Workspace:
     """It only grows, and serves batch after batch, because fresh memory is slow to touch."""
 
     def __init__(self, core: ctypes.CDLL, layers: int, slot_words: int) -> None:
-        self._core, self._team = core, Team(size=1)
+        self._core, self._team = core, ThreadTeam(size=1)
         self._buffers = np.zeros((len(BUFFERS), 2), np.int64)  # an address and a stride for each
         self.batch = Workload(block=_BLOCK, buffers=self._buffers.ctypes.data, team=ctypes.addressof(self._team))
         self.views, self.choice = [self.batch.views[OWN], self.batch.views[SOURCE]], self.batch.choice
@@ -63,9 +63,9 @@ class Workspace:
             stop_if_abandoned()
 
     @contextmanager
-    def shared_among(self, threads: int) -> Iterator[Team]:
+    def shared_among(self, threads: int) -> Iterator[ThreadTeam]:
         """Within this, so many threads work on each product, the caller among them. More may join the team."""
-        team = self._team = Team(size=threads)
+        team = self._team = ThreadTeam(size=threads)
         self.batch.team = ctypes.addressof(team)
         helping = partial(self._core.nmt_help, ctypes.byref(team))
         with lent(threads - 1, helping, partial(setattr, team, "dismissed", True), daemon=True):

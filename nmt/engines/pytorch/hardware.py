@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.system.cores import usable_cores
 
 
@@ -22,7 +22,8 @@ def choose_device(name: str = "auto") -> torch.device:
     wanted = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
     if wanted not in present:
         raise NmtError(
-            f"{named('device', name)}: torch {torch.__version__} finds no such device. Use {' or '.join(present)}."
+            Message(Argument("device", name), f": torch {torch.__version__} finds no such device."),
+            f"Use {' or '.join(present)}.",
         )
     return torch.device(wanted)
 

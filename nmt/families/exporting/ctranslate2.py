@@ -1,28 +1,32 @@
-"""Write a model in CTranslate2's format."""
+"""Writing a model in CTranslate2's format."""
 
 import logging
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from nmt.errors import NmtError, import_extra
-from nmt.families import weight_names as layout
-from nmt.families.exporting.folder import export_folder
+from nmt.families.exporting.folder import write_export_record
+from nmt.families.weight_names import NameTable, WeightNames, to_their_layout
+from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
 from nmt.store.positions import position_table
 
 log = logging.getLogger(__name__)
 
+_IMPOSSIBLE = -1e4  # This logit gives a piece no probability at all, and is still finite in float16.
 
-def export(model: TrainedModel, out: Path) -> None:
+
+def export(model: TrainedModel, folder: Path) -> None:
     """Write float32 weights, which CTranslate2 can quantise as it loads them, and the SentencePiece model."""
-    vocabulary, config = model.vocabulary, model.config
+    config = model.config
+    # Only the attention with relative positions in CTranslate2 takes heads of another width.
     if config.positions != "relative" and not config.heads * config.d_k == config.heads * config.d_v == config.d_model:
         raise NmtError(
             f"CTranslate2 cannot express this model: its heads have d_k = {config.d_k} and d_v = {config.d_v}, "
-            f"and both must be d_model / heads = {config.d_model / config.heads:g}. Run it with `nmt translate`."
+            f"and both must be d_model / heads = {config.d_model / config.heads:g}.",
+            "Translate with nmt itself.",
         )
     specs = import_extra("ctranslate2.specs", "ctranslate2", "Exporting to CTranslate2")
     spec = specs.TransformerSpec.from_config(
@@ -34,53 +38,104 @@ def export(model: TrainedModel, out: Path) -> None:
         rms_norm=config.norm_kind == "rms",
         relative_attention_bias=config.positions == "relative",
     )
-    _fill(spec, model)
-
-    targets = _distinct(vocabulary.target_pieces(range(config.vocab_size)), vocabulary.unk)
-    sources = _distinct(vocabulary.source_pieces(range(config.source_vocab_size or config.vocab_size)), vocabulary.unk)
-    spec.register_source_vocabulary(sources)
-    spec.register_target_vocabulary(targets)
-    spec.config.unk_token, spec.config.eos_token = targets[vocabulary.unk], targets[vocabulary.eos]
-    spec.config.bos_token = spec.config.decoder_start_token = targets[vocabulary.bos]
-    spec.config.add_source_eos, spec.config.layer_norm_epsilon = True, config.norm_epsilon
+    _set_weights(spec, model)
+    _set_output(spec.decoder, model)
+    for stack in (spec.encoder, spec.decoder):
+        _set_positions_and_scales(stack, model)
+    _set_vocabulary(spec, model)
+    spec.config.layer_norm_epsilon = config.norm_epsilon
     spec.validate()
-    spec.optimize()  # stores the tied matrix once
-    with export_folder(out, model) as folder:
-        spec.save(str(folder))
-    if vocabulary.lowercase:
+    spec.optimize()  # This stores the tied matrix once.
+
+    folder.mkdir(parents=True, exist_ok=True)
+    model.vocabulary.write_files(folder)
+    spec.save(str(folder))
+    write_export_record(folder, model)
+    if model.vocabulary.lowercase:
         log.warning("This model knows only lower case: lowercase the text before SentencePiece encodes it.")
 
 
-def _fill(spec: Any, model: TrainedModel) -> None:
-    config = model.config
-    for name, tensor in layout.split(model.weights, config, "ctranslate2").items():
-        *path, leaf = name.split(".")
-        setattr(reduce(_step, path, spec), leaf, tensor)
-    embeddings, projection = spec.decoder.embeddings, spec.decoder.projection
+def _weight_names(config: ModelConfig) -> WeightNames:
+    """Each name is a path of attributes and indices into CTranslate2's specification of a model."""
+    outside_layers = {
+        "embeddings.weight": "decoder.embeddings.weight",
+        "embeddings.source_weight": "encoder.embeddings.0.weight",
+        "embeddings.positions": "decoder.position_encodings.encodings",
+        "output": "decoder.projection",
+        "encoder_norm": "encoder.layer_norm",
+        "decoder_norm": "decoder.layer_norm",
+        "encoder_relative.weight": "encoder.layer.0.self_attention.relative_attention_bias",
+        "decoder_relative.weight": "decoder.layer.0.self_attention.relative_attention_bias",
+    }
+    layer: NameTable = {
+        "self_attention.project": "self_attention.linear.0",
+        "self_attention.output": "self_attention.linear.1",
+        "self_residual.norm": "self_attention.layer_norm",
+        "source_attention.query": "attention.linear.0",
+        "source_attention.key_value": "attention.linear.1",
+        "source_attention.output": "attention.linear.2",
+        "source_residual.norm": "attention.layer_norm",
+        "feed_forward.expand": ["ffn.linear_0", "ffn.linear_0_noact"] if config.gated else "ffn.linear_0",
+        "feed_forward.contract": "ffn.linear_1",
+        "feed_forward_residual.norm": "ffn.layer_norm",
+    }
+    return WeightNames(outside_layers, "{stack}.layer.{layer}", layer, layer)
+
+
+def _set_weights(spec: Any, model: TrainedModel) -> None:
+    for name, tensor in to_their_layout(model.weights, _weight_names(model.config)).items():
+        *path, attribute = name.split(".")
+        if path[-1] == "layer_norm":
+            attribute = {"weight": "gamma", "bias": "beta"}[attribute]
+        module = spec
+        for key in path:
+            module = module[int(key)] if key.isdecimal() else getattr(module, key)
+        setattr(module, attribute, tensor)
+    if not model.config.source_vocab_size:
+        spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight
+
+
+def _set_output(decoder: Any, model: TrainedModel) -> None:
+    config, projection = model.config, decoder.projection
     if config.tied:
-        projection.weight = embeddings.weight
-    if not config.source_vocab_size:
-        spec.encoder.embeddings[0].weight = embeddings.weight
-    if absent := list(model.vocabulary.absent):
+        projection.weight = decoder.embeddings.weight
+    if model.vocabulary.absent:
         projection.bias = projection.bias.copy() if config.output_bias else np.zeros(config.vocab_size, np.float32)
-        projection.bias[absent] = -1e4  # no chance at all, and finite in float16
+        projection.bias[list(model.vocabulary.absent)] = _IMPOSSIBLE
     if config.output_scale != 1:
-        spec.decoder.scale_outputs = config.output_scale
-    for stack in (spec.encoder, spec.decoder):
-        stack.scale_embeddings = config.scale_embeddings
-        if config.positions != "relative":  # CTranslate2's own sinusoids have other frequencies and start at position 1
-            stack.position_encodings.encodings = position_table(config, model.weights)
-        for layer in stack.layer if config.positions == "relative" else ():
+        decoder.scale_outputs = config.output_scale
+
+
+def _set_positions_and_scales(stack: Any, model: TrainedModel) -> None:
+    config = model.config
+    stack.scale_embeddings = config.scale_embeddings
+    if config.positions == "relative":
+        for layer in stack.layer:
             layer.self_attention.relative_attention_bias = stack.layer[0].self_attention.relative_attention_bias
             layer.self_attention.relative_attention_max_distance = np.int32(config.relative_distance)
-        for layer in () if config.scale_attention else stack.layer:
-            layer.self_attention.queries_scale = getattr(layer, "attention", layer.self_attention).queries_scale = 1.0
+    else:  # CTranslate2's own sinusoids have other frequencies, and start at position 1.
+        stack.position_encodings.encodings = position_table(config, model.weights)
+    if not config.scale_attention:
+        for layer in stack.layer:
+            layer.self_attention.queries_scale = 1.0
+            if hasattr(layer, "attention"):  # Only the decoder attends to the source.
+                layer.attention.queries_scale = 1.0
 
 
-def _step(spec: Any, key: str) -> Any:
-    return spec[int(key)] if key.isdecimal() else getattr(spec, key)
+def _set_vocabulary(spec: Any, model: TrainedModel) -> None:
+    vocabulary, config = model.vocabulary, model.config
+    sources = _distinct(vocabulary.source_pieces(range(config.source_vocab_size or config.vocab_size)), vocabulary.unk)
+    targets = _distinct(vocabulary.target_pieces(range(config.vocab_size)), vocabulary.unk)
+    spec.register_source_vocabulary(sources)
+    spec.register_target_vocabulary(targets)
+    spec.config.unk_token = targets[vocabulary.unk]
+    spec.config.eos_token = targets[vocabulary.eos]
+    spec.config.bos_token = spec.config.decoder_start_token = targets[vocabulary.bos]
+    spec.config.add_source_eos = True
 
 
 def _distinct(pieces: list[str], unk: int) -> list[str]:
-    """CTranslate2 knows pieces by name. Ids that an imported table skips all read as unknown, so number them."""
-    return [f"<unused {n}>" if piece == "<unk>" and n != unk else piece for n, piece in enumerate(pieces)]
+    """CTranslate2 knows pieces by their names. The ids that a table skips all read as `<unk>`, so they are numbered."""
+    return [
+        f"<unused {number}>" if piece == "<unk>" and number != unk else piece for number, piece in enumerate(pieces)
+    ]

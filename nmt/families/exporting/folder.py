@@ -1,38 +1,30 @@
-"""The folder that an export fills."""
+"""The record that an export gets, for what the other tool's format has no place for."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from dataclasses import asdict
 from pathlib import Path
+from typing import TypedDict
 
-from nmt.store.models import METADATA_FIELDS, ModelMetadata, TrainedModel
-from nmt.system.claims import claim_folder
+from nmt.store.models import ModelMetadata, TrainedModel
+from nmt.system.checks import check
 from nmt.system.records import read_record, write_record
-from nmt.vocabulary import VOCABULARY_RECORD
 
 FORMAT_VERSION = 1
-RECORD = "nmt-export.json"
-_FIELDS = {"files": list[str], "about": METADATA_FIELDS}
+EXPORT_RECORD = "nmt-export.json"
 
 
-def claim_export(out: Path, model: str | Path | None) -> AbstractContextManager[Path]:
-    return claim_folder(out, [model], RECORD, FORMAT_VERSION)
+class _ExportRecord(TypedDict):
+    files: list[str]
+    about: ModelMetadata
 
 
-@contextmanager
-def export_folder(folder: Path, model: TrainedModel) -> Iterator[Path]:
-    """Start a folder with the files of the model's vocabulary, and end it with our record."""
-    model.vocabulary.save(folder)
-    (folder / VOCABULARY_RECORD).unlink()  # only nmt reads it
-    yield folder
+def write_export_record(folder: Path, model: TrainedModel) -> None:
+    """Write it last, since it lists the other files."""
     files = sorted(path.name for path in folder.iterdir())
-    write_record(
-        folder / RECORD, FORMAT_VERSION, {"files": files, "about": replace(model.metadata, licence=None).record}
-    )
+    write_record(folder / EXPORT_RECORD, FORMAT_VERSION, {"files": files, "about": asdict(model.metadata)})
 
 
 def exported_metadata(folder: Path) -> ModelMetadata | None:
-    """What an export of ours noted about its model, for which the other format has no place."""
-    if not (folder / RECORD).is_file():
+    """What an export of ours noted about its model, or None if the folder is no such export."""
+    if not (folder / EXPORT_RECORD).is_file():
         return None
-    return ModelMetadata.read(read_record(folder / RECORD, FORMAT_VERSION, _FIELDS)["about"], folder / RECORD)
+    return check(read_record(folder / EXPORT_RECORD, FORMAT_VERSION, _ExportRecord)["about"], ModelMetadata)

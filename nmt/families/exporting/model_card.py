@@ -5,7 +5,7 @@ from pathlib import Path
 import yaml
 
 from nmt import __version__
-from nmt.families import weight_names as layout
+from nmt.families import get_family
 from nmt.store import runs
 from nmt.store.models import TrainedModel
 from nmt.text.languages import base_language
@@ -27,7 +27,11 @@ def model_card(model: TrainedModel) -> str:
     """Markdown: what the model is and how to use it, with the scores and the recipe if it comes from a run."""
     config, metadata = model.config, model.metadata
     languages = [tag for tag in (metadata.source_language, metadata.target_language) if tag]
-    header = {"library_name": "transformers", "pipeline_tag": "translation", "tags": ["translation", layout.of(config)]}
+    header = {
+        "library_name": "transformers",
+        "pipeline_tag": "translation",
+        "tags": ["translation", get_family(config.family).model_type],
+    }
     if languages:
         header["language"] = [base_language(tag) for tag in languages]
     if metadata.licence:
@@ -54,7 +58,7 @@ def _languages_note(model: TrainedModel) -> str:
         return "\n\nSet the tokenizer's `src_lang`, and give `generate` the target's tag as `forced_bos_token_id`."
     if not vocabulary.targets:
         return ""
-    direction = Direction(vocabulary, usual=model.metadata.languages)
+    direction = Direction(vocabulary, default=model.metadata.languages)
     any_pair = vocabulary.pairs[0] if vocabulary.pairs else (None, vocabulary.targets[0])
     language_tokens = direction.language_tokens() if direction.target else vocabulary.language_tokens(*any_pair)
     prompt = "".join(vocabulary.source_pieces(language_tokens.source_prefix)).replace("▁", " ").strip()

@@ -20,13 +20,34 @@ WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.b
 _SHARD = re.compile(r"\w[\w.-]{0,200}")
 _REMEDY = "Copy or download it again (in a clone, `git lfs pull`)."
 
+OUTPUT_MATRIX = "lm_head.weight"
+
+# Each of our activations, with its names in `config.json`. An export writes the first.
+_ACTIVATIONS = {
+    "relu": ["relu"],
+    "swish": ["swish", "silu"],
+    "gelu": ["gelu"],
+    "gelu_tanh": ["gelu_new", "gelu_pytorch_tanh"],
+}
+
+
+def activation_from_hf(name: str) -> str:
+    for ours, theirs in _ACTIVATIONS.items():
+        if name in theirs:
+            return ours
+    raise ValueError(f"its activation is {name!r}, not ReLU, swish or GELU")
+
+
+def activation_to_hf(name: str) -> str:
+    return _ACTIVATIONS[name][0]
+
 
 def read_json(path: Path) -> dict[str, Any]:
     """A file that is not there says nothing."""
     try:
         return {**json.loads(path.read_bytes())} if path.exists() else {}
     except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise NmtError(f"{path} is damaged ({error}). Copy or download it again.") from error
+        raise NmtError(f"{path} is damaged ({error}).", "Copy or download it again.") from error
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -40,21 +61,21 @@ def weight_files(folder: Path) -> list[Path]:
         return [first] if first else []
     shards = read_json(first).get("weight_map")
     if not isinstance(shards, dict) or not all(isinstance(n, str) and _SHARD.fullmatch(n) for n in shards.values()):
-        raise NmtError(f"{first} does not list files of weights in its own folder. {_REMEDY}")
+        raise NmtError(f"{first} does not list files of weights in its own folder.", _REMEDY)
     return [folder / name for name in sorted(set(shards.values()))]
 
 
 def open_tensors(folder: Path) -> Tensors:
     if not (shards := [_open(path) for path in weight_files(folder)]):
-        raise NmtError(f"{folder} has neither {WEIGHTS[0]} nor {WEIGHTS[2]}. Copy or download the weights too.")
+        raise NmtError(f"{folder} has neither {WEIGHTS[0]} nor {WEIGHTS[2]}.", "Copy or download the weights too.")
     homes = {name: shard for shard in shards for name in shard}
-    sizes = {name: shard.sizes[name] for name, shard in homes.items()}
-    return Tensors(sizes, lambda name: homes[name][name], " ".join(shard.stamp for shard in shards))
+    shapes = {name: shard.shapes[name] for name, shard in homes.items()}
+    return Tensors(shapes, lambda name: homes[name][name], " ".join(shard.stamp for shard in shards))
 
 
 def _open(path: Path) -> Tensors:
     if not path.is_file():
-        raise NmtError(f"{path} is missing, and holds some of the weights. {_REMEDY}")
+        raise NmtError(f"{path} is missing, and holds some of the weights.", _REMEDY)
     if path.suffix == ".safetensors":
         return read_tensors(path, remedy=_REMEDY)
     converted = cache_folder() / "converted" / f"{hashlib.sha256(ascii(stamp(path)).encode()).hexdigest()}.safetensors"
@@ -72,7 +93,7 @@ def _convert(pickle: Path, out: Path) -> None:
         pickled = torch.load(pickle, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(pickle))
         first = {(tensor.data_ptr(), tensor.shape): name for name, tensor in reversed(pickled.items())}
     except Exception as error:  # a damaged pickle can raise anything
-        raise NmtError(f"{pickle} is damaged, or holds more than tensors. {_REMEDY}") from error
+        raise NmtError(f"{pickle} is damaged, or holds more than tensors.", _REMEDY) from error
     with writing(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent) as scratch:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nmt.corpus.parts import NamedPart
 from nmt.errors import NmtError
-from nmt.recipe.settings import TrainingSettings, read_weights
+from nmt.recipe.settings import TrainingSettings, parse_weights
 
 
 class Mixture:
@@ -20,7 +20,7 @@ class Mixture:
             [sum(len(each.rows) for each in parts if each.origin.direction == part.origin.direction) for part in parts]
         )
         lift = (of_direction.max() / of_direction) ** (1 - 1 / settings.language_temperature)
-        shares = sizes * lift * _weights(parts, read_weights(settings.weights or ""))
+        shares = sizes * lift * _weights(parts, parse_weights(settings.weights or ""))
         wanted = np.rint(shares / shares.sum() * sizes.sum()).astype(int)
         self.counts: list[int] = np.maximum(wanted, shares > 0).tolist()
 
@@ -59,5 +59,5 @@ def _weights(parts: list[NamedPart], given: dict[str, float]) -> np.ndarray:
         raise NmtError(f"training.weights names {unknown[0]}, which the data lacks. It has: {', '.join(known)}.")
     weights = np.array([np.prod([given.get(name, 1.0) for name in own]) for own in names])
     if not weights.any():
-        raise NmtError("training.weights leaves nothing to train on. Give a part a weight above 0.")
+        raise NmtError("training.weights leaves nothing to train on.", "Give a part a weight above 0.")
     return weights

@@ -1,1 +1,1 @@
-"""Managing a run. `start` begins or resumes it, each process is a `member`, and one of them is the `leader`."""
+"""From the arguments of `train` to a `Trainer` at work: the recipe, the data, the folder and the time budget."""

@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 
 
 @contextmanager
-def making_room(threads: int) -> Iterator[None]:
+def yielding_cores(threads: int) -> Iterator[None]:
     """Within this, torch's `threads` sleep between operations whenever other programs leave them too few cores."""
     with ExitStack() as stack:
         if threads > 1 and sys.platform == "linux" and hasattr(ctypes.CDLL(None), "GOMP_parallel"):

@@ -1,4 +1,4 @@
-"""What the user asks for, checked and settled: which data, which folder, which recipe."""
+"""The arguments of `train`, checked and resolved into a recipe, the data and a folder."""
 
 import logging
 from collections.abc import Sequence
@@ -8,126 +8,175 @@ from pathlib import Path
 import torch
 
 from nmt.corpus.prepared import PreparedData, data_of
-from nmt.errors import NmtError, import_extra, named
+from nmt.errors import Argument, Call, Message, NmtError, import_extra
 from nmt.families.loading import open_model
-from nmt.recipe import Recipe, find_recipe, load_recipe, override
-from nmt.recipe.reading import keys_given
+from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe
+from nmt.recipe.settings import DataSettings, Recipe, TrainingSettings
 from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.training.data.mixing import Mixture
+from nmt.training.distributed import ProcessGroup
 from nmt.training.execution import check_memory, choose_dtype
-from nmt.training.running.budget import Budget, seconds_per_update
-from nmt.training.running.run import Run
-from nmt.training.team import Team
+from nmt.training.run import Run
+from nmt.training.running.budget import TimeBudget
+from nmt.training.running.planning import seconds_per_update
 
 log = logging.getLogger(__name__)
 
-Place = str | Path | None
+PathOrName = str | Path | None
 
 
 class TrainingRequest:
+    """Making one refuses whatever can be refused without looking at the run's folder or at the device."""
+
     def __init__(
-        self, name: Place, data: Place, out: Place, overrides: Sequence[str], start_from: Place, minutes: float | None
+        self,
+        name: PathOrName,
+        data: PathOrName,
+        out: PathOrName,
+        overrides: Sequence[str],
+        start_from: PathOrName,
+        minutes: float | None,
     ) -> None:
-        overrides = [*overrides, *([f"training.start_from={start_from}"] if start_from else [])]
-        self.budget = Budget(minutes, name is not None, overrides)
-        if name is None and not (data and self.budget.label):
-            raise NmtError(f"Give a recipe, such as `demo`, or {named('data', 'DIR')} and {named('minutes', 10)}.")
-        if name is not None and runs.is_run(Path(name)):
-            name = Path(name, runs.RECIPE)
-        path = None if name is None else find_recipe(name)
-        own_run = path.parent if path and path.name == runs.RECIPE and runs.is_run(path.parent) else None
-        if own_run:
-            self.recipe = runs.read_recipe(own_run, overrides)
+        if start_from:
+            overrides = [*overrides, f"training.start_from={start_from}"]
+        self.budget = TimeBudget(minutes, has_recipe=name is not None, overrides=overrides)
+        if name is None and not (data and minutes):
+            without = Message(Argument("data", "DIR"), " and ", Argument("minutes", 10))
+            raise NmtError("There is nothing to train.", Message("Give a recipe, such as `demo`, or ", without, "."))
+
+        path = _find_recipe_file(name)
+        # A run's own `recipe.yaml` stands for that run, with its data and its folder.
+        named_run = path.parent if path and path.name == runs.RECIPE and runs.is_run(path.parent) else None
+        if named_run:
+            self.recipe = runs.read_recipe(named_run, overrides)
+        elif path:
+            self.recipe = load_recipe(path, overrides)
         else:
-            self.recipe = load_recipe(path, overrides) if path else override(Recipe(), overrides)
-        self._given = keys_given(None if own_run else path, overrides)  # a run's own recipe lists every key
+            self.recipe = apply_overrides(Recipe(), overrides)
+        self._keys_given = keys_given(None if named_run else path, overrides)  # A run's own recipe lists every key.
         if self.recipe.training.tensorboard:
             import_extra("tensorboard", "tensorboard", "training.tensorboard")
 
         if data:
             self.data = PreparedData.open(data)
-        elif own_run:
-            self.data = data_of(own_run)
-        elif (usual := self.recipe.data_folder) is None:
-            raise NmtError(f"{path} names no data. Give {named('data', 'DIR')}, or set data.corpus or data.folder.")
-        elif self.recipe.data.corpus and not usual.exists():
-            raise NmtError(f"{usual} does not exist yet. Make it with `nmt prepare {name}`, or give {named('data')}.")
+        elif named_run:
+            self.data = data_of(named_run)
         else:
-            self.data = PreparedData.open(usual)
+            self.data = self._open_data_of_recipe(name, path)
+        self._check_data_settings()
+        self._is_data_of_recipe = self.data.folder.resolve() == (self.recipe.data_folder or Path()).resolve()
+        self.run = Run(Path(out or named_run or self._default_folder(path, start_from, minutes)))
 
-        if self.recipe.data.lowercase and not self.data.vocabulary.lowercase:
-            raise NmtError(
-                f"data.lowercase is true, but {self.data.folder} keeps its capitals. "
-                f"Prepare it with {named('lowercase', True)} and a new {named('out')}, and train on that."
-            )
-        size = len(self.data.vocabulary)
-        if "data.vocab_size" in self._given and self.recipe.data.vocab_size not in (None, size):
-            log.info("data.vocab_size only applies to `nmt prepare`. The model gets the data's %d pieces.", size)
-
-        self._usual_data = self.data.folder.resolve() == (self.recipe.data_folder or Path()).resolve()
-        data_name = None if self._usual_data else self.data.folder.resolve().name
-        words = filter(None, [path.stem if path else None, data_name, "adapted" * bool(start_from), self.budget.label])
-        self.run = Run(Path(out or own_run or runs.RUNS / "-".join(words)))
-
-    def settle(self, device: torch.device, team: Team) -> Recipe:
+    def resolve_recipe(self, device: torch.device, group: ProcessGroup) -> Recipe:
         """The recipe as the run will follow it, with nothing left to choose."""
-        recipe, saved = self.recipe, runs.read_recipe(self.run.folder) if self.run.has_work else None
-        parent = self._parent(recipe.training.start_from) if recipe.training.start_from and not saved else None
+        recipe = self.recipe
+        saved = runs.read_recipe(self.run.folder) if self.run.has_work else None
+        parent = self._parent_config(recipe.training.start_from) if recipe.training.start_from and not saved else None
 
-        def config(recipe: Recipe) -> ModelConfig:
+        def config_of(recipe: Recipe) -> ModelConfig:
             return parent or ModelConfig.from_settings(recipe.model, len(self.data.vocabulary))
 
-        def pace(recipe: Recipe) -> float:
-            self._check(recipe, config(recipe), device, team)
-            return seconds_per_update(config(recipe), recipe.training, self.data, device) / team.size
+        def time_update(recipe: Recipe) -> float:
+            self._check_fit(recipe, config_of(recipe), device, group)
+            return seconds_per_update(config_of(recipe), recipe.training, self.data, device) / group.size
 
         if saved:
             recipe = self.budget.resume(recipe, self.run, saved)
         else:
-            recipe = self.budget.fit(recipe, self.data, parent, pace)
+            recipe = self.budget.plan(recipe, self.data, parent, time_update)
         if recipe.training.start_from:
-            inherited = saved.model if saved else config(recipe).settings()
+            inherited = saved.model if saved else config_of(recipe).to_settings()
             recipe = replace(recipe, model=replace(inherited, dropout=recipe.model.dropout))
-        self._check(recipe, config(recipe), device, team)
-        for key, reason in recipe.training.idle_keys().items():
-            if f"training.{key}" in self._given and getattr(recipe.training, key) != getattr(Recipe().training, key):
-                log.info("training.%s has no effect, because %s.", key, reason)
-        vocabulary = self.data.vocabulary
-        facts = replace(
-            recipe.data, folder=str(self.data.folder), vocab_size=len(vocabulary), lowercase=vocabulary.lowercase
-        )
-        if not self._usual_data:
-            facts = replace(facts, corpus=None)
-        return replace(recipe, data=facts)
+        self._check_fit(recipe, config_of(recipe), device, group)
+        self._note_unused_keys(recipe.training)
+        return replace(recipe, data=self._true_data_settings(recipe.data))
 
-    def _parent(self, name: str) -> ModelConfig:
-        """The shape of the model to fine-tune, once it is known to suit the data."""
+    def _open_data_of_recipe(self, name: PathOrName, path: Path | None) -> PreparedData:
+        folder = self.recipe.data_folder
+        if folder is None:
+            advice = Message("Give ", Argument("data", "DIR"), ", or set data.corpus or data.folder.")
+            raise NmtError(f"{path} names no data.", advice)
+        if self.recipe.data.corpus and not folder.exists():
+            advice = Message("Make it with ", Call("prepare", name), ", or give ", Argument("data"), ".")
+            raise NmtError(f"{folder} does not exist yet.", advice)
+        return PreparedData.open(folder)
+
+    def _check_data_settings(self) -> None:
+        settings, vocabulary = self.recipe.data, self.data.vocabulary
+        if settings.lowercase and not vocabulary.lowercase:
+            options = Message(Argument("lowercase", True), " and a new ", Argument("out"))
+            raise NmtError(
+                f"data.lowercase is true, but {self.data.folder} keeps its capitals.",
+                Message("Prepare it with ", options, ", and train on that."),
+            )
+        if "data.vocab_size" in self._keys_given and settings.vocab_size not in (None, len(vocabulary)):
+            outcome = f". The model gets the data's {len(vocabulary)} pieces."
+            log.info(Message("data.vocab_size only applies to ", Call("prepare"), outcome))
+
+    def _default_folder(self, recipe_path: Path | None, start_from: PathOrName, minutes: float | None) -> Path:
+        """A folder under `runs/` whose name says what was asked for, such as `base-en-de-10min`."""
+        words = []
+        if recipe_path:
+            words.append(recipe_path.stem)
+        if not self._is_data_of_recipe:
+            words.append(self.data.folder.resolve().name)
+        if start_from:
+            words.append("adapted")
+        if minutes:
+            words.append(f"{minutes:g}min")
+        return runs.RUNS / "-".join(words)
+
+    def _parent_config(self, name: str) -> ModelConfig:
+        """The configuration of the model to fine-tune, once that model is known to suit the data."""
         parent = open_model(name)
         if not self.data.vocabulary.is_extension_of(parent.vocabulary):
             raise NmtError(
-                f"{self.data.folder} was prepared with another vocabulary than {name} has. "
-                f"Prepare it again with {named('vocabulary', name)}."
+                f"{self.data.folder} was prepared with another vocabulary than {name} has.",
+                Message("Prepare it again with ", Argument("vocabulary", name), "."),
             )
-        known = parent.metadata.source_language, parent.metadata.target_language
-        given = self.data.source_language, self.data.target_language
+        known, given = parent.metadata.languages, (self.data.source_language, self.data.target_language)
         if known != given and set(known) & set(given) and not parent.vocabulary.targets:
-            mismatch = "%s translates %s to %s, but this data is %s to %s. Check %s."
-            log.warning(mismatch, name, *known, *given, named("source"))
+            mismatch = f"{name} translates {known[0]} to {known[1]}, but this data is {given[0]} to {given[1]}."
+            log.warning(Message(f"{mismatch} Check ", Argument("source"), "."))
         return replace(parent.config, vocab_size=len(self.data.vocabulary))
 
-    def _check(self, recipe: Recipe, config: ModelConfig, device: torch.device, team: Team) -> None:
+    def _check_fit(self, recipe: Recipe, config: ModelConfig, device: torch.device, group: ProcessGroup) -> None:
+        """Refuse a recipe that does not fit the device or the data."""
         choose_dtype(recipe.training.precision, device)
-        check_memory(config, device, team.local_size if device.type == "cpu" else 1)
-        Mixture(self.data.parts("train"), recipe.training)  # refuses weights that do not fit the data
-        longest = self.data.longest + 1
-        if longest > config.max_positions:
+        check_memory(config, device, group.local_size if device.type == "cpu" else 1)
+        Mixture(self.data.parts("train"), recipe.training)  # This refuses weights for parts that the data lacks.
+        positions = self.data.longest + 1
+        if positions > config.max_positions:
             raise NmtError(
-                f"{self.data.folder} has sentences that take up to {longest} positions, and the model has "
-                f"{config.max_positions}. Raise model.max_positions, or prepare with a lower {named('max_length')}."
+                f"{self.data.folder} has sentences that take up to {positions} positions, and the model has "
+                f"{config.max_positions}.",
+                Message("Raise model.max_positions, or prepare with a lower ", Argument("max_length"), "."),
             )
-        if recipe.training.batch_tokens * 4 < len(self.data.target.ids) / self.data.pairs:
+        mean_length = len(self.data.target.ids) / self.data.pairs
+        if recipe.training.batch_tokens < mean_length / 4:
             raise NmtError(
-                f"training.batch_tokens is {recipe.training.batch_tokens}, far less than one sentence. "
-                "It counts tokens, not sentences: try 1024."
+                f"training.batch_tokens is {recipe.training.batch_tokens}, far less than one sentence.",
+                "It counts tokens, not sentences: try 1024.",
             )
+
+    def _note_unused_keys(self, settings: TrainingSettings) -> None:
+        for key, reason in settings.unused_keys().items():
+            if f"training.{key}" in self._keys_given and getattr(settings, key) != getattr(TrainingSettings(), key):
+                log.info("training.%s has no effect, because %s.", key, reason)
+
+    def _true_data_settings(self, settings: DataSettings) -> DataSettings:
+        """The recipe's `data` section, corrected to describe the data that the run really uses."""
+        return replace(
+            settings,
+            corpus=settings.corpus if self._is_data_of_recipe else None,
+            folder=str(self.data.folder),
+            vocab_size=len(self.data.vocabulary),
+            lowercase=self.data.vocabulary.lowercase,
+        )
+
+
+def _find_recipe_file(name: PathOrName) -> Path | None:
+    if name is None:
+        return None
+    return find_recipe(Path(name, runs.RECIPE) if runs.is_run(Path(name)) else name)

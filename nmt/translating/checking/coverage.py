@@ -10,8 +10,9 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 import numpy as np
+import regex
 
-from nmt.text.words import UNSPACED
+from nmt.text.scripts import HAN, HANGUL, UNSPACED
 from nmt.translating.attention import SpanAttention, mutual
 from nmt.translating.context import Context
 from nmt.translating.stages import Draft
@@ -21,11 +22,11 @@ _LENGTHS = {"en": 1.0, "de": 1.15, "fr": 1.19, "el": 1.18, "ar": 0.87, "he": 0.7
 _LENGTHS |= dict.fromkeys(("es", "it", "nl", "ro", "pt", "id", "tl"), 1.12)
 _LENGTHS |= dict.fromkeys(("cs", "sk", "sl", "hr", "sr", "et", "sv", "da", "no", "nb", "zh", "ja", "ko"), 1.0)
 _USUAL_LENGTH = 1.06
-_WIDE = re.compile(f"[{UNSPACED}\uac00-\ud7af]")
+_WIDE = regex.compile(f"[{UNSPACED}{HANGUL}]")
 _PAUSES = ",;:.!?，；：。！？"
 _PAUSE = re.compile(f"[{_PAUSES}](?: |(?<=[^ -~]))(?=.)")
 _SHORT_CLAUSE = re.compile(f"(?:^|[{_PAUSES}] )[^{_PAUSES}]{{3,16}}[{_PAUSES}]")
-_HAN = re.compile("[\u3400-\u9fff]")
+_HAN = regex.compile(HAN)
 
 _SHORT, _LONG, _VERY_LONG = -2.25, 0.5, 2.0  # These are bounds on the excess length.
 _LENGTH_WEIGHT = 2.0

@@ -2,36 +2,45 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from nmt.documents import rewriting as documents
 from nmt.markup.inline import Inline, Segment, written
 from nmt.system import Progress
-from nmt.translating.context import Context
+from nmt.text.inputs import InputFile
+from nmt.translating.context import Context, ContextProvider
 from nmt.translating.files.journal import Journal, in_chunks
 from nmt.translating.options import Options
 from nmt.translating.pipeline import translate_segments
-from nmt.translating.problems import Report
-
-if TYPE_CHECKING:
-    from nmt.translating.translator import Translator
+from nmt.translating.problems import ProblemReport
 
 ALWAYS: Options = {"protect": True, "paragraphs": True}  # No document would survive without these.
 
 
 def translate_markup(
-    translator: "Translator", texts: Sequence[str], kind: str, ignored: Collection[str] = (), **options: Unpack[Options]
+    translator: ContextProvider,
+    texts: Sequence[str],
+    kind: str,
+    ignored: Collection[str] = (),
+    **options: Unpack[Options],
 ) -> list[str]:
     """Fragments of `html`, or of `xml` but for its `ignored` elements. Their sentences share batches."""
     context = translator.context(options | ALWAYS)
-    translate = partial(translate_all, context, Journal(), Report(), None)
+    translate = partial(translate_all, context, Journal(), ProblemReport(), None)
     return documents.translate_fragments(texts, kind, ignored, translate, *context.languages)
+
+
+def translate_content(translator: ContextProvider, file: InputFile, kind: str, **options: Unpack[Options]) -> bytes:
+    """A document that has no place on the disk, such as an upload."""
+    context = translator.context(options | ALWAYS)
+    translate = partial(translate_all, context, Journal(), ProblemReport(), None)
+    return documents.translate_document(file, kind, translate, *context.languages, recall=context.memory.as_stored)
 
 
 def translate_all(
     context: Context,
     journal: Journal,
-    report: Report,
+    report: ProblemReport,
     progress: Progress | None,
     segments: list[Segment],
     lines: list[int],

@@ -9,21 +9,21 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nmt.documents.recognition import CATALOGUES, KINDS, kind_of, recognize, structure_of, uncompressed
-from nmt.errors import NmtError, named
+from nmt.documents.recognition import recognize, structure_of, uncompressed
+from nmt.documents.registry import FORMATS, kind_of
+from nmt.errors import Argument, Message, NmtError
+from nmt.store.claims import claim_file
 from nmt.system import Progress
-from nmt.system.claims import claim_file
 from nmt.text.lines import read_batches
 from nmt.text.streams import name_of
 from nmt.text.words import INVISIBLE
 from nmt.translating.files import paths
 from nmt.translating.options import Options
-from nmt.translating.problems import Report
+from nmt.translating.problems import ProblemReport
 
 if TYPE_CHECKING:
-    from nmt.translating.context import Context
+    from nmt.translating.context import Context, ContextProvider
     from nmt.translating.files.journal import Journal
-    from nmt.translating.translator import Translator
 
 _TRANSLATIONS_AT_ONCE = 10_000
 _LINES_TO_RECOGNIZE = 100
@@ -65,7 +65,7 @@ class FileJob:
             yield
 
     def run(
-        self, translator: "Translator", progress: Progress | None, typed: Iterator[list[str]] | None = None
+        self, translator: "ContextProvider", progress: Progress | None, typed: Iterator[list[str]] | None = None
     ) -> Counter[str]:
         """Write the translation, and return how many lines or segments have each problem."""
         from nmt.translating.files.journal import journal_for
@@ -75,7 +75,7 @@ class FileJob:
             from nmt.translating.files.documents import ALWAYS
 
             options = options | ALWAYS
-        context, report = translator.context(options), Report()
+        context, report = translator.context(options), ProblemReport()
         tables = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths.tables(options))]
         job = self.kind, self.layout, context.config, context.languages, tables
         with journal_for(None if typed else self.out, context, job) as journal:
@@ -88,30 +88,36 @@ class FileJob:
         return report.counts
 
     def _choose_kind(self, asked: str | None) -> str:
-        name, as_text = uncompressed(self.path), named("kind", "text")
-        if asked and asked not in (*KINDS, "text"):
-            raise NmtError(f"{named('kind', asked)} is unknown. Use {', '.join(KINDS)} or text.")
-        if not asked and (structure := structure_of(name)):
+        name, as_text = uncompressed(self.path), Argument("kind", "text")
+        if asked and asked not in (*FORMATS, "text"):
+            raise NmtError(Message(Argument("kind", asked), " is unknown."), f"Use {', '.join(FORMATS)} or text.")
+        if not asked and not kind_of(name) and (structure := structure_of(name)):
             raise self._structured(structure)
         kind = asked or kind_of(name) or "text"
         if kind != "text" and self.layout != "text":
             raise NmtError(
-                f"{named(*_OPTION_OF_LAYOUT[self.layout])} is for lines, and {name_of(self.path)} is read as {kind}. "
-                f"Drop it, or give {as_text}."
+                Message(
+                    Argument(*_OPTION_OF_LAYOUT[self.layout]),
+                    f" is for lines, and {name_of(self.path)} is read as {kind}.",
+                ),
+                Message("Drop it, or give ", as_text, "."),
             )
         written = self.out and kind_of(uncompressed(self.out))
         if not asked and kind != "text" and written not in (None, kind):
-            way_out = f"Give both one extension, or add {named('kind', kind)}"
-            raise NmtError(f"{self.path} is {kind}, and {self.out} would be {written}. {way_out}.")
+            way_out = Message("Give both one extension, or add ", Argument("kind", kind))
+            raise NmtError(f"{self.path} is {kind}, and {self.out} would be {written}.", Message(way_out, "."))
         return kind
 
     def _structured(self, structure: str) -> NmtError:
-        name, as_text = name_of(self.path), named("kind", "text")
-        if structure in KINDS:
-            return NmtError(f"{name} looks like {structure}. Add {named('kind', structure)}, or {as_text} for lines.")
+        name, as_text = name_of(self.path), Argument("kind", "text")
+        if structure in FORMATS:
+            return NmtError(
+                f"{name} looks like {structure}.",
+                Message("Add ", Argument("kind", structure), ", or ", as_text, " for lines."),
+            )
         return NmtError(
-            f"{name} looks like {structure}, which nmt cannot write back, and which translating its lines would break. "
-            f"Extract its text first, or add {as_text} if its lines are prose."
+            f"{name} looks like {structure}, which nmt cannot write back, and which translating its lines would break.",
+            Message("Extract its text first, or add ", as_text, " if its lines are prose."),
         )
 
     def _existing_catalogue(self) -> str | None:
@@ -119,18 +125,19 @@ class FileJob:
         if not (self.out and paths.holds_text(self.out)):
             return None
         kind = kind_of(uncompressed(self.out)) or paths.recognize_file(self.out)
-        return kind if kind in CATALOGUES else None
+        return kind if kind in FORMATS and FORMATS[kind].is_catalogue else None
 
     def _check_catalogue_is_merged(self) -> None:
         if (existing := self._existing_catalogue()) not in (None, self.kind):
             raise NmtError(
                 f"{self.out} may hold people's translations, and {name_of(self.path)}, read as {self.kind}, cannot be "
-                f"merged into it. Name another place, or add {named('kind', existing)} if the input is that too."
+                "merged into it.",
+                Message("Name another place, or add ", Argument("kind", existing), " if the input is that too."),
             )
 
     def _check_nothing_is_wiped(self) -> None:
         if paths.holds_text(self.out):
-            raise NmtError(f"{name_of(self.path)} is empty, so {self.out} is left as it is. Check the input.")
+            raise NmtError(f"{name_of(self.path)} is empty, so {self.out} is left as it is.", "Check the input.")
 
     def _read(self) -> Iterator[list[str]]:
         """The lines as they arrive."""
@@ -149,7 +156,7 @@ class FileJob:
         self,
         context: "Context",
         journal: "Journal",
-        report: Report,
+        report: ProblemReport,
         progress: Progress | None,
         typed: Iterator[list[str]] | None,
     ) -> None:
@@ -175,7 +182,9 @@ class FileJob:
             if not done:
                 self._check_nothing_is_wiped()
 
-    def _document(self, context: "Context", journal: "Journal", report: Report, progress: Progress | None) -> None:
+    def _document(
+        self, context: "Context", journal: "Journal", report: ProblemReport, progress: Progress | None
+    ) -> None:
         from nmt.documents.rewriting import translate_document
         from nmt.text.inputs import open_input
         from nmt.translating.files.documents import translate_all

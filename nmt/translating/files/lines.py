@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 
-from nmt.errors import named
+from nmt.errors import Argument, Message
 from nmt.system import Progress
 from nmt.text.wrapping import paragraphs
 from nmt.translating import given
@@ -42,8 +42,12 @@ def noting_wrapped_lines(chunks: Iterator[list[str]]) -> Iterator[list[str]]:
         if wrapped:
             first = line_offset - len(last) + wrapped.start + 1
             log.warning(
-                f"Lines {first} to {first + len(wrapped) - 1} look like one sentence that was wrapped, and each line "
-                f"is translated on its own. {named('kind', 'prose')} reads such lines together."
+                Message(
+                    f"Lines {first} to {first + len(wrapped) - 1} look like one sentence that was wrapped, and each "
+                    "line is translated on its own. ",
+                    Argument("kind", "prose"),
+                    " reads such lines together.",
+                )
             )
         yield lines
         if wrapped:

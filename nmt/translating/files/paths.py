@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from nmt.documents.recognition import recognize
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
 from nmt.system.outputs import atomic_file
 from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
@@ -36,16 +36,20 @@ def is_standard_output(out: Path) -> bool:
 def check_files(source: Path, force: list[Path], out: Path | None) -> None:
     """Refuse at once what would fail, or destroy an input, only after the model has loaded."""
     if [source, *force].count(STANDARD) > 1:
-        raise NmtError("Two texts cannot both be standard input, which is read only once. Name a file for one of them.")
+        raise NmtError(
+            "Two texts cannot both be standard input, which is read only once.", "Name a file for one of them."
+        )
     if not out and sys.stdout is None:
-        raise NmtError(f"Standard output is closed. Name a file with {named('out')}.")
+        raise NmtError("Standard output is closed.", Message("Name a file with ", Argument("out"), "."))
     for path in (source, *force):
         if path == STANDARD and sys.stdin is None:
-            raise NmtError("Standard input is closed. Name a file instead.")
+            raise NmtError("Standard input is closed.", "Name a file instead.")
         if path != STANDARD and not path.exists():
-            raise NmtError(f"{path} does not exist. Name a file, or send the text to standard input.")
+            raise NmtError(f"{path} does not exist.", "Name a file, or send the text to standard input.")
         if path != STANDARD and path.is_dir():
-            raise NmtError(f"{path} is a folder. Name a text file, or give a model as {named('model', path)}.")
+            raise NmtError(
+                f"{path} is a folder.", Message("Name a text file, or give a model as ", Argument("model", path), ".")
+            )
         if not out and _is_regular(path) and _same(path, sys.stdout):
             raise NmtError("Standard output goes to the file that is also the input. Send it to another file.")
 
@@ -82,7 +86,9 @@ def _with_lines_of(path: Path, rows: Iterator[list[list[str]]], encoding: str | 
 
     def mismatch() -> NmtError:
         counts = source_count + sum(len(row[0]) for row in rows), target_count + sum(1 for _ in targets)
-        return NmtError(f"The input has {counts[0]:,} lines, but {name_of(path)} has {counts[1]:,}. Give one for each.")
+        return NmtError(
+            f"The input has {counts[0]:,} lines, but {name_of(path)} has {counts[1]:,}.", "Give one for each."
+        )
 
     for sources, *earlier in rows:
         given = list(islice(targets, len(sources)))

@@ -5,9 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nmt.engines.beams import Hypothesis
-from nmt.engines.rules import Request
+from nmt.engines.rules import SearchRequest
 from nmt.engines.settings import SearchConfig
+from nmt.errors import Argument as Argument
+from nmt.errors import Call as Call
+from nmt.errors import Hint as Hint
+from nmt.errors import Message as Message
+from nmt.errors import MessageLike as MessageLike
 from nmt.errors import NmtError
+from nmt.errors import Topic as Topic
 from nmt.translating.context import NO_CHANCE, Context
 from nmt.translating.generating.forcing import force_phrases
 from nmt.translating.generating.spelling import can_spell, lacks_a_letter, spell
@@ -82,10 +88,10 @@ def _search(
     return drafts
 
 
-def _requests(context: Context, source: Source, settings: SearchConfig) -> list[Request]:
+def _requests(context: Context, source: Source, settings: SearchConfig) -> list[SearchRequest]:
     """One for each sample. Only a sample has a seed, so a search translates a repeated sentence once."""
     passage = source.passage
-    request = Request(
+    request = SearchRequest(
         context.source_with_tokens(passage.language_tokens, source.ids), passage.language_tokens.decoder_prompt
     )
     if not settings.sample:

@@ -5,9 +5,11 @@ import unicodedata
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import regex
+
 from nmt.engines.beams import Hypothesis
 from nmt.engines.generator import Forced
-from nmt.engines.rules import Request
+from nmt.engines.rules import SearchRequest
 from nmt.text.sentences import STOPS
 from nmt.text.words import LETTER, TOKEN
 from nmt.translating.alphabet import Alphabet
@@ -22,7 +24,7 @@ _LEAST_ATTENTION = 0.3  # A word that looks less at a term is not replaced by it
 _INNER_STOP = re.compile(rf"[{STOPS}] ")
 
 
-class _Option(NamedTuple):
+class _Attempt(NamedTuple):
     hypothesis: Hypothesis
     text: str
     forced: int  # So many characters of the text were given to the search.
@@ -100,11 +102,11 @@ def _beginning(text: str, place: int, phrase: Phrase, space: str) -> str:
     return text[:place] + (space if needs_space else "") + phrase.text
 
 
-def _request(context: Context, draft: Draft, beginning: str) -> Request:
+def _request(context: Context, draft: Draft, beginning: str) -> SearchRequest:
     language_tokens, settings = draft.source.passage.language_tokens, context.config.search
     [prefix] = context.vocabulary.encode_target([_writable(beginning, context.alphabet)])
     seed = (settings.seed, *draft.hypothesis.ids) if settings.sample else ()  # Samples must stay apart.
-    return Request(
+    return SearchRequest(
         context.source_with_tokens(language_tokens, draft.source.ids),
         language_tokens.decoder_prompt,
         tuple(prefix),
@@ -112,18 +114,18 @@ def _request(context: Context, draft: Draft, beginning: str) -> Request:
     )
 
 
-def _sound(context: Context, draft: Draft, phrase: Phrase, hypothesis: Hypothesis, beginning: str) -> _Option | None:
+def _sound(context: Context, draft: Draft, phrase: Phrase, hypothesis: Hypothesis, beginning: str) -> _Attempt | None:
     """What the search made of a forced beginning, if that holds the phrase and has not run wild."""
     vocabulary = context.vocabulary
     [text], spelt = vocabulary.decode([hypothesis.ids]), _writable(beginning, context.alphabet)
     if text.lower().startswith(spelt.lower()):
         text = beginning + text[len(spelt) :]
     if not (phrase.is_term or phrase.pattern.search(text)):  # Only a term may take an ending.
-        text = re.sub(rf"^({re.escape(beginning)}){LETTER}+", r"\1", text)
+        text = regex.sub(rf"^({re.escape(beginning)}){LETTER}+", r"\1", text)
     is_cut_off = hypothesis.ids[-1] != vocabulary.eos and draft.hypothesis.ids[-1] == vocabulary.eos
     if is_cut_off or not phrase.pattern.search(text) or _runs_wild(text, draft.text, phrase.text):
         return None
-    return _Option(hypothesis, text, len(beginning))
+    return _Attempt(hypothesis, text, len(beginning))
 
 
 def _runs_wild(text: str, unforced: str, phrase: str) -> bool:

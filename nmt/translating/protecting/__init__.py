@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import regex
+
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.text.normalizing import normalize
@@ -170,4 +172,4 @@ def _term_pattern(targets: list[str]) -> re.Pattern[str]:
         has_spaces_between_words = target[0].lower() != target[0].upper()
         word_start = f"(?<!{LETTER})" if has_spaces_between_words else ""
         forms.append(word_start + r"\s".join(map(re.escape, target.split())))
-    return re.compile("|".join(forms), re.I)
+    return regex.compile("|".join(forms), regex.I)

@@ -1,14 +1,15 @@
 """Finding the sentences that are plainly not in the source language. A model would invent a translation of them."""
 
-import re
 from collections.abc import Sequence
+
+import regex
 
 from nmt.text.identifying import FUNCTION_WORDS, is_another_language, other_function_words
 from nmt.text.normalizing import normalize
-from nmt.text.words import UNSPACED
+from nmt.text.scripts import UNSPACED
 from nmt.translating.context import Context
 
-_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}]+")
+_WORD = regex.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}]+")
 _ALL_FUNCTION_WORDS = frozenset().union(*FUNCTION_WORDS.values())
 _FEWEST_WORDS = 4  # A shorter line may well be a name or a loan word. Three do if one is a foreign function word.
 _TELLING = 3  # So many function words of one other language, and none of its own, leave no doubt.

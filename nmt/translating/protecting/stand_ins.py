@@ -4,6 +4,8 @@ import re
 from itertools import chain, count
 from typing import NamedTuple
 
+import regex
+
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import LETTER, TOKEN
@@ -48,6 +50,6 @@ def pattern_of(inline: Inline, shown: str, lowercase: bool) -> re.Pattern[str]:
     """Finds what a placeholder or a character may have become. A stand-in may take the `s` of a genitive or plural."""
     flags = re.I if lowercase else 0
     if inline.kind == "placeholder":
-        return re.compile(rf"(?<!{LETTER}){re.escape(shown)}(?=s?(?!{LETTER}))", flags)
+        return regex.compile(rf"(?<!{LETTER}){re.escape(shown)}(?=s?(?!{LETTER}))", flags)
     alike = next((signs for signs in _LOOK_ALIKES if shown in signs), None)
     return re.compile(f"[{alike}]" if alike else re.escape(shown), flags)

@@ -5,8 +5,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+import regex
+
 from nmt.markup.inline import Inline, Segment
-from nmt.text.words import PICTURES, UNSPACED
+from nmt.text.scripts import PICTURES, UNSPACED
 from nmt.translating.alphabet import Alphabet
 
 # Each character is given a class, and the patterns below work on a string of those classes.
@@ -16,15 +18,15 @@ _LOST_SIGN = "S"  # It takes along the number that it touches.
 _PICTURE = "P"
 _TOKEN = re.compile(r"(?P<picture>P++)|(?P<word>(?:[aL9]|(?<=9)\.(?=9))++)|(?P<sign>S++)")
 _NUMBER = re.compile(r"\d++(?:[.,:/-]\d++)*+")
-_IS_PICTURE = re.compile(f"[{PICTURES}]")
-_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
+_IS_PICTURE = regex.compile(f"[{PICTURES}]")
+_IS_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _KEYCAP = re.compile("[#*0-9]\ufe0f?\u20e3")
 _PICTURE_PARTS = re.compile("[\u200d\ufe0e\ufe0f\u20e3\U000e0020-\U000e007f]")
 _HEART = re.compile("[❤♥💕💖💙💚💛💜]")  # A heart between two words is a verb.
 _LONGEST_UNIT, _LONGEST_WORD = 5, 80
 
 
-class _Run(NamedTuple):
+class _Stretch(NamedTuple):
     """A stretch of text to carry over. Its `name` is that of the placeholder, or is empty for a mere sign."""
 
     start: int
@@ -51,7 +53,7 @@ def carry_numbers(inlines: Segment) -> Segment:
     for inline in inlines:
         if inline.kind == "text":
             numbers = re.finditer(rf"(?<![\w.,])(?:(?<!\d )[-+])?{_NUMBER.pattern}(?!\w)", inline.text)
-            result += _set_apart(inline.text, [_Run(*number.span(), "quantity") for number in numbers])
+            result += _set_apart(inline.text, [_Stretch(*number.span(), "quantity") for number in numbers])
         else:
             result.append(inline)
     return result
@@ -61,29 +63,29 @@ def _has_endless_word(text: str) -> bool:
     return len(text) >= _LONGEST_WORD and max(map(len, text.split(" "))) >= _LONGEST_WORD and text.isascii()
 
 
-def _runs(text: str, alphabet: Alphabet) -> list[_Run]:
+def _runs(text: str, alphabet: Alphabet) -> list[_Stretch]:
     tokens = list(_TOKEN.finditer(_classes(text, alphabet)))
     numbers = [token for token in tokens if token[0][0] == _DIGIT]
     number_from = {token.start(): token.end() for token in numbers}
     number_to = {token.end(): token.start() for token in numbers if token[0][-1] == _DIGIT}
-    runs: list[_Run] = []
+    runs: list[_Stretch] = []
     for token in tokens:
         start, stop = token.span()
         before = number_to.get(start, number_to.get(start - 1) if text[start - 1 : start].isspace() else None)
         after = number_from.get(stop, number_from.get(stop + 1) if text[stop : stop + 1].isspace() else None)
         if token["picture"]:
             is_verb = _HEART.match(text, start) and _is_between_words(text, start, stop)
-            run = _Run(start, stop, "sign" if is_verb else "")
+            run = _Stretch(start, stop, "sign" if is_verb else "")
         elif token["sign"] and (before is not None or after is not None):
-            run = _Run(start if before is None else before, stop if after is None else after, "quantity")
+            run = _Stretch(start if before is None else before, stop if after is None else after, "quantity")
         elif token["sign"]:
-            run = _Run(start, stop, "sign" if _is_between_words(text, start, stop) else "")
+            run = _Stretch(start, stop, "sign" if _is_between_words(text, start, stop) else "")
         elif _LOST_LETTER not in token[0] and stop - start < _LONGEST_WORD:
             continue
         elif before is not None and _is_unit(text[start:stop]):
-            run = _Run(before, stop, "quantity")
+            run = _Stretch(before, stop, "quantity")
         else:
-            run = _Run(start, stop, "quantity" if text[start].isnumeric() else "word")
+            run = _Stretch(start, stop, "quantity" if text[start].isnumeric() else "word")
         runs.append(_joined(runs.pop(), run) if runs and _belong_together(text, runs[-1], run) else run)
     return runs
 
@@ -130,17 +132,17 @@ def _is_between_words(text: str, start: int, stop: int) -> bool:
     return bool(re.fullmatch(r"\w\s", before) and re.fullmatch(r"\s\w", after))
 
 
-def _belong_together(text: str, first: _Run, second: _Run) -> bool:
+def _belong_together(text: str, first: _Stretch, second: _Stretch) -> bool:
     if first.stop >= second.start:
         return bool(first.name) == bool(second.name) or first.stop > second.start
     return bool(first.name and second.name) and text[first.stop : second.start] in (" ", "-", "/", "\xa0")
 
 
-def _joined(first: _Run, second: _Run) -> _Run:
-    return _Run(first.start, max(first.stop, second.stop), first.name or second.name)
+def _joined(first: _Stretch, second: _Stretch) -> _Stretch:
+    return _Stretch(first.start, max(first.stop, second.stop), first.name or second.name)
 
 
-def _set_apart(text: str, runs: list[_Run]) -> Segment:
+def _set_apart(text: str, runs: list[_Stretch]) -> Segment:
     inlines, end = [], 0
     for start, stop, name in runs:
         if start > end:

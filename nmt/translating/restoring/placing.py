@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import accumulate, pairwise
 
 import numpy as np
+import regex
 
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import TOKEN, Span
@@ -90,7 +91,7 @@ class Placing:
                 draft.text = re.sub(" +", " ", before + source.shown(mark) + "".join(after)).strip()
                 self.fell_back = True
             if not re.match(r" [.,]", source.text[source.spans[mark][1] :]):
-                draft.text = re.sub(rf"({pattern.pattern}) (?=[.,](?!\S))", r"\1", draft.text)
+                draft.text = regex.sub(rf"({pattern.pattern}) (?=[.,](?!\S))", r"\1", draft.text)
         found: dict[Span, Inline] = {}
         for mark, pattern in patterns.items():
             if span := next(

@@ -18,7 +18,8 @@ import torch
 from nmt import NmtError, Translator
 from nmt.engines import choice
 from nmt.engines.compiled import engine, levels, library, packing, workspace
-from nmt.store.models import load_model, save_model
+from nmt.families.loading import load_model
+from nmt.store.models import save_model
 from tests.engines.helpers import LINES, model, translator
 
 MANY = [f"{line} {number}" for number in range(4) for line in LINES]
@@ -156,7 +157,7 @@ def test_a_large_model_is_quantised_once_unless_its_cache_is_damaged(tmp_path, m
 
     monkeypatch.setattr(packing, "_CACHED_FROM", 0)
     save_model(tmp_path / "model", model())
-    sizes = (stored := load_model(tmp_path / "model")).weights.sizes
+    sizes = (stored := load_model(tmp_path / "model")).weights.shapes
     expected, quantised = start()
     assert quantised and start() == (expected, False)
     [cached] = (tmp_path / ".cache").rglob("*.v1")

@@ -12,7 +12,7 @@ from nmt.engines.choice import choose_engine
 from nmt.engines.compiled import engine, library, workspace
 from nmt.engines.engine import Allowed, Draw
 from nmt.engines.generator import Forced, Generator
-from nmt.engines.rules import Request
+from nmt.engines.rules import SearchRequest
 from nmt.engines.settings import SearchConfig
 from nmt.errors import NmtError
 from nmt.model.arrays import as_arrays
@@ -97,7 +97,9 @@ def test_scores_and_attention_are_close_to_torchs(level, variant, sizes, seed):
 def test_a_search_gives_exactly_the_scores_of_whole_targets(level, sizes, variant, seed, beam, members):
     models = [model(seed, **sizes, **variant), model(seed, vocab_size=sizes["vocab_size"])][:members]
     ours, random = decoder(*models), np.random.default_rng(seed)
-    requests = [Request(source, (2, 4), source[: seed % 3]) for source in sentences(random, sizes["vocab_size"], 3)]
+    requests = [
+        SearchRequest(source, (2, 4), source[: seed % 3]) for source in sentences(random, sizes["vocab_size"], 3)
+    ]
     found = gathered(ours.search(requests, SearchConfig(beam=beam, alpha=0.6, n_best=beam, max_length=3 + seed % 30)))
     for request, ranked in found.items():
         pairs = [Forced(request.source, request.decoder_prompt, tuple(hypothesis.ids)) for hypothesis in ranked]
@@ -174,7 +176,7 @@ def test_a_sentence_gets_the_same_bits_alone_in_a_batch_and_with_any_threads(lev
         model(vocab_size=700, d_model=130, d_ff=600),
         SearchConfig(beam=4, alpha=0.6, n_best=4, max_length=9),
     )
-    requests = [Request(source, (2,)) for source in sentences(np.random.default_rng(0), 700, 14)]
+    requests = [SearchRequest(source, (2,)) for source in sentences(np.random.default_rng(0), 700, 14)]
     single = decoder(trained)
     alone = {request: gathered(single.search([request], search))[request] for request in requests}
     for threads, workers in ((1, 1), (3, 3), (3, 1), (4, 2)):
@@ -194,7 +196,7 @@ def test_the_levels_that_fuse_their_arithmetic_give_the_same_bits(monkeypatch):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e38])
 def test_a_wild_weight_anywhere_gives_no_crash_and_nan_is_never_hidden(level, value):
-    trained, request = model(decoder_layers=1, encoder_layers=1), Request((4, 5, 3), (2,))
+    trained, request = model(decoder_layers=1, encoder_layers=1), SearchRequest((4, 5, 3), (2,))
     for name, weight in trained.weights.items():
         damaged = weight.copy()
         damaged.flat[0] = value
@@ -211,6 +213,6 @@ def test_ids_and_lengths_out_of_range_never_reach_the_core(source):
     for pair in (Forced(source, (2,), (3,)), Forced((3,), (2,), source or (29,))):
         with pytest.raises(NmtError, match="outside"):
             gathered(ours.score([pair], 0))
-    for request in (Request(source, (2,)), Request((3,), (29,)), Request((3,), (2,), (29,))):
+    for request in (SearchRequest(source, (2,)), SearchRequest((3,), (29,)), SearchRequest((3,), (2,), (29,))):
         with pytest.raises(NmtError, match="outside"):
             gathered(ours.search([request], SearchConfig(beam=2, alpha=0)))

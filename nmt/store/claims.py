@@ -4,31 +4,20 @@ A claim refuses what would lose a user's bytes, keeps other processes away, and 
 """
 
 import os
-import re
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from nmt.errors import NmtError, named
+from nmt.errors import Argument, Message, NmtError
+from nmt.store.folders import owner_of
 from nmt.system import manifest
 from nmt.system.outputs import LOCK, PARTIAL, commit, locked, recover, writing
-from nmt.system.records import damage, read_record
+from nmt.system.records import DamagedFileError, read_record
 
 Inputs = Iterable[str | Path | None]  # `-` is standard input; what is no file, such as a hub name, does no harm
 
-_VOCABULARY = r"vocabulary\.json|(target_)?vocab\.json|[^/]*\.(spm|model)"
-_MODEL = rf"{_VOCABULARY}|(model|optimizer)\.(json|safetensors)"
-_IMPORTED = rf"{_VOCABULARY}|[^/]*(config|vocabulary|tokenizer|index|map)\.json|[^/]*\.(safetensors|bin)|README\.md"
-_DATA = rf"{_VOCABULARY}|prepared\.json|dropped\.jsonl|(train|valid|test)\.(source|target)\.(ids|offsets|txt)"
-_PARTS = {  # a file that marks a folder: what that folder is, and the paths in it that are part of it
-    "run.json": ("run", rf"{_MODEL}|run\.json|recipe\.yaml|log\.jsonl|checkpoints(/step-\d+)?|model-at-\d+"),
-    "model.json": ("model", _MODEL),
-    "prepared.json": ("prepared data", _DATA),
-    "nmt-export.json": ("export", rf"{_IMPORTED}|nmt-export\.json"),
-    **dict.fromkeys(("tokenizer_config.json", "source.spm", "pytorch_model.bin", "model.bin"), ("model", _IMPORTED)),
-}
 _NOBODYS = {LOCK, PARTIAL, ".DS_Store", "lost+found"}  # neither in the way, nor touched
 
 
@@ -52,7 +41,7 @@ def claim_run(out: Path) -> Iterator[None]:
     """Reserve a folder that is written in bit by bit: a new one, an empty one, or a run."""
     with _claim_inside(out, ()):
         if (out / "run.json").is_file():
-            _check_writable(out, filter(is_part, out.rglob("*")))
+            _check_writable(out, filter(owner_of, out.rglob("*")))
         elif others := [name for name in _entries(out) if not name.startswith(".")]:
             raise _refusal(out, f"holds {others[0]} and is not a run", "Name a new or empty folder")
         yield
@@ -93,24 +82,14 @@ def protect_inputs(out: Path, inputs: Inputs) -> None:
             raise _refusal(out, f"{what}, which would be lost", "Name another place")
 
 
-def is_part(path: Path) -> str | None:
-    """The run, model or data that `path` is part of, or would be taken for part of, if any."""
-    for place in Path(os.path.abspath(path)), Path(os.path.realpath(path)):  # the hub's cache is made of links
-        for folder in place.parents[:2]:
-            for marker, (kind, parts) in _PARTS.items():
-                inner = place.relative_to(folder).as_posix()
-                if re.fullmatch(f"{parts}|{manifest.NAME}", inner, re.IGNORECASE) and os.path.isfile(folder / marker):
-                    return f"the {kind} in {folder}"
-    return None
-
-
 @contextmanager
 def _claim(out: Path, lock: Path, inputs: Inputs) -> Iterator[None]:
     protect_inputs(out, inputs)
-    if whole := is_part(out):
+    if whole := owner_of(out):
         raise _refusal(out, f"is part of {whole}", "Name another place")
     _check_writable(out, [out, next(folder for folder in lock.parents if os.path.exists(folder))])
-    with locked(lock, f"Another nmt is writing {out}. Wait for it, or name another place with {named('out')}."):
+    advice = Message("Wait for it, or name another place with ", Argument("out"), ".")
+    with locked(lock, NmtError(f"Another nmt is writing {out}.", advice)):
         yield
 
 
@@ -125,11 +104,15 @@ def _claim_inside(out: Path, inputs: Inputs) -> Iterator[None]:
 
 
 def _check_replaceable(out: Path, names: list[str], record: str, version: int) -> None:
-    damage(read_record, out / record, version)  # raises a newer format; the rest is judged below
-    written = {} if damage(manifest.read, out) else manifest.read(out) or {}
+    with suppress(DamagedFileError):  # A newer format is raised here. Damage is judged by the checksums below.
+        read_record(out / record, version)
+    try:
+        written = manifest.read(out) or {}
+    except DamagedFileError:
+        written = {}
     ours = {manifest.NAME, *written} - set(manifest.altered(out, written)) if record in written else set()
     if others := [name for name in names if name not in ours or (out / name).is_symlink()]:
-        what = "has changed since nmt wrote it" if ours and is_part(out / others[0]) else "this command did not write"
+        what = "has changed since nmt wrote it" if ours and owner_of(out / others[0]) else "this command did not write"
         raise _refusal(out, f"holds {', '.join(others[:3])}, which {what}", "Move that away, or name a new folder")
     _check_writable(out, (out / name for name in names))
 
@@ -156,4 +139,4 @@ def _identity(file: str | Path | int) -> tuple[int, int] | None:
 
 
 def _refusal(out: Path, cause: str, remedy: str) -> NmtError:
-    return NmtError(f"{out} {cause}. {remedy} with {named('out')}.")
+    return NmtError(f"{out} {cause}.", Message(f"{remedy} with ", Argument("out"), "."))

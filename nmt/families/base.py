@@ -1,0 +1,103 @@
+"""What a family of models has to declare."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from nmt.families.weight_names import WeightNames
+from nmt.store.config import ModelConfig
+from nmt.store.models import TrainedModel
+from nmt.store.tensors import Tensors
+from nmt.vocabulary import Vocabulary
+
+Json = dict[str, Any]
+
+
+class Family(ABC):
+    """A family's configuration, weight names, tokenizer and fine-tuning defaults.
+
+    `hf_config` is always the content of transformers' `config.json`, completed by `config_defaults`. A method that
+    reads a checkpoint raises `ValueError` for one that nmt cannot run, with the reason as a clause.
+    """
+
+    title: ClassVar[str]  # This is the name by which people know the family.
+    model_type: ClassVar[str]  # This is its `model_type` in transformers.
+    vocabulary_class: ClassVar[type[Vocabulary]]
+    config_defaults: ClassVar[Json]  # Transformers assumes these values where `config.json` is silent.
+    extra_files: ClassVar[tuple[str, ...]] = ()  # These are downloaded besides the weights and the vocabulary.
+    licence: ClassVar[str | None] = None  # This holds for a copy that has lost its model card.
+
+    @property
+    def name(self) -> str:
+        """The family's key in the registry, and its name in stored records."""
+        return self.vocabulary_class.family
+
+    # Reading a checkpoint.
+
+    def recognizes(self, folder: Path, hf_config: Json) -> bool:
+        """Whether a checkpoint of this `model_type` belongs to this family. Only a variant has to look."""
+        return True
+
+    @abstractmethod
+    def read_config(self, hf_config: Json, tensors: Tensors) -> Json:
+        """The fields of the `ModelConfig`."""
+
+    @abstractmethod
+    def read_vocabulary(self, folder: Path, hf_config: Json, config: ModelConfig, **special_ids: int) -> Vocabulary: ...
+
+    def read_languages(self, folder: Path) -> tuple[str | None, str | None]:
+        """The source and the target, if the checkpoint is for one pair and names it."""
+        return None, None
+
+    @abstractmethod
+    def embedding_names(self, config: ModelConfig) -> list[str]:
+        """The names under which a checkpoint may hold copies of the embedding matrix. `weight_names` has the first."""
+
+    def unused_tensors(self, tensors: Tensors, config: ModelConfig) -> set[str]:
+        """The names of the tensors that a checkpoint may hold and that the network does not need."""
+        return set()
+
+    # The weights, in both directions.
+
+    @abstractmethod
+    def weight_names(self, config: ModelConfig) -> WeightNames: ...
+
+    def feature_order(self, config: ModelConfig) -> np.ndarray | None:
+        """For each of the checkpoint's d_model features, which of ours it is. None if the order is the same."""
+        return None
+
+    # Writing a checkpoint.
+
+    def export_obstacles(self, model: TrainedModel) -> list[str]:
+        """The reasons why transformers cannot hold this model, each as a clause."""
+        return []
+
+    def extra_tensors(self, config: ModelConfig) -> Mapping[str, np.ndarray]:
+        """The tensors that transformers wants even if the model has no such weight."""
+        return {}
+
+    def write_vocabulary(self, vocabulary: Vocabulary, folder: Path) -> None:
+        vocabulary.write_files(folder)
+
+    @abstractmethod
+    def hf_config(self, model: TrainedModel) -> Json:
+        """The family's own keys of `config.json`. This is the reverse of `read_config`."""
+
+    @abstractmethod
+    def hf_tokenizer_config(self, model: TrainedModel) -> Json:
+        """The family's own keys of `tokenizer_config.json`."""
+
+    # Fine-tuning.
+
+    def fine_tuning_settings(self, config: ModelConfig) -> Json:
+        """The keys of a recipe's `training` section for fine-tuning without a recipe."""
+        return {"learning_rate": scaled_learning_rate(0.002, config, d_model=128)}
+
+
+def scaled_learning_rate(rate: float, config: ModelConfig, d_model: int) -> float:
+    """`rate` for a model that is at most `d_model` wide. A wider one has more to forget, and takes smaller steps."""
+    scaled = rate * min(1, d_model / config.d_model) ** 2
+    return float(f"{scaled:.2g}")

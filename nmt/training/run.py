@@ -1,0 +1,186 @@
+"""A run's folder, as training writes it: the record, the recipe, the log, the checkpoints and the final model."""
+
+import logging
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypedDict
+
+from torch import Tensor
+
+from nmt.corpus.prepared import PreparedData
+from nmt.errors import Argument, Message, NmtError
+from nmt.families.loading import load_model
+from nmt.model.arrays import as_arrays, as_tensors
+from nmt.recipe.reading import dump_recipe
+from nmt.recipe.settings import Recipe, TrainingSettings
+from nmt.store import runs
+from nmt.store.folders import owner_of
+from nmt.store.models import TrainedModel, save_model
+from nmt.store.tensors import read_tensors, write_tensors
+from nmt.system.outputs import atomic_file, atomic_folder, remove_folder, writing
+from nmt.system.records import Count, DamagedFileError, read_record, to_json, write_record
+from nmt.training.averaging import average_models
+from nmt.training.events import Validation
+
+log = logging.getLogger(__name__)
+
+_OPTIMIZER_RECORD = "optimizer.json"
+_OPTIMIZER_STATE = "optimizer.safetensors"
+_LOGGED_SCORES = ("step", "loss", "perplexity", "bleu", "chrf", "beam", "signature")
+
+
+class _OptimizerRecord(TypedDict):
+    crc32: Count
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / runs.MODEL_RECORD).is_file()
+
+    @property
+    def has_work(self) -> bool:
+        """Whether there is anything in the folder that starting afresh would lose."""
+        return self.is_finished or bool(runs.checkpoints(self.folder))
+
+    @property
+    def record(self) -> dict[str, Any]:
+        return runs.read_run(self.folder)
+
+    def write_description(self, recipe: Recipe, data: PreparedData, minutes: float | None) -> None:
+        """Store what this run is. The record comes first, since it marks the folder as one that nmt may write in."""
+        folder = data.folder.resolve()
+        where = {
+            "absolute": folder,
+            "relative": os.path.relpath(folder, self.folder.resolve()),
+            "fingerprint": data.fingerprint,
+        }
+        write_record(self.folder / runs.RECORD, runs.FORMAT_VERSION, {"data": where, "minutes": minutes})
+        self.write_recipe(recipe)
+
+    def write_recipe(self, recipe: Recipe) -> None:
+        with atomic_file(self.folder / runs.RECIPE) as file:
+            file.write(dump_recipe(recipe).encode())
+
+    def log(self, event: str, step: int, **values: Any) -> None:
+        with writing(self.folder / runs.LOG), (self.folder / runs.LOG).open("ab") as file:
+            file.write(to_json({"event": event, "step": step, **values}).encode() + b"\n")
+
+    def logged_validation(self, event: str, step: int | None = None) -> Validation | None:
+        """The latest `valid` or `final` entry of the log, at `step` if that is given. The log has no samples."""
+        for entry in reversed(runs.read_log(self.folder)):
+            if entry["event"] == event and step in (None, entry["step"]) and entry.keys() >= set(_LOGGED_SCORES):
+                scores = {name: entry[name] for name in _LOGGED_SCORES}
+                return Validation(**scores, samples=[], parts=entry.get("parts", {}), is_final=event == "final")
+        return None
+
+    def rewind(self, step: int) -> float:
+        """Remove what was written after `step`, which is about to happen again. Returns the seconds spent up to it."""
+        entries = [entry for entry in runs.read_log(self.folder) if step > 0 and entry["step"] <= step]
+        with atomic_file(self.folder / runs.LOG) as file:
+            file.writelines(to_json(entry).encode() + b"\n" for entry in entries)
+        for partial_checkpoint in (self.folder / runs.CHECKPOINTS).glob(".step-*"):
+            shutil.rmtree(partial_checkpoint, ignore_errors=True)
+        return max((entry.get("seconds") or 0 for entry in entries), default=0)
+
+    def save_checkpoint(self, step: int, model: TrainedModel, optimizer_state: dict[str, Tensor]) -> None:
+        with atomic_folder(runs.checkpoint_folder(self.folder, step)) as folder:
+            save_model(folder, model)
+            checksum = write_tensors(folder / _OPTIMIZER_STATE, as_arrays(optimizer_state))
+            write_record(folder / _OPTIMIZER_RECORD, runs.FORMAT_VERSION, {"crc32": checksum})
+
+    def load_checkpoint(self, step: int) -> tuple[TrainedModel, dict[str, Tensor]]:
+        """The model and the optimiser's state."""
+        folder = runs.checkpoint_folder(self.folder, step)
+        record = read_record(folder / _OPTIMIZER_RECORD, runs.FORMAT_VERSION, _OptimizerRecord)
+        return load_model(folder), as_tensors(read_tensors(folder / _OPTIMIZER_STATE, record["crc32"]))
+
+    def resumable_step(self) -> int:
+        """The step of the latest whole checkpoint, or 0 if there is none yet. Damaged later ones are set aside."""
+        damaged: dict[Path, DamagedFileError] = {}
+        for step, folder in reversed(runs.checkpoints(self.folder).items()):
+            try:
+                self.load_checkpoint(step)
+            except DamagedFileError as error:
+                damaged[folder] = error
+            else:
+                for path, cause in damaged.items():
+                    _set_aside(path, cause, folder)
+                return step
+        if damaged:
+            latest = next(iter(damaged.values()))
+            advice = Message(f" {self.folder} has no earlier checkpoint. Start again with ", Argument("out"), ".")
+            raise NmtError(latest.problem, Message(latest.advice, advice))
+        return 0
+
+    def step_to_rebuild_from(self) -> int | None:
+        """None if the final model is whole. If it is damaged, the run becomes unfinished, so that it is made again."""
+        try:
+            load_model(self.folder)
+        except DamagedFileError:
+            step = self.resumable_step()
+            if step == 0:
+                raise
+            log.warning("The final model of %s is damaged. Making it again from the checkpoints.", self.folder)
+            (self.folder / runs.MODEL_RECORD).unlink()
+            return step
+        return None
+
+    def prune_checkpoints(self, settings: TrainingSettings, steps: int) -> None:
+        """Keep the latest checkpoints, the best, and those to average. Only the latest two keep their optimiser."""
+        saved = runs.checkpoints(self.folder)
+        bleu = {
+            entry["step"]: entry["bleu"]
+            for entry in runs.read_log(self.folder)
+            if entry["event"] == "valid" and entry["step"] in saved
+        }
+        wanted = {*list(saved)[-settings.keep_checkpoints :], *steps_to_average(settings, steps)}
+        if bleu:
+            wanted.add(max(bleu, key=lambda step: (bleu[step], step)))
+        for step, folder in list(saved.items())[:-2]:
+            holds_only_our_files = all(owner_of(path) for path in folder.glob("[!.]*"))
+            if step not in wanted and holds_only_our_files:
+                remove_folder(folder)
+            for name in (_OPTIMIZER_RECORD, _OPTIMIZER_STATE):
+                (folder / name).unlink(missing_ok=True)
+
+    def average_checkpoints(self, settings: TrainingSettings, steps: int) -> TrainedModel:
+        """The final model of a run of `steps` updates."""
+        folders = []
+        for step in steps_to_average(settings, steps):
+            folder = runs.checkpoint_folder(self.folder, step)
+            try:
+                load_model(folder)
+            except DamagedFileError as error:
+                log.warning(Message(f"The checkpoint of update {step} is left out of the average: ", error.message))
+            else:
+                folders.append(folder)
+        if len(folders) > 1:
+            log.info("The final model is the mean of the last %d checkpoints.", len(folders))
+        return average_models(folders)
+
+    def reopen(self, steps: int) -> None:
+        """Make a finished run unfinished, and keep a copy of its model."""
+        copy = self.folder / f"model-at-{steps}"
+        with atomic_folder(copy) as folder:
+            save_model(folder, load_model(self.folder))
+        (self.folder / runs.MODEL_RECORD).unlink()
+        log.info("The model that this run had ended with is kept as %s.", copy)
+
+
+def steps_to_average(settings: TrainingSettings, steps: int) -> list[int]:
+    """The steps of the checkpoints whose mean is the final model."""
+    interval = settings.save_every or steps
+    return [*range(interval, steps, interval), steps][-settings.average_last :]
+
+
+def _set_aside(checkpoint: Path, error: DamagedFileError, earlier: Path) -> None:
+    aside = checkpoint.with_name(f"damaged-{checkpoint.name}")
+    shutil.rmtree(aside, ignore_errors=True)
+    checkpoint.rename(aside)
+    log.warning(Message(error.message, f" Going back to {earlier}, and keeping the damaged one as {aside}."))

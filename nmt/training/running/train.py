@@ -1,0 +1,138 @@
+"""`train`: starting or resuming a run, and bringing it to its final model."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from nmt.engines.pytorch import hardware
+from nmt.errors import Argument, Message, NmtError
+from nmt.store.claims import claim_run
+from nmt.store.models import save_model
+from nmt.training import distributed
+from nmt.training.callbacks import Callback, CallbackList
+from nmt.training.callbacks.checkpoints import CheckpointCallback
+from nmt.training.callbacks.log import LogCallback
+from nmt.training.callbacks.progress import ProgressCallback
+from nmt.training.callbacks.tensorboard import TensorBoardCallback
+from nmt.training.callbacks.time_budget import TimeBudgetCallback
+from nmt.training.callbacks.validation import ValidationCallback
+from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
+from nmt.training.events import ProgressListener, TrainResult, Validation
+from nmt.training.execution import explaining_memory
+from nmt.training.run import Run
+from nmt.training.running import follower, resuming
+from nmt.training.running.assignment import Assignment
+from nmt.training.running.budget import TimeBudget
+from nmt.training.running.host import using_device
+from nmt.training.running.neighbours import yielding_cores
+from nmt.training.running.request import TrainingRequest
+from nmt.training.running.summary import log_summary
+from nmt.training.trainer import Trainer
+from nmt.training.validation import Validator
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    recipe: str | Path | None = None,
+    *,
+    data: str | Path | None = None,
+    out: str | Path | None = None,
+    overrides: Sequence[str] = (),
+    start_from: str | Path | None = None,
+    minutes: float | None = None,
+    device: str = "auto",
+    devices: int = 1,
+    threads: int | None = None,
+    progress: ProgressListener | None = None,
+) -> TrainResult:
+    """Train a model, or resume the run that the same arguments began.
+
+    `recipe` is a file, the name of a shipped recipe, or a run to resume. Without one, `minutes` and the data decide.
+    On Ctrl-C, SIGTERM or SIGUSR1 the run is saved, and then KeyboardInterrupt or SystemExit is raised.
+    """
+    if devices < 1:
+        raise NmtError(Message(Argument("devices"), f" is {devices}."), "Give 1 or more.")
+    launched = distributed.group_from_launcher(devices, has_own_folder=bool(out))
+    starts_followers = devices > 1 and launched == SINGLE_PROCESS
+    group = ProcessGroup(rank=0, size=devices, local_rank=0, local_size=devices) if starts_followers else launched
+    own_device = distributed.device_for_process(group, hardware.choose_device(device))
+    request = TrainingRequest(recipe, data, out, overrides, start_from, minutes)
+    run = request.run
+    if group.rank > 0:
+        follower.follow(group, own_device)
+        return TrainResult(run.folder, final=None)
+
+    threads = max(1, (threads or hardware.cores()) // group.local_size)
+    with ExitStack() as stack:
+        stack.enter_context(using_device(own_device))
+        stack.enter_context(yielding_cores(threads))
+        # A launcher's processes meet first, so that they hear of it if the leader cannot begin.
+        stack.enter_context(distributed.connected(launched, own_device))
+        stack.enter_context(claim_run(run.folder))
+        resuming.check_folder(run)
+        request.data.check()
+        torch.set_num_threads(threads)
+
+        resolved = request.resolve_recipe(own_device, group)
+        step = resuming.resume_step(run, resolved, request.data)
+        if step is None:
+            launched.broadcast(None)  # The run is finished, so the followers get no assignment.
+            return TrainResult(run.folder, run.logged_validation("final"), run.logged_validation("valid", step=0))
+        run.write_description(resolved, request.data, request.budget.minutes)
+        if starts_followers:
+            stack.enter_context(distributed.with_followers(group, own_device, follower.__name__))
+        assignment = group.broadcast(Assignment(run, resolved, request.data.folder, step, threads))
+        return _lead(assignment.build_trainer(group, own_device), run, request.budget, progress)
+
+
+def _lead(trainer: Trainer, run: Run, budget: TimeBudget, listener: ProgressListener | None) -> TrainResult:
+    """Give the trainer its callbacks, let it make the updates, and store the final model."""
+    recipe, stop = trainer.recipe, trainer.stop
+    earlier_seconds = run.rewind(trainer.step)
+    progress = ProgressCallback(listener, trainer.state, stop, trainer.plan.compiled)
+    validator = Validator(trainer.updates.data, recipe, trainer.plan, stop, progress.show_activity)
+
+    with ExitStack() as stack:
+        stack.enter_context(explaining_memory(trainer.plan, recipe.training))
+        stack.enter_context(stop.catching_signals())
+        chosen: list[Callback] = [LogCallback(run, earlier_seconds), progress]
+        if recipe.training.tensorboard:
+            chosen.append(stack.enter_context(closing(TensorBoardCallback(run.folder))))
+        if budget.has_estimated:
+            chosen.append(TimeBudgetCallback(run, recipe, budget.deadline, budget.max_steps, validator.target_tokens))
+        chosen.append(ValidationCallback(validator))
+        chosen.append(CheckpointCallback(run, validator.check_finite, progress.show_activity))
+        callbacks = CallbackList(chosen)
+
+        log_summary(run.folder, trainer)
+        before = run.logged_validation("valid", step=0)
+        if recipe.training.start_from and trainer.step == 0:
+            before = validator.validate(trainer.snapshot().model, step=0, beam=recipe.decoding.beam)
+            if before:
+                callbacks.on_validation(before)
+        trainer.fit(callbacks)
+        final = None if stop.requested else _finish(trainer, run, validator, callbacks)
+        if final is None:
+            log.info(
+                "Stopped, and saved after update %s. The same command resumes %s.", f"{trainer.step:,}", run.folder
+            )
+            raise stop.exception()
+    return TrainResult(run.folder, final, before)
+
+
+def _finish(trainer: Trainer, run: Run, validator: Validator, callbacks: Callback) -> Validation | None:
+    """Average the last checkpoints (§6.1), validate the result and store it. This gives None if a stop came first."""
+    metadata = trainer.snapshot().model.metadata
+    model = replace(run.average_checkpoints(trainer.recipe.training, trainer.step), metadata=metadata)
+    validation = validator.validate(model, trainer.step, metadata.beam)
+    if validation is None:
+        return None
+    validation = replace(validation, is_final=True)
+    callbacks.on_validation(validation)
+    save_model(run.folder, model)
+    return validation

@@ -1,0 +1,135 @@
+"""The training loop (§5). Every process of a run goes through it, and the one of rank 0 has the callbacks."""
+
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+import torch
+from torch import Tensor
+
+from nmt.corpus.prepared import PreparedData
+from nmt.model.arrays import as_arrays, load_network
+from nmt.recipe.settings import Recipe
+from nmt.store.models import TrainedModel
+from nmt.training.callbacks import Callback, CallbackList, Snapshot
+from nmt.training.data.batches import Batch, Updates
+from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
+from nmt.training.events import TrainerState, TrainingMetrics
+from nmt.training.execution import explaining_memory, plan_execution
+from nmt.training.learner import Learner
+from nmt.training.optimizer import learning_rate
+from nmt.training.speed import SpeedMeter
+from nmt.training.stopping import StopRequest, divergence_error
+
+_MAX_SKIPPED_IN_A_ROW = 20  # This is enough for the loss scale of float16 to fall all the way.
+
+Update = tuple[list[Batch], int]  # This process's micro-batches, and the target tokens of all processes together.
+
+
+class Trainer:
+    """Owns the network, the optimiser and the step, and makes the updates."""
+
+    def __init__(
+        self,
+        model: TrainedModel,
+        recipe: Recipe,
+        data: PreparedData,
+        device: torch.device,
+        *,
+        group: ProcessGroup = SINGLE_PROCESS,
+        step: int = 0,
+        optimizer_state: Mapping[str, Tensor] | None = None,
+    ) -> None:
+        """To resume a run, give the `step` and the `optimizer_state` of the checkpoint that `model` comes from."""
+        self.recipe = recipe
+        self.group = group
+        self.step = step
+        self.stop = StopRequest()
+        self.updates = Updates(data, recipe.training, model.config.max_positions)
+        self.plan = plan_execution(model.config, recipe.training, device)
+        with explaining_memory(self.plan, recipe.training):
+            self.learner = Learner(load_network(model), recipe.training, self.plan, group)
+        if optimizer_state:
+            self.learner.optimizer.load(optimizer_state)
+        metadata = replace(model.metadata, beam=recipe.decoding.beam, alpha=recipe.decoding.alpha)
+        self._model_without_weights = replace(model, weights={}, metadata=metadata)
+        self._skipped_so_far = 0
+
+    @property
+    def state(self) -> TrainerState:
+        return TrainerState(self.step, self.updates.steps, self.recipe, self.stop.requested)
+
+    def snapshot(self) -> Snapshot:
+        """The model and the optimiser as they stand. On a CPU, the next update changes these very arrays."""
+        model = replace(self._model_without_weights, weights=as_arrays(self.learner.network.weights()))
+        optimizer = self.learner.optimizer
+        return Snapshot(model, optimizer.state(), int(optimizer.skipped_in_a_row))
+
+    def fit(self, callbacks: CallbackList) -> None:
+        """Make updates until the last one, or until any process of the run is asked to stop."""
+        speed = SpeedMeter(self.step)
+        feed = self._feed()
+        loss, tokens = torch.zeros((), device=self.plan.device), 0
+        stopping = False
+        while self.step < self.updates.steps and not stopping:
+            batches, target_tokens = next(feed)
+            rate = learning_rate(self.step + 1, self.updates.steps, self.recipe)
+            on_batch = partial(_report_batch, callbacks, self.state, speed)
+            loss += self.learner.update(self.step + 1, batches, target_tokens, rate, on_batch)
+            tokens += target_tokens
+            self.step += 1
+
+            stopping, measuring = self.group.any(self.stop.requested, callbacks.needs_metrics(self.state))
+            if stopping:
+                self.stop.requested = True
+            if stopping or measuring:  # This is the only place that waits for the device.
+                metrics = self._measure(loss, tokens, rate, speed)
+                loss, tokens = torch.zeros_like(loss), 0
+                if new_recipe := self.group.broadcast(callbacks.on_metrics(self.state, metrics)):
+                    self._change_length(new_recipe)
+            with speed.paused():
+                callbacks.on_update_end(self.state, self.snapshot)
+
+    def _feed(self) -> Iterator[Update]:
+        """The updates that are still to be made, in order."""
+
+        def fetch(step: int) -> Update:
+            pairs = self.updates[step]
+            return self.learner.batches(pairs), pairs.target_tokens
+
+        if self.plan.device.type == "cuda":
+            return prefetched(fetch, self.step + 1)
+        return map(fetch, count(self.step + 1))
+
+    def _measure(self, loss: Tensor, tokens: int, rate: float, speed: SpeedMeter) -> TrainingMetrics:
+        """The metrics for a summed `loss` over `tokens` target tokens. This raises an error if the run has diverged."""
+        total_loss = self.group.all_reduce(loss).item()
+        optimizer = self.learner.optimizer
+        if optimizer.skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
+            raise divergence_error(self.step)
+        newly_skipped = 0 if optimizer.scaling else int(optimizer.skipped) - self._skipped_so_far
+        self._skipped_so_far += newly_skipped
+        seconds = speed.lap(self.step)
+        return TrainingMetrics(total_loss / tokens, rate, tokens / seconds, speed.seconds_per_update(), newly_skipped)
+
+    def _change_length(self, recipe: Recipe) -> None:
+        """Adopt a recipe that a time budget has given another number of steps."""
+        assert recipe.training.steps is not None
+        self.recipe = recipe
+        self.updates.steps = recipe.training.steps
+
+
+def _report_batch(callback: Callback, state: TrainerState, speed: SpeedMeter, position: float) -> None:
+    callback.on_batch_end(state, position, speed.seconds)
+
+
+def prefetched(fetch: Callable[[int], Update], first_step: int) -> Iterator[Update]:
+    """Yield `fetch(step)` for each step. A thread gets the next update ready while the GPU works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(fetch, first_step)
+        for step in count(first_step + 1):
+            ready = coming.result()
+            coming = thread.submit(fetch, step)
+            yield ready

@@ -1,0 +1,175 @@
+"""Measuring a model on the validation set."""
+
+import logging
+import math
+import sys
+from collections.abc import Callable, Iterable
+from itertools import pairwise, takewhile
+
+import torch
+
+from nmt.corpus.parts import NamedPart
+from nmt.corpus.prepared import PreparedData
+from nmt.errors import Argument, Message, NmtError
+from nmt.model.arrays import load_network
+from nmt.recipe.settings import Recipe
+from nmt.scoring import default_tokenizer, score
+from nmt.scoring.report import Score
+from nmt.scoring.tokenizers import language_of
+from nmt.store.models import TrainedModel
+from nmt.text.normalizing import normalize
+from nmt.training.data.batches import Batch, Pairs, Sentences
+from nmt.training.events import Validation
+from nmt.training.execution import ExecutionPlan
+from nmt.training.loss import FusedLoss
+from nmt.training.stopping import StopRequest, divergence_error
+from nmt.translating.translator import Translator
+from nmt.vocabulary.direction import Direction
+
+log = logging.getLogger(__name__)
+
+_SAMPLES = 3
+_LINES_AT_ONCE = 512
+_TOKENS_AT_ONCE = 2048
+_MAX_EXPONENT = 700  # Above this, `math.exp` overflows.
+
+
+class _ValidationPart:
+    """The pairs that are taken from one part of the validation set, as text and as ids."""
+
+    def __init__(self, part: NamedPart, sources: list[str], references: list[str], data: PreparedData, recipe: Recipe):
+        count = min(len(part.rows), recipe.training.validation_pairs or len(part.rows))
+        rows = [part.rows[index * len(part.rows) // count] for index in range(count)]
+        self.label = part.label
+        self.sources = [sources[row] for row in rows]
+        self.references = [references[row] for row in rows]
+        self.language_options = data.asking_for([part])
+        self._language = language_of(self.references, part.origin.target)
+        self._tokenizer = default_tokenizer(self._language)
+
+        direction = Direction(data.vocabulary, default=part.origin.languages)
+
+        def encode(lines: list[str], target: bool) -> Sentences:
+            encoded = (direction.encode(normalize(line, target=target), target=target) for line in lines)
+            return Sentences.of([ids[: recipe.model.max_positions - 1] for ids in encoded])
+
+        self.pairs = Pairs(encode(self.sources, target=False), encode(self.references, target=True), data.vocabulary)
+
+    @property
+    def has_references(self) -> bool:
+        return any(line.strip() for line in self.references)
+
+    def score(self, translations: list[str], references: list[str]) -> Score:
+        lowercase = self.pairs.vocabulary.lowercase
+        return score(translations, references, target=self._language, lowercase=lowercase, tokenize=self._tokenizer)
+
+
+class Validator:
+    """Reads and checks the validation set when it is made, so that nothing in that set can end a run late."""
+
+    def __init__(
+        self,
+        data: PreparedData,
+        recipe: Recipe,
+        plan: ExecutionPlan,
+        stop: StopRequest,
+        show_activity: Callable[[str], None],
+    ) -> None:
+        self._plan = plan
+        self._stop = stop
+        self._show_activity = show_activity
+        sources, references = data.text("valid")
+        self._parts = [
+            _ValidationPart(part, sources, references, data, recipe) for part in data.parts("valid") if part.rows
+        ]
+        if not any(part.has_references for part in self._parts):
+            raise NmtError(
+                f"{data.folder} has no validation text.",
+                Message("Prepare it with ", Argument("valid"), " or more pairs."),
+            )
+        self.target_tokens = sum(part.pairs.target_tokens for part in self._parts)
+
+    def validate(self, model: TrainedModel, step: int, beam: int) -> Validation | None:
+        """The loss, and the scores of the bare search in float32. A stop cuts it short, and the result is then None."""
+        self._show_activity("validating")
+        tokens = min(_TOKENS_AT_ONCE, self._plan.micro_batch_tokens)
+        losses = [self._loss(model, takewhile(self._goes_on, part.pairs.batches(tokens)), step) for part in self._parts]
+        translator = Translator(
+            model, device=str(self._plan.device), precision="float32", threads=torch.get_num_threads(), workers=1
+        )
+        translations = []
+        for part in self._parts:
+            lines: list[str] = []
+            for start in range(0, len(part.sources), _LINES_AT_ONCE):
+                if not self._goes_on():
+                    return None
+                chunk = part.sources[start : start + _LINES_AT_ONCE]
+                lines += translator.translate(chunk, beam=beam, bare=True, quiet=True, **part.language_options)
+            translations.append(lines)
+        return self._summarize(translations, losses, step, beam)
+
+    def check_finite(self, model: TrainedModel, step: int) -> None:
+        """Raise an error if the model's loss on a single pair is not finite."""
+        first = self._parts[0]
+        self._loss(model, first.pairs.batches(sys.maxsize, shares=len(first.sources)), step)
+
+    def _goes_on(self, _item: object = None) -> bool:
+        """Give a sign of life, and return whether the run still wants this validation."""
+        self._show_activity("validating")
+        return not self._stop.requested
+
+    @torch.no_grad()
+    def _loss(self, model: TrainedModel, batches: Iterable[Batch], step: int) -> float:
+        """The summed loss, without smoothing."""
+        network = load_network(model).to(self._plan.device)
+        criterion = FusedLoss(0.0, chunk=self._plan.loss_chunk)
+        total = 0.0
+        for batch in batches:
+            batch = batch.to(self._plan.device)
+            states = network(batch.source, batch.target)
+            total += criterion(network.output, states, batch.labels, batch.counted).item()
+        if not math.isfinite(total):
+            raise divergence_error(step)
+        return total
+
+    def _summarize(self, by_part: list[list[str]], losses: list[float], step: int, beam: int) -> Validation:
+        sources = [line for part in self._parts for line in part.sources]
+        references = [line for part in self._parts for line in part.references]
+        translations = [line for lines in by_part for line in lines]
+        if 10 * _count_distinct(translations) < _count_distinct(references):
+            log.warning(
+                "The model gives nearly the same output for every input. Early in warm-up that is normal. "
+                "If it lasts, lower training.learning_rate or raise training.warmup_steps."
+            )
+        scores = self._parts[0].score(translations, references)
+        loss = sum(losses) / self.target_tokens
+        rows = list(zip(sources, translations, references, strict=True))
+        return Validation(
+            step=step,
+            loss=loss,
+            perplexity=math.exp(min(loss, _MAX_EXPONENT)),
+            bleu=scores.bleu,
+            chrf=scores.chrf,
+            beam=beam,
+            signature=scores.signatures["bleu"],
+            samples=rows[:: max(1, len(rows) // _SAMPLES)][:_SAMPLES],
+            parts=self._score_parts(by_part, losses) if len(self._parts) > 1 else {},
+        )
+
+    def _score_parts(self, by_part: list[list[str]], losses: list[float]) -> dict[str, dict[str, float]]:
+        results = {}
+        for part, translations, loss in zip(self._parts, by_part, losses, strict=True):
+            if part.has_references:
+                scores = part.score(translations, part.references)
+                results[part.label] = {
+                    "pairs": len(translations),
+                    "loss": loss / part.pairs.target_tokens,
+                    "bleu": scores.bleu,
+                    "chrf": scores.chrf,
+                }
+        return results
+
+
+def _count_distinct(lines: list[str]) -> int:
+    """How many lines differ by more than their length. An output that loops is cut at another place for each source."""
+    return 1 + sum(not later.startswith(line) for line, later in pairwise(sorted(lines)))
