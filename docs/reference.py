@@ -37,12 +37,12 @@ def commands():
     found = get_command(app).commands
     rows = {name: [described(parameter) for parameter in command.params] for name, command in found.items()}
     shared = [row for row, count in Counter(chain(*rows.values())).items() if count > 1]
-    yield "\n## Shared options\n\nDefaults are in parentheses.\n\n"
+    yield "\n## Shared options\n\nSeveral commands take these options. A default stands in parentheses.\n\n"
     yield from (entry(*row) for row in shared)
     for name, command in found.items():
         summary = inspect.cleandoc(command.help).split("\n\n")[0]  # the rest is on the command's own page
         common = ", ".join(f"`{row[0]}`" for row in rows[name] if row in shared)
-        yield f"\n## nmt {name}\n\n{summary}{f' Shared: {common}.' if common else ''}\n\n"
+        yield f"\n## nmt {name}\n\n{summary}{f' It also takes {common}.' if common else ''}\n\n"
         yield from (entry(*row) for row in rows[name] if row not in shared)
 
 
@@ -57,7 +57,7 @@ def recipes():
         for key in (key for name, key in KEYS.items() if name.startswith(f"{section}.")):
             meaning = key.metadata["meaning"]
             if get_origin(key.type) is Literal:
-                meaning += f" One of {', '.join(f'`{value}`' for value in get_args(key.type))}."
+                meaning += f" It is one of {', '.join(f'`{value}`' for value in get_args(key.type))}."
             yield entry(key.name, "`" + to_json(key.default).strip('"') + "`", meaning)
 
 
