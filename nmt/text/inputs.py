@@ -18,169 +18,210 @@ from nmt.text.lines import split_lines, unify_line_ends
 
 log = logging.getLogger(__name__)
 
-MOST_MEMBERS = 20_000
-SAMPLE = 1 << 16  # characters by which a format is recognised
+SAMPLE_LENGTH = 1 << 16  # A text format is recognised by this many characters.
 
+_HEAD_BYTES = 4096
+_MAX_MEMBERS = 20_000
+_DOCUMENT_MEMBERS = {"[Content_Types].xml", "mimetype"}  # A zip with one of these is an Office or OpenDocument file.
+
+# Corpora are published with these files beside the data.
 _NOT_DATA = re.compile(
-    r"(^|/)(readme|licen[sc]e|copying|notice|_about)(\.(txt|text|rst|html?|rtf))?$|\.(md|pdf|ids|scores|dtd|pyc?)$",
+    r"(^|/)(readme|licen[sc]e|copying|notice|_about)(\.(txt|text|rst|html?|rtf))?$"
+    r"|\.(md|pdf|ids|scores|dtd|pyc?)$",
     re.I,
 )
-_DECLARED = re.compile(
-    rb"""(?:<\?xml[^>]{0,80}encoding|"Content-Type:[^"]{0,40}charset|\A\s*(?=<)(?s:.*?)<meta[^>]{0,80}charset)"""
-    rb"""\s*=\s*["']?([\w.-]+)""",
-    re.I,
+
+_XML_ENCODING = rb"<\?xml[^>]{0,80}encoding"
+_PO_CHARSET = rb'"Content-Type:[^"]{0,40}charset'
+_HTML_CHARSET = rb"\A\s*(?=<)(?s:.*?)<meta[^>]{0,80}charset"
+_ENCODING_DECLARATION = re.compile(
+    rb"""(?:%s|%s|%s)\s*=\s*["']?([\w.-]+)""" % (_XML_ENCODING, _PO_CHARSET, _HTML_CHARSET), re.I
 )
 
 
 @dataclass
-class _NamedFile:
-    """The file that the user named. Everything unpacked from it counts against its size."""
+class _RootFile:
+    """The file that the user named. Everything that is unpacked from it counts against its limits."""
 
     name: str
     size: int
     encoding: str | None
-    unpacked: int = 0
-    members: int = 0
+    unpacked_size: int = 0
+    member_count: int = 0
 
 
 class InputFile:
+    """An input whose bytes, text and lines can be streamed from the start again and again. Compression is undone.
+
+    Attributes:
+        name: What messages call the file.
+        archive: The archive or folder that holds the file, or None if the user named the file itself.
+        codec: The encoding of the text. It is known once all the text was read, unless that was ASCII.
+        is_quiet: Whether warnings about the file are dropped.
+    """
+
     def __init__(
-        self, name: str, raw: Callable[[], Iterator[bytes]], origin: _NamedFile, archive: "InputFile | None" = None
+        self, name: str, read_raw: Callable[[], Iterator[bytes]], root: _RootFile, archive: "InputFile | None" = None
     ) -> None:
-        self.name, self.archive, self._raw, self._origin = name, archive, raw, origin
-        self.codec: str | None = None  # This is known once all the text was read, unless that was ASCII.
+        self.name = name
+        self.archive = archive
+        self.codec: str | None = None
         self.is_quiet = False
-        self._furthest = 0
-        self._file: IO[bytes] | None = None
-        self._warned: set[str] = set()
+        self._read_raw = read_raw
+        self._root = root
+        self._counted_size = 0
+        self._temporary_copy: IO[bytes] | None = None
+        self._warnings: set[str] = set()
 
     def __str__(self) -> str:
         return self.name
 
     @property
     def outermost(self) -> "InputFile":
+        """What the user named: this file, or the outermost archive or folder around it."""
         return self.archive.outermost if self.archive else self
-
-    def blocks(self) -> Iterator[bytes]:
-        position = 0
-        for block in streams.unpack(self._raw(), self.name, zips=False):
-            position += len(block)
-            self._origin.unpacked += max(0, position - self._furthest)
-            self._furthest = max(position, self._furthest)
-            streams.check_expansion(self._origin.name, self._origin.size, self._origin.unpacked)
-            yield block
-
-    def texts(self) -> Iterator[str]:
-        """The text, in pieces that end anywhere."""
-        decoder = TextDecoder(self.name, encoding=self._origin.encoding, declared=self.declared, warn=self.warn)
-        yield from decoder.decode(self.blocks())
-        self.codec = decoder.codec
-
-    @property
-    def declared(self) -> str | None:
-        """The encoding that XML, HTML or a catalogue names for itself."""
-        found = _DECLARED.search(self.head)
-        return found[1].decode() if found else None
-
-    def batches(self) -> Iterator[list[str]]:
-        return split_lines(self.texts(), self.name)
-
-    def lines(self) -> Iterator[str]:
-        return itertools.chain.from_iterable(self.batches())
 
     @functools.cached_property
     def head(self) -> bytes:
-        return streams.peek(self.blocks(), 4096)[0][:4096]
+        """The first bytes, by which a binary format is recognised."""
+        head, _ = streams.peek(self.blocks(), _HEAD_BYTES)
+        return head[:_HEAD_BYTES]
+
+    @property
+    def declared(self) -> str | None:
+        """The encoding that XML, HTML or a gettext catalogue names for itself."""
+        match = _ENCODING_DECLARATION.search(self.head)
+        return match[1].decode() if match else None
+
+    def blocks(self) -> Iterator[bytes]:
+        """Yield the decompressed bytes. Each counts against the limit on expansion only the first time it is read."""
+        position = 0
+        for block in streams.unpack(self._read_raw(), self.name, unzip=False):
+            position += len(block)
+            if position > self._counted_size:
+                self._root.unpacked_size += position - self._counted_size
+                self._counted_size = position
+            streams.check_expansion(self._root.name, self._root.size, self._root.unpacked_size)
+            yield block
+
+    def texts(self) -> Iterator[str]:
+        """Yield the decoded text, in chunks that may end anywhere."""
+        decoder = TextDecoder(self.name, encoding=self._root.encoding, declared=self.declared, warn=self.warn)
+        yield from decoder.decode(self.blocks())
+        self.codec = decoder.codec
+
+    def batches(self) -> Iterator[list[str]]:
+        """The lines in batches, without their ends."""
+        return split_lines(self.texts(), self.name)
+
+    def lines(self) -> Iterator[str]:
+        """The lines one by one, without their ends."""
+        return itertools.chain.from_iterable(self.batches())
 
     def sample(self) -> str:
-        start = ""
-        for piece in unify_line_ends(self.texts()):
-            start += piece
-            if len(start) >= SAMPLE:
+        """The start of the text, with every line ending in LF."""
+        text = ""
+        for chunk in unify_line_ends(self.texts()):
+            text += chunk
+            if len(text) >= SAMPLE_LENGTH:
                 break
-        return start[:SAMPLE]
+        return text[:SAMPLE_LENGTH]
 
     def seekable(self) -> IO[bytes]:
-        """The unpacked bytes as a file, for the formats that keep their index at the end."""
-        if self._file is None:
-            self._file = streams.spool(self.blocks(), self.name)
-            weakref.finalize(self, self._file.close)
-        return self._file
+        """The decompressed bytes as a file, for the formats that keep their index at the end."""
+        if self._temporary_copy is None:
+            self._temporary_copy = streams.copy_to_temporary_file(self.blocks(), self.name)
+            weakref.finalize(self, self._temporary_copy.close)
+        return self._temporary_copy
 
     def warn(self, message: MessageLike) -> None:
-        """Say a thing once, however often the file is read."""
-        if not self.is_quiet and str(message) not in self._warned:
-            self._warned.add(str(message))
+        """Log a warning once, however often the file is read."""
+        if not self.is_quiet and str(message) not in self._warnings:
+            self._warnings.add(str(message))
             log.warning(message)
 
     def members(self, depth: int = 0) -> Iterator["InputFile"]:
-        """The files inside, if this is a zip archive other than a workbook; else itself."""
+        """Yield the data files inside a zip archive, at any depth. Any other file, even a workbook, yields itself."""
         if not self.head.startswith(streams.ZIP_MAGIC):
             yield self
             return
-        if depth == streams.MOST_LAYERS:
-            raise streams.too_many_layers(self._origin.name)
+        if depth == streams.MAX_LAYERS:
+            raise streams.too_many_layers_error(self._root.name)
         archive = streams.open_zip(self.seekable(), self.name)
-        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        if _DOCUMENT_MEMBERS.intersection(archive.namelist()):
             yield self
             return
-        self._origin.members += len(archive.infolist())
-        if self._origin.members > MOST_MEMBERS:
-            raise NmtError(f"{self._origin.name} holds more than {MOST_MEMBERS:,} files.", "Unpack those you need.")
+
+        self._root.member_count += len(archive.infolist())
+        if self._root.member_count > _MAX_MEMBERS:
+            raise NmtError(f"{self._root.name} holds more than {_MAX_MEMBERS:,} files.", "Unpack those you need.")
         for member in streams.zip_members(archive):
             if not _NOT_DATA.search(member.filename):
                 name = f"{self.name}/{member.filename}"
-                raw = functools.partial(streams.member_blocks, archive, member, name)
-                yield from InputFile(name, raw, self._origin, self).members(depth + 1)
+                read_raw = functools.partial(streams.member_blocks, archive, member, name)
+                yield from InputFile(name, read_raw, self._root, archive=self).members(depth + 1)
 
 
 def open_inputs(path: Path | InputFile, encoding: str | None) -> list[InputFile]:
-    """The file, or the files inside it if it is an archive. A folder is read as an archive is."""
+    """The file at a path, or the files inside it if it is an archive or a folder."""
     if isinstance(path, InputFile):
         return [path]
-    if str(path) == "-" or not path.is_dir():
+    if streams.is_stdin(path) or not path.is_dir():
         return list(open_input(path, encoding).members())
     folder = only_name(str(path))
+    files: list[InputFile] = []
+    for file_path in _data_paths(path):
+        if file_path.is_file():
+            files.extend(open_input(file_path, encoding, folder).members())
+    return files
+
+
+def _data_paths(folder: Path) -> list[Path]:
+    """The sorted paths under a folder, without hidden files, system files and documentation."""
     paths: list[Path] = []
-    for parent, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not streams.LITTER.search(f"{name}/x")]
-        paths += [
-            Path(parent, name) for name in names if not streams.LITTER.search(name) and not _NOT_DATA.search(name)
-        ]
-        if len(paths) > MOST_MEMBERS:
-            raise NmtError(f"{path} holds more than {MOST_MEMBERS:,} files.", "Name those you need.")
-    return [file for each in sorted(paths) if each.is_file() for file in open_input(each, encoding, folder).members()]
-
-
-def only_name(name: str) -> InputFile:
-    """Something that messages can name, and that has no bytes of its own."""
-    return InputFile(name, lambda: iter(()), _NamedFile(name, 0, None))
+    for parent, subfolders, names in os.walk(folder):
+        # The pattern matches the paths of files, so a folder is judged by a made-up file inside it.
+        subfolders[:] = [name for name in subfolders if not streams.SYSTEM_FILE.search(f"{name}/x")]
+        for name in names:
+            if not streams.SYSTEM_FILE.search(name) and not _NOT_DATA.search(name):
+                paths.append(Path(parent, name))
+        if len(paths) > _MAX_MEMBERS:
+            raise NmtError(f"{folder} holds more than {_MAX_MEMBERS:,} files.", "Name those you need.")
+    return sorted(paths)
 
 
 def open_input(path: Path, encoding: str | None, folder: InputFile | None = None) -> InputFile:
+    """The file at a path, or standard input for `-`. A pipe is copied at once, since it cannot be read again."""
     name = streams.name_of(path)
     with streams.opened(path) as stream:
-        if str(path) == "-" or not path.is_file():
+        if streams.is_stdin(path) or not path.is_file():
             return spooled(name, streams.raw_blocks(stream, name), encoding, folder)
         size = stream.seek(0, os.SEEK_END)
 
-    def raw() -> Iterator[bytes]:
+    def read_raw() -> Iterator[bytes]:
         with streams.opened(path) as stream:
             yield from streams.raw_blocks(stream, name)
 
-    return InputFile(name, raw, _NamedFile(name, size, encoding), folder)
+    return InputFile(name, read_raw, _RootFile(name, size, encoding), folder)
 
 
 def spooled(
     name: str, blocks: Iterator[bytes], encoding: str | None = None, folder: InputFile | None = None
 ) -> InputFile:
-    """For what can be read only once."""
-    copy = streams.spool(blocks, name)
+    """An input for bytes that can be iterated only once. They are kept in a temporary file for as long as it lives."""
+    copy = streams.copy_to_temporary_file(blocks, name)
     size = copy.seek(0, os.SEEK_END)
 
-    def raw() -> Iterator[bytes]:
-        return (os.pread(copy.fileno(), streams.BLOCK, start) for start in range(0, size, streams.BLOCK))
+    def read_raw() -> Iterator[bytes]:
+        # `pread` leaves the file's position alone, so several readings can be under way at once.
+        for start in range(0, size, streams.BLOCK_SIZE):
+            yield os.pread(copy.fileno(), streams.BLOCK_SIZE, start)
 
-    file = InputFile(name, raw, _NamedFile(name, size, encoding), folder)
+    file = InputFile(name, read_raw, _RootFile(name, size, encoding), folder)
     weakref.finalize(file, copy.close)
     return file
+
+
+def only_name(name: str) -> InputFile:
+    """An input without any bytes, for something that messages need to name, such as a folder."""
+    return InputFile(name, lambda: iter(()), _RootFile(name, size=0, encoding=None))

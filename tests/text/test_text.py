@@ -175,17 +175,17 @@ def test_a_pipe_yields_each_line_without_waiting_for_more(monkeypatch):
 
 
 def test_an_overlong_line_is_refused_before_the_input_ends():
-    stream = io.BytesIO(b"short\n" + b"x" * 3 * text.LONGEST_LINE)
+    stream = io.BytesIO(b"short\n" + b"x" * 3 * text.MAX_LINE_LENGTH)
     with pytest.raises(NmtError, match="line 2 is longer"):
         list(stream_batches(stream, "stream"))
-    assert stream.tell() < 2 * text.LONGEST_LINE
+    assert stream.tell() < 2 * text.MAX_LINE_LENGTH
 
 
 def test_expansion_and_layers_are_limited():
     with pytest.raises(NmtError, match="unpacks to more than"):
         read(gzip.compress(gzip.compress((b"a" * 9999 + b"\n") * 2000)))
     data = b"a"
-    for _ in range(streams.MOST_LAYERS + 1):
+    for _ in range(streams.MAX_LAYERS + 1):
         assert read(data) == ["a"]
         data = gzip.compress(data)
     with pytest.raises(NmtError, match="layers deep"):

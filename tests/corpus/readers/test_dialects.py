@@ -75,7 +75,7 @@ def test_codes_that_a_tool_writes_as_text_are_left_out_of_its_files_only():
 
 @pytest.mark.parametrize("block", [7, 1000])
 def test_a_character_written_as_two_references_is_one(block, monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK", block)
+    monkeypatch.setattr(streams, "BLOCK_SIZE", block)
     content = tmx(" " * 5000 + unit(en="a &#xD83D;&#xDC4D;&#55357;&#56397; &#55000;", de="b &#xD83D;"))
     assert read({"a.tmx": content})[0] == [("a 👍👍 훘", "b \ufffd")]
 

@@ -64,7 +64,7 @@ def test_untranslated_entries_are_counted_afresh_on_each_reading(name):
 
 @pytest.mark.parametrize("name", TEXT_FORMATS)
 def test_a_long_file_survives_being_cut_into_blocks(name, monkeypatch):
-    monkeypatch.setattr(streams, "BLOCK", 997)
+    monkeypatch.setattr(streams, "BLOCK_SIZE", 997)
     pairs = [(f"{en} {number}", f"{de} {number}") for number in range(400) for en, de in PAIRS]
     assert read({name: TEXT_FORMATS[name](pairs)})[0] == pairs
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 from nmt.errors import NmtError
-from nmt.text.lines import LONGEST_LINE
+from nmt.text.lines import MAX_LINE_LENGTH
 from tests.corpus.readers.helpers import FORMATS, PAIRS, parquet, po, read, save, tmx, unit, zipped
 
 LAUGHS = '<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(10))
 
 
 def long(times=1):
-    return "x" * (times * LONGEST_LINE + 300_000)
+    return "x" * (times * MAX_LINE_LENGTH + 300_000)
 
 
 def nested_zip(content, depth):
@@ -40,7 +40,7 @@ PAST_A_LIMIT = {
     "deep.json": (lambda: '{"en": ' + "[" * 1_000_000, "nested too deeply"),
     "deep.zip": (lambda: nested_zip("a\tb", 6), "layers deep"),
     "long.tsv": (lambda: f"a\tb\n{long()}", "longer than"),
-    "long.csv": (lambda: 'a,"' + "word\n" * LONGEST_LINE, "longer than"),
+    "long.csv": (lambda: 'a,"' + "word\n" * MAX_LINE_LENGTH, "longer than"),
     "long.json": (lambda: f'{{"en": "{long(2)}"}}', "longer than"),
     "long.po": (lambda: po('msgid ""\n' + f'"{"x" * 999}"\n' * 5000), "longer than"),
     "long.tmx": (lambda: tmx(unit(en=long(), de="x")), "longer than"),
