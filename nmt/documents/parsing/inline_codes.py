@@ -1,4 +1,7 @@
-"""The running text of a TMX or XLIFF segment, without its inline codes and without what was deleted from it."""
+"""The running text of a TMX or XLIFF segment, without its inline codes and without what was deleted from it.
+
+An inline code is an element that stands for markup of the original document, such as a bold tag or a line break.
+"""
 
 import functools
 import html
@@ -8,76 +11,104 @@ from collections.abc import Mapping
 from nmt.documents.parsing.xml_stream import Element, name_of
 from nmt.text.normalizing import NO_BREAK_SPACES
 
-CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}  # their content is the original's markup
+# The content of these elements is the original's markup. Any other inline element wraps text.
+CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
 
-Originals = Mapping[str, tuple[str, str]]  # markup that lies apart from its codes: by id, what opens and what closes
+# Markup that is defined apart from its codes. Each id has the markup that opens, and the markup that closes.
+MarkupById = Mapping[str, tuple[str, str]]
 
-_BLOCKS = (
+# These attributes give a code's type, its markup where it opens, and its markup where it closes.
+_TYPE_ATTRIBUTES = ("type", "ctype", "subType")
+_OPENING_ATTRIBUTES = ("equiv-text", "equiv", "disp", "equivStart", "dispStart")
+_CLOSING_ATTRIBUTES = ("equivEnd", "dispEnd")
+_ATTRIBUTES = (*_TYPE_ATTRIBUTES, *_OPENING_ATTRIBUTES, *_CLOSING_ATTRIBUTES)
+_MAX_MARKUP_LENGTH = 1000  # Only this much of a code's content or attribute is examined.
+
+# These are the names of breaks and blocks, which separate the words on either side of them.
+_BREAK_NAMES = (
     "br|cr|lf|hr|tab|p|div|li|[ou]l|d[dlt]|t[dhr]|table|h[1-6]|blockquote|(fig)?caption|option|section|article|header"
     "|footer|newline|line[-_ ]?feed|(line|soft|page|column)?[-_ ]?break|(soft|hard|carriage)?[-_ ]?return"
 )
-_SPACING_KIND = re.compile(rf"(?!x-table$)(.*[-:_])?({_BLOCKS}|lb|pb|cb|space|nbsp|cell|row|para(graph)?)(_\d+)?", re.I)
-_SPACING_MARKUP = re.compile(
-    r"\A\s+\Z|\A[\s{]*\\(line|par|page|tab|cell|[nrt])\b"  # white space itself, or RTF's and C's escapes for it
-    rf"|</?(\w+:)?({_BLOCKS}|text:s)(?![\w:-])|&(nbsp|ensp|emsp|thinsp|#(9|10|13|32|160|x0*(9|a|d|20|a0)));",
+_SEPARATING_TYPE = re.compile(
+    r"(?!x-table$)(.*[-:_])?"  # A tool may add a prefix, as in `x-html-br`.
+    rf"({_BREAK_NAMES}|lb|pb|cb|space|nbsp|cell|row|para(graph)?)(_\d+)?",
     re.I,
 )
-# The attributes that give a code's kind, its original where it opens, and its original where it closes.
-_TELLING = ("type", "ctype", "subType", "equiv-text", "equiv", "disp", "equivStart", "dispStart", "equivEnd", "dispEnd")
-_REFERENCE = re.compile(r"&(#x?[0-9a-f]{1,7}|\w+);", re.I)
-_MEMOQ = re.compile(r'<mq:(\w+)\b[^>]*?\bval="([^"]*)"')  # wraps a character (`ch`) or a piece of markup
-_DELETED = re.compile(r"(^|[-:])(del|deleted|deletion)$", re.I)
+_ONLY_SPACE = r"\A\s+\Z"
+_SPACE_ESCAPE = r"\A[\s{]*\\(line|par|page|tab|cell|[nrt])\b"  # These are the escapes of RTF and of C.
+_BREAK_TAG = rf"</?(\w+:)?({_BREAK_NAMES}|text:s)(?![\w:-])"
+_SPACE_REFERENCE = r"&(nbsp|ensp|emsp|thinsp|#(9|10|13|32|160|x0*(9|a|d|20|a0)));"
+_SEPARATING_MARKUP = re.compile(f"{_ONLY_SPACE}|{_SPACE_ESCAPE}|{_BREAK_TAG}|{_SPACE_REFERENCE}", re.I)
+
+_CHARACTER_REFERENCE = re.compile(r"&(#x?[0-9a-f]{1,7}|\w+);", re.I)
+# memoQ wraps markup in a tag of its own, whose name is `ch` if the markup is a character.
+_MEMOQ_WRAPPER = re.compile(r'<mq:(?P<name>\w+)\b[^>]*?\bval="(?P<markup>[^"]*)"')
+_DELETION = re.compile(r"(^|[-:])(del|deleted|deletion)$", re.I)
 
 
-def inline_text(element: Element, originals: Originals | None = None) -> str:
-    """Codes are left out, and the text that they format is kept."""
+def inline_text(element: Element, markup: MarkupById | None = None) -> str:
+    """The text of an element, which may be None. Codes are left out, and the text that they format is kept."""
     if element is None:
         return ""
-    pieces = [element.text or ""]
-    for code in element:
-        if (kind := name_of(code)) in CODES:
-            pieces.append(gaps(code, originals or {})[0])
-        elif kind and not is_deleted(code):
-            opening, closing = gaps(code, originals or {})
-            pieces += opening, inline_text(code, originals), closing
-        pieces.append(code.tail or "")
-    return "".join(pieces)
+    texts = [element.text or ""]
+    for inline in element:
+        name = name_of(inline)
+        if name in CODES:
+            opening, _ = gaps(inline, markup or {})
+            texts.append(opening)
+        elif name and not is_deleted(inline):
+            opening, closing = gaps(inline, markup or {})
+            texts += opening, inline_text(inline, markup), closing
+        texts.append(inline.tail or "")
+    return "".join(texts)
 
 
-def is_deleted(code: Element) -> bool:
-    """A tracked deletion: Trados's `mtype="x-sdl-deleted"`, memoQ's `tctype="del"`, or a `del` element."""
-    kinds = (value for key, value in code.items() if key.endswith("type"))
-    return any(map(_DELETED.search, (name_of(code), *kinds)))
+def is_deleted(inline: Element) -> bool:
+    """Whether this is a tracked deletion: Trados's `mtype="x-sdl-deleted"`, memoQ's `tctype="del"`, or `<del>`."""
+    types = (value for key, value in inline.items() if key.endswith("type"))
+    return any(map(_DELETION.search, (name_of(inline), *types)))
 
 
-def gaps(code: Element, originals: Originals) -> tuple[str, str]:
-    """What a reader sees where the code opens and closes: a space if it parts words, and as a rule nothing."""
+def gaps(code: Element, markup: MarkupById) -> tuple[str, str]:
+    """What a reader sees where a code opens and where it closes: a space if it separates words, and usually nothing."""
     attributes = dict(code.items())
-    key = attributes.get("dataRef") or attributes.get("dataRefStart") or attributes.get("id", "")
-    apart = originals.get(key, ("", ""))
-    ending = originals.get(attributes.get("dataRefEnd", ""), apart)
-    return _gaps(name_of(code), (code.text or "")[:1000], apart[0], ending[1], *map(attributes.get, _TELLING))
+    markup_id = attributes.get("dataRef") or attributes.get("dataRefStart") or attributes.get("id", "")
+    definition = markup.get(markup_id, ("", ""))
+    opening, _ = definition
+    _, closing = markup.get(attributes.get("dataRefEnd", ""), definition)
+    content = (code.text or "")[:_MAX_MARKUP_LENGTH]
+    return _visible_text(name_of(code), content, opening, closing, *map(attributes.get, _ATTRIBUTES))
 
 
-@functools.lru_cache(1000)  # a file has few different codes
-def _gaps(kind: str, content: str, opening: str, closing: str, *telling: str | None) -> tuple[str, str]:
-    values = [(value or "")[:1000] for value in telling]
-    if kind in ("cp", "mrk"):  # XLIFF 2 spells out the characters that XML forbids, which are never text
-        return " " * (kind == "cp"), ""
-    if any(map(_SPACING_KIND.fullmatch, (kind, *values[:3]))):
+@functools.lru_cache(1000)  # A file has few different codes.
+def _visible_text(name: str, content: str, opening: str, closing: str, *values: str | None) -> tuple[str, str]:
+    """`gaps` for a code that is described by hashable arguments. The `values` are those of `_ATTRIBUTES`."""
+    if name == "cp":  # XLIFF 2 spells out the characters that XML forbids, which are never text.
+        return " ", ""
+    if name == "mrk":
+        return "", ""
+    attributes = {key: (value or "")[:_MAX_MARKUP_LENGTH] for key, value in zip(_ATTRIBUTES, values, strict=True)}
+    types = [name, *(attributes[key] for key in _TYPE_ATTRIBUTES)]
+    if any(map(_SEPARATING_TYPE.fullmatch, types)):
         return " ", " "
-    return spacing(content * (kind in CODES), opening, *values[3:-2]), spacing(closing, *values[-2:])
+    inner_markup = content if name in CODES else ""
+    return (
+        markup_as_text(inner_markup, opening, *(attributes[key] for key in _OPENING_ATTRIBUTES)),
+        markup_as_text(closing, *(attributes[key] for key in _CLOSING_ATTRIBUTES)),
+    )
 
 
-def spacing(*originals: str) -> str:
-    """The white space, or the one character, that any of these pieces of markup stands for."""
-    for original in filter(None, originals):
-        if wrapped := _MEMOQ.match(original):
-            original = html.unescape(wrapped[2])
-            if wrapped[1] == "ch" and original.isprintable():
-                return original
-        if _REFERENCE.fullmatch(original) and len(original := html.unescape(original)) == 1 and original.isprintable():
-            return original
-        if _SPACING_MARKUP.search(original):
-            return original if original in NO_BREAK_SPACES else " "
+def markup_as_text(*spellings: str) -> str:
+    """The white space or the one character that markup stands for, according to the first spelling that shows any."""
+    for markup in filter(None, spellings):
+        if wrapper := _MEMOQ_WRAPPER.match(markup):
+            markup = html.unescape(wrapper["markup"])
+            if wrapper["name"] == "ch" and markup.isprintable():
+                return markup
+        if _CHARACTER_REFERENCE.fullmatch(markup):
+            markup = html.unescape(markup)
+            if len(markup) == 1 and markup.isprintable():
+                return markup
+        if _SEPARATING_MARKUP.search(markup):
+            return markup if markup in NO_BREAK_SPACES else " "
     return ""

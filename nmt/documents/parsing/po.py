@@ -1,4 +1,4 @@
-"""gettext catalogues. polib parses them, some entries at a time."""
+"""Parsing gettext catalogues. They are cut into statements here, and polib parses runs of those into entries."""
 
 import gettext
 import itertools
@@ -8,81 +8,124 @@ from typing import Any, NamedTuple
 
 from nmt.errors import NmtError
 from nmt.text.inputs import InputFile
-from nmt.text.lines import LONGEST_LINE, too_long
+from nmt.text.lines import MAX_LINE_LENGTH, too_long_error
 
 _TOKEN = re.compile(
     r"(?P<keyword>(?:domain|msgctxt|msgid_plural|msgid)\b|msgstr\b(?:\s*\[\s*\d\s*\])?)"
-    r'|"(?P<string>(?:[^"\\]++|\\.)*+)"|(?P<comment>#.*)|\S'
+    r'|"(?P<string>(?:[^"\\]++|\\.)*+)"'
+    r"|(?P<comment>#.*)"
+    r"|\S"  # Anything else is a syntax error.
 )
-# Escaped bytes, which polib would leave as text. In Shift JIS, a letter may end their character.
-_BYTE = r"(?:[0-7]{1,3}|x[0-9a-fA-F]{2}|a)[@-\[\]-~]?"
-_ESCAPES = re.compile(rf"\\(?:({_BYTE}(?:\\{_BYTE})*)|.)")
+# polib would leave escaped bytes as text. In Shift JIS, a plain letter may end the character that they begin.
+_ESCAPED_BYTE = r"(?:[0-7]{1,3}|x[0-9a-fA-F]{2}|a)[@-\[\]-~]?"
+_ESCAPE = re.compile(rf"\\(?:(?P<bytes>{_ESCAPED_BYTE}(?:\\{_ESCAPED_BYTE})*)|.)")
+
+_PLURAL_NUMBERS = range(200)
+
+Position = tuple[int, int]  # These are a line, counted from 1, and a column, counted from 0.
 
 
 class Statement(NamedTuple):
+    """A keyword with its whole string, rewritten as one line, and where it starts and ends in the file."""
+
     text: str
-    start: tuple[int, int]  # a line, from 1, and a column
-    end: tuple[int, int]
+    start: Position
+    end: Position
 
+    @property
+    def line(self) -> int:
+        """The number of the line on which the statement starts."""
+        return self.start[0]
 
-def parse(file: InputFile, some: list[Statement]) -> Any:
-    """polib's catalogue of these whole entries."""
-    import polib
-
-    def unescaped(found: re.Match[str]) -> str:
-        try:
-            spelt = found[1] and found[0].encode().decode("unicode_escape").encode("latin-1")
-            return polib.escape(spelt.decode(charset)) if spelt else found[0]
-        except (ValueError, LookupError):
-            raise NmtError(
-                f"{file.name}: the escapes {found[0][:40]} spell no text in its charset.",
-                "Correct `charset=` in its header.",
-            ) from None
-
-    charset = (file.declared or "CHARSET").replace("CHARSET", "utf-8")  # as a template has it
-    if some and not some[-1].text.startswith("msgstr"):
-        raise _broken(file, some[-1].start[0])
-    try:  # The first line is empty, so that polib cannot take the text for the name of a file.
-        text = "\n".join(["", *(statement.text for statement in some), ""])
-        return polib.pofile(_ESCAPES.sub(unescaped, text), encoding="utf-8")
-    except (OSError, ValueError, IndexError) as error:
-        found = re.search(r"line (\d+)", str(error))
-        raise _broken(file, some[min(int(found[1]) - 2, len(some) - 1) if found else -1].start[0]) from error
+    @property
+    def is_translation(self) -> bool:
+        return self.text.startswith("msgstr")
 
 
 def statements(file: InputFile) -> Iterator[Statement]:
-    """Each keyword with its whole string. gettext takes any layout, and polib only one to a line.
+    """Yield each keyword with its whole string. gettext takes any layout, but polib only one statement to a line.
 
-    Of the comments, some of which polib refuses, only the flag `fuzzy` is kept. Domains only group entries.
+    Of the comments, some of which polib refuses, only the flag `fuzzy` is kept. Domains only group entries, so they
+    are dropped.
     """
-    start, end, keyword, text, fuzzy = (0, 0), (0, 0), "domain", None, False
+    # A statement is complete once the next keyword is met. So the file is read as if it began and ended with a domain.
+    keyword = "domain"
+    string: str | None = ""
+    start = end = (0, 0)
+    is_fuzzy = False
     for number, line in enumerate(itertools.chain(file.lines(), ["domain"]), 1):
         for token in _TOKEN.finditer(line):
-            if comment := token["comment"]:  # an obsolete entry takes its flag with it
-                fuzzy = (fuzzy or (comment[:2] in ("#,", "#=") and "fuzzy" in comment)) and comment[:2] != "#~"
+            if comment := token["comment"]:
+                if comment.startswith("#~"):  # An obsolete entry takes its flag with it.
+                    is_fuzzy = False
+                elif comment.startswith(("#,", "#=")) and "fuzzy" in comment:
+                    is_fuzzy = True
             elif token["string"] is not None:
-                text, end = (text or "") + token["string"], (number, token.end())
-                if len(text) > LONGEST_LINE:
-                    raise too_long(f"{file.name}, line {number}: an entry")
-            elif not token["keyword"] or (text is None and start[0]):
-                raise _broken(file, start[0] if token["keyword"] else number)
+                string = (string or "") + token["string"]
+                end = number, token.end()
+                if len(string) > MAX_LINE_LENGTH:
+                    raise too_long_error(f"{file.name}, line {number}: an entry")
+            elif not token["keyword"]:
+                raise _syntax_error(file, number)
+            elif string is None:  # The previous keyword has no string.
+                previous_line, _ = start
+                raise _syntax_error(file, previous_line)
             else:
                 if keyword != "domain":
-                    yield Statement(f'{keyword} "{text}"', start, end)
-                if fuzzy and keyword.startswith(("msgstr", "domain")) and token[0] in ("msgctxt", "msgid"):
+                    yield Statement(f'{keyword} "{string}"', start, end)
+                # The flag is held back until the next entry begins.
+                if is_fuzzy and keyword.startswith(("msgstr", "domain")) and token[0] in ("msgctxt", "msgid"):
                     yield Statement("#, fuzzy", (number, 0), (number, 0))
-                    fuzzy = False
-                start, keyword, text = (number, token.start()), "".join(token[0].split()), None
+                    is_fuzzy = False
+                keyword = "".join(token[0].split())
+                string = None
+                start = number, token.start()
 
 
-def _broken(file: InputFile, line: int) -> NmtError:
-    return NmtError(f"{file.name}, line {line} is not valid in a PO file. `msgfmt --check` says what is wrong.")
+def parse(file: InputFile, chunk: list[Statement]) -> Any:
+    """polib's catalogue for a run of the file's statements, which must make up whole entries."""
+    import polib
+
+    charset = (file.declared or "CHARSET").replace("CHARSET", "utf-8")  # A template has this word for its charset.
+
+    def decode_bytes(escape: re.Match[str]) -> str:
+        if not escape["bytes"]:
+            return escape[0]
+        try:
+            raw = escape[0].encode().decode("unicode_escape").encode("latin-1")
+            return polib.escape(raw.decode(charset))
+        except (ValueError, LookupError):
+            problem = f"{file.name}: the escapes {escape[0][:40]} spell no text in its charset."
+            raise NmtError(problem, "Correct `charset=` in its header.") from None
+
+    if chunk and not chunk[-1].is_translation:
+        raise _syntax_error(file, chunk[-1].line)
+    # The first line is empty, so that polib cannot take the text for the name of a file.
+    text = "\n".join(["", *(statement.text for statement in chunk), ""])
+    try:
+        return polib.pofile(_ESCAPE.sub(decode_bytes, text), encoding="utf-8")
+    except (OSError, ValueError, IndexError) as error:
+        raise _syntax_error(file, _statement_at_fault(chunk, error).line) from error
+
+
+def _statement_at_fault(chunk: list[Statement], polib_error: Exception) -> Statement:
+    """The statement on the line that polib complains of, or the last one if polib names no line."""
+    match = re.search(r"line (\d+)", str(polib_error))
+    if not match:
+        return chunk[-1]
+    index = int(match[1]) - 2  # polib counts from 1, and its first line is the empty one.
+    return chunk[min(index, len(chunk) - 1)]
+
+
+def _syntax_error(file: InputFile, line: int) -> NmtError:
+    return NmtError(f"{file.name}, line {line} is not valid in a PO file.", "`msgfmt --check` says what is wrong.")
 
 
 def plural_forms(rule: str) -> list[int] | None:
-    """The form that a `Plural-Forms` header gives each number from 0 to 199, unless it is no rule."""
+    """The form that a `Plural-Forms` header gives each number from 0 to 199, or None if the header holds no rule."""
+    expression = rule.partition("plural=")[2].partition(";")[0]
     try:
-        form = gettext.c2py(rule.partition("plural=")[2].partition(";")[0])  # accepts arithmetic only
-        return [int(form(number)) for number in range(200)]
+        form_of = gettext.c2py(expression)  # This accepts nothing but arithmetic.
+        return [int(form_of(number)) for number in _PLURAL_NUMBERS]
     except (ValueError, ArithmeticError, SyntaxError):
         return None

@@ -1,63 +1,88 @@
-"""Why a translation is not to be trusted, whichever format or tool says so."""
+"""The states that formats and tools give a translation, such as `Draft`, and which of them are reasons to skip it.
+
+A skip reason is a word such as "fuzzy" or "deleted", under which skipped pairs are counted. An empty one means that
+the translation can be trusted.
+"""
 
 import functools
 import re
 
-DOUBTFUL = ("fuzzy", "unconfirmed")  # the reasons that a user can overrule
+UNCONFIRMED_REASONS = ("fuzzy", "unconfirmed")  # These are the skip reasons that a user can overrule.
 
-_REASONS = {
+# The patterns below match states and names that were reduced to their lower-case letters.
+_STATES_BY_SKIP_REASON = {
     "untranslated": "needstranslation|untranslated|nottranslated",
     "deleted": "deleted|removed|obsolete|vanished",
     "rejected": "rejected.*|declined",
     "fuzzy": "fuzzy.*|needs.*|outdated|initial|(mt|tm)suggestion|leveragedmt",
-    "unconfirmed": "draft|(un|not)(confirmed|finished|approved|verified|started)|new|pending|inprogress|suggest(ed|ion)"
-    "|(pre|machine)translated|machinetranslation|partiallyedited|assembledfromfragments|auto(joined|split).*",
+    "unconfirmed": (
+        "draft|(un|not)(confirmed|finished|approved|verified|started)|new|pending|inprogress|suggest(ed|ion)"
+        "|(pre|machine)translated|machinetranslation|partiallyedited|assembledfromfragments|auto(joined|split).*"
+    ),
 }
-_FINISHED = re.compile(
-    "(translation|manually|reviewer.?)?(translated|confirmed|approved|reviewed|verified|proofread)|(approved)?sign(ed)?off"
+_FINISHED_STATE = re.compile(
+    "(translation|manually|reviewer.?)?(translated|confirmed|approved|reviewed|verified|proofread)"
+    "|(approved)?sign(ed)?off"
     "|final|finished|done|completed?|accepted|published|active|ok"
 )
-_TITLE = re.compile(
+# A field holds either a state, or a yes or no to the trusted or untrusted state that is its name.
+_STATE_FIELD = re.compile(
     "(?:is|translation|target|segment|review)?"
-    "(?:(?P<state>status|state|flags?|confirmationlevel)|(?P<good>confirmed|approved|verified)"
-    "|(?P<bad>fuzzy|deleted|obsolete|rejected|draft|unconfirmed|needs(?:review|editing|work)))"
+    "(?:(?P<state>status|state|flags?|confirmationlevel)"
+    "|(?P<trusted>confirmed|approved|verified)"
+    "|(?P<untrusted>fuzzy|deleted|obsolete|rejected|draft|unconfirmed|needs(?:review|editing|work)))"
 )
-_YES, _NO = {"1", "true", "yes", "y", "x", "ja", "wahr", "oui", "vrai"}, {"0", "false", "no", "n", "nein", "falsch"}
+_YES = {"1", "true", "yes", "y", "x", "ja", "wahr", "oui", "vrai"}
+_NO = {"0", "false", "no", "n", "nein", "falsch"}
+_MAX_EXAMINED_LENGTH = 100  # Only this much of a field's name or value is examined.
 
 
 @functools.lru_cache(1000)
-def doubt(state: str) -> str:
-    """The reason to skip a translation in this state (`Draft`, `x-needs-review`, `fuzzy, c-format`), or ""."""
-    words = [_letters(word) for word in state.split(",")]
-    return next((reason for reason, form in _REASONS.items() for word in words if re.fullmatch(form, word)), "")
+def skip_reason_for_state(state: str) -> str:
+    """The reason to skip a translation in a state such as `Draft`, `x-needs-review` or `fuzzy, c-format`."""
+    words = [_letters_only(word) for word in state.split(",")]
+    for skip_reason, pattern in _STATES_BY_SKIP_REASON.items():
+        if any(re.fullmatch(pattern, word) for word in words):
+            return skip_reason
+    return ""
 
 
-def is_state(title: str) -> bool:
-    """Whether a column, field or property of this name holds a state."""
-    return _title(title) is not None
-
-
-def doubt_under(title: str, value: str) -> str:
-    """`doubt` for a named value: `Status: Draft`, `fuzzy: True` or `confirmed: 0`."""
-    found, answer = _title(title), value.strip().lower().removesuffix(".0")
-    if found is None:
+def skip_reason_for_field(name: str, value: str) -> str:
+    """The reason to skip a translation that has a field such as `Status: Draft`, `fuzzy: True` or `confirmed: 0`."""
+    field = _match_state_field(name)
+    if field is None:
         return ""
-    if found["bad"] and answer in _YES:
-        return doubt(found["bad"])
-    return "unconfirmed" if found["good"] and answer in _NO else doubt(answer[:100])
+    value = value.strip().lower().removesuffix(".0")
+    if field["untrusted"] and value in _YES:
+        return skip_reason_for_state(field["untrusted"])
+    if field["trusted"] and value in _NO:
+        return "unconfirmed"
+    return skip_reason_for_state(value[:_MAX_EXAMINED_LENGTH])
 
 
-def is_unknown(title: str, value: str) -> bool:
-    """Whether a status is neither one that we trust nor one that we doubt."""
-    named = (found := _title(title)) and found["state"] and not found["state"].startswith("flag")
-    return bool(named and value.strip() and not doubt(value[:100]) and not _FINISHED.fullmatch(_letters(value)))
+def is_state_field(name: str) -> bool:
+    """Whether a column, field or property of this name holds a state."""
+    return _match_state_field(name) is not None
+
+
+def is_unknown_state(name: str, value: str) -> bool:
+    """Whether a field holds a state that we know neither as finished nor as a reason to skip. Flags may be anything."""
+    field = _match_state_field(name)
+    if field is None or not field["state"] or field["state"].startswith("flag") or not value.strip():
+        return False
+    if skip_reason_for_state(value[:_MAX_EXAMINED_LENGTH]):
+        return False
+    return not _FINISHED_STATE.fullmatch(_letters_only(value))
 
 
 @functools.lru_cache(1000)
-def _title(title: str) -> re.Match[str] | None:
-    """Without what stands around the name in `meta.status`, `Att::Status` or `x-Status:SinglePicklist`."""
-    return _TITLE.fullmatch(_letters(re.split(r"\.|::", title[:100])[-1].partition(":")[0]))
+def _match_state_field(name: str) -> re.Match[str] | None:
+    """Match a field's name without what stands around it in `meta.status`, `Att::Status` or `x-Status:Picklist`."""
+    unqualified = re.split(r"\.|::", name[:_MAX_EXAMINED_LENGTH])[-1]
+    without_type, _, _ = unqualified.partition(":")
+    return _STATE_FIELD.fullmatch(_letters_only(without_type))
 
 
-def _letters(word: str) -> str:
+def _letters_only(word: str) -> str:
+    """A word's letters in lower case, without the `x-` that marks a tool's own values."""
     return re.sub(r"^\s*x-|[^a-z]", "", word.lower())

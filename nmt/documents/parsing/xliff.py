@@ -1,103 +1,150 @@
-"""XLIFF 1.2 and 2.x, and the dialects of Trados, memoQ, Phrase and Wordfast."""
+"""The units of XLIFF 1.2 and 2.x, and of the dialects of Trados, memoQ, Phrase and Wordfast."""
 
 import re
+from typing import NamedTuple
 
-from nmt.documents.parsing.states import doubt
-from nmt.documents.parsing.xml_stream import (
-    Element,
-    child,
-    children,
-    descendants,
-    inherited,
-    name_of,
-    own,
+from nmt.documents.parsing.states import skip_reason_for_state
+from nmt.documents.parsing.xml_stream import Element, child, children, descendants, inherited, name_of, own
+
+UNITS = {"trans-unit", "unit"}  # These are the names of a unit in XLIFF 1.2 and in XLIFF 2.
+
+# Phrase writes its inline codes as text, as in `{b>bold<b}` and `{1}`.
+PHRASE_CODE = re.compile(
+    r"\{(?P<opening>\d+|[biu^_]+)>"
+    r"|<(?P<closing>\d+|[biu^_]+)\}"
+    r"|\{(?P<standalone>\d+|j)\}"
 )
 
-UNITS = {"trans-unit", "unit"}
-PHRASE_CODE = re.compile(r"\{(\d+|[biu^_]+)>|<(\d+|[biu^_]+)\}|\{(\d+|j)\}")  # Phrase writes its codes as text
+_TRADOS_AUTOMATIC_ORIGINS = ("source", "mt", "nmt", "tm", "auto-propagated")
 
-Segment = tuple[Element, Element, str]  # source, target, and the reason to doubt the target
+
+class SegmentPair(NamedTuple):
+    """The elements that hold a source and its target, either of which may be None, and any reason to skip them."""
+
+    source: Element
+    target: Element
+    skip_reason: str
 
 
 def languages_of(unit: Element) -> tuple[str | None, str | None]:
+    """The source and the target language that a unit inherits from its file."""
     if name_of(unit) == "unit":
         return inherited(unit, "srcLang"), inherited(unit, "trgLang")
     return inherited(unit, "source-language"), inherited(unit, "target-language")
 
 
 def why_no_pair(unit: Element) -> str | None:
+    """The reason why a unit is not a text with its translation, or None if it is one."""
     if inherited(unit, "translate") == "no":
         return "not for translation"
     if unit.get("restype") == "x-gettext-domain-header":
         return "catalogue header"
-    if any(target.get("equiv-trans") == "no" for target in children(unit, "target")):  # such as part of a sentence
+    # A target is not equivalent if, for example, it translates only part of a sentence.
+    if any(target.get("equiv-trans") == "no" for target in children(unit, "target")):
         return "not equivalent"
     return None
 
 
-def is_phrase(unit: Element) -> bool:
-    return any("memsource.com" in namespace for namespace in unit.nsmap.values())
+def is_phrase(element: Element) -> bool:
+    """Whether the element is in a file from Phrase, whose namespace bears the tool's earlier name."""
+    return any("memsource.com" in namespace for namespace in element.nsmap.values())
 
 
-def originals_in(holder: Element) -> dict[str, tuple[str, str]]:
-    """The markup that lies apart from its codes: Trados's `tag`, XLIFF 2's `data` and Phrase's `mark`."""
-    if name_of(holder) == "tag":
-        opening, closing = (
-            "".join(part.text or "" for part in holder if name_of(part) in names) for names in (("ph", "bpt"), ("ept",))
-        )
-        return {holder.get("id"): (opening, closing)}
-    parts = [part for group in holder if name_of(group) in ("originalData", "tunit-metadata") for part in group]
-    texts = {part.get("id"): part.text if len(part) == 0 else _content(part) for part in parts if name_of(part)}
-    return {key: (text, text) for key, text in texts.items() if text}
+def markup_definitions(element: Element) -> dict[str, tuple[str, str]]:
+    """The opening and closing markup that an element defines apart from its inline codes, by id.
+
+    The element is either Trados's `tag`, or a unit, which may hold XLIFF 2's `data` or Phrase's `mark`.
+    """
+    if name_of(element) == "tag":
+        opening = "".join(code.text or "" for code in element if name_of(code) in ("ph", "bpt"))
+        closing = "".join(code.text or "" for code in element if name_of(code) == "ept")
+        return {element.get("id"): (opening, closing)}
+
+    markup_by_id = {}
+    for group in element:
+        if name_of(group) in ("originalData", "tunit-metadata"):
+            for definition in group:
+                if name_of(definition):  # A comment has no name.
+                    markup = definition.text if len(definition) == 0 else _phrase_markup(definition)
+                    markup_by_id[definition.get("id")] = markup
+    return {markup_id: (markup, markup) for markup_id, markup in markup_by_id.items() if markup}
 
 
-def segments(unit: Element) -> list[Segment]:
-    """A unit is one pair, unless it marks its sentences. Suggestions in `alt-trans` are not translations."""
+def _phrase_markup(mark: Element) -> str:
+    return "".join(content.text or "" for content in children(mark, "content"))
+
+
+def segments(unit: Element) -> list[SegmentPair]:
+    """The pairs in a unit, which is one pair unless it marks its sentences.
+
+    The suggestions in `alt-trans` are not translations, so they give no pairs.
+    """
     if name_of(unit) == "unit":
-        parts = children(unit, "segment")
-        return [(child(part, "source"), child(part, "target"), _segment_doubt(part)) for part in parts]
+        return [
+            SegmentPair(child(segment, "source"), child(segment, "target"), _segment_skip_reason(segment))
+            for segment in children(unit, "segment")
+        ]
+
     target = child(unit, "target")
-    reason = "" if target is None else _unit_doubt(unit, target)
-    sources, targets = sentences(child(unit, "seg-source")), sentences(target)
-    if sources and targets:  # Trados keeps each sentence's state apart
-        reasons = {mark.get("id"): _trados_doubt(mark) for mark in descendants(unit, "seg")}
-        return [(text, targets.get(mid), reasons.get(mid) or reason) for mid, text in sources.items()]
-    return [(child(unit, "source"), target, reason)]
+    unit_reason = "" if target is None else _unit_skip_reason(unit, target)
+    source_marks = sentences(child(unit, "seg-source"))
+    target_marks = sentences(target)
+    if not (source_marks and target_marks):
+        return [SegmentPair(child(unit, "source"), target, unit_reason)]
+
+    # Trados keeps the state of each sentence apart, in a definition with that sentence's id.
+    reasons = {definition.get("id"): _trados_skip_reason(definition) for definition in descendants(unit, "seg")}
+    return [
+        SegmentPair(source, target_marks.get(mark_id), reasons.get(mark_id) or unit_reason)
+        for mark_id, source in source_marks.items()
+    ]
 
 
 def sentences(side: Element) -> dict[str | int, Element]:
+    """The elements that mark the sentences in a source or a target of XLIFF 1.2, by their ids or else their indexes."""
     marks = [mark for mark in descendants(side, "mrk") if mark.get("mtype") == "seg"]
-    return {mark.get("mid", place): mark for place, mark in enumerate(marks)}
+    return {mark.get("mid", index): mark for index, mark in enumerate(marks)}
 
 
-def _unit_doubt(unit: Element, target: Element) -> str:
-    """XLIFF's own state counts first, then the tool's, and last where the text came from, unless it was edited."""
+def _unit_skip_reason(unit: Element, target: Element) -> str:
+    """The reason to skip a unit of XLIFF 1.2.
+
+    XLIFF's own state counts first, then the tool's, and last where the text came from, unless it was edited since.
+    """
     if unit.get("approved") == "yes":
         return ""
-    if reason := _doubt(target.get("state")):
-        return reason
-    status, confirmed = own(unit, "status"), own(unit, "confirmed") or own(target, "confirmed")
-    if status or confirmed:
-        return "unconfirmed" if doubt(status) or confirmed in ("0", "false") else ""
+    if skip_reason := _xliff_skip_reason(target.get("state")):
+        return skip_reason
+
+    tool_status = own(unit, "status")
+    tool_confirmed = own(unit, "confirmed") or own(target, "confirmed")
+    if tool_status or tool_confirmed:
+        is_unconfirmed = skip_reason_for_state(tool_status) or tool_confirmed in ("0", "false")
+        return "unconfirmed" if is_unconfirmed else ""
+
     if target.get("state") or own(unit, "editStatus") == "modified":
         return ""
-    return _doubt(target.get("state-qualifier")) or ("unconfirmed" if unit.get("approved") == "no" else "")
+    if skip_reason := _xliff_skip_reason(target.get("state-qualifier")):
+        return skip_reason
+    return "unconfirmed" if unit.get("approved") == "no" else ""
 
 
-def _segment_doubt(segment: Element) -> str:
-    return _doubt(segment.get("state")) or _doubt(segment.get("subState", "").partition(":")[2])
+def _segment_skip_reason(segment: Element) -> str:
+    """The reason to skip a segment of XLIFF 2, whose sub-state has the form `tool:state`."""
+    _, _, sub_state = segment.get("subState", "").partition(":")
+    return _xliff_skip_reason(segment.get("state")) or _xliff_skip_reason(sub_state)
 
 
-def _trados_doubt(mark: Element) -> str:
-    if "conf" in mark.attrib:
-        return "fuzzy" if doubt(mark.get("conf")) else ""
-    return "unconfirmed" if mark.get("origin") in ("source", "mt", "nmt", "tm", "auto-propagated") else ""
+def _trados_skip_reason(definition: Element) -> str:
+    """The reason to skip a sentence, by its confirmation level or else by where its translation came from."""
+    if "conf" in definition.attrib:
+        return "fuzzy" if skip_reason_for_state(definition.get("conf")) else ""
+    return "unconfirmed" if definition.get("origin") in _TRADOS_AUTOMATIC_ORIGINS else ""
 
 
-def _doubt(state: str | None) -> str:
-    reason = "untranslated" if state == "new" else doubt(state or "")
-    return "fuzzy" if reason == "rejected" else reason
-
-
-def _content(mark: Element) -> str:
-    return "".join(content.text or "" for content in children(mark, "content"))
+def _xliff_skip_reason(state: str | None) -> str:
+    """The skip reason for a state of XLIFF, where `new` means untranslated and a rejected target counts as fuzzy."""
+    if state == "new":
+        return "untranslated"
+    skip_reason = skip_reason_for_state(state or "")
+    return "fuzzy" if skip_reason == "rejected" else skip_reason
