@@ -1,22 +1,21 @@
-"""Two files whose lines translate each other."""
+"""Corpora in two files whose lines translate each other."""
 
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 
 from nmt.corpus.readers import sgml
-from nmt.corpus.readers.names import role_in_name, side_in_name, sides_in_names
-from nmt.corpus.readers.part import (
-    Part,
-    Sides,
-    Wanted,
+from nmt.corpus.readers.languages import (
     choose_languages,
-    in_batches,
-    is_reversed,
-    other_languages,
-    settle,
-    warn_of_regions,
+    language_names,
+    needs_swap,
+    other_languages_error,
+    resolve_direction,
+    warn_of_missing_regions,
 )
+from nmt.corpus.readers.names import aligned_languages, side_in_name, split_role
+from nmt.corpus.readers.part import Part, Sides, in_batches
+from nmt.corpus.readers.request import LanguageTags, ReadRequest
 from nmt.errors import NmtError
 from nmt.text.inputs import InputFile
 from nmt.text.languages import has_region
@@ -26,83 +25,135 @@ def pair_batches(
     sources: Iterable[list[str]], targets: Iterable[list[str]], source_name: str, target_name: str
 ) -> Iterator[Sides]:
     """Pair two streams of batches line for line. Blank lines after the end of the other side are ignored."""
-    sources, targets = filter(None, sources), filter(None, targets)
-    left: list[str] = []
-    right: list[str] = []
-    count = 0
+    source_batches, target_batches = filter(None, sources), filter(None, targets)
+    source_lines: list[str] = []
+    target_lines: list[str] = []
+    pair_count = 0
     while True:
-        left, right = left or next(sources, []), right or next(targets, [])
-        size = min(len(left), len(right))
-        if not size:
+        source_lines = source_lines or next(source_batches, [])
+        target_lines = target_lines or next(target_batches, [])
+        size = min(len(source_lines), len(target_lines))
+        if size == 0:
             break
-        yield left[:size], right[:size]
-        left, right, count = left[size:], right[size:], count + size
-    extra, rest = (left, sources) if left else (right, targets)
-    surplus, blank = 0, True
-    while extra:
-        surplus, blank = surplus + len(extra), blank and not "".join(extra).strip()
-        extra = next(rest, [])
-    if not blank:
-        counts = (count + surplus, count) if left else (count, count + surplus)
+        yield source_lines[:size], target_lines[:size]
+        source_lines, target_lines = source_lines[size:], target_lines[size:]
+        pair_count += size
+
+    source_count = pair_count + _count_surplus(source_lines, source_batches)
+    target_count = pair_count + _count_surplus(target_lines, target_batches)
+    if source_count != target_count:
         raise NmtError(
-            f"{source_name} has {counts[0]:,} lines and {target_name} has {counts[1]:,}. "
-            "Each line must translate the same line of the other file: look for a line that was split or removed."
+            f"{source_name} has {source_count:,} lines and {target_name} has {target_count:,}.",
+            "Each line must translate the same line of the other file: look for a line that was split or removed.",
         )
 
 
-def group_sides(files: list[InputFile], mixed: Container[InputFile | None] = ()) -> list[list[InputFile]]:
+def _count_surplus(lines: list[str], later_batches: Iterator[list[str]]) -> int:
+    """The number of lines that one side has left after the other has ended, or 0 if they are all blank."""
+    count = 0
+    has_text = False
+    while lines:
+        count += len(lines)
+        has_text = has_text or bool("".join(lines).strip())
+        lines = next(later_batches, [])
+    return count if has_text else 0
+
+
+def group_aligned_files(
+    files: list[InputFile], archives_with_pairs: Container[InputFile | None]
+) -> list[list[InputFile]]:
     """Bring together the files that are named alike, and pair the others in the order given.
 
-    The order inside an archive means nothing, so there only a lone two are paired, and not if it is `mixed` with
-    files of pairs.
+    The order inside an archive means nothing. So its remaining files are paired only if there are just two, and the
+    archive is not one of the `archives_with_pairs`, which also hold files with both sides.
     """
-    named = defaultdict(list)
+    by_corpus = defaultdict(list)
     for file in files:
-        stem, language = side_in_name(file.name)
-        rest, role = role_in_name(stem)
-        named[re.sub(r"[-._](src|ref)$", "", stem) if language else rest if role else file].append(file)
-    groups = [group for group in named.values() if len(group) > 1]
-    others = defaultdict(list)
-    for group in named.values():
-        if len(group) == 1:
-            others[group[0].archive].append(group[0])
-    for archive, lone in others.items():
-        size = 1 if archive and (len(lone) > 2 or archive in mixed) else 2
-        groups += [lone[start : start + size] for start in range(0, len(lone), size)]
+        by_corpus[_corpus_key(file)].append(file)
+
+    groups = []
+    unmatched_by_archive = defaultdict(list)
+    for group in by_corpus.values():
+        if len(group) > 1:
+            groups.append(group)
+        else:
+            [file] = group
+            unmatched_by_archive[file.archive].append(file)
+
+    for archive, unmatched in unmatched_by_archive.items():
+        is_ambiguous = archive is not None and (len(unmatched) > 2 or archive in archives_with_pairs)
+        size = 1 if is_ambiguous else 2
+        groups += [unmatched[start : start + size] for start in range(0, len(unmatched), size)]
     return groups
 
 
-def read_aligned(files: list[InputFile], wanted: Wanted) -> Part:
-    if len(files) > 2:
-        languages = [side_in_name(file.name)[1] or "" for file in files]
-        files = [files[place] for place in choose_languages(f"{side_in_name(files[0].name)[0]}.*", languages, wanted)]
-    first, second = files
-    segmented = sgml.is_sgml(first.sample()), sgml.is_sgml(second.sample())
-    if any(segmented) and not all(segmented):
-        raise NmtError(f"Only one of {first.name} and {second.name} is SGML.", "Give both sides in one format.")
-    if all(segmented) and sgml.is_reference(first) and not sgml.is_reference(second):
-        first, second = second, first
-    tags = sides_in_names(first.name, second.name, wanted.given)
-    if first.archive and not all(segmented):  # the user chose no order
-        roles = role_in_name(first.name)[1], role_in_name(second.name)[1]
-        if roles == ("target", "source"):
-            first, second = second, first
-            tags = sides_in_names(first.name, second.name, wanted.given)
-        elif roles != ("source", "target") and not all(tags):
-            first.warn(f"{first.name} is read as the source, being first. To choose, unpack both and name them.")
-    if all(segmented):
-        tags = sgml.language(first) or tags[0], sgml.language(second) or tags[1]
-    turn = is_reversed(tags, wanted)
-    if turn is None:
-        raise other_languages(f"{first.name} with {second.name}", tags, wanted)
-    source, target = (second, first) if turn else (first, second)
-    for file, tag in zip((first, second), tags, strict=True):
-        if tag and has_region(tag):  # a name such as train.pt says nothing against pt-BR
-            warn_of_regions(file, [tag], wanted)
+def _corpus_key(file: InputFile) -> str | InputFile:
+    """What the sides of one corpus share of their names. A file whose name marks no side is a key of its own."""
+    stem, language = side_in_name(file.name)
+    if language:
+        return re.sub(r"[-._](src|ref)$", "", stem)
+    stem, role = split_role(stem)
+    return stem if role else file
 
-    def read(_: object) -> Iterator[Sides]:
-        if all(segmented):
+
+def open_aligned(files: list[InputFile], request: ReadRequest) -> Part:
+    """The part for two line-aligned files, or for the two requested languages among more."""
+    first, second = _choose_two(files, request)
+    is_sgml = _are_sgml(first, second)
+    if is_sgml:
+        if sgml.is_reference(first) and not sgml.is_reference(second):
+            first, second = second, first
+    elif first.archive:
+        first, second = _order_members(first, second, request)
+
+    languages = _languages_of_sides(first, second, is_sgml, request)
+    swap = needs_swap(languages, request.direction)
+    if swap is None:
+        raise other_languages_error(f"{first.name} with {second.name}", languages, request.direction)
+    source, target = (second, first) if swap else (first, second)
+    for file, tag in zip((first, second), languages, strict=True):
+        if tag and has_region(tag):  # A name such as `train.pt` says nothing against pt-BR.
+            warn_of_missing_regions(file, [tag], request)
+
+    def read(_skipped: object) -> Iterator[Sides]:
+        if is_sgml:
             return in_batches(sgml.pair_segments(source, target))
         return pair_batches(source.batches(), target.batches(), source.name, target.name)
 
-    return Part(f"{source.name} + {target.name}", *settle(tags, wanted).names(), read)
+    source_language, target_language = language_names(resolve_direction(languages, request.direction))
+    return Part(f"{source.name} + {target.name}", source_language, target_language, read)
+
+
+def _choose_two(files: list[InputFile], request: ReadRequest) -> list[InputFile]:
+    """The source and the target among the sides of a corpus that may have more than two languages."""
+    if len(files) <= 2:
+        return files
+    tags = [side_in_name(file.name).language or "" for file in files]
+    corpus_name = f"{side_in_name(files[0].name).stem}.*"
+    return [files[index] for index in choose_languages(corpus_name, tags, request)]
+
+
+def _are_sgml(first: InputFile, second: InputFile) -> bool:
+    """Whether both files are SGML. It is an error if only one is."""
+    is_sgml = sgml.is_sgml(first.sample())
+    if sgml.is_sgml(second.sample()) != is_sgml:
+        raise NmtError(f"Only one of {first.name} and {second.name} is SGML.", "Give both sides in one format.")
+    return is_sgml
+
+
+def _order_members(first: InputFile, second: InputFile, request: ReadRequest) -> tuple[InputFile, InputFile]:
+    """Put the source first among two members of an archive, for which the user chose no order."""
+    roles = split_role(first.name).role, split_role(second.name).role
+    if roles == ("target", "source"):
+        return second, first
+    if roles != ("source", "target") and not all(aligned_languages(first.name, second.name, request.stated_direction)):
+        first.warn(f"{first.name} is read as the source, being first. To choose, unpack both and name them.")
+    return first, second
+
+
+def _languages_of_sides(first: InputFile, second: InputFile, is_sgml: bool, request: ReadRequest) -> LanguageTags:
+    """The languages of two aligned files. What SGML declares outranks the files' names."""
+    first_tag, second_tag = aligned_languages(first.name, second.name, request.stated_direction)
+    if is_sgml:
+        return sgml.declared_language(first) or first_tag, sgml.declared_language(second) or second_tag
+    return first_tag, second_tag

@@ -5,102 +5,142 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from nmt.corpus.readers.columns import ROWS_SURVEYED, Row, table_units
+from nmt.corpus.readers.columns import SAMPLE_ROWS, Row, has_letters
 from nmt.corpus.readers.names import suffix
-from nmt.corpus.readers.part import Unit, Wanted
+from nmt.corpus.readers.request import RawPair, ReadRequest
+from nmt.corpus.readers.tables import read_table
 from nmt.errors import NmtError
-from nmt.text.inputs import SAMPLE, InputFile
-from nmt.text.lines import LONGEST_LINE
+from nmt.text.inputs import SAMPLE_LENGTH, InputFile
+from nmt.text.lines import MAX_LINE_LENGTH
 
-_SEPARATORS = "\t;|,"  # the rarer in running text, the earlier
-_ANNOUNCED = re.compile(r'"?sep=([\t;|,])"?\s*$', re.M)  # Excel's first line
+_SEPARATORS = "\t;|,"  # The earlier one wins a tie, so those that are rarer in running text come first.
+_SEPARATOR_LINE = re.compile(r'"?sep=([\t;|,])"?\s*$', re.M)  # Excel reads the separator from such a first line.
+_QUOTED_CELL = re.compile(r'(^|[\t;|,])"[^"]*"([\t;|,]|$)', re.M)
+_QUOTED_CONTENT = r'(?:[^"]|"")*+'
+_QUOTE_SAMPLE_LENGTH = 4 * SAMPLE_LENGTH
 
 
-def read_delimited(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iterator[Unit]:
+class SeparatorGuess(NamedTuple):
+    """A separator, and the share of rows to which it gives one and the same number of cells."""
+
+    separator: str
+    share: float
+
+
+def read_delimited(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
+    """The pairs of a CSV or TSV file."""
     sample = file.sample()
-    announced = _ANNOUNCED.match(sample)
-    separator = announced[1] if announced else find_separator(sample, suffix(file.name))[0]
-    rows = (
-        quoted_rows(file, separator)
-        if _is_quoted(file, separator)
-        else (line.split(separator) for line in file.lines())
-    )
-    return table_units(file, itertools.islice(rows, 1 if announced else 0, None), wanted, skipped, delimited=True)
+    declaration = _SEPARATOR_LINE.match(sample)
+    separator = declaration[1] if declaration else guess_separator(sample, suffix(file.name)).separator
+    if _quotes_are_syntax(file, separator):
+        rows = read_csv_rows(file, separator)
+    else:
+        rows = (line.split(separator) for line in file.lines())
+    if declaration:
+        rows = itertools.islice(rows, 1, None)
+    return read_table(file, rows, request, skipped, delimited=True)
 
 
-def find_separator(sample: str, extension: str = "") -> tuple[str, float]:
-    """The separator that gives most rows the same number of cells, and the share of rows that have that number."""
-    lines = [line for line in sample.split("\n")[:ROWS_SURVEYED] if line.strip()]
-    shares = {}
+def guess_separator(sample: str, extension: str = "") -> SeparatorGuess:
+    """Find the separator that gives most rows the same number of cells."""
+    lines = [line for line in sample.split("\n")[:SAMPLE_ROWS] if line.strip()]
+    has_quoted_cells = _QUOTED_CELL.search(sample) is not None
+    guesses = {}
     for separator in _SEPARATORS:
-        shares[separator] = 0.0
-        # Quotes are tried as text only where nothing is quoted whole, lest a separator inside quotes be counted.
-        bare = separator == "\t" or not re.search(r'(^|[\t;|,])"[^"]*"([\t;|,]|$)', sample, re.M)
-        for rows in (sample_rows(lines, separator), *([[line.split(separator) for line in lines]] if bare else [])):
-            widths = Counter(len(row) for row in rows if len(row) > 1)
-            shares[separator] = max(shares[separator], max(widths.values(), default=0) / max(1, len(rows)))
+        share = _share_of_equal_rows(parse_sample(lines, separator))
+        # Quotes are tried as text only where no cell is quoted whole, lest a separator inside quotes be counted.
+        if separator == "\t" or not has_quoted_cells:
+            share = max(share, _share_of_equal_rows([line.split(separator) for line in lines]))
+        guesses[separator] = SeparatorGuess(separator, share)
     if extension in ("tsv", "tab") and 2 * sum("\t" in line for line in lines) >= len(lines):
-        return "\t", shares["\t"]
-    return max(shares.items(), key=lambda item: item[1])
+        return guesses["\t"]
+    return max(guesses.values(), key=lambda guess: guess.share)
 
 
-def sample_rows(lines: list[str], separator: str) -> list[list[str]]:
+def _share_of_equal_rows(rows: list[list[str]]) -> float:
+    """The share of rows that have the commonest number of cells, where a single cell does not count."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max(widths.values()) / len(rows) if widths else 0.0
+
+
+def parse_sample(lines: list[str], separator: str) -> list[list[str]]:
+    """Parse lines as CSV, leniently, since a sample may end anywhere and the separator may be the wrong one."""
     return list(csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator, skipinitialspace=True))
 
 
-def _is_quoted(file: InputFile, separator: str) -> bool:
-    """Whether quotes are syntax. In corpora they are text: speech, which may open in one line and close in another."""
+def _quotes_are_syntax(file: InputFile, separator: str) -> bool:
+    """Whether quotes enclose cells. In corpora they are text, which may open in one line and close in another."""
     if separator == ",":
         return True
-    before, text = 0, ""
+    plain_line_count, text = _text_from_first_quote(file)
+    boundaries = re.escape(separator) + r"\n"
+    cell_start = rf"(?<![^{boundaries}])"
+    closing_quote = rf'(?:" *+(?=[{boundaries}])|\Z)'  # The sample may end inside a cell.
+    quoted_cell = re.compile(rf'{cell_start} *+"({_QUOTED_CONTENT}){closing_quote}')
+    cells = quoted_cell.findall(text)
+    unquoted_text = quoted_cell.sub("", text)
+    if separator != "\t":
+        return not re.search(f'{cell_start}"', unquoted_text)
+
+    reaches_end_of_file = len(text) <= _QUOTE_SAMPLE_LENGTH
+    if '"' in unquoted_text or (reaches_end_of_file and text.count('"') % 2 == 1):
+        return False
+    # A writer quotes the cells that need it, or every cell, and Excel adds those with a comma.
+    # Quoted speech would hold both a tab and a line end if it ran over into the next row.
+    quotes_where_needed = any('""' in cell or ("\n" in cell) != ("\t" in cell) for cell in cells)
+    quotes_commas = bool(cells) and all("," in cell for cell in cells) and "," not in unquoted_text
+    quotes_every_cell = plain_line_count <= 1 and len(cells) > 2 and not has_letters(unquoted_text)
+    return quotes_where_needed or quotes_commas or quotes_every_cell
+
+
+def _text_from_first_quote(file: InputFile) -> tuple[int, str]:
+    """The number of filled lines before the first line with a quote, and a sample of the text from that line on."""
+    plain_line_count = 0
+    text = ""
     for line in file.lines():
         if text or '"' in line:
             text += line + "\n"
-            if len(text) > 4 * SAMPLE:
+            if len(text) > _QUOTE_SAMPLE_LENGTH:
                 break
         elif line:
-            before += 1
-    edge = re.escape(separator) + r"\n"
-    cell = re.compile(rf'(?<![^{edge}]) *+"((?:[^"]|"")*+)(?:" *+(?=[{edge}])|\Z)')
-    quoted, rest = cell.findall(text), cell.sub("", text)
-    if separator != "\t":
-        return not re.search(rf'(?<![^{edge}])"', rest)
-    if '"' in rest or (len(text) <= 4 * SAMPLE and text.count('"') % 2):
-        return False
-    # A writer quotes every cell, or those that need it; Excel adds those with a comma.
-    # Speech would hold both a tab and a line end if it ran over into the next row.
-    needed = any('""' in content or ("\n" in content) != ("\t" in content) for content in quoted)
-    commas = bool(quoted) and all("," in content for content in quoted) and "," not in rest
-    return needed or commas or (before < 2 < len(quoted) and not any(map(str.isalpha, rest)))
+            plain_line_count += 1
+    return plain_line_count, text
 
 
-def quoted_rows(file: InputFile, separator: str) -> Iterator[Row]:
-    # The csv module allows padding before a quoted cell, but not after it.
-    padded = re.compile(rf'("(?:[^"]|"")*+")(?: ++(?={re.escape(separator)}))?')
-    size, usual = 0, csv.field_size_limit()  # it is the whole process's, so only a long row raises it
+def read_csv_rows(file: InputFile, separator: str) -> Iterator[Row]:
+    """The rows of a file whose quotes are syntax. A quote that is not closed properly is an error."""
+    # The csv module allows padding before a quoted cell but not after it, so that padding is removed first.
+    padded_cell = re.compile(rf'("{_QUOTED_CONTENT}")(?: ++(?={re.escape(separator)}))?')
+    # The limit on a cell's size belongs to the whole process, so it is raised only while a long row is read.
+    usual_limit = csv.field_size_limit()
+    row_length = 0
 
     def lines() -> Iterator[str]:
-        nonlocal size
+        nonlocal row_length
         for line in file.lines():
-            size += len(line) + 1
-            if size > LONGEST_LINE:
-                raise csv.Error(f"the row is longer than {LONGEST_LINE:,} characters")
-            if size > usual:
-                csv.field_size_limit(LONGEST_LINE)
-            yield (padded.sub(r"\1", line) if f" {separator}" in line else line).rstrip(" ") + "\n"
+            row_length += len(line) + 1
+            if row_length > MAX_LINE_LENGTH:
+                raise csv.Error(f"the row is longer than {MAX_LINE_LENGTH:,} characters")
+            if row_length > usual_limit:
+                csv.field_size_limit(MAX_LINE_LENGTH)
+            if f" {separator}" in line:
+                line = padded_cell.sub(r"\1", line)
+            yield line.rstrip(" ") + "\n"
 
     reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
-    start = 1
+    row_start = 1
     try:
         for row in reader:
-            if size > usual:
-                csv.field_size_limit(usual)
+            if row_length > usual_limit:
+                csv.field_size_limit(usual_limit)
             yield row
-            start, size = reader.line_num + 1, 0
+            row_start = reader.line_num + 1
+            row_length = 0
     except csv.Error as error:
-        csv.field_size_limit(usual)
+        csv.field_size_limit(usual_limit)
         raise NmtError(
-            f"{file.name}, line {start}: a quote is not closed where its cell ends ({error}).",
+            f"{file.name}, line {row_start}: a quote is not closed where its cell ends ({error}).",
             'Put the whole cell in quotes, and write each quote inside it as "".',
         ) from error

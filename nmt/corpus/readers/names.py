@@ -3,76 +3,138 @@
 import itertools
 import re
 from collections.abc import Container
+from typing import NamedTuple
 
+from nmt.corpus.readers.request import LanguageTags
 from nmt.text.languages import base_language, known_language
 
-_PACKING = re.compile(r"(\.(gz|gzip|bz2|xz))+$", re.I)
-_PLAIN = re.compile(r"(\.(txt|text|sgm|sgml|raw|tok|clean))+$", re.I)
-# Tags whose region is also the code of a language.
-_REGIONAL = {"pt-br", "fr-ca", "fr-be", "nl-be", "sv-se", "ar-sa"}
+_COMPRESSION_EXTENSIONS = re.compile(r"(\.(gz|gzip|bz2|xz))+$", re.I)
+_PLAIN_TEXT_EXTENSIONS = re.compile(r"(\.(txt|text|sgm|sgml|raw|tok|clean))+$", re.I)
+_LAST_WORD = re.compile(r"(?P<stem>.*[-_ ./]|)(?P<word>[^-_ ./]+)", re.S)
+_ROLE = re.compile(
+    r"(?<![a-z])(?:(?P<source>source|src)|target|tgt|trg|reference|ref)(?![a-z])"
+    r"(?!.*/)",  # A role in the name of a folder does not count.
+    re.I,
+)
+_TAG_WITH_REGION = re.compile(r"(?<![A-Za-z])([a-z]{2})[-_][A-Z]{2}(?![A-Za-z])")
+_POSSIBLE_LANGUAGE_CODE = re.compile(r"(?!txt|src|tgt|trg|ref|out|hyp|sgm)[a-z]{2,3}")
+# These name one language and not two, although the region is also the code of a language.
+_REGIONAL_TAGS = {"pt-br", "fr-ca", "fr-be", "nl-be", "sv-se", "ar-sa"}
+
+
+class NameAndLanguage(NamedTuple):
+    """A file's name without the language at its end, and that language."""
+
+    stem: str
+    language: str | None
+
+
+class NameAndRole(NamedTuple):
+    """A file's name without the word that marks its side, and that side, which is "source" or "target"."""
+
+    stem: str
+    role: str | None
 
 
 def suffix(name: str) -> str:
-    """The last extension, not counting that of a compression."""
-    stem, _, last = _PACKING.sub("", name).rpartition("/")[2].rpartition(".")
-    return last.lower() if stem else ""
+    """The last extension in lower case, without its dot, and not counting the extension of a compression."""
+    stem, _, extension = _base_name(name).rpartition(".")
+    return extension.lower() if stem else ""
 
 
-def side_in_name(name: str) -> tuple[str, str | None]:
-    """`train.en.txt.gz` is the `en` side of `train`."""
-    stem = _PLAIN.sub("", _PACKING.sub("", name))
-    rest, dot, last = stem.rpartition(".")
-    if dot and known_language(last):
-        return rest, last
-    ending = re.fullmatch(r"(.*[-_ ./]|)([^-_ ./]+)", stem, re.S)
-    return (ending[1], ending[2]) if ending and known_language(ending[2]) else (stem, None)
+def side_in_name(name: str) -> NameAndLanguage:
+    """Split the language off the name of one side of a corpus. `train.en.txt.gz` gives `train` and `en`."""
+    name = _PLAIN_TEXT_EXTENSIONS.sub("", _without_compression(name))
+    stem, dot, extension = name.rpartition(".")
+    if dot and known_language(extension):
+        return NameAndLanguage(stem, extension)
+    match = _LAST_WORD.fullmatch(name)
+    if match and known_language(match["word"]):
+        return NameAndLanguage(match["stem"], match["word"])
+    return NameAndLanguage(name, None)
 
 
-def role_in_name(name: str) -> tuple[str, str | None]:
-    """`train.tgt` and `train_target.txt` are the `target` side of what remains of their names."""
-    found = re.search(r"(?<![a-z])(?:(source|src)|target|tgt|trg|reference|ref)(?![a-z])(?!.*/)", name, re.I)
-    return (name[: found.start()] + name[found.end() :], "source" if found[1] else "target") if found else (name, None)
+def split_role(name: str) -> NameAndRole:
+    """Split off the word that marks a file as one side, as in `train.tgt` and `train_target.txt`."""
+    match = _ROLE.search(name)
+    if not match:
+        return NameAndRole(name, None)
+    return NameAndRole(name[: match.start()] + name[match.end() :], "source" if match["source"] else "target")
 
 
 def pair_in_name(name: str, stated: Container[str | None] = ()) -> tuple[str, str] | None:
-    """The languages of `terms.en-de.csv`, `en_US-de_DE.tsv`, `en2de.json` or `English to German.xlsx`.
+    """The two languages in a name such as `terms.en-de.csv`, `en_US-de_DE.tsv` or `English to German.xlsx`.
 
-    A code that we do not know counts if the user has `stated` it.
+    `en2de.json` works too. A code that we do not know counts as a language if the user has `stated` it.
     """
-    stem = _PACKING.sub("", name).rpartition("/")[2]
-    stem = re.sub(r"(?<![A-Za-z])([a-z]{2})[-_][A-Z]{2}(?![A-Za-z])", r"\1", stem)
-    words = re.split(r"[-_ ]to[-_ ]|[-_ .2]", stem.lower())
+
+    def language(word: str) -> str | None:
+        return known_language(word) or (word if word in stated else None)
+
+    without_regions = _TAG_WITH_REGION.sub(r"\1", _base_name(name))
+    words = re.split(r"[-_ ]to[-_ ]|[-_ .2]", without_regions.lower())
     for first, second in reversed(list(itertools.pairwise(words))):
-        source, target = (known_language(word) or (word if word in stated else None) for word in (first, second))
-        if source and target and source != target and f"{first}-{second}" not in _REGIONAL:
+        source, target = language(first), language(second)
+        if source and target and source != target and f"{first}-{second}" not in _REGIONAL_TAGS:
             return source, target
     return None
 
 
-def language_in_name(name: str) -> str | None:
-    """The language of a catalogue: `de.po`, `messages.de.xlf` or `de/LC_MESSAGES/django.po`."""
-    folder = re.search(r"([^/]+)/LC_MESSAGES/", name)
-    return folder[1] if folder else side_in_name(_PACKING.sub("", name).rpartition(".")[0])[1]
+def catalogue_language(name: str) -> str | None:
+    """The language of a catalogue with a name such as `de.po`, `messages.de.xlf` or `de/LC_MESSAGES/django.po`."""
+    if folder := re.search(r"([^/]+)/LC_MESSAGES/", name):
+        return folder[1]
+    stem, _, _ = _without_compression(name).rpartition(".")
+    return side_in_name(stem).language
 
 
 def locale_in_path(name: str, language: str) -> str | None:
-    """How a folder or a part of the name spells this language: `pt_BR` in `locale/pt_BR/app.po`."""
-    pieces = reversed(re.split(r"[/.]", name))
-    return next((piece for piece in pieces if known_language(piece) == base_language(language)), None)
+    """How a folder or a part of the name spells a language. For Portuguese, `locale/pt_BR/app.po` gives `pt_BR`."""
+    for component in reversed(re.split(r"[/.]", name)):
+        if known_language(component) == base_language(language):
+            return component
+    return None
 
 
-def sides_in_names(first: str, second: str, stated: Container[str | None] = ()) -> tuple[str | None, str | None]:
-    """The languages of two aligned files, from where their names differ."""
-    tags = side_in_name(first)[1], side_in_name(second)[1]
-    if all(tags) and tags[0] != tags[1]:
-        return tags
-    words = [re.split(r"[-_ ./]", name.lower()) for name in (first, second)]
-    own = [[word for word in mine if word not in theirs] for mine, theirs in (words, words[::-1])]
-    known = [next((word for word in side if known_language(word) or word in stated), None) for side in own]
-    if all(known):
-        return known[0], known[1]
-    if any(tags) and tags[0] != tags[1]:  # beside train.de, train.hsb names a language too
-        codes = [re.fullmatch(r"(?!txt|src|tgt|trg|ref|out|hyp|sgm)[a-z]{2,3}", suffix(n)) for n in (first, second)]
-        if all(codes):
-            return suffix(first), suffix(second)
-    return pair_in_name(first) or (None, None) if pair_in_name(first) == pair_in_name(second) else (None, None)
+def aligned_languages(first: str, second: str, stated: Container[str | None] = ()) -> LanguageTags:
+    """The languages of two aligned files, judged by where their names differ."""
+    endings = side_in_name(first).language, side_in_name(second).language
+    endings_differ = endings[0] != endings[1]
+    if all(endings) and endings_differ:
+        return endings
+
+    languages = _language_only_in(first, second, stated), _language_only_in(second, first, stated)
+    if all(languages):
+        return languages
+
+    # Beside `train.de`, the extension of `train.hsb` names a language too, although we do not know it.
+    extensions = suffix(first), suffix(second)
+    if endings_differ and all(map(_POSSIBLE_LANGUAGE_CODE.fullmatch, extensions)):
+        return extensions
+
+    pair = pair_in_name(first)
+    if pair and pair == pair_in_name(second):
+        return pair
+    return None, None
+
+
+def _language_only_in(name: str, other_name: str, stated: Container[str | None]) -> str | None:
+    """The first word of `name` that is a language and is missing from `other_name`."""
+    other_words = _words(other_name)
+    for word in _words(name):
+        if word not in other_words and (known_language(word) or word in stated):
+            return word
+    return None
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[-_ ./]", name.lower())
+
+
+def _without_compression(name: str) -> str:
+    return _COMPRESSION_EXTENSIONS.sub("", name)
+
+
+def _base_name(name: str) -> str:
+    """The name without its folders and without the extensions of compression."""
+    return _without_compression(name).rpartition("/")[2]

@@ -1,67 +1,57 @@
-"""What a reader is, and how what it yields is turned to run from source to target."""
+"""A `Part` streams the usable pairs of one input, in batches that run from source to target."""
 
 import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from nmt.corpus.readers.languages import (
+    is_other_region,
+    language_names,
+    needs_swap,
+    other_languages_error,
+    resolve_direction,
+    warn_of_missing_regions,
+)
 from nmt.corpus.readers.names import pair_in_name
-from nmt.documents.parsing.states import DOUBTFUL
-from nmt.errors import Argument, Message, NmtError
+from nmt.corpus.readers.request import LanguageTags, Reader, ReadRequest
+from nmt.documents.parsing.states import UNCONFIRMED_REASONS
+from nmt.errors import Argument, Message
 from nmt.text.inputs import InputFile
-from nmt.text.languages import base_language, fits, full_tag, has_region
-from nmt.text.lines import LONGEST_LINE, too_long
+from nmt.text.languages import fits
+from nmt.text.lines import MAX_LINE_LENGTH, too_long_error
 
-Sides = tuple[list[str], list[str]]  # some sources, and their targets
-Tags = tuple[str | None, str | None]
-# Two languages as the file names them, if it does; the text in each; and the file's reason to distrust the pair, or "".
-Unit = tuple[Tags, str, str, str]
+Sides = tuple[list[str], list[str]]  # These are a batch of sources and their targets.
 
-_PAIRS_SURVEYED = 200
-_KEY = re.compile(r"[A-Za-z][\w-]*(?:[._:/][\w-]+)+|[a-z]+(?:[A-Z][a-z]+)+", re.A)  # menu.file.open, ERR_FULL, saveAs
+_BATCH_CHARACTERS = 1_000_000
+_PAIR_OVERHEAD = 50  # Each pair counts as this many more characters, which bounds a batch of very short texts.
 
-
-class OtherLanguagesError(NmtError):
-    pass
-
-
-@dataclass(frozen=True)
-class Wanted:
-    """The direction to read in, as far as it is known. `given` is the share of it that the user stated."""
-
-    source: str | None
-    target: str | None
-    columns: str | None = None
-    given: Tags = (None, None)
-    unconfirmed: bool = False  # whether to take fuzzy and unconfirmed translations
-    catalogued: frozenset[str] = frozenset()  # the languages that a locale tree has catalogues for
-    lookup: bool = False  # for a glossary or a memory, whose user has no options to be advised of
-
-    def names(self) -> Tags:
-        """Base languages, unless only their regions tell source from target."""
-        name = full_tag if _same_language(self.source, self.target) else base_language
-        return self.source and name(self.source), self.target and name(self.target)
-
-    def regions(self) -> list[str]:
-        """The user's tags that name a region or a script."""
-        return [tag for tag in self.given if tag and has_region(tag)]
-
-
-Reader = Callable[[InputFile, Wanted, Counter[str]], Iterator[Unit]]  # counts what it skips, by reason
+# Software often looks its messages up by keys, which an export may hold in place of the source text.
+_SEPARATED_KEY = r"[A-Za-z][\w-]*(?:[._:/][\w-]+)+"  # This matches `menu.file.open` and `ERR_FULL`.
+_CAMEL_CASE_KEY = r"[a-z]+(?:[A-Z][a-z]+)+"  # This matches `saveAs`.
+_MESSAGE_KEY = re.compile(f"{_SEPARATED_KEY}|{_CAMEL_CASE_KEY}", re.A)
+_PAIRS_CHECKED_FOR_KEYS = 200
 
 
 @dataclass
 class Part:
-    """The pairs of one file, or of two aligned files."""
+    """The pairs of one file, or of two line-aligned files.
+
+    Attributes:
+        read: Yields the batches from the start, and counts what it skips in the counter that it is given.
+        skipped: The number of pairs that the latest reading skipped, by reason.
+        within: What the user named, which is the file itself or the archive or folder that holds it.
+        is_turned: Whether this copies another part for the opposite direction, and so earns no warnings of its own.
+    """
 
     name: str
     source: str | None
     target: str | None
     read: Callable[[Counter[str]], Iterator[Sides]]
     skipped: Counter[str] = field(default_factory=Counter)
-    within: str = ""  # what the user named: the file, or the archive or folder that holds it
-    is_turned: bool = False  # a copy of another part, for the opposite direction, which earns no warnings of its own
+    within: str = ""
+    is_turned: bool = False
 
     def batches(self) -> Iterator[Sides]:
         """Read from the start, and count `skipped` afresh."""
@@ -69,197 +59,123 @@ class Part:
         return self.read(self.skipped)
 
 
-def part_from_units(file: InputFile, reader: Reader, wanted: Wanted) -> Part:
-    """Read as far as it takes to learn the languages."""
-    in_name = pair_in_name(file.name, wanted.given)
-    complete = functools.cache(lambda tags: _complete(tags, in_name))
-    found: dict[Tags, bool | None] = {}
-    for tags, first, second, _ in reader(file, wanted, Counter()):
-        tags = complete(tags)
-        if found.setdefault(tags, is_reversed(tags, wanted)) is not None and first.strip() and second.strip():
-            found = {tags: found[tags]}
-            break
-    fitting = [tags for tags, turn in found.items() if turn is not None]
-    if found and not fitting:
-        raise other_languages(file.name, [tag for tags in found for tag in tags], wanted)
-    settled = settle(fitting[0], wanted) if fitting else wanted
-    held = _survey(file, reader, wanted)
-    warn_of_regions(file, held, wanted)
+def open_part(file: InputFile, reader: Reader, request: ReadRequest) -> Part:
+    """The part for a file that holds both sides. For now, it is read only as far as it takes to learn its languages."""
+    name_languages = pair_in_name(file.name, request.stated_direction)
+    direction = _find_direction(file, reader, request, name_languages)
+    file_tags = _survey_regions(file, reader, request)
+    warn_of_missing_regions(file, file_tags, request)
 
     @functools.cache
-    def turned(tags: Tags) -> bool | None:
-        return None if _other_region(tags, held, wanted) else is_reversed(complete(tags), settled)
+    def swap_for(languages: LanguageTags) -> bool | None:
+        if is_other_region(languages, file_tags, request):
+            return None
+        return needs_swap(_complete_from_name(languages, name_languages), direction)
 
-    def pairs(skipped: Counter[str]) -> Iterator[tuple[str, str]]:
-        taken = keys = 0
-        for tags, first, second, reason in reader(file, wanted, skipped):
-            turn = turned(tags)
-            if max(len(first), len(second)) > LONGEST_LINE:
-                raise too_long(f"A text in {file.name}")
-            if turn is None:
-                skipped["other languages"] += 1
-            elif not (first.strip() and second.strip()):
-                skipped["untranslated" if first.strip() or second.strip() else "empty"] += 1
-            elif reason and not (wanted.unconfirmed and reason in DOUBTFUL):
-                skipped[reason] += 1
-            else:
-                taken += 1
-                keys += taken <= _PAIRS_SURVEYED and bool(_KEY.fullmatch(first)) and not _KEY.fullmatch(second)
-                yield (second, first) if turn else (first, second)
-        if keys > max(1, min(taken, _PAIRS_SURVEYED) / 2):
-            file.warn(
-                f"{file.name}: most originals look like keys, such as menu.file.open, and not like text. "
-                "Export it with the source language's text in their place, or leave it out."
-            )
-        if not taken and any(skipped[reason] for reason in DOUBTFUL) and not wanted.lookup:
-            file.warn(
-                Message(
-                    f"{file.name} has only fuzzy or unconfirmed translations. ",
-                    Argument("unconfirmed", True),
-                    " takes them.",
-                )
-            )
+    def read(skipped: Counter[str]) -> Iterator[Sides]:
+        return in_batches(_usable_pairs(file, reader, request, swap_for, skipped))
 
-    return Part(file.name, *settled.names(), lambda skipped: in_batches(pairs(skipped)))
+    source, target = language_names(direction)
+    return Part(file.name, source, target, read)
 
 
 def in_batches(pairs: Iterable[tuple[str, str]]) -> Iterator[Sides]:
-    sources, targets, size = [], [], 0
+    """Gather pairs into batches that hold about the same amount of text."""
+    sources, targets = [], []
+    size = 0
     for source, target in pairs:
         sources.append(source)
         targets.append(target)
-        size += len(source) + len(target) + 50
-        if size > 1_000_000:
+        size += len(source) + len(target) + _PAIR_OVERHEAD
+        if size > _BATCH_CHARACTERS:
             yield sources, targets
-            sources, targets, size = [], [], 0
+            sources, targets = [], []
+            size = 0
     if sources:
         yield sources, targets
 
 
-def is_reversed(tags: Tags, wanted: Wanted) -> bool | None:
-    """Whether text in these two languages must be turned round, or None if they are not the wanted ones."""
-    name = full_tag if _same_language(*tags) and _same_language(wanted.source, wanted.target) else base_language
+def _find_direction(
+    file: InputFile, reader: Reader, request: ReadRequest, name_languages: LanguageTags | None
+) -> LanguageTags:
+    """The requested direction, completed by the languages of the first translated pair that fits it."""
+    complete = functools.cache(lambda languages: _complete_from_name(languages, name_languages))
+    other_languages: dict[LanguageTags, None] = {}
+    untranslated_languages = None
+    for languages, first, second, _ in reader(file, request, Counter()):
+        languages = complete(languages)
+        if needs_swap(languages, request.direction) is None:
+            other_languages[languages] = None
+        elif first.strip() and second.strip():
+            return resolve_direction(languages, request.direction)
+        elif untranslated_languages is None:
+            untranslated_languages = languages
 
-    def agreement(order: Iterable[str | None]) -> int:
-        both = zip(order, (wanted.source, wanted.target), strict=True)
-        agreed = [name(tag) == name(want) for tag, want in both if tag and want]
-        return len(agreed) if all(agreed) else -1
-
-    forward, backward = agreement(tags), agreement(reversed(tags))
-    return None if max(forward, backward) < 0 else backward > forward
-
-
-def settle(tags: Tags, wanted: Wanted) -> Wanted:
-    source, target = reversed(tags) if is_reversed(tags, wanted) else tags
-    return Wanted(wanted.source or source, wanted.target or target)
-
-
-def choose_languages(name: str, tags: Sequence[str], wanted: Wanted, original: str | None = None) -> tuple[int, int]:
-    """Pick source and target among a file's languages. `original` is the one that the file calls its source."""
-
-    def find(want: str | None, taken: int | None) -> int | None:
-        places = [place for place in range(len(tags)) if place != taken]
-        same = [place for place in places if base_language(tags[place]) == base_language(want or "")]
-        closeness = {
-            place: (full_tag(tags[place]) == full_tag(want or ""), fits(tags[place], want or "")) for place in same
-        }
-        return max(same, key=closeness.__getitem__, default=None)
-
-    def the_other(taken: int) -> int:
-        rest = [place for place in range(len(tags)) if not _same_language(tags[place], tags[taken])]
-        choices = {base_language(tags[place]) for place in rest}
-        if not rest:  # regions of one language
-            rest = [place for place in range(len(tags)) if place != taken]
-            choices = {full_tag(tags[place]) for place in rest}
-        if len(choices) != 1:
-            raise NmtError(f"{name} holds {_listed(tags)}.", Message("Choose two languages with ", _options(), "."))
-        return rest[0]
-
-    _stand_ins(name, tags, wanted)  # refuses to guess among several regions
-    source = find(wanted.source, None)
-    target = find(wanted.target, source)
-    if (wanted.source and source is None) or (wanted.target and target is None):
-        raise other_languages(name, tags, wanted)
-    if source is None:
-        source = find(original, target)
-        if target is not None and (source is None or _same_language(tags[source], tags[target])):
-            source = the_other(target)
-    source = source or 0
-    return source, the_other(source) if target is None else target
+    if untranslated_languages is not None:
+        return resolve_direction(untranslated_languages, request.direction)
+    if other_languages:
+        tags = [tag for languages in other_languages for tag in languages]
+        raise other_languages_error(file.name, tags, request.direction)
+    return request.direction
 
 
-def other_languages(name: str, tags: Iterable[str | None], wanted: Wanted) -> OtherLanguagesError:
-    direction = " ".join(f"{word} {tag}" for word, tag in (("from", wanted.source), ("to", wanted.target)) if tag)
-    return OtherLanguagesError(
-        f"{name} holds {_listed(tags)}, by its content or its name, but pairs {direction} are wanted.",
-        Message("Check ", _options(), ", rename it, or leave it out."),
-    )
+def _complete_from_name(languages: LanguageTags, name_languages: LanguageTags | None) -> LanguageTags:
+    """Let the file's name supply a language that its content does not name, unless the two contradict each other."""
+    if not name_languages or all(languages) or needs_swap(name_languages, languages) is None:
+        return languages
+    return language_names(resolve_direction(name_languages, languages))
 
 
-def warn_of_regions(file: InputFile, tags: Sequence[str], wanted: Wanted) -> None:
-    for region, instead in _stand_ins(file.name, tags, wanted).items():
-        file.warn(
-            f"{file.name} has no {region}, so its {_listed([instead])} is read instead. If that is wrong, leave it out."
-        )
-
-
-def _stand_ins(name: str, tags: Sequence[str], wanted: Wanted) -> dict[str, str]:
-    """For each region that the user chose and the file lacks, its one form of that language. Several are refused."""
-    found = {}
-    for option, region in zip((Argument("source"), Argument("target")), wanted.given, strict=True):
-        if region and has_region(region) and not any(fits(tag, region) for tag in tags):
-            free = (tag for tag in tags if not any(fits(tag, other) for other in wanted.regions()))
-            forms = list(dict.fromkeys(full_tag(tag) for tag in free if _same_language(tag, region)))
-            if len(forms) > 1:
-                raise NmtError(
-                    f"{name} has no {region}, but {_listed(forms)}.", Message("Choose one of them with ", option, ".")
-                )
-            if forms:
-                found[region] = forms[0]
-    return found
-
-
-def _survey(file: InputFile, reader: Reader, wanted: Wanted) -> list[str]:
-    """The languages that the content names, in as many units as it takes to meet the user's regions."""
-    seen: dict[Tags, None] = {}
-    missing = wanted.regions()
-    for tags, *_ in reader(file, wanted, Counter()) if missing else ():
-        if tags not in seen:
-            seen[tags] = None
-            missing = [region for region in missing if not any(tag and fits(tag, region) for tag in tags)]
-            if not missing or not any(tags):
+def _survey_regions(file: InputFile, reader: Reader, request: ReadRequest) -> list[str]:
+    """The language tags in the file's content, from as many pairs as it takes to meet the user's regions."""
+    missing = request.stated_regions()
+    if not missing:
+        return []
+    seen: dict[LanguageTags, None] = {}
+    for languages, *_ in reader(file, request, Counter()):
+        if languages not in seen:
+            seen[languages] = None
+            missing = [region for region in missing if not any(tag and fits(tag, region) for tag in languages)]
+            if not missing or not any(languages):
                 break
-    return [tag for tags in seen for tag in tags if tag]
+    return [tag for languages in seen for tag in languages if tag]
 
 
-def _other_region(tags: Tags, held: Sequence[str], wanted: Wanted) -> bool:
-    """Whether a unit is in another region than the user's, in a file that holds the user's too."""
-    for region in wanted.regions():
-        own = [tag for tag in tags if tag and _same_language(tag, region)]
-        if (
-            own
-            and all(has_region(tag) and not fits(tag, region) for tag in own)
-            and any(fits(tag, region) for tag in held)
-        ):
-            return True
-    return False
+def _usable_pairs(
+    file: InputFile,
+    reader: Reader,
+    request: ReadRequest,
+    swap_for: Callable[[LanguageTags], bool | None],
+    skipped: Counter[str],
+) -> Iterator[tuple[str, str]]:
+    """Yield the source and the target of every usable pair, and count the other pairs in `skipped`.
 
+    `swap_for` says whether texts in two languages must be swapped, or gives None if those languages are not wanted.
+    """
+    pair_count = key_count = 0
+    for languages, first, second, skip_reason in reader(file, request, skipped):
+        swap = swap_for(languages)
+        if max(len(first), len(second)) > MAX_LINE_LENGTH:
+            raise too_long_error(f"A text in {file.name}")
+        if swap is None:
+            skipped["other languages"] += 1
+        elif not (first.strip() and second.strip()):
+            skipped["untranslated" if first.strip() or second.strip() else "empty"] += 1
+        elif skip_reason and not (request.unconfirmed and skip_reason in UNCONFIRMED_REASONS):
+            skipped[skip_reason] += 1
+        else:
+            pair_count += 1
+            is_checked = pair_count <= _PAIRS_CHECKED_FOR_KEYS
+            if is_checked and _MESSAGE_KEY.fullmatch(first) and not _MESSAGE_KEY.fullmatch(second):
+                key_count += 1
+            yield (second, first) if swap else (first, second)
 
-def _options() -> Message:
-    return Message(Argument("source"), " and ", Argument("target"))
-
-
-def _listed(tags: Iterable[str | None]) -> str:
-    return ", ".join(list(dict.fromkeys(full_tag(tag)[:20] for tag in tags if tag))[:30]) or "no language"
-
-
-def _same_language(first: str | None, second: str | None) -> bool:
-    return bool(first and second and base_language(first) == base_language(second))
-
-
-def _complete(tags: Tags, in_name: tuple[str, str] | None) -> Tags:
-    """Let the name supply what the content does not say."""
-    if not in_name or all(tags):
-        return tags
-    turn = is_reversed(in_name, Wanted(*tags))
-    return tags if turn is None else settle(in_name, Wanted(*tags)).names()
+    checked_count = min(pair_count, _PAIRS_CHECKED_FOR_KEYS)
+    if key_count > max(1, checked_count / 2):
+        file.warn(
+            f"{file.name}: most originals look like keys, such as menu.file.open, and not like text. "
+            "Export it with the source language's text in their place, or leave it out."
+        )
+    if pair_count == 0 and any(skipped[reason] for reason in UNCONFIRMED_REASONS) and not request.lookup:
+        problem = f"{file.name} has only fuzzy or unconfirmed translations. "
+        file.warn(Message(problem, Argument("unconfirmed", True), " takes them."))

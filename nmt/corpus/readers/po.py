@@ -4,52 +4,85 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from nmt.corpus.readers.names import language_in_name, pair_in_name
-from nmt.corpus.readers.part import Tags, Unit, Wanted
+from nmt.corpus.readers.names import catalogue_language, pair_in_name
+from nmt.corpus.readers.request import LanguageTags, RawPair, ReadRequest
 from nmt.documents.parsing.po import Statement, parse, plural_forms, statements
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
-from nmt.text.lines import LONGEST_LINE, too_long
+from nmt.text.lines import MAX_LINE_LENGTH, too_long_error
+
+_CHUNK_CHARACTERS = 100_000
+_TYPICAL_PLURAL_NUMBER = 5
 
 
-def read_po(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iterator[Unit]:
-    tags = None
-    for catalogue in _catalogues(file):
-        if tags is None:
-            tags = _languages(file, catalogue.metadata, wanted)
-            rule = plural_forms(catalogue.metadata.get("Plural-Forms", ""))
-            singular, plural = (rule[1], rule[5]) if rule else (0, 1)  # in Arabic they are not the first two
-        for entry in filter(lambda entry: entry.msgid, catalogue):
-            reason = "fuzzy" if entry.fuzzy else ""
-            if entry.msgid_plural and any((forms := entry.msgstr_plural).values()):
-                yield tags, entry.msgid, forms.get(singular, ""), reason
-                if not reason or wanted.unconfirmed:  # a skipped entry counts once
-                    yield tags, entry.msgid_plural, forms.get(plural, ""), reason
+def read_po(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
+    """The pairs of a catalogue. An entry with plural forms gives one pair for the singular and one for the plural."""
+    languages = None
+    for catalogue in _parse_in_chunks(file):
+        if languages is None:  # Only the first chunk has the header.
+            languages = _find_languages(file, catalogue.metadata, request)
+            singular, plural = _singular_and_plural_forms(catalogue.metadata)
+        for entry in catalogue:
+            if not entry.msgid:
+                continue
+            skip_reason = "fuzzy" if entry.fuzzy else ""
+            forms = entry.msgstr_plural
+            if entry.msgid_plural and any(forms.values()):
+                yield languages, entry.msgid, forms.get(singular, ""), skip_reason
+                if not skip_reason or request.unconfirmed:  # A skipped entry is counted only once.
+                    yield languages, entry.msgid_plural, forms.get(plural, ""), skip_reason
             else:
-                yield tags, entry.msgid, entry.msgstr, reason
+                yield languages, entry.msgid, entry.msgstr, skip_reason
 
 
-def _catalogues(file: InputFile) -> Iterator[Any]:
-    some: list[Statement] = []
+def _parse_in_chunks(file: InputFile) -> Iterator[Any]:
+    """Yield polib's catalogues for runs of whole entries, so that a large file is never held at once."""
+    chunk: list[Statement] = []
     size = 0
     for statement in statements(file):
-        if size > 100_000 and some[-1].text.startswith("msgstr") and not statement.text.startswith("msgstr"):
-            yield parse(file, some)
-            some, size = [], 0
-        some.append(statement)
+        if size > _CHUNK_CHARACTERS and chunk[-1].is_translation and not statement.is_translation:
+            yield parse(file, chunk)
+            chunk = []
+            size = 0
+        chunk.append(statement)
         size += len(statement.text)
-        if size > 2 * LONGEST_LINE:
-            raise too_long(f"{file.name}, line {statement.start[0]}: an entry")
-    yield parse(file, some)
+        if size > 2 * MAX_LINE_LENGTH:
+            raise too_long_error(f"{file.name}, line {statement.line}: an entry")
+    yield parse(file, chunk)
 
 
-def _languages(file: InputFile, header: dict[str, str], wanted: Wanted) -> Tags:
-    """By gettext's convention the originals are English, unless the header, the name or the user says otherwise."""
-    source, target = header.get("X-Source-Language") or None, header.get("Language") or None
+def _singular_and_plural_forms(header: dict[str, str]) -> tuple[int, int]:
+    """The indexes of the forms that translate `msgid` and `msgid_plural`. In Arabic they are not the first two."""
+    form_of_number = plural_forms(header.get("Plural-Forms", ""))
+    if not form_of_number:
+        return 0, 1
+    return form_of_number[1], form_of_number[_TYPICAL_PLURAL_NUMBER]
+
+
+def _find_languages(file: InputFile, header: dict[str, str], request: ReadRequest) -> LanguageTags:
+    """The languages of the originals and of the translations.
+
+    By gettext's convention the originals are English, unless the header, the name or the user says otherwise.
+    """
+    source = header.get("X-Source-Language") or None
+    target = header.get("Language") or None
     if pair_in_name(file.name):
         return source, target
-    target = target or language_in_name(file.name)
-    translated = {base_language(target or ""), *(wanted.catalogued if file.archive else ())}
-    others = [tag for tag in wanted.given if tag and base_language(tag) not in translated]
-    english = not others if target else not wanted.given[0]
-    return source or ("en" if english and translated != {"en"} else None), target
+    target = target or catalogue_language(file.name)
+    if not source and _has_english_originals(file, target, request):
+        source = "en"
+    return source, target
+
+
+def _has_english_originals(file: InputFile, target: str | None, request: ReadRequest) -> bool:
+    """Whether nothing speaks against English originals in a catalogue whose translations are in `target`."""
+    translated_languages = {base_language(target or "")}
+    if file.archive:
+        translated_languages |= request.catalogue_languages
+    if translated_languages == {"en"}:
+        return False
+    if target:
+        # If the user names a language that no catalogue translates into, that must be the language of the originals.
+        return all(base_language(tag) in translated_languages for tag in request.stated_direction if tag)
+    stated_source, _ = request.stated_direction
+    return not stated_source

@@ -1,19 +1,21 @@
-"""Which reader a file needs: its content decides, and its name only where content cannot."""
+"""Choosing the reader for a file. Its content decides, and its name only where the content cannot."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import NamedTuple
 
-from nmt.corpus.readers.columns import find_header
-from nmt.corpus.readers.delimited import find_separator, read_delimited, sample_rows
-from nmt.corpus.readers.dialects import ANKI, WORDFAST, read_anki, read_wordfast
+from nmt.corpus.readers.anki import ANKI_HEADER, read_anki
+from nmt.corpus.readers.delimited import guess_separator, parse_sample, read_delimited
+from nmt.corpus.readers.headers import find_header
+from nmt.corpus.readers.json_records import read_json
 from nmt.corpus.readers.names import side_in_name, suffix
-from nmt.corpus.readers.part import Reader, Unit, Wanted
+from nmt.corpus.readers.parquet import read_parquet
 from nmt.corpus.readers.po import read_po
-from nmt.corpus.readers.records import read_json, read_parquet
+from nmt.corpus.readers.request import RawPair, Reader, ReadRequest
 from nmt.corpus.readers.sgml import is_sgml
 from nmt.corpus.readers.tmx import read_tbx, read_tmx
 from nmt.corpus.readers.wmt_xml import read_wmt_xml
+from nmt.corpus.readers.wordfast import WORDFAST_HEADER, read_wordfast
 from nmt.corpus.readers.xliff import read_xliff
 from nmt.corpus.readers.xlsx import read_xlsx
 from nmt.errors import NmtError
@@ -22,9 +24,54 @@ from nmt.text.decoding import EncodingError
 from nmt.text.inputs import InputFile
 from nmt.text.languages import known_language
 
-_BY_ROOT: dict[str, Reader] = {"tmx": read_tmx, "xliff": read_xliff, "dataset": read_wmt_xml}
-_BY_ROOT |= {"martif": read_tbx, "tbx": read_tbx}
-_BY_SUFFIX: dict[str, Reader] = {
+
+class _UnreadableFormat(NamedTuple):
+    """A binary format that users may try, with a pattern for its first bytes."""
+
+    magic: bytes
+    description: str
+    advice: str
+
+
+_UNREADABLE_FORMATS = (
+    _UnreadableFormat(rb"\xd0\xcf\x11\xe0", "an old or password-protected Office file", "Save it as .xlsx or CSV."),
+    _UnreadableFormat(
+        rb"\xde\x12\x04\x95|\x95\x04\x12\xde", "a compiled catalogue", "Give the .po file, which msgunfmt can restore."
+    ),
+    _UnreadableFormat(rb".{257}ustar[\0 ]", "a tar archive", "Unpack it first."),
+    _UnreadableFormat(rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a", "packed with zstd, 7-Zip or RAR", "Unpack it first."),
+    _UnreadableFormat(rb"SQLite format 3\0", "a database", "Export it as TMX, or as text."),
+    _UnreadableFormat(rb"%PDF-|\x89PNG|\xff\xd8\xff", "a PDF or a picture", "Give text that is aligned by sentence."),
+)
+_PARQUET_MAGIC = b"PAR1\x15"
+
+_XML_ROOT = re.compile(
+    r"\s*+(?:(?><\?.*?\?>|<!--.*?-->)\s*+)*+"  # Declarations and comments may come first.
+    r"<(?:!DOCTYPE\s+)?(?:[\w.-]+:)?(?P<name>[\w.-]+)[\s>/\[]",  # The document type names the root as well.
+    re.S,
+)
+_PO_START = re.compile(
+    r'(?:\s*+(?:#.*+|domain\s*+"[^"\n]*+"))*+'  # Comments and domains may come first.
+    r'\s*+(?:msgctxt|msgid)\s*"'
+)
+_JSON_RECORD_START = r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*"\s*:'  # This matches `{"key":` and `[{"key":`.
+_JSON_ROW_START = r'\s*+(?:\[\s*+){1,2}"(?:[^"\\\n]|\\.)*+"\s*,\s*"'  # This matches `["text", "` and `[["text", "`.
+_JSON_START = re.compile(f"{_JSON_RECORD_START}|{_JSON_ROW_START}")
+
+_READER_BY_XML_ROOT: dict[str, Reader] = {
+    "tmx": read_tmx,
+    "xliff": read_xliff,
+    "dataset": read_wmt_xml,
+    "martif": read_tbx,
+    "tbx": read_tbx,
+}
+_READER_BY_START: dict[re.Pattern[str], Reader] = {
+    WORDFAST_HEADER: read_wordfast,
+    ANKI_HEADER: read_anki,
+    _PO_START: read_po,
+    _JSON_START: read_json,
+}
+_READER_BY_EXTENSION: dict[str, Reader] = {
     **dict.fromkeys(("csv", "tsv", "tab"), read_delimited),
     **dict.fromkeys(("json", "jsonl", "ndjson"), read_json),
     **dict.fromkeys(("po", "pot"), read_po),
@@ -32,86 +79,110 @@ _BY_SUFFIX: dict[str, Reader] = {
     "tmx": read_tmx,
     "tbx": read_tbx,
 }
-_FOREIGN = {
-    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or CSV",
-    rb"\xde\x12\x04\x95|\x95\x04\x12\xde": "a compiled catalogue. Give the .po file, which msgunfmt can restore",
-    rb".{257}ustar[\0 ]": "a tar archive. Unpack it first",
-    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed with zstd, 7-Zip or RAR. Unpack it first",
-    rb"SQLite format 3\0": "a database. Export it as TMX, or as text",
-    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a PDF or a picture. Give text that is aligned by sentence",
-}
-_ROOT = re.compile(r"\s*+(?:(?><\?.*?\?>|<!--.*?-->)\s*+)*+<(?:!DOCTYPE\s+)?(?:[\w.-]+:)?([\w.-]+)[\s>/\[]", re.S)
-_PO = re.compile(r'(?:\s*+(?:#.*+|domain\s*+"[^"\n]*+"))*+\s*+(?:msgctxt|msgid)\s*"')
-_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*"\s*:|\s*+(?:\[\s*+){1,2}"(?:[^"\\\n]|\\.)*+"\s*,\s*"')
+_STRUCTURED_EXTENSIONS = {*_READER_BY_EXTENSION, "xlsx", "parquet", "xml", "zip"}
+
+# Text without a header is a table if at least such a share of its rows have the same number of cells.
+_MIN_TAB_SHARE = 0.8
+_MIN_LONE_TAB_SHARE = 0.5
+_MIN_LONE_OTHER_SHARE = 0.9
+_HEADER_SAMPLE_LINES = 10
 
 
 def reader_for(file: InputFile) -> Reader | None:
-    """None stands for plain text or SGML, which are one side of a corpus."""
-    if file.head.startswith(streams.ZIP_MAGIC):
-        if any(name.startswith("xl/") for name in streams.open_zip(file.seekable(), file.name).namelist()):
-            return read_xlsx
-        return _unreadable(file, "a document of another kind. Save it as .xlsx or CSV if it is a table")
-    if file.head.startswith(b"PAR1\x15"):
-        return read_parquet
-    for magic, kind in _FOREIGN.items():
-        if re.match(magic, file.head, re.S):
-            return _unreadable(file, kind)
-    extension = suffix(file.name)
+    """The reader for a file that holds pairs, or None for plain text or SGML, which are one side of a corpus.
+
+    A file that cannot be read is an error, unless it is a member of an archive. Then its reader is `read_nothing`.
+    """
+    if reader := _reader_for_binary(file):
+        return reader
     try:
         sample = file.sample()
     except EncodingError:
         if not file.archive or b"\0\0" not in file.head:
             raise
-        return _unreadable(file, "not text")
-    if not sample.strip() and extension in (*_BY_SUFFIX, "xlsx", "parquet", "xml", "zip"):
-        return _unreadable(file, "empty. Export it again, or leave it out")
+        return _reject(file, "not text")
+    return _reader_for_text(file, sample)
+
+
+def _reader_for_binary(file: InputFile) -> Reader | None:
+    """The reader for a file whose first bytes show a binary format, or None if they show none."""
+    if file.head.startswith(streams.ZIP_MAGIC):
+        members = streams.open_zip(file.seekable(), file.name).namelist()
+        if any(member.startswith("xl/") for member in members):
+            return read_xlsx
+        return _reject(file, "a document of another kind", "Save it as .xlsx or CSV if it is a table.")
+    if file.head.startswith(_PARQUET_MAGIC):
+        return read_parquet
+    for magic, description, advice in _UNREADABLE_FORMATS:
+        if re.match(magic, file.head, re.S):
+            return _reject(file, description, advice)
+    return None
+
+
+def _reader_for_text(file: InputFile, sample: str) -> Reader | None:
+    """The reader for a file whose text begins with `sample`, or None for one side of a corpus."""
+    extension = suffix(file.name)
+    if not sample.strip() and extension in _STRUCTURED_EXTENSIONS:
+        return _reject(file, "empty", "Export it again, or leave it out.")
     if is_sgml(sample):
         return None
-    root = _ROOT.match(sample)
-    if root and root[1] in _BY_ROOT:
-        return _BY_ROOT[root[1]]
+    root = _XML_ROOT.match(sample)
+    if root and root["name"] in _READER_BY_XML_ROOT:
+        return _READER_BY_XML_ROOT[root["name"]]
     if extension.isalpha() and known_language(extension):
         return None
-    for start, reader in (WORDFAST, read_wordfast), (ANKI, read_anki), (_PO, read_po), (_JSON, read_json):
+    for start, reader in _READER_BY_START.items():
         if start.match(sample):
             return reader
-    if root and (sample.lstrip().startswith("<?xml") or _BY_SUFFIX.get(extension) in _BY_ROOT.values()):
-        return _unreadable(file, f"XML of another kind (<{root[1][:40]}>). Export it as TMX or XLIFF")
-    if extension in _BY_SUFFIX:
-        return _BY_SUFFIX[extension]
-    separator, share = find_separator(sample)
-    return read_delimited if (separator == "\t" and share >= 0.8) or _has_header(file, sample, separator) else None
+
+    named_reader = _READER_BY_EXTENSION.get(extension)
+    if root and (sample.lstrip().startswith("<?xml") or named_reader in _READER_BY_XML_ROOT.values()):
+        return _reject(file, f"XML of another kind (<{root['name']:.40}>)", "Export it as TMX or XLIFF.")
+    if named_reader:
+        return named_reader
+    separator, share = guess_separator(sample)
+    if (separator == "\t" and share >= _MIN_TAB_SHARE) or _has_header(file, sample, separator):
+        return read_delimited
+    return None
 
 
 def reader_for_lone_text(file: InputFile) -> Reader | None:
-    """With no partner to be aligned with, less evidence makes a table."""
+    """The reader for plain text that has no partner to be aligned with, so that less evidence makes it a table."""
     sample = file.sample()
     if is_sgml(sample):
         return None
-    separator, share = find_separator(sample)
-    return read_delimited if share >= (0.5 if separator == "\t" else 0.9) and not _is_side(file) else None
+    separator, share = guess_separator(sample)
+    min_share = _MIN_LONE_TAB_SHARE if separator == "\t" else _MIN_LONE_OTHER_SHARE
+    if share >= min_share and not _has_language_extension(file):
+        return read_delimited
+    return None
 
 
-def _is_side(file: InputFile) -> bool:
-    return side_in_name(file.name)[1] == suffix(file.name) and suffix(file.name).isalpha()
+def _has_language_extension(file: InputFile) -> bool:
+    extension = suffix(file.name)
+    return side_in_name(file.name).language == extension and extension.isalpha()
 
 
 def _has_header(file: InputFile, sample: str, separator: str) -> bool:
-    rows = [row for row in sample_rows(sample.split("\n")[:10], separator) if "".join(row).strip()]
+    """Whether the first lines hold a header, and end in three rows of equal width."""
+    lines = sample.split("\n")[:_HEADER_SAMPLE_LINES]
+    rows = [row for row in parse_sample(lines, separator) if "".join(row).strip()]
     if len({len(row) for row in rows[-3:]}) > 1:
         return False
-    with suppress(NmtError):  # a header with more than two languages
-        return find_header(file.name, rows, Wanted(None, None)) is not None
-    return True
+    try:
+        return find_header(file.name, rows, ReadRequest()) is not None
+    except NmtError:  # There is a header, and it names more than two languages.
+        return True
 
 
-def left_out(*_: object) -> Iterator[Unit]:
-    """The reader of a member of an archive that cannot be read."""
+def read_nothing(*_: object) -> Iterator[RawPair]:
+    """The reader for a member of an archive that cannot be read."""
     return iter(())
 
 
-def _unreadable(file: InputFile, kind: str) -> Reader:
+def _reject(file: InputFile, description: str, advice: str = "") -> Reader:
+    """Raise an error for a file that the user named, but only warn of a member of an archive."""
     if not file.archive:
-        raise NmtError(f"{file.name} is {kind}.")
-    file.warn(f"{file.name} is left out: it is {kind}.")
-    return left_out
+        raise NmtError(f"{file.name} is {description}.", advice)
+    file.warn(f"{file.name} is left out: it is {description}. {advice}".rstrip())
+    return read_nothing

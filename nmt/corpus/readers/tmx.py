@@ -1,101 +1,141 @@
-"""Translation memories (TMX 1.1 to 1.4b) and term bases (TBX 2 and 3): units that hold any number of languages."""
+"""Translation memories (TMX 1.1 to 1.4b) and term bases (TBX 2 and 3).
+
+Both consist of units that hold any number of *variants*, each of which is the unit's text in one language.
+"""
 
 import functools
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from nmt.corpus.readers.part import Tags, Unit, Wanted, choose_languages
-from nmt.documents.parsing.inline_codes import inline_text, spacing
-from nmt.documents.parsing.states import doubt_under
-from nmt.documents.parsing.xml_stream import XML_LANG, Element, children, descendants, elements, name_of
+from nmt.corpus.readers.languages import choose_languages
+from nmt.corpus.readers.request import LanguageTags, RawPair, ReadRequest
+from nmt.documents.parsing.inline_codes import inline_text, markup_as_text
+from nmt.documents.parsing.states import skip_reason_for_field
+from nmt.documents.parsing.xml_stream import XML_LANG, Element, children, descendants, name_of, stream_elements
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language, fits, full_tag, has_region
 
-_UNITS_SURVEYED = 1000
-_VARIANTS = {"tu": "tuv", "termEntry": "langSet", "conceptEntry": "langSec"}
-_OMEGAT_CODE = re.compile(r"</?([a-z]+)\d+/?>")  # OmegaT writes its codes as text
-_TERM_RANKS = {"preferred": 0, "deprecated": 2, "superseded": 2, "notrecommended": 2, "obsolete": 2, "forbidden": 2}
+_MIN_UNITS_SURVEYED = 1000
+_VARIANT_NAME_BY_UNIT = {"tu": "tuv", "termEntry": "langSet", "conceptEntry": "langSec"}
+_OMEGAT_CODE = re.compile(r"</?([a-z]+)\d+/?>")  # OmegaT writes its inline codes as text.
+
+_SOURCE, _TARGET = 0, 1
+
+# These say how well a variant's language fits a side of the pair.
+_NO_FIT, _OTHER_REGION, _EXACT_FIT = 0, 1, 2
+
+# These rank the synonyms in a term base, from best to worst.
+_PREFERRED, _ADMITTED, _REJECTED = 0, 1, 2
+_REJECTED_STATUSES = ("deprecated", "superseded", "notrecommended", "obsolete", "forbidden")
 
 
-def read_tmx(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iterator[Unit]:
-    omegat = 'creationtool="omegat' in file.sample().lower()
-    for tags, unit, sides in _units(file, wanted, skipped):
-        texts, reason = ["", ""], ""
-        for place, holder in enumerate((*sides, unit)):
-            for part in () if holder is None else holder:
-                if (kind := name_of(part)) == "prop":
-                    reason = reason or doubt_under(part.get("type", ""), part.text or "")
-                elif kind == "seg" and place < 2:
-                    texts[place] = inline_text(part)
-        if omegat:
-            texts = [_OMEGAT_CODE.sub(lambda code: spacing(f"<{code[1]}>"), text) for text in texts]
-        yield tags, texts[0], texts[1], reason
+def read_tmx(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
+    """The pairs of a translation memory. A property of the unit or of either variant may give a reason to skip one."""
+    is_omegat = 'creationtool="omegat' in file.sample().lower()
+    for languages, unit, variants in _units_with_variants(file, request, skipped):
+        texts = ["", ""]
+        skip_reason = ""
+        for side, parent in enumerate((*variants, unit)):
+            if parent is None:
+                continue
+            for element in parent:
+                name = name_of(element)
+                if name == "prop" and not skip_reason:
+                    skip_reason = skip_reason_for_field(element.get("type", ""), element.text or "")
+                elif name == "seg" and parent is not unit:
+                    texts[side] = inline_text(element)
+        if is_omegat:
+            texts = [_OMEGAT_CODE.sub(lambda code: markup_as_text(f"<{code[1]}>"), text) for text in texts]
+        yield languages, texts[_SOURCE], texts[_TARGET], skip_reason
 
 
-def read_tbx(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iterator[Unit]:
-    """Each synonym in the source language gives a pair with the best term in the target language."""
-    for tags, _, (source, target) in _units(file, wanted, skipped):
-        best = min(descendants(target, "term"), key=_term_rank, default=None)
+def read_tbx(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
+    """The pairs of a term base. Each synonym in the source language is paired with the best term in the target's."""
+    for languages, _, (source, target) in _units_with_variants(file, request, skipped):
+        best_target = min(descendants(target, "term"), key=_term_rank, default=None)
+        skip_reason = "rejected" if _term_rank(best_target) == _REJECTED else ""
+        # A concept without a source term still gives a pair, so that it is counted as untranslated.
         for term in descendants(source, "term") or [None]:
-            yield tags, inline_text(term), inline_text(best), "rejected" if _term_rank(best) == 2 else ""
+            yield languages, inline_text(term), inline_text(best_target), skip_reason
 
 
 def _term_rank(term: Element) -> int:
-    notes = [] if term is None else descendants(term.getparent(), "termNote")
-    said = "".join(note.text or "" for note in notes if re.search("status|authori", note.get("type", ""), re.I))
-    return max((rank for word, rank in _TERM_RANKS.items() if word in said.lower().replace(" ", "")), default=1)
+    """The rank that a term's notes on its status give it."""
+    if term is None:
+        return _ADMITTED
+    notes = descendants(term.getparent(), "termNote")
+    status = "".join(note.text or "" for note in notes if re.search("status|authori", note.get("type", ""), re.I))
+    status = status.lower().replace(" ", "")
+    if any(word in status for word in _REJECTED_STATUSES):
+        return _REJECTED
+    return _PREFERRED if "preferred" in status else _ADMITTED
 
 
-def _units(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iterator[tuple[Tags, Element, list[Element]]]:
-    """Each unit that has one of the two chosen languages, with its variants in those."""
-    tags, original = _survey(file, wanted)
+def _units_with_variants(
+    file: InputFile, request: ReadRequest, skipped: Counter[str]
+) -> Iterator[tuple[LanguageTags, Element, list[Element]]]:
+    """Yield the two chosen languages, each unit that has either, and its variants in them. A missing one is None."""
+    tags, original = _survey_languages(file, request)
     if not tags:
         return
-    source, target = (tags[place] for place in choose_languages(file.name, tags, wanted, original))
+    source, target = (tags[index] for index in choose_languages(file.name, tags, request, original))
+    match_side = functools.lru_cache(1000)(lambda spelling: _match_side(full_tag(spelling), source, target, request))
 
-    @functools.lru_cache(1000)
-    def rank(spelling: str) -> tuple[int, int]:
-        """Which side a variant can fill, and how well. Another region will do unless the user chose this one."""
-        tag = full_tag(spelling)
-        if tag in (source, target):
-            return int(tag == target), 2
-        for side, chosen in enumerate((source, target)):
-            insisted = has_region(tag) and any(fits(chosen, own) and not fits(tag, own) for own in wanted.regions())
-            if base_language(tag) == base_language(chosen) and not insisted:
-                return side, int(base_language(source) != base_language(target))
-        return 0, 0
-
-    for unit in elements(file, _VARIANTS):
-        sides, ranks = [None, None], [0, 0]
-        for variant in children(unit, _VARIANTS[name_of(unit)]):
-            side, fit = rank(_language(variant))
-            if fit > ranks[side]:
-                sides[side], ranks[side] = variant, fit
-        if any(ranks):
-            yield (source, target), unit, sides
+    for unit in stream_elements(file, _VARIANT_NAME_BY_UNIT):
+        best_variants = [None, None]
+        best_fits = [_NO_FIT, _NO_FIT]
+        for variant in children(unit, _VARIANT_NAME_BY_UNIT[name_of(unit)]):
+            side, fit = match_side(_variant_language(variant))
+            if fit > best_fits[side]:
+                best_variants[side] = variant
+                best_fits[side] = fit
+        if max(best_fits) > _NO_FIT:
+            yield (source, target), unit, best_variants
         else:
             skipped["other languages"] += 1
 
 
-def _survey(file: InputFile, wanted: Wanted) -> tuple[list[str], str | None]:
-    """The languages of the first units, or of as many as it takes to meet the wanted ones, and the source language."""
+def _match_side(tag: str, source: str, target: str, request: ReadRequest) -> tuple[int, int]:
+    """The side that a variant in the language `tag` can fill, and how well it fits.
+
+    Another region will do, unless the user named this side's region or only their regions distinguish the sides.
+    """
+    if tag == target:
+        return _TARGET, _EXACT_FIT
+    if tag == source:
+        return _SOURCE, _EXACT_FIT
+    if base_language(source) != base_language(target):
+        for side, chosen in ((_SOURCE, source), (_TARGET, target)):
+            regions = request.stated_regions()
+            is_ruled_out = has_region(tag) and any(fits(chosen, region) and not fits(tag, region) for region in regions)
+            if base_language(tag) == base_language(chosen) and not is_ruled_out:
+                return side, _OTHER_REGION
+    return _SOURCE, _NO_FIT
+
+
+def _survey_languages(file: InputFile, request: ReadRequest) -> tuple[list[str], str | None]:
+    """The languages in the file, and the one that it calls its source.
+
+    Only the first units are read, or as many as it takes to meet the requested languages.
+    """
     tags: dict[str, None] = {}
     original = None
-    missing = {base_language(tag) for tag in (wanted.source, wanted.target) if tag} | set(wanted.regions())
-    for count, element in enumerate(elements(file, {"header", *_VARIANTS})):
+    missing = {base_language(tag) for tag in request.direction if tag} | set(request.stated_regions())
+    for count, element in enumerate(stream_elements(file, {"header", *_VARIANT_NAME_BY_UNIT})):
         if original in (None, "*all*"):
             original = element.get("srclang") or element.getroottree().getroot().get(XML_LANG)
-        variants = children(element, _VARIANTS.get(name_of(element), "tuv"))
-        for tag in map(full_tag, filter(None, map(_language, variants))):
+        variants = children(element, _VARIANT_NAME_BY_UNIT.get(name_of(element), "tuv"))
+        spellings = filter(None, map(_variant_language, variants))
+        for tag in map(full_tag, spellings):
             if tag not in tags:
                 tags[tag] = None
-                missing = {want for want in missing if not fits(tag, want)}
-        if count >= _UNITS_SURVEYED and len(tags) > 1 and not missing:
+                missing = {requested for requested in missing if not fits(tag, requested)}
+        if count >= _MIN_UNITS_SURVEYED and len(tags) > 1 and not missing:
             break
     # The language of the original comes first, so that `en` means en-US in a memory translated from en-US.
     return sorted(tags, key=lambda tag: tag != full_tag(original or "")), original
 
 
-def _language(variant: Element) -> str:
+def _variant_language(variant: Element) -> str:
     return variant.get(XML_LANG) or variant.get("lang") or ""

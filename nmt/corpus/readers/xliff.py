@@ -1,33 +1,56 @@
 """Pairs from XLIFF 1.2 and 2.x, and from the dialects of Trados, memoQ, Phrase and Wordfast."""
 
+import re
 from collections import ChainMap, Counter
 from collections.abc import Iterator
 
-from nmt.corpus.readers.names import language_in_name, pair_in_name
-from nmt.corpus.readers.part import Unit, Wanted
-from nmt.documents.parsing.inline_codes import Originals, inline_text, spacing
-from nmt.documents.parsing.xliff import PHRASE_CODE, UNITS, is_phrase, languages_of, originals_in, segments, why_no_pair
-from nmt.documents.parsing.xml_stream import XML_LANG, Element, elements, name_of
+from nmt.corpus.readers.names import catalogue_language, pair_in_name
+from nmt.corpus.readers.request import RawPair, ReadRequest
+from nmt.documents.parsing.inline_codes import MarkupById, inline_text, markup_as_text
+from nmt.documents.parsing.xliff import (
+    PHRASE_CODE,
+    UNITS,
+    is_phrase,
+    languages_of,
+    markup_definitions,
+    segments,
+    why_no_pair,
+)
+from nmt.documents.parsing.xml_stream import XML_LANG, Element, name_of, stream_elements
 from nmt.text.inputs import InputFile
 
 
-def read_xliff(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iterator[Unit]:
-    in_name = None if pair_in_name(file.name) else language_in_name(file.name)
-    defined: dict[str, tuple[str, str]] = {}
-    for unit in elements(file, {*UNITS, "tag"}):
-        if name_of(unit) == "tag":
-            defined |= originals_in(unit)
-        elif reason := why_no_pair(unit):
-            skipped[reason] += 1
+def read_xliff(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
+    """The pairs of an XLIFF file, one for each segment."""
+    name_language = None if pair_in_name(file.name) else catalogue_language(file.name)
+    file_markup: dict[str, tuple[str, str]] = {}
+    for element in stream_elements(file, {*UNITS, "tag"}):
+        if name_of(element) == "tag":  # Trados defines the markup of the whole file ahead of the units.
+            file_markup.update(markup_definitions(element))
+        elif unit_skip_reason := why_no_pair(element):
+            skipped[unit_skip_reason] += 1
         else:
-            originals, (first, second) = ChainMap(originals_in(unit), defined), languages_of(unit)
-            for source, target, reason in segments(unit):
-                tags = first, second or (None if target is None else target.get(XML_LANG)) or in_name
-                yield tags, _text(source, unit, originals), _text(target, unit, originals), reason
+            markup = ChainMap(markup_definitions(element), file_markup)
+            source_language, unit_target_language = languages_of(element)
+            for source, target, skip_reason in segments(element):
+                target_language = unit_target_language
+                if not target_language and target is not None:
+                    target_language = target.get(XML_LANG)
+                languages = source_language, target_language or name_language
+                yield languages, _plain_text(source, element, markup), _plain_text(target, element, markup), skip_reason
 
 
-def _text(side: Element, unit: Element, originals: Originals) -> str:
-    text = inline_text(side, originals)
+def _plain_text(side: Element, unit: Element, markup: MarkupById) -> str:
+    """The running text of a source or a target, also without the inline codes that Phrase writes as text."""
+    text = inline_text(side, markup)
     if "{" in text and is_phrase(unit):
-        return PHRASE_CODE.sub(lambda code: " " if code[3] == "j" else spacing(*originals.get(code[3], ())), text)
+        return PHRASE_CODE.sub(lambda code: _phrase_code_as_text(code, markup), text)
     return text
+
+
+def _phrase_code_as_text(code: re.Match[str], markup: MarkupById) -> str:
+    """What a reader sees in the place of one of Phrase's codes. `{j}` stands where two segments were joined."""
+    code_id = code["standalone"]
+    if code_id == "j":
+        return " "
+    return markup_as_text(*markup.get(code_id, ()))

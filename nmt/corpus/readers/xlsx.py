@@ -11,97 +11,117 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-from nmt.corpus.readers.columns import MOST_COLUMNS, ROWS_SURVEYED, Row, find_header, table_units
-from nmt.corpus.readers.part import Unit, Wanted
+from nmt.corpus.readers.columns import MAX_COLUMNS, SAMPLE_ROWS, Row
+from nmt.corpus.readers.headers import find_header
+from nmt.corpus.readers.request import RawPair, ReadRequest
+from nmt.corpus.readers.tables import read_table
 from nmt.documents.parsing.xml_stream import BrokenXmlError, parse
 from nmt.errors import NmtError, import_extra
 from nmt.text import streams
 from nmt.text.inputs import InputFile
 
-_MOST_ROWS = 1 << 20  # Excel's own limit
-_STRICT = b"http://purl.oclc.org/ooxml/"
-_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+_MAX_ROWS = 1 << 20  # This is Excel's own limit.
+_ERROR_VALUES = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
+_STRICT_PREFIX = b"http://purl.oclc.org/ooxml/"
+_STRICT_NAMESPACE = re.compile(_STRICT_PREFIX + rb"(\w+)/")
+_TRANSITIONAL_NAMESPACE = rb"http://schemas.openxmlformats.org/\1/2006/"
+
+_Sheet = Any  # This is openpyxl's worksheet. The package is optional, and imported only once a file needs it.
 
 
-def read_xlsx(file: InputFile, wanted: Wanted, skipped: Counter[str]) -> Iterator[Unit]:
-    """Read the visible sheets whose header names the columns or, if none does, the first that is not empty."""
-    openpyxl = import_extra("openpyxl", "xlsx", f"Reading {file.name}")
-    archive = streams.open_zip(file.seekable(), file.name)
-    _check_parts(file, archive)
-    with _reading(file):
-        workbook = openpyxl.load_workbook(
-            _transitional(file, archive), read_only=True, data_only=True, keep_links=False
-        )
-    samples = {
-        sheet: sample
-        for sheet in workbook.worksheets
-        if sheet.sheet_state == "visible" and (sample := list(itertools.islice(_rows(file, sheet), ROWS_SURVEYED)))
-    }
-    chosen, problems = [], []
-    for sheet, sample in samples.items():
-        try:
-            if find_header(file.name, sample, wanted):
-                chosen.append(sheet)
-        except NmtError as problem:  # a header, but with other languages or too many
-            problems.append(problem)
-    if problems and not chosen:
-        raise problems[0]
-    chosen = chosen or list(samples)[:1]
+def read_xlsx(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
+    """The pairs of the visible sheets whose header names the columns or, if none does, of the first that has rows."""
+    samples = {}
+    for sheet in _open_workbook(file).worksheets:
+        if sheet.sheet_state == "visible":
+            sample = list(itertools.islice(_read_rows(file, sheet), SAMPLE_ROWS))
+            if sample:
+                samples[sheet] = sample
+
+    chosen_sheets = _sheets_with_header(file, samples, request) or list(samples)[:1]
     for sheet in samples:
-        if sheet in chosen:
-            yield from table_units(file, _rows(file, sheet), wanted, skipped)
+        if sheet in chosen_sheets:
+            yield from read_table(file, _read_rows(file, sheet), request, skipped)
         else:
             file.warn(
                 f"{file.name}: the sheet {sheet.title!r} is left out, as no header in it names the wanted columns."
             )
 
 
-def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
+def _open_workbook(file: InputFile) -> Any:
+    """Open a workbook for streaming its values, once its XML has been found safe to parse."""
+    openpyxl = import_extra("openpyxl", "xlsx", f"Reading {file.name}")
+    archive = streams.open_zip(file.seekable(), file.name)
+    _check_xml(file, archive)
+    with _reporting_damage(file):
+        return openpyxl.load_workbook(_as_transitional(file, archive), read_only=True, data_only=True, keep_links=False)
+
+
+def _sheets_with_header(file: InputFile, samples: dict[_Sheet, list[Row]], request: ReadRequest) -> list[_Sheet]:
+    """The sheets whose header names the requested columns. It is an error if all headers name something else."""
+    sheets = []
+    errors = []
+    for sheet, sample in samples.items():
+        try:
+            if find_header(file.name, sample, request):
+                sheets.append(sheet)
+        except NmtError as error:  # There is a header, but it names other languages or too many.
+            errors.append(error)
+    if errors and not sheets:
+        raise errors[0]
+    return sheets
+
+
+def _read_rows(file: InputFile, sheet: _Sheet) -> Iterator[Row]:
+    """Yield a sheet's rows that are not blank, as text. A cell whose formula failed is empty."""
     from openpyxl.utils.escape import unescape
 
-    sheet.reset_dimensions()  # some programs state too small a size
-    rows = itertools.islice(sheet.iter_rows(values_only=True), _MOST_ROWS)
-    packed, unpacked = file.seekable().seek(0, io.SEEK_END), 0
+    sheet.reset_dimensions()  # Some programs declare too small a size.
+    rows = itertools.islice(sheet.iter_rows(values_only=True), _MAX_ROWS)
+    packed_size = file.seekable().seek(0, io.SEEK_END)
+    unpacked_size = 0
     while True:
-        with _reading(file):
-            some = list(itertools.islice(rows, ROWS_SURVEYED))
-        if not some:
+        with _reporting_damage(file):
+            batch = list(itertools.islice(rows, SAMPLE_ROWS))
+        if not batch:
             return
-        for row in some:
-            cells = ["" if cell is None or cell in _ERRORS else str(cell) for cell in row[:MOST_COLUMNS]]
-            unpacked += len(row) + sum(map(len, cells))  # any number of cells can share one long string
-            streams.check_expansion(file.name, packed, unpacked)
+        for row in batch:
+            cells = ["" if cell is None or cell in _ERROR_VALUES else str(cell) for cell in row[:MAX_COLUMNS]]
+            unpacked_size += len(row) + sum(map(len, cells))  # Any number of cells can share one long string.
+            streams.check_expansion(file.name, packed_size, unpacked_size)
             if any(map(str.strip, cells)):
                 yield [unescape(cell) for cell in cells]
 
 
-def _transitional(file: InputFile, archive: zipfile.ZipFile) -> IO[bytes]:
+def _as_transitional(file: InputFile, archive: zipfile.ZipFile) -> IO[bytes]:
     """The workbook or, for Strict Open XML, a copy in the usual namespaces, which are all that openpyxl knows."""
-    if "xl/workbook.xml" not in archive.namelist() or _STRICT not in archive.read("xl/workbook.xml"):
+    is_strict = "xl/workbook.xml" in archive.namelist() and _STRICT_PREFIX in archive.read("xl/workbook.xml")
+    if not is_strict:
         return file.seekable()
-    copy = streams.spool((), file.name)
+    copy = streams.copy_to_temporary_file((), file.name)
     weakref.finalize(file, copy.close)
     with zipfile.ZipFile(copy, "w") as rewritten:
         for member in archive.infolist():
-            with rewritten.open(member.filename, "w", force_zip64=True) as part:
-                for block in streams.member_blocks(archive, member, file.name):  # namespaces stand in the first
-                    part.write(re.sub(_STRICT + rb"(\w+)/", rb"http://schemas.openxmlformats.org/\1/2006/", block))
+            with rewritten.open(member.filename, "w", force_zip64=True) as output:
+                # The namespaces stand in the first block, so none is cut in two.
+                for block in streams.member_blocks(archive, member, file.name):
+                    output.write(_STRICT_NAMESPACE.sub(_TRANSITIONAL_NAMESPACE, block))
     return copy
 
 
-def _check_parts(file: InputFile, archive: zipfile.ZipFile) -> None:
-    """openpyxl would expand entities, and nest without end."""
+def _check_xml(file: InputFile, archive: zipfile.ZipFile) -> None:
+    """Run every member through our own parser, since openpyxl would expand entities and nest without end."""
     for member in archive.infolist():
-        with suppress(BrokenXmlError):  # a picture, or damage that openpyxl will meet too
-            list(parse(file.name, streams.member_blocks(archive, member, file.name), ()))
+        with suppress(BrokenXmlError):  # The member is a picture, or has damage that openpyxl will meet too.
+            list(parse(file.name, streams.member_blocks(archive, member, file.name), names=()))
 
 
 @contextmanager
-def _reading(file: InputFile) -> Iterator[None]:
+def _reporting_damage(file: InputFile) -> Iterator[None]:
+    """Turn any exception into a message, since openpyxl has no error of its own for a damaged file."""
     try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which we do not read
+        with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions, which we do not read.
             yield
-    except Exception as error:  # openpyxl has no error of its own for damage
-        raise NmtError(
-            f"Cannot read {file.name} as an Excel workbook ({error!s:.200}).", "Save it as .xlsx or CSV."
-        ) from error
+    except Exception as error:
+        problem = f"Cannot read {file.name} as an Excel workbook ({error!s:.200})."
+        raise NmtError(problem, "Save it as .xlsx or CSV.") from error
