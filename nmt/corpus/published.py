@@ -23,87 +23,105 @@ log = logging.getLogger(__name__)
 
 MANIFEST = shipped("data") / "corpora.yaml"
 
-_DEMO = {"recipe": "demo", "vocab_size": 1000}
-_ROOM_PER_BYTE = 1.5  # the cleaned text lies on the disk until its ids are written
+_DEMO_ENTRY = {"recipe": "demo", "vocab_size": 1000}
+_DISK_PER_TEXT_BYTE = 1.5  # The cleaned text lies on the disk until its ids are written.
 
 
 @dataclass(frozen=True)
 class NamedCorpus:
+    """A corpus of the manifest, or the demo, in one of its two directions."""
+
     name: str
     source: str
     target: str
     vocab_size: int
-    recipe: str | None  # the shipped recipe that trains on it, in this direction
-    entry: dict[str, Any]
+    recipe: str | None  # This is the shipped recipe that trains on the corpus in this direction.
+    entry: dict[str, Any]  # This is what the manifest says about the corpus.
 
     def open(self, mirror: str | None, out: Path | None, progress: Progress) -> Corpus:
-        """Fetch what is needed, after making sure of room for prepared data at `out`."""
-        if self.entry is _DEMO:
-            return _demo(self.source, self.target)
-        described = [*self.entry["train"], self.entry["valid"], self.entry["test"]]
-        needed = {part[language][0] for part in described for language in (self.source, self.target)}
+        """Fetch the files that are needed, after making sure of room for prepared data at `out`."""
+        if self.entry is _DEMO_ENTRY:
+            return _demo_corpus(self.source, self.target)
+        part_entries = [*self.entry["train"], self.entry["valid"], self.entry["test"]]
+        # A side is given as the name of a file, followed by that of a member if the file is an archive.
+        needed_names = {entry[language][0] for entry in part_entries for language in (self.source, self.target)}
         group = self.entry["downloads"]
-        downloads = [each for facts in _manifest()["downloads"][group] if (each := Download(**facts)).name in needed]
-        room = {out: int(_ROOM_PER_BYTE * self.entry["text_bytes"])} if out else {}
+        available = [Download(**fields) for fields in _read_manifest()["downloads"][group]]
+        downloads = [download for download in available if download.name in needed_names]
+        room = {out: int(_DISK_PER_TEXT_BYTE * self.entry["text_bytes"])} if out else {}
         files = fetch(downloads, group, mirror=mirror, room=room, progress=progress)
-        *train, valid, test = (_published(part, files, self.source, self.target) for part in described)
+
+        *train, valid, test = (_published_part(entry, files, self.source, self.target) for entry in part_entries)
         return Corpus(self.source, self.target, train, {"valid": [valid], "test": [test]}, published=True)
 
 
 def names() -> list[str]:
-    return ["demo", *_manifest()["corpora"]]
+    """The name of each corpus, in the direction that the manifest lists."""
+    return ["demo", *_read_manifest()["corpora"]]
 
 
 def find(name: str) -> NamedCorpus | None:
     """Look up a corpus in either direction: `multi30k-de-en` is `multi30k-en-de` with its sides exchanged."""
-    entries = {"demo-en-de": _DEMO, **_manifest()["corpora"]}
-    for listed, entry in entries.items():
-        family, first, second = listed.rsplit("-", 2)
-        if name == listed or (name == "demo" and entry is _DEMO):
-            return NamedCorpus(name, first, second, entry["vocab_size"], entry.get("recipe"), entry)
-        if name == f"{family}-{second}-{first}":
-            return NamedCorpus(name, second, first, entry["vocab_size"], None, entry)
+    entries = {"demo-en-de": _DEMO_ENTRY, **_read_manifest()["corpora"]}
+    for entry_name, entry in entries.items():
+        stem, source, target = entry_name.rsplit("-", 2)
+        if name == entry_name or (name == "demo" and entry is _DEMO_ENTRY):
+            return NamedCorpus(name, source, target, entry["vocab_size"], entry.get("recipe"), entry)
+        if name == f"{stem}-{target}-{source}":
+            return NamedCorpus(name, target, source, entry["vocab_size"], recipe=None, entry=entry)
     return None
 
 
-def _manifest() -> dict[str, Any]:
+def _read_manifest() -> dict[str, Any]:
     return yaml.safe_load(MANIFEST.read_bytes())
 
 
-def _demo(source: str, target: str) -> Corpus:
-    splits = runpy.run_path(str(shipped("data") / "demo_grammar.py"))["corpus"]()
-    if source == "de":  # one German sentence can have several English ones, and a held-out one must stay unseen
+def _demo_corpus(source: str, target: str) -> Corpus:
+    """Generate the demo's sentences from its grammar."""
+    grammar = runpy.run_path(str(shipped("data") / "demo_grammar.py"))
+    splits = grammar["corpus"]()
+    if source == "de":
+        # One German sentence can have several English ones, and a held-out one must stay unseen.
         held_out = {german for _, german in splits["valid"] + splits["test"]}
-        splits["train"] = [pair for pair in splits["train"] if pair[1] not in held_out]
+        splits["train"] = [(english, german) for english, german in splits["train"] if german not in held_out]
 
-    def part(name: str) -> Part:
-        english, german = map(list, zip(*splits[name], strict=True))
-        return Part(name, source, target, lambda _: iter([(english, german) if source == "en" else (german, english)]))
+    def make_part(split: str) -> Part:
+        english, german = map(list, zip(*splits[split], strict=True))
+        batch = (english, german) if source == "en" else (german, english)
+        return Part(split, source, target, lambda _: iter([batch]))
 
-    return Corpus(source, target, [part("train")], {"valid": [part("valid")], "test": [part("test")]}, published=True)
+    train = [make_part("train")]
+    return Corpus(source, target, train, {"valid": [make_part("valid")], "test": [make_part("test")]}, published=True)
 
 
-def _published(part: dict[str, Any], files: dict[str, Path], source: str, target: str) -> Part:
+def _published_part(entry: dict[str, Any], files: dict[str, Path], source: str, target: str) -> Part:
+    """A part of the manifest. Reading it to the end checks that it has the number of lines that `entry` gives."""
+
+    def read_side(language: str) -> Iterator[list[str]]:
+        file_name, *member = entry[language]
+        return _line_batches(files[file_name], *member)
+
     def read(_: object) -> Iterator[tuple[list[str], list[str]]]:
-        sides = [_batches(files[file], *member) for file, *member in (part[source], part[target])]
+        source_name, target_name = ": ".join(entry[source]), ": ".join(entry[target])
         lines = 0
-        for batch in pair_batches(sides[0], sides[1], ": ".join(part[source]), ": ".join(part[target])):
-            lines += len(batch[0])
-            yield batch
-        if lines != part["lines"]:
+        for sources, targets in pair_batches(read_side(source), read_side(target), source_name, target_name):
+            lines += len(sources)
+            yield sources, targets
+        if lines != entry["lines"]:
             raise NmtError(
-                f"{': '.join(part[source])} has {lines:,} lines, but {MANIFEST} expects {part['lines']:,}. "
+                f"{source_name} has {lines:,} lines, but {MANIFEST} expects {entry['lines']:,}. "
                 "Its pairs cannot be trusted, so nothing was prepared."
             )
 
-    return Part(part["name"], source, target, read)
+    return Part(entry["name"], source, target, read)
 
 
-def _batches(path: Path, member: str | None = None) -> Iterator[list[str]]:
+def _line_batches(path: Path, member: str | None = None) -> Iterator[list[str]]:
     """The lines of a file, or of a member as it streams out of a tar archive. Nothing is unpacked onto the disk."""
     name = f"{path}: {member}" if member else str(path)
 
-    def warn(_: str) -> None:  # the file has its published checksum, so there is nothing for the user to mend
+    def warn(_: str) -> None:
+        # The file has its published checksum, so there is nothing for the user to mend.
         log.info(f"{name} was published with bytes that are not text. They are replaced.")
 
     if member is None:
@@ -112,11 +130,17 @@ def _batches(path: Path, member: str | None = None) -> Iterator[list[str]]:
     try:
         with tarfile.open(path) as archive:
             for entry in archive:
-                if entry.name.removeprefix("./") == member and (stream := archive.extractfile(entry)):
-                    batches = stream_batches(stream, name, encoding="utf-8", errors="replace", warn=warn)
-                    is_sgml = member.endswith(".sgm")
-                    yield from [list(sgml_segments(chain.from_iterable(batches), name))] if is_sgml else batches
-                    return
+                if entry.name.removeprefix("./") != member:
+                    continue
+                stream = archive.extractfile(entry)
+                if stream is None:
+                    continue
+                batches = stream_batches(stream, name, encoding="utf-8", errors="replace", warn=warn)
+                if member.endswith(".sgm"):
+                    yield list(sgml_segments(chain.from_iterable(batches), name))
+                else:
+                    yield from batches
+                return
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise NmtError(f"{path} is damaged ({error}).", "Delete it and run the same command again.") from error
     raise NmtError(f"{path} does not hold {member}, though {MANIFEST} says so.", "Correct that entry.")

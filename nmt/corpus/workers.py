@@ -21,53 +21,67 @@ from nmt.errors import Argument, Message, NmtError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORTH_STARTING = 5  # fewer items are done before the workers would be up
+_MIN_ITEMS_FOR_WORKERS = 5  # Fewer items are done before the workers would be up.
+_PENDING_PER_WORKER = 2
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], cores: int) -> Iterator[tuple[Item, Result]]:
     """Yield each item with its result, reading only a little ahead. Each worker gets its own copy of `function`."""
     items = iter(items)
-    first = list(islice(items, _WORTH_STARTING))
-    if cores == 1 or len(first) < _WORTH_STARTING:
-        yield from ((item, function(item)) for item in chain(first, items))
+    first_items = list(islice(items, _MIN_ITEMS_FOR_WORKERS))
+    if cores == 1 or len(first_items) < _MIN_ITEMS_FOR_WORKERS:
+        for item in chain(first_items, items):
+            yield item, function(item)
         return
     with ExitStack() as stack:
         workers = [stack.enter_context(_worker(function)) for _ in range(cores)]
         pending: deque[tuple[Item, Future[Result]]] = deque()
-        for item, submit in zip(chain(first, items), cycle(workers)):
+        for item, submit in zip(chain(first_items, items), cycle(workers)):
             pending.append((item, submit(item)))
-            if len(pending) > 2 * cores:
-                yield pending[0][0], pending.popleft()[1].result()
-        yield from ((item, future.result()) for item, future in pending)
+            if len(pending) > _PENDING_PER_WORKER * cores:
+                oldest_item, future = pending.popleft()
+                yield oldest_item, future.result()
+        for item, future in pending:
+            yield item, future.result()
 
 
 @contextmanager
 def _worker(function: Callable[[Item], Result]) -> Iterator[Callable[[Item], Future[Result]]]:
-    """A process, and a thread of ours that waits on it."""
+    """Start a worker process and a thread that waits on it, and yield a function that submits an item to them."""
+    parent_end, child_end = Pipe()
 
     def call(item: Item) -> Result:
         try:
-            ours.send(item)
-            return ours.recv()
+            parent_end.send(item)
+            return parent_end.recv()
         except (OSError, EOFError) as error:
-            raise NmtError(
-                "A worker ended early, perhaps for lack of memory.", Message("Try fewer ", Argument("threads"), ".")
-            ) from error
+            advice = Message("Try fewer ", Argument("threads"), ".")
+            raise NmtError("A worker ended early, perhaps for lack of memory.", advice) from error
 
-    ours, theirs = Pipe()
-    start = f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); import {__name__} as w; w._serve()"
-    command, env = [sys.executable, "-P", "-c", start], {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-    with theirs:  # in a group of its own, since Ctrl-C is for the parent to handle
-        process = subprocess.Popen(command, stdin=theirs.fileno(), env=env, process_group=0)
-    with ours, process, ThreadPoolExecutor(1) as thread:
+    with child_end:
+        process = _start_process(child_end)
+    with parent_end, process, ThreadPoolExecutor(1) as thread:
         try:
-            thread.submit(ours.send, function)
+            thread.submit(parent_end.send, function)
             yield lambda item: thread.submit(call, item)
         finally:
             process.kill()
 
 
+def _start_process(connection: Connection) -> subprocess.Popen[bytes]:
+    """Start a Python process that runs `_serve`, with the connection as its standard input."""
+    package_parent = str(Path(__file__).parents[2])
+    program = f"import sys; sys.path.append({package_parent!r}); import {__name__} as w; w._serve()"
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", program],
+        stdin=connection.fileno(),
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+        process_group=0,  # The worker has a group of its own, since Ctrl-C is for the parent to handle.
+    )
+
+
 def _serve() -> None:
+    """The program of a worker: receive a function, and apply it to each item until the connection closes."""
     with Connection(sys.stdin.fileno()) as parent, suppress(EOFError, OSError):
         function = parent.recv()
         while True:
