@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, product
 from pathlib import Path
-from typing import Any
 
 from nmt.corpus.readers import InputFile, Part, read_pairs
 from nmt.corpus.readers.columns import ColumnsError
@@ -18,77 +17,106 @@ from nmt.text.languages import base_language, full_tag
 
 log = logging.getLogger(__name__)
 
+# This is a file's name, and the two sides of its first batch in either order.
+_FileOpening = tuple[str, frozenset[tuple[str, ...]]]
 
-def listed(languages: str | None) -> list[str]:
-    """`de,fr` names two."""
+
+def parse_languages(languages: str | None) -> list[str]:
+    """The different languages in a list such as `de,fr`, in order."""
     if not isinstance(languages, str | None):
         raise NmtError(
             f"The languages {languages!r} are not a string.",
             Message("Give several as in ", Argument("target", "de,fr"), "."),
         )
-    return list(dict.fromkeys(filter(None, map(str.strip, re.split("[,;]", languages or "")))))
+    tags = (tag.strip() for tag in re.split("[,;]", languages or ""))
+    return list(dict.fromkeys(tag for tag in tags if tag))
 
 
 def read_directions(
-    paths: Sequence[Path | InputFile], source: str | None, target: str | None, **how: Any
+    paths: Sequence[Path | InputFile],
+    source: str | None,
+    target: str | None,
+    *,
+    columns: str | None,
+    encoding: str | None,
+    unconfirmed: bool,
 ) -> list[Part]:
-    """The files' pairs from each source to each other target, as far as they have any."""
-    sources, targets = listed(source), listed(target)
+    """The files' pairs from each source language to each other target language, as far as they have any."""
+    sources, targets = parse_languages(source), parse_languages(target)
     if not (sources and targets):
-        raise NmtError(
-            Message(
-                "With several languages, give both ",
-                Argument("source", "en"),
-                " and ",
-                Argument("target", "de,fr"),
-                ".",
-            )
-        )
-    tags = {*map(full_tag, sources + targets)}
-    bases = Counter(map(base_language, tags))
-    code = {tag: full_tag(tag) if bases[base_language(tag)] > 1 else base_language(tag) for tag in sources + targets}
-    files = [file for path in paths for file in open_inputs(path, how["encoding"])]
-    found: dict[tuple[str, str], list[Part]] = {}
-    openings: dict[tuple[str, frozenset[tuple[str, ...]]], str] = {}
-    for one, other in product(sources, targets):
-        pair = code[one], code[other]
-        if pair[0] == pair[1] or pair in found:
+        arguments = Message(Argument("source", "en"), " and ", Argument("target", "de,fr"))
+        raise NmtError(Message("With several languages, give both ", arguments, "."))
+    codes = _language_codes(sources + targets)
+    files = [file for path in paths for file in open_inputs(path, encoding)]
+
+    parts_by_direction: dict[tuple[str, str], list[Part]] = {}
+    direction_by_opening: dict[_FileOpening, str] = {}
+    for source_tag, target_tag in product(sources, targets):
+        source_code, target_code = codes[source_tag], codes[target_tag]
+        direction, opposite = (source_code, target_code), (target_code, source_code)
+        if source_code == target_code or direction in parts_by_direction:
             continue
-        if pair[::-1] in found:
-            found[pair] = list(map(turned, found[pair[::-1]]))
+        if opposite in parts_by_direction:
+            parts_by_direction[direction] = [reverse_part(part) for part in parts_by_direction[opposite]]
             continue
         try:
-            parts = read_pairs(files, source=one, target=other, among_others=True, **how)
+            parts = read_pairs(
+                files,
+                source=source_tag,
+                target=target_tag,
+                among_others=True,
+                columns=columns,
+                encoding=encoding,
+                unconfirmed=unconfirmed,
+            )
         except ColumnsError as error:
-            way_out = f"With several languages, give it a header that names them, such as {one}, {other}."
-            raise NmtError(error.problem, way_out) from error
-        found[pair] = [replace(part, source=pair[0], target=pair[1]) for part in parts]
-        for part in parts:  # a file that names no languages would pass for any
-            opening, direction = frozenset(map(tuple, next(part.batches(), ()))), " to ".join(pair)
-            if opening and (earlier := openings.setdefault((part.name, opening), direction)) != direction:
-                raise NmtError(
-                    f"{part.name} does not say whether it is from {earlier} or from {direction}.",
-                    Message(
-                        f"Put both languages in its name, as in train.{'-'.join(pair)}.tsv, or in its header, and "
-                        "give no ",
-                        Argument("columns"),
-                        ".",
-                    ),
-                )
-    parts = list(chain(*found.values()))
+            advice = f"With several languages, give it a header that names them, such as {source_tag}, {target_tag}."
+            raise NmtError(error.problem, advice) from error
+        parts_by_direction[direction] = [replace(part, source=source_code, target=target_code) for part in parts]
+        for part in parts:
+            _check_unambiguous(part, direction, direction_by_opening)
+
+    parts = list(chain.from_iterable(parts_by_direction.values()))
     for name in dict.fromkeys(file.outermost.name for file in files):
         if not any(name == part.within or name in part.name.split(" + ") for part in parts):
             log.warning(f"{name} is left out: it has no pairs from {source} to {target}.")
     return parts
 
 
-def turned(part: Part) -> Part:
+def reverse_part(part: Part) -> Part:
+    """A part with the same pairs in the opposite direction."""
+
     def read(skipped: Counter[str]) -> Iterator[Sides]:
         return ((targets, sources) for sources, targets in part.read(skipped))
 
     return Part(part.name, part.target, part.source, read, within=part.within, is_turned=not part.is_turned)
 
 
-def both_ways(parts: Sequence[Part]) -> list[Part]:
-    known = {(part.source, part.target) for part in parts}
-    return [*parts, *(turned(part) for part in parts if (part.target, part.source) not in known)]
+def add_reversed_parts(parts: Sequence[Part]) -> list[Part]:
+    """The parts, followed by a reversed copy of each whose opposite direction is not among them."""
+    directions = {(part.source, part.target) for part in parts}
+    return [*parts, *(reverse_part(part) for part in parts if (part.target, part.source) not in directions)]
+
+
+def _language_codes(tags: list[str]) -> dict[str, str]:
+    """The code for each tag: its base language, unless another of the tags has the same one."""
+    variants = Counter(base_language(tag) for tag in set(map(full_tag, tags)))
+    return {tag: full_tag(tag) if variants[base_language(tag)] > 1 else base_language(tag) for tag in tags}
+
+
+def _check_unambiguous(part: Part, languages: tuple[str, str], direction_by_opening: dict[_FileOpening, str]) -> None:
+    """Note how the part begins, and refuse it if another direction got the same text from the same file.
+
+    A file that names no languages would otherwise pass for any.
+    """
+    first_batch = frozenset(map(tuple, next(part.batches(), ())))
+    if not first_batch:
+        return
+    direction = " to ".join(languages)
+    earlier = direction_by_opening.setdefault((part.name, first_batch), direction)
+    if earlier != direction:
+        advice = f"Put both languages in its name, as in train.{'-'.join(languages)}.tsv, or in its header"
+        raise NmtError(
+            f"{part.name} does not say whether it is from {earlier} or from {direction}.",
+            Message(advice, ", and give no ", Argument("columns"), "."),
+        )

@@ -1,185 +1,133 @@
-"""The validation and test sets: given, or drawn from the training data."""
+"""Sampling validation and test sets from the training data, and writing held-out sets to disk."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from nmt.corpus.alignment import find_slips
-from nmt.corpus.cleaning import Chunk, Pair, Verdict, among, measure
-from nmt.corpus.diagnosis import examples
+from nmt.corpus.chunks import Chunk, SentencePair, Verdict, isin_sorted
 from nmt.corpus.parts import Origin
-from nmt.corpus.prepared import HELD_OUT, SIDES
-from nmt.corpus.readers import Part
-from nmt.corpus.report import slip_warning
-from nmt.errors import Argument, Hint, Message, MessageLike, NmtError, Topic
+from nmt.corpus.prepared import SIDES
+from nmt.errors import Argument, Hint, Message, NmtError, Topic
 from nmt.text.languages import split_language_tag
 
-_MOST_DRAWN = 1000
-_ONE_IN = 20
-_ENOUGH_FOR_A_PART = 200
+_MOST_DRAWN = 1000  # This is the size of a set that is sampled from a large corpus.
+_SOURCES_PER_HELD_OUT = 20  # From a small corpus, each set takes one source in so many.
+_PAIRS_TO_SCORE_A_PART = 200
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
-_TITLES = {"valid": "validation", "test": "test"}
-_VERDICTS = {"valid": Verdict.SOURCE_IN_VALIDATION_SET, "test": Verdict.SOURCE_IN_TEST_SET}
+
+PairsByOrigin = list[tuple[Origin, list[SentencePair]]]
 
 
-class GivenSet:
-    """A set that is kept exactly as it came: filtering it would change what a score means."""
-
-    def __init__(self, split: str, parts: Sequence[Part], origins: Sequence[Origin]) -> None:
-        self.split, self.name = split, ", ".join(dict.fromkeys(part.name for part in parts))
-        self._files = [(part.name, _read(part)) for part in parts]
-        self.pairs = [pair for _, pairs in self._files for pair in pairs]
-        self.parts = [(origin, pairs) for origin, (_, pairs) in zip(origins, self._files, strict=True)]
-        self._turned = [part.is_turned for part in parts]
-        self.skipped = sum((part.skipped for part in parts if not part.is_turned), Counter[str]())
-        self.chunk = _measure(self.pairs)
-        if not (self.chunk.source.widths.any() and self.chunk.target.widths.any()):
-            raise NmtError(
-                f"The {_TITLES[split]} set {self.name} is empty.",
-                Message("Leave out ", Argument(split), " to draw one."),
-            )
-        self._same_source, self._same_pair = np.zeros((2, len(self.pairs)), bool)
-        self._sources = np.sort(self.chunk.source.keys)
-
-    def compare(self, training: Chunk) -> None:
-        self._same_source |= among(self.chunk.source.keys, np.sort(training.source.keys[training.kept]))
-        self._same_pair |= among(self.chunk.keys, np.sort(training.keys[training.kept]))
-
-    def exclude_from(self, training: Chunk) -> None:
-        """Drop every translation of this set's sources."""
-        training.verdicts[training.kept & among(training.source.keys, self._sources)] = _VERDICTS[self.split]
-
-    def overlap(self) -> tuple[int, int]:
-        return int(self._same_source.sum()), int(self._same_pair.sum())
-
-    def samples(self) -> list[tuple[Origin, str, list[Pair]]]:
-        """Each file's first pairs."""
-        files = zip(self.parts, self._files, self._turned, strict=True)
-        return [(origin, name, pairs[:300]) for (origin, pairs), (name, _), turned in files if not turned]
-
-    def slips(self) -> Iterator[MessageLike]:
-        for (name, pairs), turned in zip(self._files, self._turned, strict=True):
-            for slip in find_slips(_measure(pairs).shapes) if pairs and not turned else ():
-                yield slip_warning(name, slip, pairs[slip.line + 2 :])
-
-    def warnings(self) -> Iterator[MessageLike]:
-        for reason, count in self.skipped.items():
-            if reason != "above the header":
-                yield f"The {_TITLES[self.split]} set is not all of {self.name}: {count:,} skipped as {reason}."
-        sources, pairs = self.overlap()
-        if sources > (0 if self.split == "test" else 0.01 * len(self.pairs)):
-            ways = ", counting both directions," * any(self._turned)
-            yield (
-                f"{sources:,} of the {len(self.pairs):,} {_TITLES[self.split]} sentences{ways} were also in the "
-                f"training data, {pairs:,} of them with the same translation. Every training pair with such a source "
-                f"was dropped, as it would inflate the scores.{examples(self.chunk.pairs(self._same_source))}"
-            )
-
-
-def shared_sentences(given: Sequence[GivenSet]) -> Iterator[MessageLike]:
-    """A warning if the test set repeats the validation set, by more than the odd stock phrase."""
-    if len(given) == len(HELD_OUT):
-        valid, test = given
-        shared = test.chunk.pairs(np.isin(test.chunk.source.keys, valid.chunk.source.keys))
-        if len(shared) > 0.01 * len(test.pairs):
-            yield (
-                Message(
-                    f"{len(shared):,} of the {len(test.pairs):,} test sentences ({test.name}) are also in the "
-                    f"validation set ({valid.name}). Settings are chosen on that set, so the test score would flatter "
-                    "the model. Give ",
-                    Argument("test"),
-                    f" other sentences.{examples(shared)}",
-                )
-            )
-
-
-def sentence_keys(lines: Iterable[str]) -> np.ndarray:
-    """The sorted keys that these would have on either side of other pairs, where no language tag stands."""
-    bare = [split_language_tag(line)[1] for line in lines]
-    return np.sort(measure(bare, bare).target.keys)
-
-
-class HashedSample:
+class HeldOutSampler:
     """Holds out the sources with the smallest hashes, so that order, repeats and chance play no part.
 
     A source that has several translations gives one pair, and its others are dropped: none may be trained on.
     Of two opposite directions, the second goes by its targets, so that both hold out the same pairs.
+
+    Every chunk has to pass through `observe` before any is given to `is_held_out` or `collect`.
     """
 
     def __init__(self, splits: Sequence[str], origins: Sequence[Origin]) -> None:
-        self.splits, self._origins = splits, origins
-        self._smallest = dict.fromkeys(origins, np.empty(0, np.uint64))
-        self._pairs: dict[tuple[int, str], tuple[Origin, Pair]] = {}
+        """`splits` are the sets to sample, and `origins` has one entry for each training part."""
+        self.splits = splits
+        self._origins = origins
+        self._smallest_hashes = dict.fromkeys(origins, np.empty(0, np.uint64))
+        self._collected: dict[tuple[int, str], tuple[Origin, SentencePair]] = {}  # The keys are hash and direction.
         directions = list(dict.fromkeys(origin.languages for origin in origins))
-        self._second = {pair for place, pair in enumerate(directions) if pair[::-1] in directions[:place]}
+        self._directions_hashed_by_target = {
+            (source, target)
+            for index, (source, target) in enumerate(directions)
+            if (target, source) in directions[:index]
+        }
 
-    def consider(self, chunk: Chunk) -> None:
-        keys, smallest = self._keys(chunk)[chunk.kept], self._smallest[origin := self._origins[chunk.part]]
-        if len(smallest) == _MOST_DRAWN * _ONE_IN:
-            keys = keys[keys < smallest[-1]]
-        new = np.unique(keys[~among(keys, smallest)])
-        self._smallest[origin] = np.insert(smallest, smallest.searchsorted(new), new)[: _MOST_DRAWN * _ONE_IN]
+    def observe(self, chunk: Chunk) -> None:
+        """Update the smallest hashes of the chunk's origin with its kept pairs."""
+        capacity = _MOST_DRAWN * _SOURCES_PER_HELD_OUT
+        origin = self._origins[chunk.part_index]
+        smallest = self._smallest_hashes[origin]
+        hashes = self._hashes(chunk)[chunk.kept]
+        if len(smallest) == capacity:
+            hashes = hashes[hashes < smallest[-1]]
+        new = np.unique(hashes[~isin_sorted(hashes, smallest)])
+        self._smallest_hashes[origin] = np.insert(smallest, smallest.searchsorted(new), new)[:capacity]
 
-    def holds(self, chunk: Chunk) -> np.ndarray:
-        """Which kept pairs have a source that is held out. Ask only once every chunk has been considered."""
-        return chunk.kept & among(self._keys(chunk), self._held) if self.splits else np.zeros_like(chunk.kept)
+    def is_held_out(self, chunk: Chunk) -> np.ndarray:
+        """A mask of the kept pairs whose source is held out."""
+        if not self.splits:
+            return np.zeros_like(chunk.kept)
+        return chunk.kept & isin_sorted(self._hashes(chunk), self._held_out_hashes)
 
-    def take(self, chunk: Chunk) -> np.ndarray:
+    def exclude_from(self, chunk: Chunk) -> None:
+        """Drop from the chunk every pair whose source is held out."""
+        chunk.verdicts[self.is_held_out(chunk)] = Verdict.HELD_OUT_SOURCE
+
+    def collect(self, chunk: Chunk) -> np.ndarray:
         """Collect the chunk's held-out pairs, and return verdicts on those that merely share a source with one."""
-        held, verdicts, origin = self.holds(chunk), np.zeros_like(chunk.verdicts), self._origins[chunk.part]
-        for row, pair in zip(np.flatnonzero(held), chunk.pairs(held), strict=True):
-            if self._pairs.setdefault((int(self._keys(chunk)[row]), origin.direction), (origin, pair))[1] is not pair:
+        origin = self._origins[chunk.part_index]
+        hashes = self._hashes(chunk)
+        is_held_out = self.is_held_out(chunk)
+        verdicts = np.zeros_like(chunk.verdicts)
+        for row, pair in zip(np.flatnonzero(is_held_out), chunk.pairs(is_held_out), strict=True):
+            key = int(hashes[row]), origin.direction
+            if key in self._collected:
                 verdicts[row] = Verdict.HELD_OUT_SOURCE
+            else:
+                self._collected[key] = origin, pair
         return verdicts
 
-    def sets(self) -> dict[str, list[tuple[Origin, list[Pair]]]]:
-        """For each split, its pairs by origin."""
-        sets: list[dict[Origin, list[Pair]]] = [{origin: [] for origin in self._origins} for _ in self.splits]
-        for (key, _), (origin, pair) in sorted(self._pairs.items()):
-            sets[self._held.searchsorted(np.uint64(key)) % len(sets)][origin].append(pair)
-        return {split: list(parts.items()) for split, parts in zip(self.splits, sets, strict=True)}
+    def sets(self) -> dict[str, PairsByOrigin]:
+        """The collected pairs of each split. The sources are dealt to the splits in turn, in the order of hashes."""
+        sets: dict[str, dict[Origin, list[SentencePair]]] = {
+            split: {origin: [] for origin in self._origins} for split in self.splits
+        }
+        for (sentence_hash, _), (origin, pair) in sorted(self._collected.items()):
+            rank = int(self._held_out_hashes.searchsorted(np.uint64(sentence_hash)))
+            split = self.splits[rank % len(self.splits)]
+            sets[split][origin].append(pair)
+        return {split: list(pairs_by_origin.items()) for split, pairs_by_origin in sets.items()}
 
-    def _keys(self, chunk: Chunk) -> np.ndarray:
-        return (chunk.target if self._origins[chunk.part].languages in self._second else chunk.source).keys
+    def _hashes(self, chunk: Chunk) -> np.ndarray:
+        """The hashes of the side that decides whether a pair of this chunk is held out."""
+        if self._origins[chunk.part_index].languages in self._directions_hashed_by_target:
+            return chunk.target.hashes
+        return chunk.source.hashes
 
     @cached_property
-    def _held(self) -> np.ndarray:
-        """Where the limit would leave a small part too few pairs for a score of its own, it gives more."""
-        smallest = np.unique(np.concatenate(list(self._smallest.values())))
+    def _held_out_hashes(self) -> np.ndarray:
+        """The sorted hashes of the sources of all splits together."""
+        smallest = np.unique(np.concatenate(list(self._smallest_hashes.values())))
         if len(smallest) <= len(self.splits):
+            sets = Message(Argument("valid"), " and ", Argument("test"))
             raise NmtError(
                 f"Too few different sentences ({len(smallest)}) to train on some and hold out others.",
-                Message(
-                    "Add more files, or give ",
-                    Argument("valid"),
-                    " and ",
-                    Argument("test"),
-                    ".",
-                    Hint(Topic.SEE_THE_PAIRS),
-                ),
+                Message("Add more files, or give ", sets, ".", Hint(Topic.SEE_THE_PAIRS)),
             )
-        shares = [(smallest, _MOST_DRAWN)]
-        if len(smallest) > _MOST_DRAWN * _ONE_IN:
-            enough = min(_ENOUGH_FOR_A_PART, 2 * _MOST_DRAWN // len(self._smallest))
-            shares += [(keys, enough) for keys in self._smallest.values() if len(keys) >= _ONE_IN]
-        taken = [keys[: max(1, min(most, len(keys) // _ONE_IN)) * len(self.splits)] for keys, most in shares]
-        return np.unique(np.concatenate(taken))
+        selections = [self._select(smallest, _MOST_DRAWN)]
+        if len(smallest) > _MOST_DRAWN * _SOURCES_PER_HELD_OUT:
+            # The limit would leave a small part too few pairs for a score of its own, so each part gives more.
+            pairs_per_part = min(_PAIRS_TO_SCORE_A_PART, 2 * _MOST_DRAWN // len(self._smallest_hashes))
+            for hashes in self._smallest_hashes.values():
+                if len(hashes) >= _SOURCES_PER_HELD_OUT:
+                    selections.append(self._select(hashes, pairs_per_part))
+        return np.unique(np.concatenate(selections))
+
+    def _select(self, sorted_hashes: np.ndarray, max_per_split: int) -> np.ndarray:
+        """The smallest hashes, enough to give each split its share of them, and at least one."""
+        per_split = max(1, min(max_per_split, len(sorted_hashes) // _SOURCES_PER_HELD_OUT))
+        return sorted_hashes[: per_split * len(self.splits)]
 
 
-def _read(part: Part) -> list[Pair]:
-    rows = (row for batch in part.batches() for row in zip(*batch, strict=True))
-    return [Pair(source, target, line) for line, (source, target) in enumerate(rows, 1)]
+def sentence_hashes(lines: Iterable[str]) -> np.ndarray:
+    """The sorted hashes that these sentences would have on either side of other pairs, where no language tag stands."""
+    untagged = [text for _, text in map(split_language_tag, lines)]
+    return np.sort(Chunk.from_lines(untagged, untagged).target.hashes)
 
 
-def _measure(pairs: Sequence[Pair]) -> Chunk:
-    return measure([pair.source for pair in pairs], [pair.target for pair in pairs])
-
-
-def write_set(folder: Path, split: str, pairs: Sequence[Pair]) -> None:
+def write_held_out_set(folder: Path, split: str, pairs: Sequence[SentencePair]) -> None:
+    """Write the sources and the targets as two text files, with one line for each pair."""
     for side in SIDES:
         text = "".join(_LINE_BREAKS.sub(" ", getattr(pair, side)) + "\n" for pair in pairs)
         (folder / f"{split}.{side}.txt").write_bytes(text.encode(errors="replace"))

@@ -6,12 +6,11 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from nmt.corpus.directions import both_ways, listed, read_directions
-from nmt.corpus.parts import Origin, origins
+from nmt.corpus.directions import add_reversed_parts, parse_languages, read_directions
+from nmt.corpus.parts import Origin, assign_origins
 from nmt.corpus.readers import InputFile, Part, Rows, from_memory, read_pairs
 from nmt.corpus.readers.names import side_in_name, suffix
 from nmt.errors import Argument, Message, NmtError
@@ -21,38 +20,49 @@ log = logging.getLogger(__name__)
 
 HeldOut = str | Path | Sequence[str | Path] | Rows | None
 
+_LANGUAGE_CODE = r"[\w-]{1,35}"  # A code becomes part of a folder's name.
+_SEPARATORS = "._-"  # One of these stands between a file's stem and its language.
+
 
 @dataclass(frozen=True)
 class Corpus:
-    source: str  # several are joined by commas
+    """The files to train on, any held-out sets that come with them, and their languages."""
+
+    source: str  # Several languages are joined by commas.
     target: str
     train: Sequence[Part]
-    held_out: dict[str, Sequence[Part]] = field(default_factory=dict)  # `valid` and `test`, where they are given
-    published: bool = False  # a named corpus is trusted, and keeps the pairs that its held-out sets repeat
+    held_out: dict[str, Sequence[Part]] = field(default_factory=dict)  # It has `valid` and `test`, if they are given.
+    published: bool = False  # A named corpus is trusted, and keeps the pairs that its held-out sets repeat.
 
     @classmethod
-    def of(cls, train: Sequence[Part]) -> "Corpus":
-        sides = {"source": [part.source for part in train], "target": [part.target for part in train]}
-        source, target = (",".join(_language(tag, side) for tag in dict.fromkeys(sides[side])) for side in sides)
+    def from_parts(cls, train: Sequence[Part]) -> "Corpus":
+        """A corpus without held-out sets, in the languages of its parts."""
+        source = _join_languages([part.source for part in train], "source")
+        target = _join_languages([part.target for part in train], "target")
         return cls(source, target, train)
 
     @property
     def directions(self) -> list[tuple[str, str]]:
+        """The different pairs of source and target language in the training data, in order."""
         return list(dict.fromkeys(origin.languages for origin in self.origins("train")))
 
-    def both_ways(self) -> "Corpus":
+    def with_both_directions(self) -> "Corpus":
+        """This corpus, with the opposite of each of its directions added to every split."""
         if not all(part.source and part.target for part in self.train):
             raise NmtError(
                 "Both directions need the languages' names.",
                 Message("Give ", Argument("source"), " and ", Argument("target"), "."),
             )
-        held_out: dict[str, Sequence[Part]] = {split: both_ways(parts) for split, parts in self.held_out.items()}
-        return replace(Corpus.of(both_ways(self.train)), held_out=held_out, published=self.published)
+        held_out: dict[str, Sequence[Part]] = {
+            split: add_reversed_parts(parts) for split, parts in self.held_out.items()
+        }
+        return replace(Corpus.from_parts(add_reversed_parts(self.train)), held_out=held_out, published=self.published)
 
     def origins(self, split: str) -> list[Origin]:
-        """For each of the split's files."""
-        only = None if "," in self.source + self.target else (self.source, self.target)
-        return origins(self.train if split == "train" else self.held_out[split], only)
+        """The origin of each of the split's files."""
+        parts = self.train if split == "train" else self.held_out[split]
+        is_multilingual = "," in self.source + self.target
+        return assign_origins(parts, None if is_multilingual else (self.source, self.target))
 
 
 @dataclass(frozen=True)
@@ -66,106 +76,149 @@ class ReadOptions:
     unconfirmed: bool = False
     both_directions: bool = False
 
-    def parts(self, paths: Sequence[Path | InputFile]) -> list[Part]:
-        how: dict[str, Any] = {"columns": self.columns, "encoding": self.encoding, "unconfirmed": self.unconfirmed}
-        sources, targets = listed(self.source), listed(self.target)
-        if max(len(sources), len(targets)) > 1:
-            return read_directions(paths, self.source, self.target, **how)
-        return read_pairs(paths, source="".join(sources) or None, target="".join(targets) or None, **how)
+    def read_parts(self, paths: Sequence[Path | InputFile]) -> list[Part]:
+        """Open the files in the direction, or the several directions, that these options name."""
+        options: dict[str, Any] = {"columns": self.columns, "encoding": self.encoding, "unconfirmed": self.unconfirmed}
+        sources, targets = parse_languages(self.source), parse_languages(self.target)
+        if len(sources) > 1 or len(targets) > 1:
+            return read_directions(paths, self.source, self.target, **options)
+        source = sources[0] if sources else None
+        target = targets[0] if targets else None
+        return read_pairs(paths, source=source, target=target, **options)
 
 
-def as_inputs(given: Sequence[str | Path | Rows]) -> list[Path | InputFile]:
-    """Pairs in memory are called `pairs`, `pairs-2` and so on."""
-    names = (f"pairs-{number}".removesuffix("-1") for number in count(1))
-    return [Path(each) if isinstance(each, str | os.PathLike) else from_memory(each, next(names)) for each in given]
+def training_inputs(inputs: Sequence[str | Path | Rows]) -> list[Path | InputFile]:
+    """Turn names into paths, and pairs in memory into files that are called `pairs`, `pairs-2` and so on."""
+    files: list[Path | InputFile] = []
+    in_memory = 0
+    for item in inputs:
+        if isinstance(item, str | os.PathLike):
+            files.append(Path(item))
+        else:
+            in_memory += 1
+            files.append(from_memory(item, "pairs" if in_memory == 1 else f"pairs-{in_memory}"))
+    return files
 
 
-def held_out_inputs(given: HeldOut, split: str) -> list[Path | InputFile]:
-    """One name, several, or pairs in memory."""
-    if isinstance(given, Mapping):
-        return [from_memory(given, split)]
-    items: list[Any] = [given] if isinstance(given, str | os.PathLike) else [] if given is None else list(given)
+def held_out_inputs(held_out: HeldOut, split: str) -> list[Path | InputFile]:
+    """The inputs for a held-out set, which may be given as one name, as several, or as pairs in memory."""
+    if held_out is None:
+        return []
+    if isinstance(held_out, Mapping):
+        return [from_memory(held_out, split)]
+    items: list[Any] = [held_out] if isinstance(held_out, str | os.PathLike) else list(held_out)
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return list(dict.fromkeys(map(Path, filter(None, items))))
+        return list(dict.fromkeys(Path(item) for item in items if item))
     return [from_memory(items, split)]
 
 
-def on_disk(inputs: Iterable[Path | InputFile]) -> list[Path]:
-    return [each for each in inputs if isinstance(each, Path)]
+def paths_on_disk(inputs: Iterable[Path | InputFile]) -> list[Path]:
+    """The inputs that are not pairs in memory."""
+    return [item for item in inputs if isinstance(item, Path)]
 
 
-def open_files(paths: Sequence[Path | InputFile], reading: ReadOptions) -> Corpus:
-    parts = reading.parts(paths)
-    for side in "source", "target":
-        found = {base_language(getattr(part, side) or "") for part in parts}
-        if missing := [tag for tag in listed(getattr(reading, side)) if base_language(tag) not in found]:
-            raise NmtError(
-                f"No input has pairs with {missing[0]} as the {side}.",
-                Message("Add some, or correct ", Argument(side), "."),
-            )
-    return Corpus.of(parts).both_ways() if reading.both_directions else Corpus.of(parts)
+def open_corpus(paths: Sequence[Path | InputFile], options: ReadOptions) -> Corpus:
+    """Open the training files, which must have pairs for every language that was asked for."""
+    parts = options.read_parts(paths)
+    for side in ("source", "target"):
+        present = {base_language(getattr(part, side) or "") for part in parts}
+        for tag in parse_languages(getattr(options, side)):
+            if base_language(tag) not in present:
+                raise NmtError(
+                    f"No input has pairs with {tag} as the {side}.",
+                    Message("Add some, or correct ", Argument(side), "."),
+                )
+    corpus = Corpus.from_parts(parts)
+    return corpus.with_both_directions() if options.both_directions else corpus
 
 
-def held_out_files(
-    given: Path | InputFile, split: str, corpus: Corpus, train: Sequence[Path]
+def find_held_out_files(
+    path: Path | InputFile, split: str, corpus: Corpus, training_paths: Sequence[Path]
 ) -> Sequence[Path | InputFile]:
-    """A file or folder of pairs, or the files named `given` plus a language or the training files' endings."""
-    if isinstance(given, InputFile):
-        return [given]
-    option = Argument(split, str(given))
-    languages = listed(f"{corpus.source},{corpus.target}")
-    if given.is_file() and given.suffix[1:] in languages:
+    """The files that `path` stands for: a file or folder of pairs, or the sides whose names begin with it."""
+    if isinstance(path, InputFile):
+        return [path]
+    argument = Argument(split, str(path))
+    languages = parse_languages(f"{corpus.source},{corpus.target}")
+    if path.is_file() and path.suffix[1:] in languages:
         raise NmtError(
-            Message(option, " is one side."),
-            Message("Give what both names share: ", Argument(split, str(given.with_suffix("")))),
+            Message(argument, " is one side."),
+            Message("Give what both names share: ", Argument(split, str(path.with_suffix("")))),
         )
-    if not given.exists() or given.is_dir():
-        prefix = given.name.rstrip("._-")
-        beside = sorted(given.parent.glob(f"{glob.escape(prefix)}[._-]*"), key=lambda path: (-len(path.name), path))
-        by_ending = {_ending(path): path for path in beside if _stem(path) == prefix}
-        present = [ending for ending in map(base_language, languages) if ending in by_ending]
-        choices = present * (len(present) > 1), [_ending(path) for path in train]
-        endings = next((each for each in choices if each and set(each) <= set(by_ending)), None)
-        if endings:
-            return [by_ending[ending] for ending in dict.fromkeys(endings)]
-        if not given.is_dir():
-            source, target = corpus.directions[0]
-            raise NmtError(
-                Message(option, f": there is no such file, nor both of {given}.{source} and {given}.{target}."),
-                "Give a file of pairs, or what two files' names share before the language.",
-            )
-    return [given]
+    if path.exists() and not path.is_dir():
+        return [path]
+    if sides := _files_with_prefix(path, languages, training_paths):
+        return sides
+    if path.is_dir():
+        return [path]
+    source, target = corpus.directions[0]
+    raise NmtError(
+        Message(argument, f": there is no such file, nor both of {path}.{source} and {path}.{target}."),
+        "Give a file of pairs, or what two files' names share before the language.",
+    )
 
 
-def open_held_out(paths: Sequence[Path | InputFile], corpus: Corpus, reading: ReadOptions) -> Sequence[Part]:
-    source, target = reading.source or corpus.train[0].source, reading.target or corpus.train[0].target
-    parts = replace(reading, source=source, target=target).parts(paths)
-    if len(directions := corpus.directions) == 1:
+def open_held_out(paths: Sequence[Path | InputFile], corpus: Corpus, options: ReadOptions) -> Sequence[Part]:
+    """Open the files of a held-out set, in the directions that the corpus trains."""
+    source = options.source or corpus.train[0].source
+    target = options.target or corpus.train[0].target
+    parts = replace(options, source=source, target=target).read_parts(paths)
+    directions = corpus.directions
+    if len(directions) == 1:
         return parts
-    parts = both_ways(parts) if reading.both_directions else parts
-    if not (parts := [part for part in parts if (part.source, part.target) in directions]):
+    if options.both_directions:
+        parts = add_reversed_parts(parts)
+    parts = [part for part in parts if (part.source, part.target) in directions]
+    if not parts:
         raise NmtError(
             f"{paths[0]} has no pairs in a direction that is trained.", "Name another file, or leave it out."
         )
     return parts
 
 
+def _files_with_prefix(prefix: Path, languages: Sequence[str], training_paths: Sequence[Path]) -> list[Path]:
+    """The files named `prefix` plus the corpus's languages, or else plus the training files' endings, if any exist."""
+    stem = prefix.name.rstrip(_SEPARATORS)
+    candidates = prefix.parent.glob(f"{glob.escape(stem)}[{_SEPARATORS}]*")
+    # Where two files have the same ending, the shorter name comes later, and so wins.
+    longest_first = sorted(candidates, key=lambda path: (-len(path.name), path))
+    by_ending = {_ending(path): path for path in longest_first if _stem(path) == stem}
+
+    endings = [ending for ending in map(base_language, languages) if ending in by_ending]
+    if len(endings) < 2:
+        endings = [_ending(path) for path in training_paths]
+    if not all(ending in by_ending for ending in endings):
+        return []
+    return [by_ending[ending] for ending in dict.fromkeys(endings)]
+
+
 def _ending(path: Path) -> str:
-    return base_language(side_in_name(path.name)[1] or suffix(path.name))
+    """What tells a file from its other side: the language in its name, or else its suffix."""
+    _, language = side_in_name(path.name)
+    return base_language(language or suffix(path.name))
 
 
 def _stem(path: Path) -> str:
+    """What a file's name has in common with that of its other side."""
     stem, language = side_in_name(path.name)
-    return (stem if language else stem.removesuffix(f".{suffix(path.name)}")).rstrip("._-")
+    if not language:
+        stem = stem.removesuffix(f".{suffix(path.name)}")
+    return stem.rstrip(_SEPARATORS)
 
 
-def _language(language: str | None, side: str) -> str:
+def _join_languages(languages: Sequence[str | None], side: str) -> str:
+    return ",".join(_checked_language(language, side) for language in dict.fromkeys(languages))
+
+
+def _checked_language(language: str | None, side: str) -> str:
+    """The language if it is a plausible code, or the name of the side if nothing names a language."""
     if not language:
         log.info(
             Message(f"Nothing names the {side} language, so it is called {side!r}. ", Argument(side), " names it.")
         )
-    elif not re.fullmatch(r"[\w-]{1,35}", language):  # it becomes part of a folder's name
+        return side
+    if not re.fullmatch(_LANGUAGE_CODE, language):
         raise NmtError(
             f"{language[:40]!r} is not a language.", Message("Give a code such as ", Argument(side, "en"), ".")
         )
-    return language or side
+    return language

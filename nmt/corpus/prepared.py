@@ -21,16 +21,22 @@ from nmt.vocabulary import Vocabulary
 
 FORMAT_VERSION = 2
 RECORD = "prepared.json"
+DROPPED = "dropped.jsonl"
 SIDES = ("source", "target")
 HELD_OUT = ("valid", "test")
 OFFSET_TYPE = np.dtype("<i8")
-DROPPED = "dropped.jsonl"
 
-_DATA_FILES = [f"train.{side}.{kind}" for side in SIDES for kind in ("ids", "offsets")]
-_DATA_FILES += [f"{split}.{side}.txt" for split in HELD_OUT for side in SIDES]
+_DATA_FILES = [
+    *(f"train.{side}.{kind}" for side in SIDES for kind in ("ids", "offsets")),
+    *(f"{split}.{side}.txt" for split in HELD_OUT for side in SIDES),
+]
+
+PartCounts = dict[str, list[tuple[Origin, int]]]  # Each split has its parts in order, with their numbers of pairs.
 
 
 class _PartRecord(TypedDict):
+    """One part of a split, as it is stored."""
+
     name: str
     source: str
     target: str
@@ -38,12 +44,16 @@ class _PartRecord(TypedDict):
 
 
 class _PartsRecord(TypedDict):
+    """The parts of every split, as they are stored."""
+
     train: list[_PartRecord]
     valid: list[_PartRecord]
     test: list[_PartRecord]
 
 
 class _PreparedRecord(TypedDict):
+    """The content of `prepared.json`."""
+
     source: str
     target: str
     pairs: Count
@@ -53,33 +63,33 @@ class _PreparedRecord(TypedDict):
     parts: NotRequired[_PartsRecord]  # Data of a single part has none.
 
 
-Counts = dict[str, list[tuple[Origin, int]]]  # for each split, its parts in order
-
-
 @dataclass(frozen=True)
 class Side:
-    """Sentence `i` is `ids[offsets[i] : offsets[i + 1]]`, without an end-of-sentence id."""
+    """The training sources or targets. Sentence `i` is `ids[offsets[i] : offsets[i + 1]]`, without an EOS token."""
 
     ids: np.ndarray
     offsets: np.ndarray
 
     def lengths(self) -> np.ndarray:
-        lengths = np.empty(len(self.offsets) - 1, np.uint16)  # subtracting into it spares a copy four times its size
+        """The number of pieces in each sentence."""
+        lengths = np.empty(len(self.offsets) - 1, np.uint16)  # Subtracting into it spares a copy four times its size.
         return np.subtract(self.offsets[1:], self.offsets[:-1], out=lengths, casting="unsafe")
 
 
 @dataclass(frozen=True)
 class PreparedData:
+    """A folder that `prepare` has written, opened for reading."""
+
     folder: Path
-    source_language: str  # several are joined by commas
+    source_language: str  # Several languages are joined by commas.
     target_language: str
     vocabulary: Vocabulary
-    fingerprint: str  # changes if and only if the content does
+    fingerprint: str  # This changes if and only if the content does.
     pairs: int
-    longest: int  # pieces in the longest training sentence of either side
+    longest: int  # This is the number of pieces in the longest training sentence of either side.
     source: Side
     target: Side
-    counts: Counts  # empty in version 1
+    counts: PartCounts  # This is empty in version 1, and for data of a single part.
 
     @classmethod
     def open(cls, folder: Path | str) -> "PreparedData":
@@ -88,141 +98,187 @@ class PreparedData:
         recover(folder)
         if not (folder / RECORD).is_file():
             state = f"is not prepared data (it has no {RECORD})" if folder.exists() else "does not exist"
-            raise NmtError(
-                f"{folder} {state}.", Message("Make it with ", Call("prepare", "CORPUS_OR_FILES", out=folder), ".")
-            )
+            advice = Message("Make it with ", Call("prepare", "CORPUS_OR_FILES", out=folder), ".")
+            raise NmtError(f"{folder} {state}.", advice)
         record = read_record(folder / RECORD, FORMAT_VERSION, _PreparedRecord)
         vocabulary = load_vocabulary(folder)
         try:
-            for name in _DATA_FILES:
-                if (found := (folder / name).stat().st_size) != (size := record["bytes"].get(name)):
-                    raise ValueError(f"{name} has {found:,} bytes instead of the {size} in {RECORD}")
-            source, target = (
-                Side(
-                    np.memmap(folder / f"train.{side}.ids", id_type(vocabulary), mode="r"),
-                    np.memmap(folder / f"train.{side}.offsets", OFFSET_TYPE, mode="r"),
-                )
-                for side in SIDES
+            _check_file_sizes(folder, record["bytes"])
+            return cls(
+                folder=folder,
+                source_language=record["source"],
+                target_language=record["target"],
+                vocabulary=vocabulary,
+                fingerprint=record["fingerprint"],
+                pairs=record["pairs"],
+                longest=record["longest"],
+                source=_map_side(folder, "source", vocabulary),
+                target=_map_side(folder, "target", vocabulary),
+                counts=_read_counts(record),
             )
-            languages = record["source"], record["target"]
-            facts = record["fingerprint"], record["pairs"], record["longest"]
-            return cls(folder, *languages, vocabulary, *facts, source, target, _counts(record))
         except (OSError, ValueError) as error:
-            raise _damaged(folder, str(error)) from error
+            raise _damage_error(folder, str(error)) from error
 
     def check(self, names: Sequence[str] = _DATA_FILES) -> None:
         """Make sure that these files, by default all that are ever read, hold what was written."""
-        if (written := manifest.read(self.folder)) is None:
-            if not self._fits_fingerprint:
-                suspects = list(self._implausible()) or [RECORD, *_DATA_FILES]
-                raise _damaged(self.folder, f"{' or '.join(suspects)} has changed since it was prepared")
-        elif altered := manifest.altered(self.folder, {name: written.get(name, "") for name in (RECORD, *names)}):
-            raise _damaged(self.folder, f"{altered[0]} no longer has its checksum in {manifest.NAME}")
+        checksums = manifest.read(self.folder)
+        if checksums is None:
+            if not self._matches_fingerprint:
+                suspects = list(self._implausible_files()) or [RECORD, *_DATA_FILES]
+                raise _damage_error(self.folder, f"{' or '.join(suspects)} has changed since it was prepared")
+            return
+        altered = manifest.altered(self.folder, {name: checksums.get(name, "") for name in (RECORD, *names)})
+        if altered:
+            raise _damage_error(self.folder, f"{altered[0]} no longer has its checksum in {manifest.NAME}")
 
     @property
     def is_multilingual(self) -> bool:
         return "," in self.source_language + self.target_language
 
     def path(self, split: str, side: str) -> Path:
+        """The text file of one side of `valid` or `test`."""
         return self.folder / f"{split}.{side}.txt"
 
     def text(self, split: str) -> tuple[list[str], list[str]]:
         """The sources and references of `valid` or `test`, as they were given."""
-        self.check([self.path(split, side).name for side in SIDES])
-        sources, references = (self.path(split, side).read_bytes().decode().split("\n")[:-1] for side in SIDES)
+        paths = [self.path(split, side) for side in SIDES]
+        self.check([path.name for path in paths])
+        sources, references = (path.read_bytes().decode().split("\n")[:-1] for path in paths)
         return sources, references
 
     def parts(self, split: str) -> list[NamedPart]:
+        """The parts of a split, in the order of their rows."""
         if self.counts:
             return laid_out(self.counts[split])
-        pairs = self.pairs if split == "train" else len(self.text(split)[0])
+        if split == "train":
+            pairs = self.pairs
+        else:
+            sources, _ = self.text(split)
+            pairs = len(sources)
         return laid_out([(Origin(WHOLE, self.source_language, self.target_language), pairs)])
 
     def asking_for(self, parts: Sequence[NamedPart]) -> dict[str, Any]:
         """The options that make a model of this data translate these parts. Data of one direction needs none."""
         if not self.is_multilingual:
             return {}
-        found = {side: {getattr(part.origin, side) for part in parts} for side in SIDES}
-        return {side: languages.pop() for side, languages in found.items() if len(languages) == 1}
+        options = {}
+        for side in SIDES:
+            languages = {getattr(part.origin, side) for part in parts}
+            if len(languages) == 1:
+                options[side] = languages.pop()
+        return options
 
     @cached_property
-    def _fits_fingerprint(self) -> bool:
-        """Without a manifest, all files can only be checked together."""
-        found = _fingerprint(self.folder, self.vocabulary, self.source_language, self.target_language, self.counts)
-        counts = len(self.source.offsets) - 1, max(side.lengths().max() for side in (self.source, self.target))
-        return (found, *counts) == (self.fingerprint, self.pairs, self.longest)
+    def _matches_fingerprint(self) -> bool:
+        """Whether the files agree with the record. Without a manifest, they can only be checked all together."""
+        languages = self.source_language, self.target_language
+        fingerprint = _fingerprint(self.folder, self.vocabulary, *languages, self.counts)
+        pairs = len(self.source.offsets) - 1
+        longest = max(self.source.lengths().max(), self.target.lengths().max())
+        return (fingerprint, pairs, longest) == (self.fingerprint, self.pairs, self.longest)
 
-    def _implausible(self) -> Iterator[str]:
-        """The files that `prepare` cannot have written as they are."""
-        size = max(len(self.vocabulary), self.vocabulary.source_size or 0)
+    def _implausible_files(self) -> Iterator[str]:
+        """Yield the names of the files that `prepare` cannot have written as they are."""
         for name, side in zip(SIDES, (self.source, self.target), strict=True):
-            if not 0 < side.ids.min() <= side.ids.max() < size:
+            if not 0 < side.ids.min() <= side.ids.max() < _id_count(self.vocabulary):
                 yield f"train.{name}.ids"
-            if side.offsets[0] or side.offsets[-1] != len(side.ids) or (np.diff(side.offsets) <= 0).any():
+            if side.offsets[0] != 0 or side.offsets[-1] != len(side.ids) or (np.diff(side.offsets) <= 0).any():
                 yield f"train.{name}.offsets"
-            for path in (self.path(split, name) for split in HELD_OUT):
-                if {"\0", "\ufffd"} & set(path.read_bytes().decode(errors="replace")):
+            for split in HELD_OUT:
+                path = self.path(split, name)
+                text = path.read_bytes().decode(errors="replace")
+                if "\0" in text or "\ufffd" in text:
                     yield path.name
 
 
 def data_of(folder: Path) -> PreparedData:
-    """The data that a run, or one of its checkpoints, was trained on."""
-    instead = Message(Argument("input"), " and ", Argument("references"))
+    """Open the data that a run, or one of its checkpoints, was trained on."""
+    text_arguments = Message(Argument("input"), " and ", Argument("references"))
     run = folder.parent.parent if folder.parent.name == runs.CHECKPOINTS else folder
     if not runs.is_run(run):
-        raise NmtError(f"{folder} is not a run, so it has no test set.", Message("Give the text with ", instead, "."))
+        advice = Message("Give the text with ", text_arguments, ".")
+        raise NmtError(f"{folder} is not a run, so it has no test set.", advice)
+
     record = runs.read_run(run)["data"]
     # The relative path holds when the whole project has moved, the absolute one when only the run has.
-    places = [place for place in ((run / record["relative"]).resolve(), Path(record["absolute"])) if place.is_dir()]
-    for place in places:
-        if (data := PreparedData.open(place)).fingerprint == record["fingerprint"]:
+    candidates = [(run / record["relative"]).resolve(), Path(record["absolute"])]
+    existing = [candidate for candidate in candidates if candidate.is_dir()]
+    for candidate in existing:
+        data = PreparedData.open(candidate)
+        if data.fingerprint == record["fingerprint"]:
             return data
-    problem = "has been prepared anew since" if places else "is gone"
+    state = "has been prepared anew since" if existing else "is gone"
+    prepare_again = Message("Run ", Call("prepare"), " again as before, with the release that ran it then")
     raise NmtError(
-        f"{run} was trained on {record['absolute']}, which {problem}.",
-        Message(
-            "Run ",
-            Call("prepare"),
-            " again as before, with the release that ran it then, or give the text with ",
-            instead,
-            ".",
-        ),
+        f"{run} was trained on {record['absolute']}, which {state}.",
+        Message(prepare_again, ", or give the text with ", text_arguments, "."),
     )
 
 
 def id_type(vocabulary: Vocabulary) -> np.dtype:
-    return np.dtype("<u2" if max(len(vocabulary), vocabulary.source_size or 0) <= 2**16 else "<u4")
+    """The type that ids are stored in: 16 bits if that is enough for the vocabulary, and otherwise 32."""
+    return np.dtype("<u2" if _id_count(vocabulary) <= 2**16 else "<u4")
 
 
-def seal(folder: Path, vocabulary: Vocabulary, *, source: str, target: str, counts: Counts, longest: int) -> None:
-    """Add the vocabulary and the record that make a folder of ids and text prepared data."""
-    pairs = sum(pairs for _, pairs in counts["train"])
-    if all(len(parts) == 1 and parts[0][0].languages == (source, target) for parts in counts.values()):
-        counts = {}
-    record: dict[str, Any] = {"source": source, "target": target, "pairs": pairs, "longest": longest}
-    record["fingerprint"] = _fingerprint(folder, vocabulary, source, target, counts)
-    record["bytes"] = {name: (folder / name).stat().st_size for name in _DATA_FILES}
+def seal(folder: Path, vocabulary: Vocabulary, *, source: str, target: str, counts: PartCounts, longest: int) -> None:
+    """Add the vocabulary and the record, which turn a folder of ids and text into prepared data."""
+    training_pairs = sum(pairs for _, pairs in counts["train"])
+    if all([origin.languages for origin, _ in parts] == [(source, target)] for parts in counts.values()):
+        counts = {}  # Every split is a single part in the data's languages, so there is nothing to store.
+    record: dict[str, Any] = {
+        "source": source,
+        "target": target,
+        "pairs": training_pairs,
+        "longest": longest,
+        "fingerprint": _fingerprint(folder, vocabulary, source, target, counts),
+        "bytes": {name: (folder / name).stat().st_size for name in _DATA_FILES},
+    }
+    if counts:
+        record["parts"] = {
+            split: [{**origin._asdict(), "pairs": pairs} for origin, pairs in parts] for split, parts in counts.items()
+        }
     vocabulary.save(folder)
-    for split, parts in counts.items():
-        record.setdefault("parts", {})[split] = [origin._asdict() | {"pairs": pairs} for origin, pairs in parts]
     write_record(folder / RECORD, FORMAT_VERSION, record)
 
 
-def _counts(record: dict[str, Any]) -> Counts:
-    counts: Counts = {split: [] for split in ("train", *HELD_OUT) if "parts" in record}
-    for split, parts in counts.items():
-        for part in record["parts"][split]:
-            parts.append((Origin(part["name"], part["source"], part["target"]), part["pairs"]))
+def _id_count(vocabulary: Vocabulary) -> int:
+    """The number of different ids on the side that has more."""
+    return max(len(vocabulary), vocabulary.source_size or 0)
+
+
+def _check_file_sizes(folder: Path, recorded_sizes: dict[str, int]) -> None:
+    for name in _DATA_FILES:
+        size = (folder / name).stat().st_size
+        if size != recorded_sizes.get(name):
+            raise ValueError(f"{name} has {size:,} bytes instead of the {recorded_sizes.get(name)} in {RECORD}")
+
+
+def _map_side(folder: Path, side: str, vocabulary: Vocabulary) -> Side:
+    ids = np.memmap(folder / f"train.{side}.ids", id_type(vocabulary), mode="r")
+    offsets = np.memmap(folder / f"train.{side}.offsets", OFFSET_TYPE, mode="r")
+    return Side(ids, offsets)
+
+
+def _read_counts(record: dict[str, Any]) -> PartCounts:
+    if "parts" not in record:
+        return {}
+    counts = {}
+    for split in ("train", *HELD_OUT):
+        parts = record["parts"][split]
+        counts[split] = [(Origin(part["name"], part["source"], part["target"]), part["pairs"]) for part in parts]
     return counts
 
 
-def _fingerprint(folder: Path, vocabulary: Vocabulary, source: str, target: str, counts: Counts) -> str:
-    content = [source, target, vocabulary.digest, *manifest.digests(folder, _DATA_FILES).values()]
-    return hashlib.sha256(to_json([*content, counts] if counts else content).encode()).hexdigest()
+def _fingerprint(folder: Path, vocabulary: Vocabulary, source: str, target: str, counts: PartCounts) -> str:
+    """A hash of everything that training and validation read."""
+    content: list[object] = [source, target, vocabulary.digest, *manifest.digests(folder, _DATA_FILES).values()]
+    if counts:
+        content.append(counts)
+    return hashlib.sha256(to_json(content).encode()).hexdigest()
 
 
-def _damaged(folder: Path, how: str) -> NmtError:
+def _damage_error(folder: Path, cause: str) -> NmtError:
     return DamagedFileError(
-        f"The prepared data in {folder} is damaged: {how}.",
+        f"The prepared data in {folder} is damaged: {cause}.",
         Message("Restore it from a copy, or delete the folder and run ", Call("prepare"), " again."),
     )

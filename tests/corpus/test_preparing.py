@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import nmt
 from nmt.corpus import preparing
-from nmt.corpus.building import suitable_size
+from nmt.corpus.building import default_vocab_size
 from nmt.corpus.cleaning import clean
-from nmt.corpus.ids import _REMEMBERED_BYTES, Encoder
+from nmt.corpus.ids import _MAX_CACHE_BYTES, ChunkEncoder
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
 from nmt.corpus.readers import Part
@@ -205,9 +205,9 @@ def test_what_cannot_be_prepared_gets_a_message_and_leaves_no_folder(cli, rows, 
 
 
 def test_the_vocabulary_size_suits_the_corpus():
-    sizes = [suitable_size(characters, 100) for characters in (100, 3_900_000, 32_000_000, 1_300_000_000)]
+    sizes = [default_vocab_size(characters, 100) for characters in (100, 3_900_000, 32_000_000, 1_300_000_000)]
     assert sizes == [1000, 4000, 11_000, 32_000]
-    assert suitable_size(100_000, 3000) > 2 * 3000
+    assert default_vocab_size(100_000, 3000) > 2 * 3000
 
 
 @given(st.lists(st.tuples(st.text("ab ", max_size=3), st.text("ab", max_size=2))), st.integers(1, 9))
@@ -221,7 +221,7 @@ def test_cleaning_keeps_the_first_of_each_pair_however_they_are_batched(rows, si
 @pytest.fixture(scope="module", params=[False, True], ids=["cased", "lowercase"])
 def encoder(request):
     lines = [line for pair in pairs(100) + SCRIPTS for line in pair]
-    return Encoder(learn_vocabulary(lines, 600, lowercase=request.param))
+    return ChunkEncoder(learn_vocabulary(lines, 600, lowercase=request.param))
 
 
 _FRAGMENTS = st.sampled_from([" ", " ", "the", "Katze", "▁", "</s>", "Σ", "İ", "\u0301"]) | st.text(max_size=3)
@@ -229,7 +229,7 @@ _FRAGMENTS = st.sampled_from([" ", " ", "the", "Katze", "▁", "</s>", "Σ", "İ
 
 @given(lines=st.lists(st.lists(_FRAGMENTS).map("".join), min_size=1), forget=st.booleans())
 def test_remembering_words_gives_the_ids_of_sentencepiece(encoder, lines, forget):
-    encoder.words.size += forget * _REMEMBERED_BYTES
+    encoder.word_cache.size += forget * _MAX_CACHE_BYTES
     ids, lengths = encoder.encode("\n".join(map(normalize, lines)).encode(), target=False)
     rows = encoder.vocabulary.encode_source(lines)
     assert (ids.tolist(), lengths.tolist()) == ([piece for row in rows for piece in row], list(map(len, rows)))
@@ -241,7 +241,7 @@ def test_workers_keep_to_a_containers_quota(monkeypatch, quota, cores):
     monkeypatch.setattr("nmt.system.cores._QUOTA", Path("cpu.max"))
     monkeypatch.setattr("os.cpu_count", lambda: 64)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
-    assert (preparing._cores(None), preparing._cores(5)) == (cores, 5)
+    assert (preparing._count_workers(None), preparing._count_workers(5)) == (cores, 5)
 
 
 def test_a_worker_that_dies_is_an_error_and_not_a_hang():
