@@ -11,37 +11,40 @@ from sacrebleu.metrics.base import Metric
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.scoring import tokenizers
-from nmt.scoring.texts import Text, aligned, check_references, composed
+from nmt.scoring.texts import Text, aligned, check_references, compose_accents
 from nmt.system import Progress
 from nmt.text.scripts import UNSPACED_LANGUAGES
 
 log = logging.getLogger(__name__)
 
-MOST_WORDS_FOR_TER = 500  # in a line; its search for moved phrases takes minutes on a few thousand
+_MAX_TER_WORDS = 500  # TER's search for moved phrases takes minutes on a line of a few thousand words.
+_MIN_LINES_FOR_WARNINGS = 20  # A shorter text is too little to tell how it is written.
+_LINES_BETWEEN_CACHE_CLEARS = 1000
 
 
-def count(metric: Metric, system: Text, references: Sequence[Text], progress: Progress) -> np.ndarray:
+def sentence_statistics(metric: Metric, system: Text, references: Sequence[Text], progress: Progress) -> np.ndarray:
     """The counts that a metric is computed from, `[lines, counts]`.
 
-    Given a whole corpus, sacrebleu would hold the n-grams of every reference at once, at 50 kB a line.
+    They are taken line by line. Given a whole corpus, sacrebleu would hold the n-grams of every reference at once, at
+    50 kB a line.
     """
-    counts = array("d" if isinstance(metric, TER) else "f")  # only TER has fractions: its references' mean length
+    statistics = array("d" if isinstance(metric, TER) else "f")  # Only TER has fractions: its references' mean length.
     stage = f"{type(metric).__name__} of {system.name}"
-    for done, (line, *wanted) in enumerate(zip(system, *references, strict=True)):
+    for done, (hypothesis, *reference_lines) in enumerate(zip(system, *references, strict=True)):
         progress(stage, done, len(system))
-        counts.extend(metric._extract_corpus_statistics([line], [[one] for one in wanted])[0])
-        if done % 1000 == 999:
-            tokenizers.forget_lines()
-    return np.asarray(counts).reshape(len(system), -1)
+        statistics.extend(metric._extract_corpus_statistics([hypothesis], [[line] for line in reference_lines])[0])
+        if (done + 1) % _LINES_BETWEEN_CACHE_CLEARS == 0:
+            tokenizers.clear_caches()
+    return np.asarray(statistics).reshape(len(system), -1)
 
 
-def total(metric: Metric, counts: np.ndarray) -> Any:
-    """sacrebleu's result for the whole corpus."""
-    return metric._compute_score_from_stats(counts.sum(0, dtype=np.float64).tolist())
+def corpus_score(metric: Metric, statistics: np.ndarray) -> Any:
+    """sacrebleu's result for the whole corpus, from the statistics of its sentences."""
+    return metric._compute_score_from_stats(statistics.sum(0, dtype=np.float64).tolist())
 
 
 class Scorer:
-    """Checked systems and references, and the metrics to judge them by."""
+    """Systems and references that have been checked against each other, and the metrics to judge them by."""
 
     def __init__(
         self,
@@ -55,60 +58,64 @@ class Scorer:
         texts = aligned([*systems, *references])
         self.references = texts[len(systems) :]
         check_references(self.references)
-        self.systems = [composed(text, self.references) for text in texts[: len(systems)]]
+        self.systems = [compose_accents(text, self.references) for text in texts[: len(systems)]]
+
         self.language = tokenizers.language_of(references[0], language)
         self.lowercase = lowercase
         self.tokenize = tokenize or tokenizers.default_tokenizer(self.language)
         tokenizers.check_tokenizer(self.tokenize)
-        self.metrics: dict[str, Metric] = {"bleu": self._bleu(), "chrf": CHRF(lowercase=lowercase)}
+        self.metrics: dict[str, Metric] = {"bleu": self._make_bleu(), "chrf": CHRF(lowercase=lowercase)}
         if ter:
-            unspaced = self.language in UNSPACED_LANGUAGES
-            self.metrics["ter"] = TER(normalized=unspaced, asian_support=unspaced)
-            self._check_lengths(self.metrics["ter"])
+            is_unspaced = self.language in UNSPACED_LANGUAGES
+            self.metrics["ter"] = TER(normalized=is_unspaced, asian_support=is_unspaced)
+            self._check_ter_lengths(self.metrics["ter"])
 
     def warn_of_other_conventions(self) -> None:
-        if len(self.references[0]) < 20:
-            return  # too little to tell
-        for text in (*self.systems, *self.references):
-            if self.tokenize == "13a" and tokenizers.looks_tokenized(text):
-                log.warning(
-                    Message(
+        """Warn of text that is tokenised or in lower case, where the settings do not allow for that."""
+        if len(self.references[0]) < _MIN_LINES_FOR_WARNINGS:
+            return
+        if self.tokenize == "13a":
+            for text in (*self.systems, *self.references):
+                if tokenizers.looks_tokenized(text):
+                    problem = (
                         f"The text in {text.name} looks tokenised, and sacreBLEU is comparable only on detokenised "
-                        "text. If the references and the translations are both tokenised, use ",
-                        Argument("tokenize", "none"),
-                        ".",
+                        "text. If the references and the translations are both tokenised, use "
                     )
-                )
-        for text in self.systems if _has_capitals(self.references[0]) and not self.lowercase else ():
-            if not _has_capitals(text) and any(map(str.islower, text)):
-                way_out = Message("To ignore case, use ", Argument("lowercase", True))
-                log.warning(Message(f"There is no capital letter in {text.name}. ", way_out, "."))
+                    log.warning(Message(problem, Argument("tokenize", "none"), "."))
+        if not self.lowercase and _has_capitals(self.references[0]):
+            for text in self.systems:
+                if not _has_capitals(text) and any(map(str.islower, text)):
+                    advice = Message("To ignore case, use ", Argument("lowercase", True), ".")
+                    log.warning(Message(f"There is no capital letter in {text.name}. ", advice))
 
-    def prepared(self, metric: str, text: Text) -> Text:
+    def preprocess(self, metric_name: str, text: Text) -> Text:
         """A text as a metric takes it. sacrebleu tokenises for itself, but has no Moses tokeniser."""
-        if metric != "bleu" or self.tokenize != "moses":
+        if metric_name != "bleu" or self.tokenize != "moses":
             return text
-        lines = Text(text.name, map(str.lower, text)) if self.lowercase else text  # first, as Multi30k does
-        return Text(text.name, tokenizers.moses(lines, self.language, normalize=True))
+        if self.lowercase:
+            text = Text(text.name, map(str.lower, text))  # Multi30k also changes the case before it tokenises.
+        return Text(text.name, tokenizers.moses_tokenize(text, self.language, normalize=True))
 
-    def sentence_scores(self, metric: str, counts: np.ndarray) -> list[float]:
-        """BLEU leaves out the n-grams that are longer than the sentence."""
-        judge = self._bleu(effective_order=True) if metric == "bleu" else self.metrics[metric]
-        return [round(judge._compute_score_from_stats(row.tolist()).score, 4) for row in counts]
+    def sentence_scores(self, metric_name: str, statistics: np.ndarray) -> list[float]:
+        """The score of each sentence by one metric. BLEU leaves out the n-grams that are longer than the sentence."""
+        metric = self._make_bleu(effective_order=True) if metric_name == "bleu" else self.metrics[metric_name]
+        return [round(metric._compute_score_from_stats(row.tolist()).score, 4) for row in statistics]
 
-    def _check_lengths(self, ter: Metric) -> None:
+    def _check_ter_lengths(self, ter: Metric) -> None:
         for text in (*self.systems, *self.references):
             for number, line in enumerate(text, 1):
-                words = len(ter._preprocess_segment(line).split()) if len(line) > MOST_WORDS_FOR_TER else 0
-                if words > MOST_WORDS_FOR_TER:
+                if len(line) <= _MAX_TER_WORDS:  # A line cannot have more words than characters.
+                    continue
+                words = len(ter._preprocess_segment(line).split())
+                if words > _MAX_TER_WORDS:
                     raise NmtError(
                         f"Line {number:,} of {text.name} has {words:,} words, and TER takes at most "
-                        f"{MOST_WORDS_FOR_TER} a line.",
+                        f"{_MAX_TER_WORDS} a line.",
                         Message("Split the text into sentences, or drop ", Argument("ter", True), "."),
                     )
 
-    def _bleu(self, effective_order: bool = False) -> BLEU:
-        tokenize = "none" if self.tokenize == "moses" else self.tokenize
+    def _make_bleu(self, effective_order: bool = False) -> BLEU:
+        tokenize = "none" if self.tokenize == "moses" else self.tokenize  # `preprocess` runs Moses.
         bleu = BLEU(lowercase=self.lowercase, tokenize=tokenize, effective_order=effective_order, force=True)
         if self.tokenize == "moses":
             bleu.tokenizer_signature = f"moses-{self.language}"

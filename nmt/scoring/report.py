@@ -1,16 +1,19 @@
-"""All that can be said about one system or several, and `score`, which says it to Python."""
+"""The scores of one system or several, and `score`, which computes them for a caller in Python."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import starmap
 from typing import Any
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.scoring.comparing import Bootstrap, Difference, largest_differences
-from nmt.scoring.metrics import Scorer, count, total
+from nmt.scoring.metrics import Scorer, corpus_score, sentence_statistics
 from nmt.scoring.paper import paper_bleu
 from nmt.scoring.texts import Text
 from nmt.system import Progress
+
+_MAX_BLEU = 100.0  # A perfect score comes out a rounding error higher than this.
+
+_ScoreFields = dict[str, Any]  # These are the fields of one system's `Score`, as far as they are known.
 
 
 @dataclass(frozen=True)
@@ -19,23 +22,23 @@ class Score:
 
     bleu: float
     chrf: float
-    ter: float | None  # counts edits: lower is better, and it can pass 100
-    signatures: dict[str, str]  # sacrebleu's record of the settings, by metric
-    hypothesis_length: int  # in BLEU's tokens
+    ter: float | None  # TER counts edits, so lower is better, and it can pass 100.
+    signatures: dict[str, str]  # This is sacrebleu's record of the settings, by metric.
+    hypothesis_length: int  # Both lengths are in BLEU's tokens.
     reference_length: int
-    paper_bleu: float | None = None  # tokenised and compound-split, as in the paper's Table 2
+    paper_bleu: float | None = None  # This is tokenised and compound-split, as in the paper's Table 2.
     paper_reference_length: int | None = None
-    paper_reported: dict[str, float] | None = None  # Table 2's own figures, if the references are newstest2014
+    paper_reported: dict[str, float] | None = None  # These are Table 2's figures, if the references are newstest2014.
     name: str = ""
-    bleu_interval: float | None = None  # half the width of the 95% interval
+    bleu_interval: float | None = None  # This is half the width of the 95% interval.
     chrf_interval: float | None = None
     ter_interval: float | None = None
-    bleu_p_value: float | None = None  # from a paired bootstrap test against `baseline`
+    bleu_p_value: float | None = None  # This comes from a paired bootstrap test against `baseline`.
     chrf_p_value: float | None = None
     ter_p_value: float | None = None
     baseline: "Score | None" = None
-    sentences: list[dict[str, float]] | None = None  # each sentence by each metric
-    differences: list[Difference] | None = None  # from `baseline`, the largest first
+    sentences: list[dict[str, float]] | None = None  # Each sentence has its score by each metric.
+    differences: list[Difference] | None = None  # The sentences that differ most from `baseline` come first.
 
 
 def score(
@@ -62,59 +65,82 @@ def score(
     """
     if any(isinstance(lines, str) for lines in (hypotheses, references, baseline)):
         raise NmtError("Hypotheses and references are lists of sentences.", "Put a single sentence in a list.")
-    given = list(references)
-    if given and all(isinstance(lines, Iterable) and not isinstance(lines, str) for lines in given):
-        texts = [_text(f"reference {number}", lines) for number, lines in enumerate(given, 1)]
-    else:
-        texts = [_text("the references", given)]
-    systems = [*([] if baseline is None else [_text("the baseline", baseline)]), _text("the hypotheses", hypotheses)]
-    scorer = Scorer(systems, texts, target, lowercase, tokenize, ter)
+    reference_texts = _reference_texts(list(references))
+    systems = []
+    if baseline is not None:
+        systems.append(_checked_text("the baseline", baseline))
+    systems.append(_checked_text("the hypotheses", hypotheses))
+
+    scorer = Scorer(systems, reference_texts, target, lowercase, tokenize, ter)
     progress = progress or (lambda stage, done, total: None)
     return report(scorer, progress, paper, confidence, sentences, differences)[-1]
-
-
-def _text(name: str, lines: Iterable[object]) -> Text:
-    """A table's missing values come as None or NaN."""
-
-    def checked(number: int, line: object) -> str:
-        if not isinstance(line, str):
-            raise NmtError(f"Item {number:,} of {name} is {line!r:.60}.", "Give a string, which may be empty.")
-        return line
-
-    return Text(name, starmap(checked, enumerate(lines, 1)))
 
 
 def report(
     scorer: Scorer, progress: Progress, paper: bool, confidence: bool, sentences: bool, differences: int
 ) -> list[Score]:
-    """The scores of each system. Several are always tested against the first."""
+    """The scores of each system. Where there are several, the others are always tested against the first."""
     if differences and len(scorer.systems) != 2:
         raise NmtError(Message(Argument("differences"), " compares two systems."), "Give a baseline and one other.")
-    systems: list[dict[str, Any]] = [{"name": text.name, "ter": None} for text in scorer.systems]
-    signatures, reported = {}, None
-    if paper:  # first, since it may lack a language or its tokeniser
-        results, signature, reported = paper_bleu(scorer, progress)
-        systems = [system | more for system, more in zip(systems, results, strict=True)]
+    # The paper's BLEU comes first, since it may fail for lack of a language or of its tokeniser.
+    paper_results = paper_bleu(scorer, progress) if paper else None
+
+    systems: list[_ScoreFields] = [{"name": text.name, "ter": None} for text in scorer.systems]
+    signatures = {}
     for name, metric in scorer.metrics.items():
-        references = [scorer.prepared(name, text) for text in scorer.references]
-        bootstrap = Bootstrap(metric) if confidence or len(systems) > 1 else None
-        for text, system in zip(scorer.systems, systems, strict=True):
-            counts = count(metric, scorer.prepared(name, text), references, progress)
-            found = total(metric, counts)
-            system[name] = found.score
-            if name == "bleu":  # a perfect score comes out a rounding error higher
-                system["bleu"] = min(found.score, 100.0)
-                system["hypothesis_length"], system["reference_length"] = found.sys_len, found.ref_len
-            if bootstrap:
-                system[f"{name}_interval"], system[f"{name}_p_value"] = bootstrap.test(counts, progress)
-            if sentences:
-                rows = system.setdefault("sentences", [{} for _ in counts])
-                for row, figure in zip(rows, scorer.sentence_scores(name, counts), strict=True):
-                    row[name] = figure
+        _add_metric(systems, scorer, name, progress, resample=confidence or len(systems) > 1, sentences=sentences)
         signatures[name] = str(metric.get_signature())
-    if paper:
-        signatures["paper_bleu"] = signature
+    if paper_results is not None:
+        signatures["paper_bleu"] = paper_results.signature
+        for fields, result in zip(systems, paper_results.scores, strict=True):
+            fields["paper_bleu"] = min(result.score, _MAX_BLEU)
+            fields["paper_reference_length"] = result.ref_len
+            fields["paper_reported"] = paper_results.reported
     if differences:
         systems[1]["differences"] = largest_differences(scorer, differences)
-    first, *others = (Score(**figures, signatures=signatures, paper_reported=reported) for figures in systems)
-    return [first, *(replace(other, baseline=first) for other in others)]
+
+    baseline, *others = (Score(**fields, signatures=signatures) for fields in systems)
+    return [baseline, *(replace(other, baseline=baseline) for other in others)]
+
+
+def _add_metric(
+    systems: list[_ScoreFields], scorer: Scorer, name: str, progress: Progress, *, resample: bool, sentences: bool
+) -> None:
+    """Score every system by the metric called `name`, and add the results to its fields."""
+    metric = scorer.metrics[name]
+    references = [scorer.preprocess(name, text) for text in scorer.references]
+    bootstrap = Bootstrap(metric) if resample else None
+    for text, fields in zip(scorer.systems, systems, strict=True):
+        statistics = sentence_statistics(metric, scorer.preprocess(name, text), references, progress)
+        result = corpus_score(metric, statistics)
+        if name == "bleu":
+            fields["bleu"] = min(result.score, _MAX_BLEU)
+            fields["hypothesis_length"] = result.sys_len
+            fields["reference_length"] = result.ref_len
+        else:
+            fields[name] = result.score
+        if bootstrap:
+            fields[f"{name}_interval"], fields[f"{name}_p_value"] = bootstrap.test(statistics, progress)
+        if sentences:
+            rows = fields.setdefault("sentences", [{} for _ in statistics])
+            for row, sentence_score in zip(rows, scorer.sentence_scores(name, statistics), strict=True):
+                row[name] = sentence_score
+
+
+def _reference_texts(references: list[Any]) -> list[Text]:
+    """One text for a list of sentences, or one for each list in a list of lists."""
+    if references and all(isinstance(lines, Iterable) and not isinstance(lines, str) for lines in references):
+        return [_checked_text(f"reference {number}", lines) for number, lines in enumerate(references, 1)]
+    return [_checked_text("the references", references)]
+
+
+def _checked_text(name: str, lines: Iterable[object]) -> Text:
+    """A text of the lines, which must all be strings. A table's missing values come as None or NaN."""
+
+    def checked_lines() -> Iterator[str]:
+        for number, line in enumerate(lines, 1):
+            if not isinstance(line, str):
+                raise NmtError(f"Item {number:,} of {name} is {line!r:.60}.", "Give a string, which may be empty.")
+            yield line
+
+    return Text(name, checked_lines())

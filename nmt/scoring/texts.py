@@ -15,20 +15,24 @@ from nmt.text.streams import name_of
 
 log = logging.getLogger(__name__)
 
-_LINES_AT_ONCE = 10_000
+_LINES_PER_CHUNK = 10_000
 
 
 class Text:
-    """One sentence a line, under the name that messages call it. Held compressed, in a quarter of a list's memory."""
+    """One sentence a line, with the name that messages use. It is held compressed, in a quarter of a list's memory."""
 
     def __init__(self, name: str, lines: Iterable[str]) -> None:
-        self.name, self._length, self._packed, remaining = name, 0, [], iter(lines)
-        while chunk := list(islice(remaining, _LINES_AT_ONCE)):
+        self.name = name
+        self._length = 0
+        self._compressed_chunks: list[bytes] = []
+        remaining = iter(lines)
+        while chunk := list(islice(remaining, _LINES_PER_CHUNK)):
             self._length += len(chunk)
-            self._packed.append(zlib.compress(pickle.dumps(chunk), 1))
+            self._compressed_chunks.append(zlib.compress(pickle.dumps(chunk), level=1))
 
     def chunks(self) -> Iterator[list[str]]:
-        return (pickle.loads(zlib.decompress(chunk)) for chunk in self._packed)
+        """The lines in lists, of which only one is decompressed at a time."""
+        return (pickle.loads(zlib.decompress(chunk)) for chunk in self._compressed_chunks)
 
     def __iter__(self) -> Iterator[str]:
         return chain.from_iterable(self.chunks())
@@ -42,56 +46,70 @@ def read_text(path: Path, encoding: str | None) -> Text:
 
 
 def joined(texts: Sequence[Text]) -> Text:
-    return texts[0] if len(texts) == 1 else Text(" and ".join(text.name for text in texts), chain(*texts))
+    """One text with the lines of all these in order, under all their names."""
+    if len(texts) == 1:
+        return texts[0]
+    return Text(" and ".join(text.name for text in texts), chain.from_iterable(texts))
 
 
 def language_in_name(path: Path) -> str | None:
-    """As in `test.de` and `test.de.txt.gz`, but not the pair in `test.zh-en.txt`."""
-    pieces = (suffix[1:] for suffix in reversed(path.suffixes))
-    return next(filter(None, map(known_language, filter(str.isalpha, pieces))), None)
+    """The language in a file's suffixes, as in `test.de` and `test.de.txt.gz`, but not the pair in `test.zh-en.txt`."""
+    for suffix in reversed(path.suffixes):
+        code = suffix.removeprefix(".")
+        language = known_language(code) if code.isalpha() else None
+        if language:
+            return language
+    return None
 
 
 def aligned(texts: Sequence[Text]) -> list[Text]:
-    """The texts at one length. Blank lines at the end are the only surplus that is let go."""
+    """Cut the texts to the length of the shortest. Any surplus but blank lines at the end is an error."""
     shortest = min(texts, key=len)
     length = len(shortest)
     if length == 0:
         raise NmtError(f"There is nothing to score: no lines in {shortest.name}.")
     for text in texts:
         if any(line.strip() for line in islice(text, length, None)):
-            blank = sum(not line.strip() for line in text)
-            of_them = f" ({blank:,} of them blank)" if blank else ""
+            blank_lines = sum(not line.strip() for line in text)
+            blanks = f" ({blank_lines:,} of them blank)" if blank_lines else ""
             raise NmtError(
-                f"The line counts differ: {len(text):,} in {text.name}{of_them}, {length:,} in {shortest.name}. "
-                "Each needs one line for every sentence, in the same order."
+                f"The line counts differ: {len(text):,} in {text.name}{blanks}, {length:,} in {shortest.name}.",
+                "Each needs one line for every sentence, in the same order.",
             )
     return [text if len(text) == length else Text(text.name, islice(text, length)) for text in texts]
 
 
 def check_references(references: Sequence[Text]) -> None:
-    """References are never rewritten, or the score would not be the one that others get."""
-    if not any(line.strip() for line in chain(*references)):
+    """Refuse references that are all blank, and warn of any that are not in NFC.
+
+    References are never rewritten, or the score would not be the one that others get.
+    """
+    if not any(line.strip() for line in chain.from_iterable(references)):
         raise NmtError(f"There is nothing to score against: only blank lines in {references[0].name}.")
     for text in references:
-        if odd := [number for number, line in enumerate(text, 1) if not _is_composed(line)]:
+        line_numbers = [number for number, line in enumerate(text, 1) if not _is_nfc(line)]
+        if line_numbers:
             log.warning(
-                f"Text that is not Unicode NFC, such as decomposed accents, in {text.name}: {len(odd):,} of "
-                f"{len(text):,} lines, first line {odd[0]:,}. It is scored as it is, and will not match the "
+                f"Text that is not Unicode NFC, such as decomposed accents, in {text.name}: {len(line_numbers):,} of "
+                f"{len(text):,} lines, first line {line_numbers[0]:,}. It is scored as it is, and will not match the "
                 "composed form."
             )
 
 
-def composed(hypotheses: Text, references: Sequence[Text]) -> Text:
-    """Hypotheses in NFC wherever their references are, so that text which looks the same counts as the same."""
-    if all(map(_is_composed, hypotheses)):
+def compose_accents(hypotheses: Text, references: Sequence[Text]) -> Text:
+    """Put hypotheses in NFC wherever their references are, so that text which looks the same counts as the same."""
+    if all(map(_is_nfc, hypotheses)):
         return hypotheses
-    rows = zip(hypotheses, *references, strict=True)
-    lines = (unicodedata.normalize("NFC", line) if all(map(_is_composed, wanted)) else line for line, *wanted in rows)
-    text = Text(hypotheses.name, lines)
-    if changed := sum(new != old for new, old in zip(text, hypotheses, strict=True)):
-        log.info(f"Composed the accents in {text.name} (Unicode NFC): {changed:,} of {len(text):,} lines.")
-    return text
+    lines = (
+        unicodedata.normalize("NFC", hypothesis) if all(map(_is_nfc, reference_lines)) else hypothesis
+        for hypothesis, *reference_lines in zip(hypotheses, *references, strict=True)
+    )
+    composed = Text(hypotheses.name, lines)
+    changed = sum(new != old for new, old in zip(composed, hypotheses, strict=True))
+    if changed:
+        log.info(f"Composed the accents in {composed.name} (Unicode NFC): {changed:,} of {len(composed):,} lines.")
+    return composed
 
 
-def _is_composed(line: str) -> bool:
+def _is_nfc(line: str) -> bool:
     return unicodedata.is_normalized("NFC", line)

@@ -11,9 +11,9 @@ from sacrebleu.significance import PairedTest
 
 from nmt.errors import NmtError
 from nmt.scoring import default_tokenizer, score
-from nmt.scoring.paper import words
+from nmt.scoring.paper import paper_tokenize
 from nmt.scoring.texts import Text
-from nmt.scoring.tokenizers import moses
+from nmt.scoring.tokenizers import moses_tokenize
 
 LINES = [f"Der müde Bär zählt {number} Äpfel im Garten." for number in range(20)]
 CHINESE = ["今天下午我们一起去公园里散步和看花。"], ["今天下午我们一起去公园里散步和看鸟。"]
@@ -133,17 +133,19 @@ def test_decomposed_references_are_kept_with_a_warning_and_decomposed_hypotheses
 
 
 def test_the_papers_words_split_compounds_in_one_pass_and_for_german_only():
-    assert list(words(["Das a-b-c der U-Bahn."], "de")) == ["Das a ##AT##-##AT## b-c der U ##AT##-##AT## Bahn ."]
-    assert list(words(["Die U @-@ Bahn ."], "de")) == ["Die U ##AT##-##AT## Bahn ."]
-    assert list(words(["L'arc-en-ciel."], "fr")) == ["L&apos; arc-en-ciel ."]
-    assert list(words(["„Ja“, sagte er…"], "de", ascii=True)) == ["„ Ja &quot; , sagte er ..."]
+    assert list(paper_tokenize(["Das a-b-c der U-Bahn."], "de")) == [
+        "Das a ##AT##-##AT## b-c der U ##AT##-##AT## Bahn ."
+    ]
+    assert list(paper_tokenize(["Die U @-@ Bahn ."], "de")) == ["Die U ##AT##-##AT## Bahn ."]
+    assert list(paper_tokenize(["L'arc-en-ciel."], "fr")) == ["L&apos; arc-en-ciel ."]
+    assert list(paper_tokenize(["„Ja“, sagte er…"], "de", ascii_punctuation=True)) == ["„ Ja &quot; , sagte er ..."]
 
 
 @pytest.mark.parametrize(("language", "tokens"), [("de", 12_103), ("fr", 13_988)])
 def test_moses_gives_the_tokens_that_multi30k_papers_score(corpora, language, tokens):
     raw = gzip.decompress((corpora / f"multi30k/test_2016_flickr.{language}.gz").read_bytes()).decode().splitlines()
     published = (corpora / f"multi30k/tok/test_2016_flickr.lc.norm.tok.{language}").read_text("utf-8").splitlines()
-    assert list(moses([line.lower() for line in raw], language, normalize=True)) == published
+    assert list(moses_tokenize([line.lower() for line in raw], language, normalize=True)) == published
     found = score(raw, published, target=language, lowercase=True, tokenize="moses")
     assert (found.bleu, found.hypothesis_length, found.reference_length) == (100, tokens, tokens)
 
@@ -172,7 +174,7 @@ def test_every_figure_of_a_comparison_is_sacrebleus_to_the_last_digit(monkeypatc
 @given(st.lists(st.text(st.characters()), max_size=7))
 def test_a_text_gives_back_its_lines_whatever_they_hold(lines):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("nmt.scoring.texts._LINES_AT_ONCE", 3)
+        patch.setattr("nmt.scoring.texts._LINES_PER_CHUNK", 3)
         text = Text("any", iter(lines))
     assert (list(text), list(text), len(text)) == (lines, lines, len(lines))
 
