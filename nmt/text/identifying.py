@@ -8,7 +8,7 @@ from typing import Any
 from nmt.text.languages import base_language
 
 # A few of each language's commonest words show at once that most lines need no closer look.
-_COMMON = {
+_COMMON_WORDS = {
     "en": """a about after all also an and any are as at be been before but by can could did do does down during each
         for from had has have he her here him his how i if in into is it its just me more my near next no not now of off
         on one or other our out outside over please s she should so some t than thank thanks that the their them then
@@ -39,10 +39,10 @@ _COMMON = {
     "id": "ada adalah akan anda dan dari dengan di ini itu kami ke pada saya tidak untuk yang",
     "ru": "а бы был в вы да для его и из как мне мы на не но о он она по с так то у что это я",
 }
-FUNCTION_WORDS = {language: frozenset(words.split()) for language, words in _COMMON.items()}
+FUNCTION_WORDS = {language: frozenset(words.split()) for language, words in _COMMON_WORDS.items()}
 
 # The identifier cannot be trusted to tell these apart in a sentence.
-_RELATIVES = [
+_CLOSE_RELATIVES = [
     {"no", "nb", "nn", "da"},
     {"hr", "bs", "sr"},
     {"id", "ms"},
@@ -52,39 +52,46 @@ _RELATIVES = [
     {"nl", "af"},
     {"cs", "sk"},
 ]
-_loading = threading.Lock()
+_load_lock = threading.Lock()
 
 
 def identifier() -> Any:
-    """py3langid's identifier. Each caller gets its own, and all share the tables."""
-    with _loading:
-        return copy.copy(_load())
+    """A new copy of py3langid's identifier, which the caller may change. All copies share the tables."""
+    with _load_lock:
+        return copy.copy(_load_identifier())
 
 
 def other_function_words(words: set[str], language: str) -> int:
-    """How many of `words` are function words of one other language. If any is of `language`, that is none."""
+    """The largest number of `words` that are function words of any one other language.
+
+    The count is 0 if any of them is a function word of `language`, or if its function words are not known.
+    """
     if language not in FUNCTION_WORDS or not words.isdisjoint(FUNCTION_WORDS[language]):
         return 0
-    return max(len(words & theirs) for theirs in FUNCTION_WORDS.values())
+    return max(len(words & function_words) for function_words in FUNCTION_WORDS.values())
 
 
 def is_another_language(text: str, language: str, odds: float) -> bool:
-    """Whether another language is likelier by these odds. Where the identifier does not know `language`, none is."""
-    if language not in _known():
+    """Whether a text is more than `odds` times as likely to be in another language as in `language`.
+
+    Close relatives count as the same language. If the identifier does not know `language`, the answer is no.
+    """
+    if language not in _known_languages():
         return False
-    family = next((relatives for relatives in _RELATIVES if language in relatives), {language})
-    ranked = identifier().rank(text)
-    own = sum(chance for label, chance in ranked if base_language(label) in family)
-    return ranked[0][1] > odds * own
+    family = next((relatives for relatives in _CLOSE_RELATIVES if language in relatives), {language})
+    ranking = identifier().rank(text)
+    _, best_probability = ranking[0]
+    family_probability = sum(probability for label, probability in ranking if base_language(label) in family)
+    return best_probability > odds * family_probability
 
 
 @functools.cache
-def _known() -> set[str]:
+def _known_languages() -> set[str]:
     return set(map(base_language, identifier().labels))
 
 
 @functools.cache
-def _load() -> Any:
+def _load_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

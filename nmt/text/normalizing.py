@@ -5,11 +5,11 @@ import unicodedata
 
 NO_BREAK_SPACES = "\xa0\u202f"
 
-_CONTROLS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x1f\x7f-\x9f]")  # a terminal's colours go whole
+_CONTROLS = re.compile("\x1b\\[[0-9;]*m|[\x00-\x1f\x7f-\x9f]")  # A terminal's colour code is matched whole.
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Soft hyphens, marks of direction and word joiners only guide the layout. Zero-width joiners are spelling.
-_LAYOUT = re.compile("[\xad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_SPACES = re.compile(rf"\s\s+|[^\S {NO_BREAK_SPACES}]")
+_LAYOUT_MARKS = re.compile("[\xad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_IRREGULAR_SPACE = re.compile(rf"\s\s+|[^\S {NO_BREAK_SPACES}]")
 
 
 def normalize(line: str, *, target: bool = False) -> str:
@@ -18,8 +18,10 @@ def normalize(line: str, *, target: bool = False) -> str:
     Control characters count as white space. A `target` keeps a lone no-break space, so that a model can learn it.
     """
     if not line.isprintable():
-        line = _SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", _LAYOUT.sub("", line)))
-        line = _SPACES.sub(" ", line) if target else " ".join(line.split())
+        line = _LAYOUT_MARKS.sub("", line)
+        line = _CONTROLS.sub(" ", line)
+        line = _SURROGATES.sub("\ufffd", line)
+        line = _IRREGULAR_SPACE.sub(" ", line) if target else " ".join(line.split())
     elif "  " in line:
         line = " ".join(line.split())
     return unicodedata.normalize("NFC", line.strip())

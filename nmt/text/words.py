@@ -13,17 +13,17 @@ LETTER = rf"[^\W_{UNSPACED}{PICTURES}]"
 TOKEN = regex.compile(rf"{LETTER}+|\S")  # A token is a word or a sign.
 # A line of spaces, joiners and direction marks only looks blank, and would draw invented text.
 INVISIBLE = re.compile("[\\s\xad\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]*")
-ALPHABETIC = re.compile(r"[^\W\d_]+")
+ALPHABETIC = re.compile(r"[^\W\d_]+")  # This matches a run of letters.
 # Korean has spaces, but attaches its particles to whatever stands before them.
 _UNSPACED_OR_HANGUL = regex.compile(f"[{UNSPACED}{HANGUL}]")
-_UNBROKEN = re.compile(r"\S+")
+_NON_SPACE_RUN = re.compile(r"\S+")
 
 
 def is_letter(character: str) -> bool:
-    """Whether this is a letter or digit of a script that puts spaces between its words."""
+    """Whether a character is a letter or digit of a script that puts spaces between its words."""
     return character.isalnum() and not _UNSPACED_OR_HANGUL.match(character)
 
 
 def word_spans(text: str) -> list[Span]:
-    """The span of each of `text.split()`."""
-    return [word.span() for word in _UNBROKEN.finditer(text)]
+    """The spans of the words that `text.split()` returns."""
+    return [word.span() for word in _NON_SPACE_RUN.finditer(text)]
