@@ -7,95 +7,109 @@ from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.markup.scanning import markup_pattern
 
+# These match every escape, argument and stray sign in a format string of either style.
 PRINTF_SIGNS = re.compile(f"%%|{syntax.PRINTF}|%")
 BRACE_SIGNS = re.compile(rf"\{{\{{|\}}\}}|{syntax.BRACES}|[{{}}]")
 
-_POSITIONAL = re.compile(f"%%|{syntax.POSITIONAL_PRINTF}|{syntax.POSITIONAL_BRACES}")
-_PERCENT = re.compile(r"(\d\s?)?%(?!\(\w+\)s)")  # This is a percent sign that begins no stand-in.
+_POSITIONAL_OR_ESCAPE = re.compile(f"%%|{syntax.POSITIONAL_PRINTF}|{syntax.POSITIONAL_BRACES}")
+_PERCENT_SIGN = re.compile(r"(?P<digit>\d\s?)?%(?!\(\w+\)s)")  # The percent sign that begins a stand-in is left out.
 
 
 def is_printf_format(segment: Segment) -> bool:
+    """Whether a segment has a printf argument, so that a percent sign in its translation must be doubled."""
     return any(inline.name == "argument" and re.search(syntax.PRINTF, inline.written) for inline in segment)
 
 
 def without_inventions(text: str, source: str, is_format: bool) -> str:
-    """A model that has seen placeholders writes them unasked, and a stray `%` or brace breaks a format string."""
+    """Remove from a translation the markup and the signs of markup that its source does not have.
 
-    def kept(found: re.Match[str]) -> str:
-        is_syntax = found.lastgroup in ("argument", "tag", "entity") or found[0][0] in "<`"
-        return "" if is_syntax and found[0] not in source else found[0]
+    A model that has seen placeholders writes them unasked, and a stray `%` or brace breaks a format string.
+    """
 
-    def percent(found: re.Match[str]) -> str:
-        """The words "50 percent" may become "50 %"."""
-        if not found[1]:
+    def drop_if_invented(match: re.Match[str]) -> str:
+        is_syntax = match.lastgroup in ("argument", "tag", "entity") or match[0][0] in "<`"
+        return "" if is_syntax and match[0] not in source else match[0]
+
+    def drop_unless_percentage(match: re.Match[str]) -> str:
+        """The words "50 percent" may rightly become "50 %"."""
+        if not match["digit"]:
             return ""
-        return f"{found[0]}%" if is_format else found[0]
+        return f"{match[0]}%" if is_format else match[0]
 
-    text = markup_pattern().sub(kept, text)
-    for sign in "{}<&" if "&" in source else "{}<":
+    text = markup_pattern().sub(drop_if_invented, text)
+    # The translation may have as many of these signs as the source has. A new ampersand is only a word for "and".
+    limited_signs = "{}<&" if "&" in source else "{}<"
+    for sign in limited_signs:
         *allowed, rest = text.split(sign, source.count(sign))
         text = sign.join([*allowed, rest.replace(sign, "")])
-    if not _PERCENT.search(source):
-        text = _PERCENT.sub(percent, text)
+    if not _PERCENT_SIGN.search(source):
+        text = _PERCENT_SIGN.sub(drop_unless_percentage, text)
     return re.sub(" +", " ", text).strip()
 
 
 def changed_order(translation: Segment, source: Segment) -> bool:
     """Whether arguments that a program fills by their position, such as `%s` and `{}`, have changed places."""
-    before, after = ([inline.raw for inline in side if _positional(inline)] for side in (source, translation))
-    return before != after
+    source_order = [inline.raw for inline in source if _positional_arguments(inline)]
+    translation_order = [inline.raw for inline in translation if _positional_arguments(inline)]
+    return source_order != translation_order
 
 
 def in_source_order(translation: Segment, source: Segment) -> Segment:
     """The translation with its positional arguments in the order of the source."""
-    placeholders = (inline for inline in source if inline.kind == "placeholder" and _positional(inline))
-    swapped = [
-        next(placeholders, inline) if inline.kind == "placeholder" and _positional(inline) else inline
-        for inline in translation
-    ]
+    placeholders = filter(_is_positional_placeholder, source)
+    reordered = [next(placeholders, inline) if _is_positional_placeholder(inline) else inline for inline in translation]
     # A tag cannot trade places, but it may hold such an argument too.
-    wanted = (argument for inline in source for argument in _positional(inline))
-    return [_refilled(inline, wanted) if _positional(inline) else inline for inline in swapped]
+    arguments = (argument for inline in source for argument in _positional_arguments(inline))
+    return [_replace_arguments(inline, arguments) if _positional_arguments(inline) else inline for inline in reordered]
 
 
 def escape_stray_signs(text: str, original: str, signs: re.Pattern[str]) -> str:
     """Double each of `signs` that the original does not have, which is how a format string escapes them."""
-    known = {*signs.findall(original), "%%", "{{", "}}"}
+    allowed = {*signs.findall(original), "%%", "{{", "}}"}
 
-    def escaped(found: re.Match[str]) -> str:
-        if found[0] in known:
-            return found[0]
-        return re.sub("%" if found[0].startswith("%") else "[{}]", r"\g<0>\g<0>", found[0])
+    def escape(match: re.Match[str]) -> str:
+        if match[0] in allowed:
+            return match[0]
+        if match[0].startswith("%"):
+            return match[0].replace("%", "%%")
+        return match[0].replace("{", "{{").replace("}", "}}")
 
-    return signs.sub(escaped, text)
+    return signs.sub(escape, text)
 
 
 def number_arguments(text: str, original: str, *, can_number: bool) -> str:
     """Where the printf arguments have changed places, number them as `%2$s`, or else put them back in order."""
-    positional = re.compile(syntax.POSITIONAL_PRINTF)
-    before, after = (list(filter(positional.fullmatch, PRINTF_SIGNS.findall(side))) for side in (original, text))
-    if before == after or sorted(before) != sorted(after):
+    is_positional = re.compile(syntax.POSITIONAL_PRINTF).fullmatch
+    original_order = list(filter(is_positional, PRINTF_SIGNS.findall(original)))
+    new_order = list(filter(is_positional, PRINTF_SIGNS.findall(text)))
+    if original_order == new_order or sorted(original_order) != sorted(new_order):
         return text
-    left = dict(enumerate(before, 1))
+    unused = dict(enumerate(original_order, 1))
 
-    def placed(found: re.Match[str]) -> str:
-        if not positional.fullmatch(found[0]):
-            return found[0]
+    def replace_argument(match: re.Match[str]) -> str:
+        if not is_positional(match[0]):
+            return match[0]
         if not can_number:
-            return left.pop(min(left))
-        number = next(number for number, argument in left.items() if argument == found[0])
-        return f"%{number}${left.pop(number)[1:]}"
+            return unused.pop(min(unused))
+        number = next(number for number, argument in unused.items() if argument == match[0])
+        conversion = unused.pop(number).removeprefix("%")
+        return f"%{number}${conversion}"
 
-    return PRINTF_SIGNS.sub(placed, text)
+    return PRINTF_SIGNS.sub(replace_argument, text)
 
 
-def _positional(inline: Inline) -> list[str]:
-    """The positional arguments in a piece of typed markup. The `%20a` of an address is none."""
+def _positional_arguments(inline: Inline) -> list[str]:
+    """The positional arguments in markup that was typed into the text. The `%20a` of an address is none."""
     if not isinstance(inline.raw, str) or inline.name == "address":
         return []
-    return [argument for argument in _POSITIONAL.findall(inline.raw) if argument != "%%"]
+    return [argument for argument in _POSITIONAL_OR_ESCAPE.findall(inline.raw) if argument != "%%"]
 
 
-def _refilled(inline: Inline, wanted: Iterator[str]) -> Inline:
-    raw = _POSITIONAL.sub(lambda found: "%%" if found[0] == "%%" else next(wanted, found[0]), inline.raw)
+def _is_positional_placeholder(inline: Inline) -> bool:
+    return inline.kind == "placeholder" and bool(_positional_arguments(inline))
+
+
+def _replace_arguments(inline: Inline, arguments: Iterator[str]) -> Inline:
+    """A copy of an inline, whose positional arguments are replaced by the next ones from `arguments`."""
+    raw = _POSITIONAL_OR_ESCAPE.sub(lambda match: "%%" if match[0] == "%%" else next(arguments, match[0]), inline.raw)
     return Inline(inline.kind, inline.text, raw, inline.name)

@@ -1,4 +1,4 @@
-"""The one type for a run of text or a piece of markup, in a line, a document and a translation alike."""
+"""The one type for a run of text or an item of markup, in a line, a document and a translation alike."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ Kind = Literal[
     "character",  # It is an escape such as `&amp;`, and the model reads the character that it stands for.
     "placeholder",  # It stands where a word would and comes through unchanged, as `%s` or an address does.
     "open",  # It begins a pair that encloses some words, as `<b>` does.
-    "close",
+    "close",  # It ends such a pair.
     "point",  # It stands between two words and takes no part in the sentence, as a picture does.
     "break",  # It is a point that parts two words, as `<br>` does.
     "boundary",  # No sentence runs across it.
@@ -19,7 +19,10 @@ STANDALONE = ("placeholder", "point", "break")
 
 @dataclass(eq=False, slots=True)
 class Inline:
-    """Two inlines are equal only if they are the same one, so each can be followed through a translation."""
+    """A run of text, or an item of markup.
+
+    An inline is equal only to itself, so that it can be followed through a translation.
+    """
 
     kind: Kind
     text: str = ""  # This is what a reader sees. A tag has none, and a break has a space.
@@ -28,7 +31,7 @@ class Inline:
 
     @property
     def written(self) -> str:
-        """How it stands in a line of plain text."""
+        """The inline as it is spelt in a line of plain text."""
         return self.raw if isinstance(self.raw, str) else self.text
 
 
@@ -36,27 +39,28 @@ Segment = list[Inline]  # A segment is what the pipeline takes and returns: a li
 
 
 def standalone(text: str, raw: Any, name: str = "") -> Inline:
-    """Markup that encloses nothing. What a reader sees of it decides its kind."""
+    """An inline for markup that encloses nothing. What a reader sees of it decides its kind."""
     if not text:
         return Inline("point", text, raw, name)
     return Inline("break" if text.isspace() else "placeholder", text, raw, name)
 
 
 def written(inlines: Iterable[Inline]) -> str:
-    """The inlines as a line of plain text."""
+    """Join inlines into a line of plain text."""
     return "".join([inline.written for inline in inlines])
 
 
 def pair(inlines: Sequence[Inline]) -> dict[Inline, Inline]:
     """The partner of each `open` and `close`, for the pairs that nest properly and hold no boundary."""
     partners: dict[Inline, Inline] = {}
-    opened: list[Inline] = []
+    open_tags: list[Inline] = []
     for inline in inlines:
         if inline.kind == "open":
-            opened.append(inline)
-        elif inline.kind == "close" and opened and opened[-1].name == inline.name:
-            opening = opened.pop()
-            partners[inline], partners[opening] = opening, inline
+            open_tags.append(inline)
+        elif inline.kind == "close" and open_tags and open_tags[-1].name == inline.name:
+            opening = open_tags.pop()
+            partners[opening] = inline
+            partners[inline] = opening
         elif inline.kind in ("close", "boundary"):
-            opened.clear()
+            open_tags.clear()
     return partners

@@ -13,17 +13,20 @@ from nmt.text.normalizing import normalize
 from nmt.text.words import is_letter
 
 # All markup holds one of these. Most lines hold none, and need not wait for the full pattern.
-_HINT = re.compile(r"[%{<&`@#$\\/_\[|\t=*~+;:]|--|   |\.\w|[?!.。…]{4}|\d[A-Za-z\d]{4}")
+_MAY_HOLD_MARKUP = re.compile(r"[%{<&`@#$\\/_\[|\t=*~+;:]|--|   |\.\w|[?!.。…]{4}|\d[A-Za-z\d]{4}")
 _MAY_BE_INDENTED = re.compile(r"[\W\d]|[A-Za-z]{1,4}\)")
-_JOINT = re.compile("[-/:.,_@#]?")
-_SUFFIX = re.compile(r"[a-zA-Z]{1,2}\b")
-_AWAITING_WORD = re.compile(r"[\w,:] [\"'“„(]?$")
-_NEVER_WORDS = re.compile("|wbr|[be]x|[be]pt|[se][cm]|a|b|i|u|s|em|strong|span|font|g")
+_INDENTATION = r"[ \t\xa0\u3000]*+"
+_EMAIL_QUOTE = r">++(?![^<> ]{1,32}<<|[\d=])"  # A language tag such as `>>de<<` and a comparison are no quotations.
+_PLACEHOLDER_SEPARATOR = re.compile("[-/:.,_@#]?")
+_UNIT_SUFFIX = re.compile(r"[a-zA-Z]{1,2}\b")
+_EXPECTS_WORD = re.compile(r"[\w,:] [\"'“„(]?$")
+# Comments, which have no name, and these elements only format the text, and never stand for a word.
+_FORMATTING_ELEMENT = re.compile("|wbr|[be]x|[be]pt|[se][cm]|a|b|i|u|s|em|strong|span|font|g")
 
 
 @functools.cache
 def markup_pattern() -> re.Pattern[str]:
-    """Finds any markup, in a group that is named for its sort."""
+    """The pattern that finds any markup, in a group that is named for its sort."""
     sorts = {
         "address": syntax.ADDRESS,
         "code": syntax.CODE,
@@ -41,17 +44,18 @@ def markup_pattern() -> re.Pattern[str]:
 
 
 def scan(segment: Segment, *, dotted_ordinals: bool = False) -> Segment:
-    """The segment with the markup in its text set apart. Written out, it is the same as before.
+    """The segment with the markup in its text set apart. As plain text, the result is the same as the input.
 
     With `dotted_ordinals`, a line that begins with `3.` may begin with a date, and is a list item only if indented.
     """
     indentation = None
     text = segment[0].text if segment and segment[0].kind == "text" else ""
-    if _MAY_BE_INDENTED.match(text) and (end := _indentation_end(text, dotted_ordinals)):
+    end = _indentation_end(text, dotted_ordinals) if _MAY_BE_INDENTED.match(text) else 0
+    if end:
         indentation = Inline("boundary", " ", text[:end])
         segment = [Inline("text", text[end:]), *segment[1:]]
-    if len(segment) > 1 or (segment and _HINT.search(segment[0].text)):
-        segment = [found for inline in segment for found in _scan_inline(inline)]
+    if len(segment) > 1 or (segment and _MAY_HOLD_MARKUP.search(segment[0].text)):
+        segment = [part for inline in segment for part in _scan_inline(inline)]
         _mark_bracketing_arguments(segment)
         _demote_unpaired(segment)
         segment = _join_placeholders(_join_empty_elements(segment))
@@ -64,8 +68,8 @@ def _indentation_end(text: str, dotted_ordinals: bool) -> int:
     """Where the indentation ends, with the bullets, numbers and quotation marks of a list or an email."""
     is_list = not dotted_ordinals or text[0].isspace()
     marker = f"{syntax.BULLET}|{syntax.NUMBERED}" if is_list else syntax.BULLET
-    found = re.match(rf"[ \t\xa0\u3000]*+(?:(?:{marker})[ \t\xa0]++|>++(?![^<> ]{{1,32}}<<|[\d=])|•)*+", text)
-    return found.end() if found else 0
+    match = re.match(rf"{_INDENTATION}(?:(?:{marker})[ \t\xa0]++|{_EMAIL_QUOTE}|•)*+", text)
+    return match.end() if match else 0
 
 
 def _scan_inline(inline: Inline) -> Iterator[Inline]:
@@ -73,33 +77,44 @@ def _scan_inline(inline: Inline) -> Iterator[Inline]:
         yield inline
         return
     end = 0
-    for found in markup_pattern().finditer(inline.text):
-        if found.start() > end:
-            yield Inline("text", inline.text[end : found.start()])
-        yield _inline_of(found)
-        end = found.end()
+    for match in markup_pattern().finditer(inline.text):
+        if match.start() > end:
+            yield Inline("text", inline.text[end : match.start()])
+        yield _markup_inline(match)
+        end = match.end()
     if end < len(inline.text):
         yield Inline("text", inline.text[end:])
 
 
-def _inline_of(found: re.Match[str]) -> Inline:
-    raw, sort = found[0], found.lastgroup or ""
+def _markup_inline(match: re.Match[str]) -> Inline:
+    """The inline for a match of `markup_pattern`."""
+    raw, sort = match[0], match.lastgroup or ""
     if sort == "tag":
-        return _tag(raw, (found["name"] or "").lower())
+        return _tag_inline(raw, (match["name"] or "").lower())
     if sort == "bold":
-        return Inline("open" if found.string[found.end() : found.end() + 1].isalnum() else "close", "", raw, "strong")
+        precedes_word = match.string[match.end() : match.end() + 1].isalnum()
+        return Inline("open" if precedes_word else "close", "", raw, "strong")
     if sort == "column":
         return Inline("boundary", " ", raw)
     if sort in ("emoticon", "colour"):
         return Inline("point", "", raw)
-    if sort == "entity" and len(meaning := html.unescape(raw)) == 1:
-        if meaning.isspace():
-            return Inline("break", " ", raw)
-        return Inline("character", meaning, raw) if normalize(meaning) else Inline("point", "", raw)
+    if sort == "entity":
+        return _entity_inline(raw)
     return Inline("placeholder", raw, raw, sort)
 
 
-def _tag(raw: str, name: str) -> Inline:
+def _entity_inline(raw: str) -> Inline:
+    character = html.unescape(raw)
+    if len(character) != 1:  # An entity that HTML does not know may stand for any word.
+        return Inline("placeholder", raw, raw, "entity")
+    if character.isspace():
+        return Inline("break", " ", raw)
+    if not normalize(character):  # The character only guides the layout, as a soft hyphen does.
+        return Inline("point", "", raw)
+    return Inline("character", character, raw)
+
+
+def _tag_inline(raw: str, name: str) -> Inline:
     if name == "br":
         return Inline("break", " ", raw, name)
     if name in syntax.BLOCK_ELEMENTS:
@@ -114,27 +129,30 @@ def _is_typed(inline: Inline) -> bool:
     return isinstance(inline.raw, str)
 
 
-def _text_at(segment: Segment, place: int) -> str:
-    is_text = 0 <= place < len(segment) and segment[place].kind in ("text", "character")
-    return segment[place].text if is_text else ""
+def _text_at(segment: Segment, index: int) -> str:
+    """The text of the inline at `index`, or an empty string if that is markup or lies outside the segment."""
+    is_text = 0 <= index < len(segment) and segment[index].kind in ("text", "character")
+    return segment[index].text if is_text else ""
 
 
 def _mark_bracketing_arguments(segment: Segment) -> None:
-    """In `%1$sRead more%2$s`, the two arguments stand for a pair of tags."""
+    """Turn arguments that stand for a pair of tags, as in `%1$sRead more%2$s`, into an `open` and a `close`."""
     opening = None
-    for place, inline in enumerate(segment):
+    for index, inline in enumerate(segment):
         if inline.name != "argument":
             continue
-        before, after = _text_at(segment, place - 1)[-1:], _text_at(segment, place + 1)[:1]
+        before, after = _text_at(segment, index - 1)[-1:], _text_at(segment, index + 1)[:1]
         if opening and before.strip() and not is_letter(after):
-            opening.kind, inline.kind = "open", "close"
+            opening.kind = "open"
+            inline.kind = "close"
         opening = inline if is_letter(after) and not is_letter(before) else None
 
 
 def _demote_unpaired(segment: Segment) -> None:
-    """A tag that has no partner, or that would cross another pair, becomes a point."""
+    """Turn a tag that has no partner, or that would cross another pair, into a point."""
     tags = [inline for inline in segment if inline.kind in ("open", "close") and _is_typed(inline)]
-    opened, closed = ({tag.name for tag in tags if tag.kind == kind} for kind in ("open", "close"))
+    opened = {tag.name for tag in tags if tag.kind == "open"}
+    closed = {tag.name for tag in tags if tag.kind == "close"}
     for tag in tags:  # A lone `<img>` is taken out first, so that it does not upset the pair around it.
         if tag.name not in opened or tag.name not in closed:
             tag.kind = "point"
@@ -145,7 +163,7 @@ def _demote_unpaired(segment: Segment) -> None:
 
 
 def _join_empty_elements(segment: Segment) -> Segment:
-    """`<x></x>` is one point, as `<x/>` is."""
+    """Join `<x></x>` into one point, like `<x/>`."""
     joined: Segment = []
     for inline in segment:
         if inline.kind == "close" and _is_typed(inline) and joined and joined[-1].kind == "open":
@@ -155,20 +173,20 @@ def _join_empty_elements(segment: Segment) -> Segment:
 
 
 def _join_placeholders(segment: Segment) -> Segment:
-    """`%s/%s`, `%d%%`, `%dpx` and a row of hashtags are one placeholder each."""
+    """Join `%s/%s`, `%d%%`, `%dpx` or a row of hashtags into one placeholder."""
     groups: list[Segment] = []
     for inline in segment:
         if _is_typed_placeholder(inline) and groups and _is_typed_placeholder(groups[-1][0]):
             groups[-1].append(inline)
         elif len(groups) > 1 and _are_joined(groups[-2][-1], groups[-1][0], inline):
-            joint = groups.pop()
-            groups[-1] += [*joint, inline]
-        elif inline.kind == "text" and groups and (suffix := _suffix_of(groups[-1][-1], inline.text)):
+            separator = groups.pop()
+            groups[-1] += [*separator, inline]
+        elif inline.kind == "text" and groups and (suffix := _unit_suffix(groups[-1][-1], inline.text)):
             groups[-1].append(Inline("text", suffix))
             groups.append([Inline("text", inline.text[len(suffix) :])])
         else:
             groups.append([inline])
-    return [group[0] if len(group) == 1 else _one_placeholder(group) for group in groups]
+    return [group[0] if len(group) == 1 else _joined_placeholder(group) for group in groups]
 
 
 def _is_typed_placeholder(inline: Inline) -> bool:
@@ -176,35 +194,43 @@ def _is_typed_placeholder(inline: Inline) -> bool:
 
 
 def _are_joined(first: Inline, between: Inline, last: Inline) -> bool:
+    """Whether two placeholders, and the text between them, are to be read as one."""
     if not (_is_typed_placeholder(first) and between.kind == "text" and _is_typed_placeholder(last)):
         return False
-    return bool(_JOINT.fullmatch(between.text)) or (between.text == " " and first.name == last.name == "handle")
+    return bool(_PLACEHOLDER_SEPARATOR.fullmatch(between.text)) or (
+        between.text == " " and first.name == last.name == "handle"
+    )
 
 
-def _suffix_of(argument: Inline, text: str) -> str:
-    found = _SUFFIX.match(text) if argument.kind == "placeholder" and argument.name == "argument" else None
-    return found[0] if found else ""
+def _unit_suffix(argument: Inline, text: str) -> str:
+    """The one or two letters at the start of `text` that belong to the argument before it, as in `%dpx`."""
+    if argument.kind != "placeholder" or argument.name != "argument":
+        return ""
+    match = _UNIT_SUFFIX.match(text)
+    return match[0] if match else ""
 
 
-def _one_placeholder(group: Segment) -> Inline:
+def _joined_placeholder(group: Segment) -> Inline:
     has_argument = any(inline.name == "argument" for inline in group)
-    return Inline("placeholder", written(group), written(group), "argument" if has_argument else group[0].name)
+    raw = written(group)
+    return Inline("placeholder", raw, raw, "argument" if has_argument else group[0].name)
 
 
 def _mark_elements_as_words(segment: Segment) -> None:
-    """An empty element that stands where a word would, as in `Hello <x id="1"/>!`, is a placeholder."""
-    for place, inline in enumerate(segment):
-        if inline.kind != "point" or not _is_typed(inline) or _NEVER_WORDS.fullmatch(inline.name):
+    """Turn an empty element that stands where a word would, as in `Hello <x id="1"/>!`, into a placeholder."""
+    for index, inline in enumerate(segment):
+        if inline.kind != "point" or not _is_typed(inline) or _FORMATTING_ELEMENT.fullmatch(inline.name):
             continue
-        before, after = _text_at(segment, place - 1)[-3:], _text_at(segment, place + 1)[:2]
-        is_subject = place == 0 and after.islower()
-        is_word = not is_letter(after[:1]) and (_AWAITING_WORD.search(before) or is_subject)
+        before, after = _text_at(segment, index - 1)[-3:], _text_at(segment, index + 1)[:2]
+        is_subject = index == 0 and after.islower()
+        is_word = not is_letter(after[:1]) and (_EXPECTS_WORD.search(before) or is_subject)
         if is_word and not inline.raw.startswith("</"):
-            inline.kind, inline.text = "placeholder", inline.raw
+            inline.kind = "placeholder"
+            inline.text = inline.raw
 
 
 def _mark_breaks_between_sentences(segment: Segment) -> None:
-    """A `<br>` after a full stop ends the sentence, whatever follows."""
+    """Turn a `<br>` after a full stop into a boundary, since it ends the sentence whatever follows."""
     last_text = ""
     for inline in segment:
         if inline.kind == "break" and inline.name == "br" and last_text.endswith((".", "!", "?")):

@@ -8,43 +8,48 @@ import re
 
 from nmt.text.scripts import PICTURES, UNSPACED
 
-# Placeholders that a program fills in.
+# These are the placeholders that a program fills in.
 
-_ARGUMENT = r"(?:\d{1,3}\$|\([^()]{1,64}\)|<[a-z]\w*+>)"
-_FLAGS = r"[-+#0']*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
+_ARGUMENT_ID = r"(?:\d{1,3}\$|\([^()]{1,64}\)|<[a-z]\w*+>)"  # Examples are `1$`, `(name)` and `<name>`.
+_FLAGS_AND_WIDTH = r"[-+#0']*+(?:\d++|\*)?(?:\.(?:\d++|\*))?"
 # A rare conversion, such as `%m`, counts only where it does not run on into a word.
 _TYPE = r"(?:(?:hh|ll|[hlLqzjt])?(?:[diouxXeEfFgGcrsp@]|[A-Za-z](?![A-Za-z]))|<PRI\w++>)"
-_CONVERSION = rf"%{_ARGUMENT}?{_FLAGS}{_TYPE}"
+_CONVERSION = rf"%{_ARGUMENT_ID}?{_FLAGS_AND_WIDTH}{_TYPE}"
 _PERCENT_NAME = rf"(?!{_CONVERSION}%)%[A-Za-z_]\w++(?!{_CONVERSION})%"  # `%count%` is no `%c`, but `%ld%%` is `%ld`.
 PRINTF = rf"(?!{_PERCENT_NAME}){_CONVERSION}"
-POSITIONAL_PRINTF = rf"(?!%{_ARGUMENT}){PRINTF}"
+POSITIONAL_PRINTF = rf"(?!%{_ARGUMENT_ID}){PRINTF}"
 
+_MAX_NESTED_BRACES = 6  # ICU's choices nest, and a regular expression can follow that only to a fixed depth.
 BRACES = r"\{[^{}]*+\}"
-for _ in range(6):  # ICU's choices nest.
+for _ in range(_MAX_NESTED_BRACES):
     BRACES = rf"\{{(?:[^{{}}]++|{BRACES})*+\}}"
 POSITIONAL_BRACES = r"(?<!\{)\{(?:[:!][^{}]*+)?\}"
 _PROSE_IN_BRACES = r"\{(?:[^\W\d_]++ ){2,}+[^\W\d_]++[.!?]?\}"
 ICU_CHOICE = re.compile(r"\{\s*+[\w.]++\s*+,\s*+(?:plural|select|selectordinal)\s*+,")
 _ERB = r"<%(?:(?!<%).){0,300}?%>"
-TEMPLATE = r"\{\{(?:(?!\{\{).){0,300}?\}\}|\{%(?:(?!\{%).){0,300}?%\}|" + _ERB
+_TEMPLATE_EXPRESSION = r"\{\{(?:(?!\{\{).){0,300}?\}\}"
+_TEMPLATE_STATEMENT = r"\{%(?:(?!\{%).){0,300}?%\}"
+TEMPLATE = f"{_TEMPLATE_EXPRESSION}|{_TEMPLATE_STATEMENT}|{_ERB}"
 
 PLACEHOLDER = "|".join(
     [
         "%%",
         _ERB,
         _PERCENT_NAME,
-        r"%L[1-9](?!\d)",
+        r"%L[1-9](?!\d)",  # Qt writes a localised argument like this.
         rf"(?<!\d){_CONVERSION}|{_CONVERSION}(?![A-Za-z])",  # In `20%of`, the sign is a percentage.
-        r"%[1-9](?!\d)",  # Qt numbers its arguments so, and with `L` if they are localised.
+        r"%[1-9](?!\d)",  # Qt numbers its arguments like this.
         rf"(?!{_PROSE_IN_BRACES})[%$#]?{BRACES}",
-        r"(?<![\w$])\$[A-Za-z_]\w++",
+        r"(?<![\w$])\$[A-Za-z_]\w++",  # This is a variable of a shell or of PHP.
         r"\[X\d++X\]",
     ]
 )
 # These placeholders are filled with a number, so the noun after them is a plural.
-COUNT = re.compile(rf"%{_ARGUMENT}?{_FLAGS}l*[duif]|%\(\w*(?:count|num).*|\{{\w*(?:count|num)\w*\}}", re.I)
+_NUMERIC_CONVERSION = rf"%{_ARGUMENT_ID}?{_FLAGS_AND_WIDTH}l*[duif]"
+_NAMED_COUNT = r"%\(\w*(?:count|num).*|\{\w*(?:count|num)\w*\}"
+COUNT = re.compile(f"{_NUMERIC_CONVERSION}|{_NAMED_COUNT}", re.I)
 
-# Addresses, and other names that only work as they are spelt.
+# These are addresses, and other names that only work as they are spelt.
 
 _IN_URL = rf"[^\s<>\"`“”«»{UNSPACED}{PICTURES}\uff01-\uff20()]"
 _URL_TAIL = rf"(?:{_IN_URL}|\({_IN_URL}*+\))+(?<![.,;:!?'’\]*])"
@@ -54,11 +59,12 @@ EMAIL = rf"(?<![{_IN_NAME}.+-])[{_IN_NAME}.+-]{{1,64}}+@[{_IN_NAME}-]++(?:\.[{_I
 
 _IN_FOLDER = rf"[^\s\\<>\"|?*:“”«»{PICTURES}]"
 _WINDOWS_ROOT = r"(?<![\w\\])(?:[A-Za-z]:\\|\\\\(?=\w)|%\w++%\\|\.{1,2}\\)"
-_WINDOWS_PATH = rf"{_WINDOWS_ROOT}(?:{_IN_FOLDER}++(?: {_IN_FOLDER}++){{0,2}}\\++)*+{_IN_FOLDER}*(?<![.,;!)'’])"
-_SPACED_FOLDER = r" [A-Z]\w++/[\w./+*~-]*(?<!\.)"
-_UNIX_PATH = r"(?<![^\s\"'“„«‘(\[=>])(?:~|\.{1,2}|\$\w++|[A-Z]:)?/(?=\.?[^\W\d])[\w./+*~-]+(?<!\.)"
-_UNIX_PATH += f"(?:{_SPACED_FOLDER})*+"
-_ENDINGS = (
+_WINDOWS_FOLDER = rf"{_IN_FOLDER}++(?: {_IN_FOLDER}++){{0,2}}\\++"  # Its name may have up to three words.
+_WINDOWS_PATH = rf"{_WINDOWS_ROOT}(?:{_WINDOWS_FOLDER})*+{_IN_FOLDER}*(?<![.,;!)'’])"
+_UNIX_ROOT = r"(?<![^\s\"'“„«‘(\[=>])(?:~|\.{1,2}|\$\w++|[A-Z]:)?/"
+_SPACED_FOLDER = r" [A-Z]\w++/[\w./+*~-]*(?<!\.)"  # A path goes on after the space in `Application Support/`.
+_UNIX_PATH = rf"{_UNIX_ROOT}(?=\.?[^\W\d])[\w./+*~-]+(?<!\.)(?:{_SPACED_FOLDER})*+"
+_DOMAINS_AND_EXTENSIONS = (
     "com org net edu gov info io dev app eu uk de fr ch nl ru cn jp "
     "es pt pl se dk fi cz gr tr br mx ca au nz kr co tv ai "
     "txt md pdf doc docx xls xlsx ppt pptx odt csv tsv json xml yml yaml toml ini cfg conf log html htm css js ts py "
@@ -66,7 +72,7 @@ _ENDINGS = (
 )
 _FILE_OR_DOMAIN = (
     rf"(?<![{_IN_NAME}./-])[{_IN_NAME}][{_IN_NAME}./-]*"
-    rf"\.(?:{_ENDINGS.replace(' ', '|')}|[a-z]{{2,12}}(?=/\w))(?![{_IN_NAME}])"
+    rf"\.(?:{_DOMAINS_AND_EXTENSIONS.replace(' ', '|')}|[a-z]{{2,12}}(?=/\w))(?![{_IN_NAME}])"
     rf"(?:/{_URL_TAIL})?"
 )
 ADDRESS = rf"<(?:{URL}|{EMAIL})>|{URL}|{EMAIL}|{_WINDOWS_PATH}|{_UNIX_PATH}|{_FILE_OR_DOMAIN}"
@@ -75,7 +81,7 @@ _HASHTAG = r"(?<![\w&#])#\d*+[^\W\d]\w*+(?:-\w++)*+#?"
 _MENTION = r"(?<![\w@])@\w++(?:[.@-]\w++)*+"
 HANDLE = f"{_HASHTAG}|{_MENTION}"
 
-# Tags and code.
+# These are tags and code.
 
 _ATTRIBUTES = r"""(?:\s(?:"[^"]{0,2000}+"|'[^'<]*+'|[^<>"']++|["']){0,60}+)?"""
 TAG = rf"</?(?P<name>[A-Za-z][\w:.-]*+|\d++(?=/?>)){_ATTRIBUTES}/?>"
@@ -97,12 +103,17 @@ BLOCK_ELEMENTS = frozenset(
     "table tbody td th thead title tr ul".split()
 )
 
-# The layout of plain text.
+# These make up the layout of plain text.
 
 BOLD = r"(?<![\w*])\*\*(?=\w)|(?<=[\w.!?])\*\*(?![\w*])"  # Chats take this from Markdown.
 COLOUR = r"\x1b\[[\d;]{0,40}+m"  # A terminal obeys this.
 EMOTICON = r"(?<!\S)(?:[:;]-?[()DP]|<3)(?!\S)"
 _RULE = r"(?<=[?!])[?!]{4,}+|[.。…]{5,}+|(?<![-=_*~#+])[-=_*~#+]{5,}+"  # The first `?` stays with its sentence.
-COLUMN = rf"(?<![ \t]) *+\t[ \t]*+|(?<! ) ++\|(?: ++|$)|(?<=[^ .!?]) {{3,}}+(?=.)|{_RULE}"
-BULLET = r"[-*+•◦▪▫‣⁃∙·●○■□➤►▶→✓✔–—|]|>++|#{1,6}|\[[ xX]\]|\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})\)"
+_TABS = r"(?<![ \t]) *+\t[ \t]*+"
+_TABLE_BAR = r"(?<! ) ++\|(?: ++|$)"
+_WIDE_GAP = r"(?<=[^ .!?]) {3,}+(?=.)"
+COLUMN = f"{_TABS}|{_TABLE_BAR}|{_WIDE_GAP}|{_RULE}"
+_CHECKBOX = r"\[[ xX]\]"
+_BRACKETED_NUMBER = r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{2,4})\)"
+BULLET = rf"[-*+•◦▪▫‣⁃∙·●○■□➤►▶→✓✔–—|]|>++|#{{1,6}}|{_CHECKBOX}|{_BRACKETED_NUMBER}"
 NUMBERED = r"(?:\d{1,3}\.){1,4}"
