@@ -5,8 +5,10 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
+from typing import Literal, NamedTuple
 
-from nmt.documents.segments import Document, words
+from nmt.documents.document import Document, has_new_text
+from nmt.documents.plain_text import text_inlines
 from nmt.errors import NmtError
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, standalone
@@ -17,138 +19,206 @@ def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_INLINE = _names(
+_INLINE_ELEMENTS = _names(
     "a abbr acronym b bdi bdo big br cite code data del dfn em font i img input ins kbd mark math nobr q s samp small "
     "span strike strong sub sup svg time tt u var wbr"
 )
-_VOID = _names("area base br col embed hr img input link meta param source track wbr")
-_VERBATIM = _names("code kbd math pre samp script style svg textarea tt var")
-_BLOCKS = "address article aside blockquote div dl fieldset figure footer form h1 h2 h3 h4 h5 h6 header hr main nav ol"
-_ENDED_BY = {  # elements whose end tag may be left out
-    "p": _names(f"{_BLOCKS} p pre section table ul li dt dd td th tr"),
+_VOID_ELEMENTS = _names("area base br col embed hr img input link meta param source track wbr")
+_VERBATIM_ELEMENTS = _names("code kbd math pre samp script style svg textarea tt var")
+# The end tags of these elements may be left out. Each is listed with the start tags that end it.
+_ENDED_BY = {
+    "p": _names(
+        "address article aside blockquote div dl fieldset figure footer form h1 h2 h3 h4 h5 h6 header hr main nav ol "
+        "p pre section table ul li dt dd td th tr"
+    ),
     "li": _names("li"),
     "option": _names("option optgroup"),
     "tr": _names("tr tbody tfoot"),
     **dict.fromkeys(("dt", "dd"), _names("dt dd")),
     **dict.fromkeys(("td", "th"), _names("td th tr tbody tfoot")),
 }
-_ATTRIBUTE = re.compile(r"""(?<=[\s"'/])([^\s/>="']+)(\s*=\s*)("[^"]*"|'[^']*'|[^\s>]*)""")
-_TEMPLATE = re.compile(f"({syntax.TEMPLATE})", re.S)
 _UNTRANSLATED_CLASSES = _names("notranslate mention hashtag")  # A link to a person or a tag must go on showing it.
+_MAX_OPEN_ELEMENTS = 1000
 
-Event = tuple[str, str, dict[str, str | None]]  # what it is, a tag's name, its attributes
+_ATTRIBUTE = re.compile(
+    r"""(?<=[\s"'/])(?P<name>[^\s/>="']+)"""
+    r"(?P<equals>\s*=\s*)"
+    r"""(?P<value>"[^"]*"|'[^']*'|[^\s>]*)"""
+)
+_TEMPLATE = re.compile(f"({syntax.TEMPLATE})", re.S)
+
+_EventKind = Literal["start", "empty", "end", "text", "other"]  # An empty tag is one like `<br/>`.
+
+
+class _HtmlEvent(NamedTuple):
+    """A tag, a run of text, or anything else that the parser reports."""
+
+    kind: _EventKind
+    offset: int
+    name: str
+    attributes: dict[str, str | None]
+
+
+class _OpenElement(NamedTuple):
+    """An element whose end is still to come."""
+
+    name: str
+    is_translated: bool
 
 
 def rewrite(document: Document) -> str:
-    return written(document.translate(Page(document).pieces(document.text, 1), 1, counts_lines=True))
+    """The page with its text, its `alt` and `title` attributes and its language changed."""
+    return HtmlScanner(document).translate(document.text, line=1)
 
 
-def written(pieces: Iterable[Inline]) -> str:
-    return "".join(html.escape(piece.text, quote=False) if piece.raw is None else piece.raw for piece in pieces)
+def to_html(inlines: Iterable[Inline]) -> str:
+    """Join inlines into HTML or XML, escaping the new text."""
+    return "".join(html.escape(inline.text, quote=False) if inline.raw is None else inline.raw for inline in inlines)
 
 
-def _text(raw: str, translated: bool) -> Iterator[Inline]:
-    """A template's syntax keeps its bytes, `>` and `&` included, and no word may cross its `{% if %}`."""
-    for place, part in enumerate(_TEMPLATE.split(raw)):
-        if place % 2:
-            yield Inline("placeholder" if part.startswith(("{{", "<%=")) else "boundary", part, part)
-            continue
-        for piece in words(part, html.unescape):
-            yield piece if translated or piece.text.isspace() else standalone(piece.text, piece.raw)
-
-
-class Page:
-    """Cuts HTML into pieces, a fragment at a time, and remembers which elements are open."""
+class HtmlScanner:
+    """Cuts HTML into inlines, a fragment at a time, and remembers which elements are open."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.open: list[tuple[str, bool]] = []  # each with whether its text is translated
-        self.line = 1
+        self.open_elements: list[_OpenElement] = []
+        self._line = 1
 
     @property
-    def translated(self) -> bool:
-        return not self.open or self.open[-1][1]
+    def is_translating(self) -> bool:
+        """Whether text at the current position is to be translated."""
+        return not self.open_elements or self.open_elements[-1].is_translated
 
-    def pieces(self, fragment: str, line: int) -> list[Inline]:
-        pieces: list[Inline] = []
-        self.line = line
-        for (kind, name, attributes), raw in _Events(self.document.file.name, fragment).with_bytes():
-            if kind == "text":
-                pieces += _text(raw, self.translated)
-            elif kind == "other":
-                pieces.append(Inline("point" if raw.startswith("<!--") else "boundary", "", raw))
-            elif kind == "end":
-                depth = next((depth for depth in range(len(self.open))[::-1] if self.open[depth][0] == name), None)
-                self.open = self.open if depth is None else self.open[:depth]
-                pieces.append(Inline("close" if self._is_inline(name) else "boundary", "", raw, name))
+    def translate(self, fragment: str, line: int) -> str:
+        """The translation of a fragment that begins on `line`."""
+        return to_html(self.document.translate(self.scan(fragment, line), line, counts_lines=True))
+
+    def scan(self, fragment: str, line: int) -> list[Inline]:
+        """The inlines of a fragment that begins on `line`. The attributes of its tags are translated on the way."""
+        inlines: list[Inline] = []
+        self._line = line
+        for event, raw in _EventParser(self.document.file.name, fragment).events_with_raw():
+            if event.kind == "text":
+                inlines += _scan_text(raw, self.is_translating)
+            elif event.kind == "other":
+                inlines.append(Inline("point" if raw.startswith("<!--") else "boundary", "", raw))
+            elif event.kind == "end":
+                inlines.append(self._end_tag(event.name, raw))
             else:
-                pieces.append(self._start(name, attributes, raw, empty=kind == "empty" or name in _VOID))
-            self.line += raw.count("\n")
-        return pieces
+                inlines.append(self._start_tag(event, raw))
+            self._line += raw.count("\n")
+        return inlines
 
     def _is_inline(self, name: str) -> bool:
-        return name in _INLINE or any(outer in ("svg", "math") for outer, _ in self.open)
+        return name in _INLINE_ELEMENTS or any(element.name in ("svg", "math") for element in self.open_elements)
 
-    def _start(self, name: str, attributes: dict[str, str | None], raw: str, empty: bool) -> Inline:
-        while self.open and name in _ENDED_BY.get(self.open[-1][0], ()):
-            self.open.pop()
-        said = (attributes.get("translate", "inherit") or "yes").lower()
-        refused = said == "no" or not _UNTRANSLATED_CLASSES.isdisjoint((attributes.get("class") or "").split())
-        translated = said == "yes" or (self.translated and not refused)
-        raw, inline = self._with_attributes(name, raw, translated), self._is_inline(name)
-        if not empty:
-            if len(self.open) == 1000:
-                raise NmtError(
-                    f"{self.document.file.name} has 1,000 elements open at once.", f"Close its <{name[:20]}>."
-                )
-            self.open.append((name, translated and name not in _VERBATIM))
-        if inline and empty:
+    def _start_tag(self, event: _HtmlEvent, raw: str) -> Inline:
+        name = event.name
+        while self.open_elements and name in _ENDED_BY.get(self.open_elements[-1].name, ()):
+            self.open_elements.pop()
+        is_translated = self._is_translated(event.attributes)
+        raw = self._rewrite_attributes(name, raw, is_translated)
+        is_inline = self._is_inline(name)
+        is_empty = event.kind == "empty" or name in _VOID_ELEMENTS
+        if not is_empty:
+            self._open(_OpenElement(name, is_translated and name not in _VERBATIM_ELEMENTS))
+        if is_inline and is_empty:
             return standalone(" " if name == "br" else "", raw, name)
-        return Inline("open" if inline else "boundary", "", raw, name)
+        return Inline("open" if is_inline else "boundary", "", raw, name)
 
-    def _with_attributes(self, name: str, tag: str, translated: bool) -> str:
+    def _open(self, element: _OpenElement) -> None:
+        if len(self.open_elements) == _MAX_OPEN_ELEMENTS:
+            raise NmtError(
+                f"{self.document.file.name} has {_MAX_OPEN_ELEMENTS:,} elements open at once.",
+                f"Close its <{element.name[:20]}>.",
+            )
+        self.open_elements.append(element)
+
+    def _end_tag(self, name: str, raw: str) -> Inline:
+        """Close the innermost element of this name, with whatever is still open inside it."""
+        for depth in reversed(range(len(self.open_elements))):
+            if self.open_elements[depth].name == name:
+                del self.open_elements[depth:]
+                break
+        return Inline("close" if self._is_inline(name) else "boundary", "", raw, name)
+
+    def _is_translated(self, attributes: dict[str, str | None]) -> bool:
+        """Whether an element that begins here is to be translated. A `translate` without a value means yes."""
+        setting = (attributes.get("translate", "inherit") or "yes").lower()
+        if setting in ("yes", "no"):
+            return setting == "yes"
+        classes = (attributes.get("class") or "").split()
+        return self.is_translating and _UNTRANSLATED_CLASSES.isdisjoint(classes)
+
+    def _rewrite_attributes(self, element: str, tag: str, is_translated: bool) -> str:
+        """A start tag with its descriptions translated and its language changed. `<html>` always gets a language."""
+        if element == "html" and self.document.target and not re.search(r"\slang\s*=", tag, re.I):
+            name_end = len("<html")
+            tag = f'{tag[:name_end]} lang=""{tag[name_end:]}'
+        if not is_translated:
+            return tag
+        return _ATTRIBUTE.sub(lambda attribute: self._rewrite_attribute(element, attribute), tag)
+
+    def _rewrite_attribute(self, element: str, attribute: re.Match[str]) -> str:
+        name, equals, value = attribute.groups()
+        quote = ""
+        if value.startswith(("'", '"')):
+            quote, value = value[0], value[1:-1]
+
         source, target = self.document.source, self.document.target
-
-        def attribute(found: re.Match[str]) -> str:
-            key, quote = found[1].lower(), found[3][:1] if found[3].startswith(("'", '"')) else ""
-            value = found[3][1:-1] if quote else found[3]
-            if key in ("lang", "xml:lang") and target and translated:
-                ours = name == "html" or (source and base_language(value) == base_language(source))
-                return f"{found[1]}{found[2]}{quote}{html.escape(target)}{quote}" if ours else found[0]
-            if key not in ("alt", "title") or not translated:
-                return found[0]
-            pieces = self.document.translate(list(_text(value, True)), self.line)
-            if all(piece.raw is not None for piece in pieces):
-                return found[0]
-            value = written(pieces).replace(quote or '"', html.escape(quote or '"'))
-            return f"{found[1]}{found[2]}{quote}{value}{quote}" if quote else f'{found[1]}{found[2]}"{value}"'
-
-        if name == "html" and target and not re.search(r"\slang\s*=", tag, re.I):
-            tag = f'{tag[:5]} lang=""{tag[5:]}'
-        return _ATTRIBUTE.sub(attribute, tag)
+        if name.lower() in ("lang", "xml:lang") and target:
+            if element == "html" or (source and base_language(value) == base_language(source)):
+                return f"{name}{equals}{quote}{html.escape(target)}{quote}"
+        elif name.lower() in ("alt", "title"):
+            inlines = self.document.translate(list(_scan_text(value, is_translated=True)), self._line)
+            if has_new_text(inlines):
+                quote = quote or '"'
+                translation = to_html(inlines).replace(quote, html.escape(quote))
+                return f"{name}{equals}{quote}{translation}{quote}"
+        return attribute[0]
 
 
-class _Events(HTMLParser):
-    def __init__(self, name: str, text: str) -> None:
+def _scan_text(raw: str, is_translated: bool) -> Iterator[Inline]:
+    """The inlines of the text between two tags.
+
+    A template's syntax keeps its bytes, `>` and `&` included, and no word may cross its `{% if %}`.
+    """
+    for index, part in enumerate(_TEMPLATE.split(raw)):
+        is_template = index % 2 == 1
+        if is_template:
+            yield Inline("placeholder" if part.startswith(("{{", "<%=")) else "boundary", part, part)
+            continue
+        for inline in text_inlines(part, html.unescape):
+            yield inline if is_translated or inline.text.isspace() else standalone(inline.text, inline.raw)
+
+
+class _EventParser(HTMLParser):
+    """Parses a fragment, and records the offset at which each event begins."""
+
+    def __init__(self, file_name: str, text: str) -> None:
         super().__init__()
-        self.text = text
-        self.line_starts = [0, 0, *(end.end() for end in re.finditer("\n", text))]
-        self.events: list[tuple[int, Event]] = [(0, ("other", "", {}))]
+        self._text = text
+        self._line_starts = [0, *(line_end.end() for line_end in re.finditer("\n", text))]
+        self._events = [_HtmlEvent("other", 0, "", {})]  # This covers whatever the parser skips at the start.
         try:
             self.feed(text)
             self.close()
-        except AssertionError as error:  # how the parser refuses a declaration such as `<![x`
-            raise NmtError(f"{name}, line {self.getpos()[0]} is not valid HTML ({error}).", "Mend it there.") from None
+        except AssertionError as error:  # This is how the parser refuses a declaration such as `<![x`.
+            line, _ = self.getpos()
+            raise NmtError(f"{file_name}, line {line} is not valid HTML ({error}).", "Mend it there.") from None
 
-    def with_bytes(self) -> Iterable[tuple[Event, str]]:
-        for (start, event), (stop, _) in itertools.pairwise([*self.events, (len(self.text), self.events[0][1])]):
-            if start < stop:
-                yield event, self.text[start:stop]
+    def events_with_raw(self) -> Iterator[tuple[_HtmlEvent, str]]:
+        """Every event, with the text from its beginning up to the next event."""
+        end_of_text = _HtmlEvent("other", len(self._text), "", {})
+        for event, following in itertools.pairwise([*self._events, end_of_text]):
+            if event.offset < following.offset:
+                yield event, self._text[event.offset : following.offset]
 
-    def _add(self, kind: str, name: str = "", attributes: Iterable[tuple[str, str | None]] = ()) -> None:
-        if kind != "text" or self.events[-1][1][0] != "text":  # a bare `<` cuts text in two
-            line, column = self.getpos()
-            self.events.append((self.line_starts[line] + column, (kind, name, dict(attributes))))
+    def _add(self, kind: _EventKind, name: str = "", attributes: Iterable[tuple[str, str | None]] = ()) -> None:
+        if kind == "text" and self._events[-1].kind == "text":
+            return  # The parser cuts a text in two at a bare `<`.
+        line, column = self.getpos()
+        self._events.append(_HtmlEvent(kind, self._line_starts[line - 1] + column, name, dict(attributes)))
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._add("start", tag, attrs)

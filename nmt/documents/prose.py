@@ -1,18 +1,17 @@
 """Plain text whose sentences may be wrapped over several lines. The translation is wrapped over as many."""
 
-import re
-
-from nmt.documents.segments import Document, lines
+from nmt.documents.document import Document, has_new_text
+from nmt.documents.plain_text import multiline_inlines, split_off_line_ends
 from nmt.markup.inline import written
 from nmt.text.wrapping import paragraphs, rewrap, unwrap
 
 
 def rewrite(document: Document) -> str:
-    parts = re.split(r"(\r*\n|\r)", document.text)
-    rows, ends = parts[::2], [*parts[1::2], ""]
-    for group in list(paragraphs(rows)):
-        wrapped = rows[group.start : group.stop]
-        pieces = document.translate(list(lines(unwrap(wrapped))), group.start + 1)
-        if any(piece.raw is None for piece in pieces):
-            rows[group.start : group.stop] = rewrap(written(pieces), wrapped)
-    return "".join(row + end for row, end in zip(rows, ends, strict=True))
+    """The text with its paragraphs translated, and with the line ends that it had."""
+    lines, line_ends = split_off_line_ends(document.text)
+    for paragraph in list(paragraphs(lines)):
+        wrapped = lines[paragraph.start : paragraph.stop]
+        inlines = document.translate(list(multiline_inlines(unwrap(wrapped))), paragraph.start + 1)
+        if has_new_text(inlines):
+            lines[paragraph.start : paragraph.stop] = rewrap(written(inlines), wrapped)
+    return "".join(line + line_end for line, line_end in zip(lines, line_ends, strict=True))

@@ -6,7 +6,7 @@ from pathlib import Path
 from nmt.documents.registry import FORMATS, extension_of
 
 # Translating these line by line would destroy them. `.cs`, `.pl` and `.ml` are left out, since they name languages too.
-_STRUCTURED = {
+_EXTENSIONS_OF_STRUCTURE = {
     "JSON": "json jsonl ndjson json5 jsonc arb resjson xcstrings ipynb",
     "YAML": "yaml yml",
     "TOML": "toml",
@@ -17,40 +17,62 @@ _STRUCTURED = {
     "source code": "py js jsx mjs ts tsx vue svelte java kt swift c h cc cpp hpp go rs rb php sh bash lua sql css scss "
     "cxx cjs ps1 bat r dart scala erb tex mdx rtf",
 }
-_ITS_LINE = r"[^\n]*+\n"
-_GAP = rf"(?: *+(?:[#;]|//|/?\*){_ITS_LINE}| *+\n)"  # This is a comment or a blank line.
-_KEY = r"(?:[a-z][\w.-]*+|[A-Z]++_\w++)"  # A label in prose begins with a capital.
-# The speakers of a conversation take turns, and keys never repeat.
-_THREE_KEYS = rf"(?P<a>{_KEY}): {_ITS_LINE}(?!(?P=a):)(?P<b>{_KEY}): {_ITS_LINE}(?!(?P=a):|(?P=b):){_KEY}:\s"
-_SECTION_OR_PAIR = rf"(?:\[[\w.]++\]\n|{_KEY} ?={_ITS_LINE})"
-_FIRST_STATEMENT = (
-    r"using [A-Z][\w.]*+;|namespace [A-Z][\w.]*+\s*+[{;]|use (?:strict|warnings|\w++::[\w:]++);|package [\w.:]++;"
-    r"|import [a-z_][\w.]*+\n(?:\n|import |from )|from [\w.]++ import \w|def \w++\("
+_COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
+
+_REST_OF_LINE = r"[^\n]*+\n"
+_COMMENT_OR_BLANK = rf"(?: *+(?:[#;]|//|/?\*){_REST_OF_LINE}| *+\n)"
+_KEY = r"(?:[a-z][\w.-]*+|[A-Z]++_\w++)"  # A label in prose begins with a capital, and is no key.
+
+_JSON_OBJECT = r'(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:'
+_JSON_STRING_ARRAY = r'\[\s*+"[^"\n]*+"\s*+[,\]]'
+
+_YAML_NESTED_KEY = rf"{_KEY}: *+\n{_COMMENT_OR_BLANK}*+ ++(?:{_KEY}:|- {_KEY}:)\s"
+# The speakers of a conversation take turns, whereas keys never repeat.
+_YAML_THREE_KEYS = (
+    rf"(?P<first>{_KEY}): {_REST_OF_LINE}"
+    rf"(?!(?P=first):)(?P<second>{_KEY}): {_REST_OF_LINE}"
+    rf"(?!(?P=first):|(?P=second):){_KEY}:\s"
 )
-_BEGINNINGS = {
-    "JSON": r'(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|\[\s*+"[^"\n]*+"\s*+[,\]]',
+
+_TABLE_HEADER = r'"?\w++"?(?P<delimiter>[,;])"?[^\W\d]\w*+"?(?:(?P=delimiter)"?\w++"?)*+\n'
+_TABLE_ROW = r"[^\n]*(?P=delimiter)"
+
+_SECTION_OR_ASSIGNMENT = rf"(?:\[[\w.]++\]\n|{_KEY} ?={_REST_OF_LINE})"
+_TWO_INI_LINES = rf"{_SECTION_OR_ASSIGNMENT}{_COMMENT_OR_BLANK}*+{_KEY} ?="
+_APPLE_STRINGS_LINE = r'"[^"\n]++" = ".*";'
+
+_FIRST_STATEMENT = (
+    r"using [A-Z][\w.]*+;|namespace [A-Z][\w.]*+\s*+[{;]"  # These are C#.
+    r"|use (?:strict|warnings|\w++::[\w:]++);|package [\w.:]++;"  # These are Perl, Rust and Java.
+    r"|import [a-z_][\w.]*+\n(?:\n|import |from )|from [\w.]++ import \w|def \w++\("  # These are Python.
+)
+
+_BEGINNING_OF_STRUCTURE = {
+    "JSON": f"{_JSON_OBJECT}|{_JSON_STRING_ARRAY}",
     "XML": r"<\?xml\s|<!DOCTYPE \w|<resources[\s>]",
-    "YAML": rf"(?:---\n|{_GAP})*+(?:{_KEY}: *+\n{_GAP}*+ ++(?:{_KEY}:|- {_KEY}:)\s|{_THREE_KEYS})",
-    "a table": r'"?\w++"?(?P<mark>[,;])"?[^\W\d]\w*+"?(?:(?P=mark)"?\w++"?)*+\n[^\n]*(?P=mark)',
-    "a file of keys and values": rf'{_GAP}*+(?:{_SECTION_OR_PAIR}{_GAP}*+{_KEY} ?=|"[^"\n]++" = ".*";)',
-    "source code": rf"#! ?/\w|<\?php\b|#include [<\"]|{_GAP}*+(?:{_FIRST_STATEMENT})",
+    "YAML": rf"(?:---\n|{_COMMENT_OR_BLANK})*+(?:{_YAML_NESTED_KEY}|{_YAML_THREE_KEYS})",
+    "a table": _TABLE_HEADER + _TABLE_ROW,
+    "a file of keys and values": f"{_COMMENT_OR_BLANK}*+(?:{_TWO_INI_LINES}|{_APPLE_STRINGS_LINE})",
+    "source code": rf"#! ?/\w|<\?php\b|#include [<\"]|{_COMMENT_OR_BLANK}*+(?:{_FIRST_STATEMENT})",
 }
-_COMPRESSED = (".gz", ".bz2", ".xz")
 
 
 def structure_of(name: str | Path) -> str | None:
     """What a file's extension says it is, if that is something which cannot be written back."""
     extension = extension_of(name)
-    return next((structure for structure, known in _STRUCTURED.items() if extension in known.split()), None)
+    for structure, extensions in _EXTENSIONS_OF_STRUCTURE.items():
+        if extension in extensions.split():
+            return structure
+    return None
 
 
 def recognize(beginning: str) -> str | None:
     """The kind of document, or the structure, that a text plainly begins as."""
     beginning = beginning.lstrip()
-    patterns = {kind: format.beginning for kind, format in FORMATS.items()} | _BEGINNINGS
+    patterns = {kind: format.beginning for kind, format in FORMATS.items()} | _BEGINNING_OF_STRUCTURE
     return next((kind for kind, pattern in patterns.items() if pattern and re.match(pattern, beginning)), None)
 
 
 def uncompressed(path: Path) -> Path:
-    """`de.po` for `de.po.gz`."""
-    return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
+    """The path without a suffix of compression, so `de.po` for `de.po.gz`."""
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSION_SUFFIXES else path

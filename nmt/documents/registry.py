@@ -3,22 +3,32 @@
 import importlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from nmt.documents.document import Document
 
 _XML_DECLARATION = r"(?:<\?xml[^>]*+>\s*+)?"
 
 
 class DocumentFormat(NamedTuple):
+    """What must be known about a format before its module is imported."""
+
     module: str  # This module beside the registry has the function `rewrite(document) -> str`.
     extensions: tuple[str, ...] = ()
     beginning: str | None = None  # This pattern tells the format from the first lines, where there is no extension.
     # People translate in a catalogue, so one that exists is merged by `merging/MODULE.py`, and never replaced.
     is_catalogue: bool = False
-    has_character_references: bool = False  # It can write any character in any encoding, as `&#228;`.
-    takes_utf16: bool = True  # If its tools cannot read UTF-16 or a byte order mark, it is written without.
+    has_character_references: bool = False  # The format can write any character in any encoding, as `&#228;`.
+    takes_utf16: bool = True  # If its tools cannot read UTF-16 or a byte order mark, it is written as plain UTF-8.
 
-    def function(self, name: str = "rewrite", package: str = "nmt.documents") -> Callable[..., Any]:
-        return getattr(importlib.import_module(f"{package}.{self.module}"), name)
+    def load_rewrite(self) -> "Callable[[Document], str]":
+        """Import the function that returns a document's text with its translations."""
+        return importlib.import_module(f"nmt.documents.{self.module}").rewrite
+
+    def load_merge(self) -> "Callable[[Document, Document], str]":
+        """Import the function `merge(new, old)`, which returns an old catalogue's text brought up to date."""
+        return importlib.import_module(f"nmt.documents.merging.{self.module}").merge
 
 
 FORMATS = {
@@ -51,7 +61,8 @@ FORMATS = {
 
 def kind_of(name: str | Path) -> str | None:
     """The key in `FORMATS` that a file's extension stands for, if any."""
-    return next((kind for kind, format in FORMATS.items() if extension_of(name) in format.extensions), None)
+    extension = extension_of(name)
+    return next((kind for kind, format in FORMATS.items() if extension in format.extensions), None)
 
 
 def extension_of(name: str | Path) -> str | None:

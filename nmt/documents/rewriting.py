@@ -1,26 +1,48 @@
-"""Documents that can be written back. A format's module rewrites the text of a file through a `Document`."""
+"""Translating a whole document: reading it, having its format rewrite the text, and encoding the result."""
 
-import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from nmt.documents.document import DistinctSegment, Document, MemoryLookup
 from nmt.documents.registry import FORMATS
-from nmt.documents.segments import Document, Entry, Recall, Translate
+from nmt.documents.segments import SegmentKey
 from nmt.errors import Message, NmtError
+from nmt.markup.inline import Segment
 from nmt.text.inputs import InputFile, only_name, open_input, spooled
 
-LARGEST = 100_000_000  # bytes: a document is held in memory
+MAX_DOCUMENT_BYTES = 100_000_000  # A document is held in memory.
+_BYTE_ORDER_MARK = "\ufeff"
+_UNICODE_CODECS = ("utf-8", "utf-16-le", "utf-16-be")
+_UNSPECIFIC_LANGUAGES = ("source", "target", "mul", "und")  # A model names an unknown language, or several, like this.
+
+# This takes the segments, and the line on which each first appears. It returns text, and the codes that it was given.
+TranslateSegments = Callable[[list[Segment], list[int]], list[Segment]]
+
+
+class _FileEncoding(NamedTuple):
+    """How a file's text was turned into its bytes."""
+
+    codec: str
+    byte_order_mark: str = ""
+
+    def encode(self, text: str, errors: str = "strict") -> bytes | None:
+        """The bytes of a text, or None if the codec is unknown or cannot hold the text."""
+        try:
+            return (self.byte_order_mark + text).encode(self.codec, errors)
+        except (ValueError, LookupError):
+            return None
 
 
 def translate_document(
     file: InputFile,
     kind: str,
-    translate: Translate,
+    translate: TranslateSegments,
     source: str | None,
     target: str | None,
     encoding: str | None = None,
-    recall: Recall | None = None,
+    recall: MemoryLookup | None = None,
     existing: Path | None = None,
 ) -> bytes:
     """The document with its text translated, in its own encoding where that can hold the translation.
@@ -28,105 +50,115 @@ def translate_document(
     It is rewritten twice, first only to collect its segments, so that one call of `translate` gets them all.
     A PO or XLIFF file is first merged with the `existing` one, whose translations stay.
     """
-    format = FORMATS[kind]
-    rewrite = format.function()
-    data = _read(file)
-    document = Document(file, kind, "".join(file.texts()), _language(source), _language(target), recall=recall)
-    codec, mark = _encoding_of(document, data, encoding)
+    rewrite = FORMATS[kind].load_rewrite()
+    data = _read_bytes(file)
+    text = "".join(file.texts())
+    document = Document(file, kind, text, _specific_language(source), _specific_language(target), memory_lookup=recall)
+    file_encoding = _find_encoding(document, data, encoding)
     rewrite(document)
     if existing:
-        in_the_input = document.entries
-        document, codec, mark = _merged(document, open_input(existing, encoding), encoding)
+        input_segments = document.segments
+        document, file_encoding = _merge_catalogues(document, open_input(existing, encoding), encoding)
         rewrite(document)
-        for key in document.entries.keys() & in_the_input.keys():
-            document.entries[key].line = in_the_input[key].line
-    _fill(document.entries.values(), translate)
-    text = rewrite(document)
-
-    if not format.takes_utf16 and (
-        mark or codec.startswith(("utf-16", "utf-32"))
-    ):  # as Notepad saves, and gettext cannot read
-        document.in_utf8 = True
-        return rewrite(document).encode()
-    written = _encoded(mark + text, codec, "xmlcharrefreplace" if format.has_character_references else "strict")
-    if written is None:
-        file.warn(
-            f"{document.file.name} is in {codec}, which cannot hold the translation, so that is written as UTF-8."
-        )
-        document.in_utf8 = True
-    return rewrite(document).encode() if written is None else written
+        # Problems are reported by their lines in the input, which is the file that the user has.
+        for key in document.segments.keys() & input_segments.keys():
+            document.segments[key].line = input_segments[key].line
+    _fill_translations(document.segments.values(), translate)
+    return _rewrite_to_bytes(document, file_encoding, file.warn)
 
 
 def translate_fragments(
     texts: Sequence[str],
     kind: str,
     ignored: Collection[str],
-    translate: Translate,
+    translate: TranslateSegments,
     source: str | None,
     target: str | None,
 ) -> list[str]:
-    """As `translate_document`, for strings of `html` or `xml`."""
+    """Translate strings of `html` or `xml` in one call of `translate`. XML's `ignored` elements are left alone."""
     from nmt.documents import html, xml
 
     def rewrite(document: Document) -> str:
         return xml.rewrite(document, ignored) if kind == "xml" else html.rewrite(document)
 
-    entries: dict[tuple, Entry] = {}
+    source, target = _specific_language(source), _specific_language(target)
+    shared_segments: dict[SegmentKey, DistinctSegment] = {}
     documents = [
-        Document(only_name(f"Text {number}"), kind, text, _language(source), _language(target), entries)
+        Document(only_name(f"Text {number}"), kind, text, source, target, shared_segments)
         for number, text in enumerate(texts, 1)
     ]
     for document in documents:
         rewrite(document)
-    _fill(entries.values(), translate)
-    return list(map(rewrite, documents))
+    _fill_translations(shared_segments.values(), translate)
+    return [rewrite(document) for document in documents]
 
 
-def _fill(entries: Iterable[Entry], translate: Translate) -> None:
-    entries = list(entries)
-    if entries:
-        translations = translate([entry.segment for entry in entries], [entry.line for entry in entries])
-        for entry, translation in zip(entries, translations, strict=True):
-            entry.translation = translation
+def _fill_translations(segments: Iterable[DistinctSegment], translate: TranslateSegments) -> None:
+    segments = list(segments)
+    if not segments:
+        return
+    translations = translate([segment.source for segment in segments], [segment.line for segment in segments])
+    for segment, translation in zip(segments, translations, strict=True):
+        segment.translation = translation
 
 
-def _merged(new: Document, file: InputFile, encoding: str | None) -> tuple[Document, str, str]:
-    """The catalogue in `file`, brought up to date with `new`, and its encoding."""
-    merge = FORMATS[new.kind].function("merge", "nmt.documents.merging")
+def _rewrite_to_bytes(document: Document, encoding: _FileEncoding, warn: Callable[[str], None]) -> bytes:
+    """The translated document in `encoding`, or in UTF-8 where its format or its translation rules that out."""
+    format = FORMATS[document.kind]
+    rewrite = format.load_rewrite()
+    text = rewrite(document)
+    # Notepad saves files in these ways, and gettext cannot read them.
+    is_marked_or_wide = encoding.byte_order_mark or encoding.codec.startswith(("utf-16", "utf-32"))
+    if format.takes_utf16 or not is_marked_or_wide:
+        data = encoding.encode(text, "xmlcharrefreplace" if format.has_character_references else "strict")
+        if data is not None:
+            return data
+        warn(
+            f"{document.file.name} is in {encoding.codec}, which cannot hold the translation, "
+            "so that is written as UTF-8."
+        )
+    # The document may declare its encoding, so it is rewritten once more.
+    document.force_utf8 = True
+    return rewrite(document).encode()
+
+
+def _merge_catalogues(new: Document, file: InputFile, encoding: str | None) -> tuple[Document, _FileEncoding]:
+    """The catalogue in `file`, brought up to date with `new`, and the encoding of that file."""
+    merge = FORMATS[new.kind].load_merge()
     try:
-        data = _read(file)
-        old = replace(new, file=file, text="".join(file.texts()), entries={})
+        data = _read_bytes(file)
+        old = replace(new, file=file, text="".join(file.texts()), segments={})
         text = merge(new, old)
     except NmtError as error:
         outcome = f"Cannot merge {new.file.name} into {file.name}, which is left as it is. "
         raise NmtError(Message(outcome, error.problem), error.advice) from error
     merged = replace(old, file=spooled(file.name, iter([text.encode()]), "utf-8"), text=text)
-    return merged, *_encoding_of(old, data, encoding)
+    return merged, _find_encoding(old, data, encoding)
 
 
-def _read(file: InputFile) -> bytearray:
+def _read_bytes(file: InputFile) -> bytearray:
     data = bytearray()
     for block in file.blocks():
         data += block
-        if len(data) > LARGEST:
-            raise NmtError(f"{file.name} is larger than {LARGEST:,} bytes.", "Split the document.")
+        if len(data) > MAX_DOCUMENT_BYTES:
+            raise NmtError(f"{file.name} is larger than {MAX_DOCUMENT_BYTES:,} bytes.", "Split the document.")
     return data
 
 
-def _encoding_of(document: Document, data: bytearray, given: str | None) -> tuple[str, str]:
-    """The codec and the byte order mark. A file that is all ASCII fits most, so what it declares comes first."""
-    codecs = filter(None, (given, document.file.declared, "utf-8", "utf-16-le", "utf-16-be", document.file.codec))
-    ways = itertools.product(codecs, ("", "\ufeff"))
-    return next(((codec, mark) for codec, mark in ways if _encoded(mark + document.text, codec) == data), ("utf-8", ""))
+def _find_encoding(document: Document, data: bytearray, named_codec: str | None) -> _FileEncoding:
+    """The encoding in which a document's text gives exactly `data`, or else UTF-8.
+
+    A file that is all ASCII fits most encodings, so those that the user names and that the file declares come first.
+    """
+    for codec in (named_codec, document.file.declared, *_UNICODE_CODECS, document.file.codec):
+        if not codec:
+            continue
+        for encoding in (_FileEncoding(codec), _FileEncoding(codec, _BYTE_ORDER_MARK)):
+            if encoding.encode(document.text) == data:
+                return encoding
+    return _FileEncoding("utf-8")
 
 
-def _encoded(text: str, codec: str, errors: str = "strict") -> bytes | None:
-    try:
-        return text.encode(codec, errors)
-    except (ValueError, LookupError):
-        return None
-
-
-def _language(tag: str | None) -> str | None:
-    """Not the names that a model has for a language that is unknown, or is one of several."""
-    return None if tag in ("source", "target", "mul", "und") else tag
+def _specific_language(tag: str | None) -> str | None:
+    """The tag, unless it stands for no one language and so must not be written into a document."""
+    return None if tag in _UNSPECIFIC_LANGUAGES else tag

@@ -1,246 +1,190 @@
-"""What a document hands to a translator: running text, with a code in the place of each piece of its markup.
+"""What a document hands to a translator: running text, with a numbered code in the place of its markup.
 
-A format cuts its file into pieces, which are `Inline`s whose `raw` is how the file has them. The `raw` of a code is
-only its number in the segment, so that equal sentences with different markup share one translation.
+A format cuts its file into `Inline`s whose `raw` is how the file spells them. The `raw` of a code is only its number in
+the segment, so that equal sentences with different markup share one translation.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from collections.abc import Sequence
+from itertools import chain, groupby
+from typing import NamedTuple
 
-from nmt.errors import NmtError
 from nmt.markup import syntax
 from nmt.markup.inline import STANDALONE, Inline, Segment, pair, standalone
-from nmt.text.inputs import InputFile
-from nmt.text.languages import base_language
 
-_SPACE = re.compile(r"[ \x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+")  # and what no format can hold
-_UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # in XML
-# A line end or a tab parts two segments, unless a sentence was only wrapped there.
-_LINE_END = re.compile(r"(?<![ \r])([ \r]*+[\n\t][ \r\n\t]*+)")
-_LINKS = ("a", "Link")
+# The characters that no format can hold count as spaces.
+_SPACES = re.compile(r"[ \x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+")
+_LINK_NAMES = ("a", "Link")  # These are the names in HTML and in Markdown.
+_MIN_MENU_LINKS = 2
 
-# It takes the segments and the line on which each first stands. It returns text, and the codes that it was given.
-Translate = Callable[[list[Segment], list[int]], list[Segment]]
-Recall = Callable[[str], str | None]  # This asks a translation memory.
+Partners = dict[Inline, Inline]  # This maps each `open` to its `close`, and the reverse.
+SegmentKey = tuple[tuple[str, str, object], ...]
 
 
-@dataclass
-class Entry:
-    """A distinct segment of a document."""
+class EdgeSplit(NamedTuple):
+    """A run of inlines, of which only the body needs to be shown to a translator."""
 
-    segment: Segment
-    line: int
-    translation: Segment | None = None
-
-
-@dataclass
-class Document:
-    file: InputFile
-    kind: str
-    text: str
-    source: str | None
-    target: str | None
-    entries: dict[tuple, Entry] = field(default_factory=dict)
-    in_utf8: bool = False  # It is to be written so, whatever it declares.
-    recall: Recall | None = None
-
-    def remembered(self, message: str) -> list[Inline] | None:
-        """A message of several lines, which the translator would see only in parts, as the memory lays it out."""
-        inner = message.strip()
-        if not (self.recall and _LINE_END.search(inner) and (known := self.recall(inner))):
-            return None
-        before, _, after = message.partition(inner)
-        return [Inline("text", before + _UNWRITABLE.sub(" ", known).strip() + after)]
-
-    def translate(self, pieces: Sequence[Inline], line: int, *, counts_lines: bool = False) -> list[Inline]:
-        """The same pieces of markup, each once and nested as well as before, around translated text.
-
-        The pieces begin on `line`. With `counts_lines`, each line end in them is one of the file.
-        """
-        pieces, choices = _with_choices_whole(pieces)
-        partners = pair(pieces)
-        result: list[Inline] = []
-        for is_fixed, group in groupby(pieces, lambda piece: _is_fixed(piece, partners)):
-            run = list(group)
-            first_word = next((place for place, piece in enumerate(run) if piece.text.strip()), 0)
-            start = line + _line_ends(run[:first_word]) if counts_lines else line
-            result += run if is_fixed else self._translate_run(run, partners, start)
-            if counts_lines:
-                line += _line_ends(run)
-        return [part for piece in result for part in choices.get(piece, [piece])]
-
-    def check_target(self, declared: str | None) -> None:
-        if declared and self.target and base_language(declared) != base_language(self.target):
-            raise NmtError(
-                f"{self.file.name} is for translations into {declared[:20]}, and the model writes {self.target}.",
-                "Use another model, or correct the language in the file.",
-            )
-
-    def _translate_run(self, pieces: list[Inline], partners: dict[Inline, Inline], line: int) -> list[Inline]:
-        before, inner, after = peel(pieces, partners)
-        if not any(_has_letter(piece) or piece.name == "choice" for piece in inner):
-            return pieces
-        if links := _menu(inner, partners):
-            return [*before, *(piece for link in links for piece in self._translate_run(link, partners, line)), *after]
-        segment, meanings = _segment(inner, partners)
-        entry = self.entries.setdefault(_key(segment), Entry(segment, line))
-        if entry.translation is None or _key(_tidy(entry.translation)) == _key(segment):
-            return pieces
-        translation = _repaired(entry.translation, [inline for inline in entry.segment if inline.kind != "text"])
-        if not any(inline.kind == "text" and inline.text.strip() for inline in translation):
-            return pieces  # It is better untranslated than gone.
-        new = ([inline] if inline.kind == "text" else meanings[inline.raw] for inline in translation)
-        return [*before, *(piece for some in new for piece in some), *after]
+    leading: list[Inline]
+    body: list[Inline]
+    trailing: list[Inline]
 
 
-def peel(pieces: Sequence[Inline], partners: dict[Inline, Inline]) -> tuple[list[Inline], list[Inline], list[Inline]]:
-    """Set apart what lies around the text: white space, codes that show nothing, and pairs that enclose it all."""
-    start, stop = 0, len(pieces)
+def split_edges(inlines: Sequence[Inline], partners: Partners) -> EdgeSplit:
+    """Set apart what lies around the text: white space, markup that shows nothing, and pairs that enclose it all."""
 
-    def idle(piece: Inline) -> bool:
-        return piece not in partners and not piece.text.strip()
+    def is_blank(inline: Inline) -> bool:
+        return inline not in partners and not inline.text.strip()
 
+    start, stop = 0, len(inlines)
     while start < stop:
-        if idle(pieces[start]):
+        if is_blank(inlines[start]):
             start += 1
-        elif idle(pieces[stop - 1]):
+        elif is_blank(inlines[stop - 1]):
             stop -= 1
-        elif partners.get(pieces[start]) is pieces[stop - 1]:
-            start, stop = start + 1, stop - 1
+        elif partners.get(inlines[start]) is inlines[stop - 1]:
+            start += 1
+            stop -= 1
         else:
             break
-    return list(pieces[:start]), list(pieces[start:stop]), list(pieces[stop:])
+    return EdgeSplit(list(inlines[:start]), list(inlines[start:stop]), list(inlines[stop:]))
 
 
-def words(raw: str, decode: Callable[[str], str] = str) -> list[Inline]:
-    """Text, with the white space at its ends as pieces of their own, so that it keeps its bytes."""
-    inner = raw.strip()
-    parts = raw.partition(inner) if inner else (raw,)
-    return [Inline("text", decode(part), part) for part in parts if part]
+def is_boundary(inline: Inline, partners: Partners) -> bool:
+    """Whether an inline is a boundary, or a tag without its partner, which counts as one."""
+    return inline.kind != "text" and inline.kind not in STANDALONE and inline not in partners
 
 
-def lines(text: str, decode: Callable[[str], str] = str) -> Iterator[Inline]:
-    """Plain text whose line ends and tabs matter."""
-    parts = _LINE_END.split(text)
-    for place, part in enumerate(parts):
-        before, after = (parts[place - 1][-1:], parts[place + 1][:1]) if place % 2 else ("", "")
-        indented = part.endswith((" ", "\t")) and before.isalpha() and after
-        wrapped = part.count("\n") == 1 and before and (after.islower() or indented)
-        yield from [Inline("boundary", "", part)] if place % 2 and not wrapped else words(part, decode)
+def has_letter(inline: Inline) -> bool:
+    """Whether an inline is text with something in it to translate."""
+    return inline.kind == "text" and any(map(str.isalpha, inline.text))
 
 
-def _is_fixed(piece: Inline, partners: dict[Inline, Inline]) -> bool:
-    """Whether this is a boundary, or a tag without its partner, which counts as one."""
-    return piece.kind != "text" and piece.kind not in STANDALONE and piece not in partners
+def join_choices(inlines: Sequence[Inline]) -> tuple[list[Inline], dict[Inline, list[Inline]]]:
+    """Join the inlines that an ICU choice runs through. Cut by markup or a line end, a choice would read as prose.
 
-
-def _line_ends(pieces: list[Inline]) -> int:
-    return sum(piece.raw.count("\n") for piece in pieces)
-
-
-def _with_choices_whole(pieces: Sequence[Inline]) -> tuple[list[Inline], dict[Inline, list[Inline]]]:
-    """One piece for all those that an ICU choice runs through. Cut by a code or a line end, it would read as prose."""
-    result: list[Inline] = []
-    choices: dict[Inline, list[Inline]] = {}
-    start, depth = 0, 0
-    for piece in pieces:
-        result.append(piece)
-        found = None if depth else syntax.ICU_CHOICE.search(piece.text)
-        if piece.kind == "text" and (depth or found):
-            text, start = (piece.text[found.start() :], len(result) - 1) if found else (piece.text, start)
-            depth = max(0, depth + text.count("{") - text.count("}"))
-            if not depth and len(parts := result[start:]) > 1:
-                raw = "".join(part.written for part in parts)
-                result[start:] = [standalone("".join(part.text for part in parts), raw, "choice")]
-                choices[result[-1]] = parts
-    return result, choices
-
-
-def _menu(pieces: list[Inline], partners: dict[Inline, Inline]) -> list[list[Inline]]:
-    """Links with no word between them are no sentence: cut them apart. Anything else gives no parts."""
-    links: list[list[Inline]] = [[]]
-    end = None
-    for piece in pieces:
-        if end is None and piece.kind == "open" and piece.name in _LINKS:
-            end = partners[piece]
-            links.append([])
-        elif end is None and (_has_letter(piece) or piece in partners):
-            return []
-        links[-1].append(piece)
-        if piece is end:
-            end = None
-            links.append([])
-    return [link for link in links if link] if len(links) > 3 else []
-
-
-def _has_letter(piece: Inline) -> bool:
-    return piece.kind == "text" and any(map(str.isalpha, piece.text))
-
-
-def _segment(pieces: list[Inline], partners: dict[Inline, Inline]) -> tuple[Segment, list[list[Inline]]]:
-    """The segment, and the pieces that each of its codes stands for.
-
-    A pair around nothing to translate, such as `<code>x</code>`, becomes one code with all that it holds.
+    Returns the new inlines, and the parts that each joined choice was made from.
     """
-    groups: list[list[Inline]] = []
-    opened: dict[Inline, int] = {}
-    last_letter = -1
-    for piece in pieces:
-        if piece.kind == "close" and last_letter < (start := opened[partners[piece]]):
-            groups[start:] = [[*(each for group in groups[start:] for each in group), piece]]
-        else:
-            opened[piece], last_letter = len(groups), len(groups) if _has_letter(piece) else last_letter
-            groups.append([piece])
+    result: list[Inline] = []
+    choice_parts: dict[Inline, list[Inline]] = {}
+    start = 0
+    open_braces = 0
+    for inline in inlines:
+        result.append(inline)
+        if inline.kind != "text":
+            continue
+        text = inline.text
+        if not open_braces:
+            match = syntax.ICU_CHOICE.search(text)
+            if not match:
+                continue
+            text = text[match.start() :]
+            start = len(result) - 1
+        open_braces = max(0, open_braces + text.count("{") - text.count("}"))
+        if not open_braces and len(result) - start > 1:
+            parts = result[start:]
+            raw = "".join(part.written for part in parts)
+            choice = standalone("".join(part.text for part in parts), raw, "choice")
+            result[start:] = [choice]
+            choice_parts[choice] = parts
+    return result, choice_parts
+
+
+def split_menu(inlines: list[Inline], partners: Partners) -> list[list[Inline]]:
+    """Cut apart links with no word between them, since they are no sentence. Anything else gives an empty list."""
+    items: list[list[Inline]] = [[]]
+    links = 0
+    link_end = None
+    for inline in inlines:
+        if link_end is None:
+            if inline.kind == "open" and inline.name in _LINK_NAMES:
+                links += 1
+                link_end = partners[inline]
+                items.append([])
+            elif has_letter(inline) or inline in partners:
+                return []
+        items[-1].append(inline)
+        if inline is link_end:
+            link_end = None
+            items.append([])
+    if links < _MIN_MENU_LINKS:
+        return []
+    return [item for item in items if item]
+
+
+def build_segment(inlines: list[Inline], partners: Partners) -> tuple[Segment, list[list[Inline]]]:
+    """The segment for a run of inlines, and by the number of each code, the inlines that the code stands for."""
     segment: Segment = []
-    meanings: list[list[Inline]] = []
+    markup_of_code: list[list[Inline]] = []
     names: dict[Inline, str] = {}
-    for group in groups:
+    for group in _group_letterless_pairs(inlines, partners):
         first = group[0]
         if first.kind == "text":
             segment.append(first)
             continue
-        name = names.setdefault(partners[first] if first.kind == "close" else first, str(len(names) + 1))
+        opening = partners[first] if first.kind == "close" else first
+        name = names.setdefault(opening, str(len(names) + 1))
+        number = len(markup_of_code)
         if len(group) == 1 and first.kind in ("open", "close"):
-            segment.append(Inline(first.kind, "", len(meanings), name))
+            segment.append(Inline(first.kind, "", number, name))
         else:
-            segment.append(standalone(_SPACE.sub(" ", "".join(piece.text for piece in group)), len(meanings), name))
-        meanings.append(group)
-    return _tidy(segment), meanings
+            visible = _SPACES.sub(" ", "".join(inline.text for inline in group))
+            segment.append(standalone(visible, number, name))
+        markup_of_code.append(group)
+    return tidy(segment), markup_of_code
 
 
-def _key(segment: Segment) -> tuple:
+def _group_letterless_pairs(inlines: list[Inline], partners: Partners) -> list[list[Inline]]:
+    """Group a pair around nothing to translate, such as `<code>x</code>`, with all it holds. The rest stay single."""
+    groups: list[list[Inline]] = []
+    group_index: dict[Inline, int] = {}
+    last_with_letter = -1
+    for inline in inlines:
+        if inline.kind == "close" and last_with_letter < group_index[partners[inline]]:
+            start = group_index[partners[inline]]
+            groups[start:] = [[*chain.from_iterable(groups[start:]), inline]]
+        else:
+            group_index[inline] = len(groups)
+            if has_letter(inline):
+                last_with_letter = len(groups)
+            groups.append([inline])
+    return groups
+
+
+def segment_key(segment: Segment) -> SegmentKey:
+    """A value by which segments can be compared and hashed, since inlines are equal only to themselves."""
     return tuple((inline.kind, inline.text, inline.raw) for inline in segment)
 
 
-def _tidy(segment: Segment) -> Segment:
-    """With neighbouring texts joined as new text, single spaces, and none at the ends."""
-    tidy: Segment = []
-    for is_text, group in groupby(segment, lambda inline: inline.kind == "text"):
-        run = list(group)
-        tidy += [Inline("text", _SPACE.sub(" ", "".join(inline.text for inline in run)))] if is_text else run
-    if tidy and tidy[0].kind == "text":
-        tidy[0].text = tidy[0].text.lstrip()
-    if tidy and tidy[-1].kind == "text":
-        tidy[-1].text = tidy[-1].text.rstrip()
-    return [inline for inline in tidy if inline.text or inline.kind != "text"]
-
-
-def _repaired(translation: Segment, codes: Segment) -> Segment:
-    """With each code once and well nested. Those that are missing go to the end."""
-    unused, partners = set(codes), pair(codes)
+def tidy(segment: Segment) -> Segment:
+    """Join neighbouring texts into new text, with single spaces and none at the ends of the segment."""
     result: Segment = []
-    closing: Segment = []
+    for is_text, run in groupby(segment, lambda inline: inline.kind == "text"):
+        if is_text:
+            result.append(Inline("text", _SPACES.sub(" ", "".join(inline.text for inline in run))))
+        else:
+            result += run
+    if result and result[0].kind == "text":
+        result[0].text = result[0].text.lstrip()
+    if result and result[-1].kind == "text":
+        result[-1].text = result[-1].text.rstrip()
+    return [inline for inline in result if inline.text or inline.kind != "text"]
+
+
+def repair_codes(translation: Segment, codes: Segment) -> Segment:
+    """The translation with every one of `codes` exactly once, and well nested. Missing codes go to the end."""
+    unused = set(codes)
+    partners = pair(codes)
+    result: Segment = []
+    awaited_closes: Segment = []
     for inline in [*translation, *codes]:
         if inline.kind == "text":
             result.append(inline)
         elif inline.kind == "close":
-            while inline in closing:
-                result.append(closing.pop())
+            while inline in awaited_closes:
+                result.append(awaited_closes.pop())
         elif inline in unused:
             unused.remove(inline)
             result.append(inline)
             if inline.kind == "open":
-                closing.append(partners[inline])
-    return _tidy(result)
+                awaited_closes.append(partners[inline])
+    return tidy(result)

@@ -4,126 +4,185 @@ import html
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import regex
-
-from nmt.documents.segments import Document, peel, words
+from nmt.documents.document import Document, has_new_text
+from nmt.documents.plain_text import split_off_line_ends, text_inlines
+from nmt.documents.segments import split_edges
+from nmt.documents.subtitle_layout import is_anchor, restore_anchors, share_among_cues
 from nmt.errors import NmtError
-from nmt.markup.inline import STANDALONE, Inline, pair, standalone
-from nmt.text.scripts import HAN, KANA
+from nmt.markup.inline import Inline, pair, standalone
 
-_LONGEST_PAUSE = 2.0  # seconds within a sentence
-_MOST_CUES = 6  # in one segment, since automatic captions have no punctuation
+_MAX_PAUSE_SECONDS = 2.0  # A longer pause between two cues ends a sentence.
+_MAX_TURNS_PER_SENTENCE = 6  # Automatic captions have no punctuation that would end one.
 
-_MARKUP = re.compile(r"(</?[A-Za-z][^<>\n]*>|<\d[\d:.]*>|\{\\[^{}\n]*\}|\n)")
-_TIMING = re.compile(r"\d:\d\d[.,:]\d+\s*-+\s*>|->\s*\d+:\d\d")
-_SPEAKER = re.compile(r"(?:<[^<>]*>|\{\\[^{}]*\})*?(?:[-–—](?!\d)|<v[ .])")
-_ORNAMENT = re.compile(r"(^(?:[-–—](?!\d)|[♪♫]+|>>|&gt;&gt;)\s*|(?<![\s♪♫])\s*+[♪♫]++$)")
-_FINISHED = re.compile(r"(?<!\.\.)[.!?。！？؟।)\]♪♫][\"'”“’»」]*$")
-_WORD = regex.compile(rf"\s+|[{HAN}{KANA}][^\w\s]*|[^\s{HAN}{KANA}]+")
+_TAG = r"</?[A-Za-z][^<>\n]*>"
+_WORD_TIME = r"<\d[\d:.]*>"
+_STYLE_OVERRIDE = r"\{\\[^{}\n]*\}"  # An example is `{\an8}`.
+_MARKUP = re.compile(rf"({_TAG}|{_WORD_TIME}|{_STYLE_OVERRIDE}|\n)")
+_TAG_NAME = re.compile(r"<(?P<slash>/?)(?P<name>[A-Za-z]+)")
+
+_LOOKS_LIKE_TIMING = re.compile(r"\d:\d\d[.,:]\d+\s*-+\s*>|->\s*\d+:\d\d")
+_DIALOGUE_DASH = r"[-–—](?!\d)"
+_NEW_SPEAKER = re.compile(rf"(?:<[^<>]*>|\{{\\[^{{}}]*\}})*?(?:{_DIALOGUE_DASH}|<v[ .])")
+# Ornaments mark a change of speaker or a song, and are no part of what is said.
+_OPENING_ORNAMENT = rf"^(?:{_DIALOGUE_DASH}|[♪♫]+|>>|&gt;&gt;)\s*"
+_CLOSING_ORNAMENT = r"(?<![\s♪♫])\s*+[♪♫]++$"
+_ORNAMENT = re.compile(f"({_OPENING_ORNAMENT}|{_CLOSING_ORNAMENT})")
+_SENTENCE_END = re.compile(r"(?<!\.\.)[.!?。！？؟।)\]♪♫][\"'”“’»」]*$")
+
+
+class _Cue(NamedTuple):
+    """One subtitle, with its times in seconds."""
+
+    start: float
+    end: float
+    lines: list[str]
 
 
 @dataclass
 class _Turn:
-    """What one speaker says in one cue."""
+    """What one speaker says in one cue. Only the `body` is translated."""
 
-    lines: range  # where it lies in the file
-    start: float
-    end: float
-    continues: bool  # whether it may go on with the sentence before it
-    before: list[Inline] = field(default_factory=list)
-    inner: list[Inline] = field(default_factory=list)
-    after: list[Inline] = field(default_factory=list)
+    cue: _Cue
+    lines: range  # These are indices into the lines of the file.
+    has_new_speaker: bool
+    leading: list[Inline]
+    body: list[Inline]
+    trailing: list[Inline]
 
     @property
     def text(self) -> str:
-        return "".join(piece.text for piece in self.inner)
+        return "".join(inline.text for inline in self.body)
+
+    @property
+    def ends_sentence(self) -> bool:
+        return bool(_SENTENCE_END.search(self.text)) or any("♪" in inline.raw for inline in self.trailing)
 
 
 def rewrite(document: Document) -> str:
-    parts = re.split(r"(\r*\n|\r)", document.text)
-    lines, ends = parts[::2], [*parts[1::2], ""]
-    output = [line + end for line, end in zip(lines, ends, strict=True)]
-    for turns in _sentences(_turns(document, lines)):
-        spoken = [piece for turn in turns for piece in (Inline("text", " ", " "), *turn.inner)][1:]
-        spoken = [Inline("text", piece.text, "") if _is_anchor(piece) else piece for piece in spoken]
-        pieces = document.translate(spoken, turns[0].lines.start + 1)
-        if any(piece.raw is None for piece in pieces):
-            shares = _balanced(_share(pieces, [len(turn.text) for turn in turns], repeat=True))
-            for turn, share in zip(turns, shares, strict=True):
-                text = _written([*turn.before, *_with_anchors(share, turn.inner), *turn.after], document.kind)
-                output[turn.lines.start : turn.lines.stop] = [""] * len(turn.lines)
-                output[turn.lines.start] = text.replace("\n", ends[turn.lines.start]) + ends[turn.lines[-1]]
+    """The subtitles with the text of their cues translated. Numbers, times and settings keep their bytes."""
+    lines, line_ends = split_off_line_ends(document.text)
+    output = [line + line_end for line, line_end in zip(lines, line_ends, strict=True)]
+    for turns in _group_into_sentences(_read_turns(document, lines)):
+        translation = document.translate(_join_turns(turns), turns[0].lines.start + 1)
+        if not has_new_text(translation):
+            continue
+        shares = share_among_cues(translation, [len(turn.text) for turn in turns])
+        for turn, share in zip(turns, shares, strict=True):
+            text = _to_cue_text([*turn.leading, *restore_anchors(share, turn.body), *turn.trailing], document.kind)
+            first, last = turn.lines[0], turn.lines[-1]
+            # The new text takes the first line's place, so that the later turns keep their indices.
+            output[first : last + 1] = [""] * len(turn.lines)
+            output[first] = text.replace("\n", line_ends[first]) + line_ends[last]
     return "".join(output)
 
 
-def _cues(document: Document, lines: list[str]) -> Iterator[tuple[float, float, list[str]]]:
-    """The parsers pass over some cues that they cannot read. `_turns` then finds the line."""
-    if document.kind == "srt":
-        import srt
+def _parse_srt(document: Document, lines: list[str]) -> Iterator[_Cue]:
+    import srt
 
-        text = "\n".join(lines)
-        try:
-            for cue in srt.parse(text if text.strip() else ""):
-                yield cue.start.total_seconds(), cue.end.total_seconds(), cue.content.split("\n") if cue.content else []
-        except srt.SRTParseError as error:
-            place = text.count("\n", 0, error.expected_start)
-            raise _broken(document, place + lines[place].strip().isdecimal()) from None
-    elif not lines[0].startswith("WEBVTT"):
+    text = "\n".join(lines)
+    try:
+        for cue in srt.parse(text if text.strip() else ""):
+            content = cue.content.split("\n") if cue.content else []
+            yield _Cue(cue.start.total_seconds(), cue.end.total_seconds(), content)
+    except srt.SRTParseError as error:
+        index = text.count("\n", 0, error.expected_start)
+        if lines[index].strip().isdecimal():  # This is the cue's number, and its times follow.
+            index += 1
+        raise _invalid_cue_error(document, index) from None
+
+
+def _parse_vtt(document: Document, lines: list[str]) -> Iterator[_Cue]:
+    if not lines[0].startswith("WEBVTT"):
         raise NmtError(f"{document.file.name}, line 1: a WebVTT file begins with WEBVTT.", "Add that line.")
-    else:
-        import webvtt
+    import webvtt
 
-        for caption in webvtt.from_string("\n".join(lines)).captions:
-            yield caption.start_in_seconds, caption.end_in_seconds, caption.lines
-
-
-def _turns(document: Document, lines: list[str]) -> Iterator[_Turn]:
-    cues, place = _cues(document, lines), 0
-    for start, end, content in cues:
-        timing = next((number for number in range(place, len(lines)) if "-->" in lines[number]), len(lines) - 1)
-        place = timing + 1 + len(content)
-        if lines[timing + 1 : place] != content:
-            raise _broken(document, timing)
-        spoken = dict.fromkeys(number for number in range(timing + 1, place) if lines[number].strip())
-        firsts = {number for number in spoken if number - 1 not in spoken or _SPEAKER.match(lines[number])}
-        for number in filter(lambda number: _TIMING.search(lines[number]), spoken):
-            raise _broken(document, number)
-        for first in sorted(firsts):
-            stop = next(number for number in itertools.count(first + 1) if number in firsts or number not in spoken)
-            turn = _Turn(range(first, stop), start, end, continues=not _SPEAKER.match(lines[first]))
-            pieces = _pieces("\n".join(lines[first:stop]), document.kind)
-            turn.before, turn.inner, turn.after = peel(pieces, partners := pair(pieces))
-            for piece in turn.inner:
-                if piece.kind in ("open", "close") and piece not in partners:
-                    piece.kind = "point"
-            yield turn
-    for number in range(place, len(lines)):
-        if "-->" in lines[number]:
-            raise _broken(document, number)
+    for caption in webvtt.from_string("\n".join(lines)).captions:
+        yield _Cue(caption.start_in_seconds, caption.end_in_seconds, caption.lines)
 
 
-def _broken(document: Document, place: int) -> NmtError:
+def _read_turns(document: Document, lines: list[str]) -> Iterator[_Turn]:
+    """The turns of all cues. The parsers skip some cues that they cannot read, so each is checked against the file."""
+    parse = _parse_srt if document.kind == "srt" else _parse_vtt
+    position = 0
+    for cue in parse(document, lines):
+        timing = _find_timing(lines, position)
+        if timing is None:
+            timing = len(lines) - 1
+        position = timing + 1 + len(cue.lines)
+        if lines[timing + 1 : position] != cue.lines:
+            raise _invalid_cue_error(document, timing)
+        for index in range(timing + 1, position):
+            if _LOOKS_LIKE_TIMING.search(lines[index]):
+                raise _invalid_cue_error(document, index)
+        for turn_lines in _split_by_speaker(lines, range(timing + 1, position)):
+            yield _read_turn(cue, lines, turn_lines, document.kind)
+    skipped = _find_timing(lines, position)
+    if skipped is not None:
+        raise _invalid_cue_error(document, skipped)
+
+
+def _find_timing(lines: list[str], start: int) -> int | None:
+    """The index of the next line that has a cue's times."""
+    return next((index for index in range(start, len(lines)) if "-->" in lines[index]), None)
+
+
+def _invalid_cue_error(document: Document, index: int) -> NmtError:
     mark = "," if document.kind == "srt" else "."
     return NmtError(
-        f"{document.file.name}, line {place + 1} begins no valid cue.",
+        f"{document.file.name}, line {index + 1} begins no valid cue.",
         f"Write its times as 00:01:02{mark}000 --> 00:01:04{mark}500, with its text on the next line.",
     )
 
 
-def _pieces(text: str, kind: str) -> list[Inline]:
-    pieces = []
-    for place, part in enumerate(_MARKUP.split(text)):
-        if place % 2 == 0:
-            for number, some in enumerate(_ORNAMENT.split(part)):
-                edge = number % 2 and _is_at_edge(text, some)
-                pieces += [standalone("", some)] if edge else words(some, html.unescape if kind == "vtt" else str)
-        elif name := re.match(r"<(/?)([A-Za-z]+)", part):
-            pieces.append(Inline("close" if name[1] else "open", "", part, name[2].lower()))
+def _split_by_speaker(lines: list[str], cue_lines: range) -> list[range]:
+    """The lines of each turn in a cue. A turn ends at a blank line, or where another speaker begins."""
+    turns: list[range] = []
+    for index in cue_lines:
+        if not lines[index].strip():
+            continue
+        if turns and turns[-1].stop == index and not _NEW_SPEAKER.match(lines[index]):
+            turns[-1] = range(turns[-1].start, index + 1)
         else:
-            pieces.append(standalone(" " * (part == "\n"), part))
-    return pieces
+            turns.append(range(index, index + 1))
+    return turns
+
+
+def _read_turn(cue: _Cue, lines: list[str], turn_lines: range, kind: str) -> _Turn:
+    inlines = _scan("\n".join(lines[turn_lines.start : turn_lines.stop]), kind)
+    partners = pair(inlines)
+    leading, body, trailing = split_edges(inlines, partners)
+    for inline in body:
+        if inline.kind in ("open", "close") and inline not in partners:
+            inline.kind = "point"
+    has_new_speaker = bool(_NEW_SPEAKER.match(lines[turn_lines.start]))
+    return _Turn(cue, turn_lines, has_new_speaker, leading, body, trailing)
+
+
+def _scan(text: str, kind: str) -> list[Inline]:
+    """The inlines of a turn's text."""
+    unescape = html.unescape if kind == "vtt" else str
+    inlines = []
+    for index, part in enumerate(_MARKUP.split(text)):
+        is_markup = index % 2 == 1
+        if is_markup:
+            inlines.append(_markup_inline(part))
+            continue
+        for run_index, run in enumerate(_ORNAMENT.split(part)):
+            is_ornament = run_index % 2 == 1
+            if is_ornament and _is_at_edge(text, run):
+                inlines.append(standalone("", run))
+            else:
+                inlines += text_inlines(run, unescape)
+    return inlines
+
+
+def _markup_inline(raw: str) -> Inline:
+    if tag := _TAG_NAME.match(raw):
+        return Inline("close" if tag["slash"] else "open", "", raw, tag["name"].lower())
+    return standalone(" " if raw == "\n" else "", raw)
 
 
 def _is_at_edge(text: str, ornament: str) -> bool:
@@ -131,87 +190,50 @@ def _is_at_edge(text: str, ornament: str) -> bool:
     return plain.startswith(ornament) or plain.endswith(ornament)
 
 
-def _sentences(turns: Iterator[_Turn]) -> Iterator[list[_Turn]]:
-    group: list[_Turn] = []
+def _group_into_sentences(turns: Iterator[_Turn]) -> Iterator[list[_Turn]]:
+    """The turns that are translated together. A turn without a letter or a digit is left out."""
+    sentence: list[_Turn] = []
     for turn in turns:
-        if group and (not turn.continues or turn.start - group[-1].end > _LONGEST_PAUSE or len(group) == _MOST_CUES):
-            yield group
-            group = []
+        if sentence and not _may_continue(sentence, turn):
+            yield sentence
+            sentence = []
         if any(map(str.isalnum, turn.text)):
-            group.append(turn)
-        if group and (_FINISHED.search(turn.text) or any("♪" in piece.raw for piece in turn.after)):
-            yield group
-            group = []
-    if group:
-        yield group
+            sentence.append(turn)
+        if sentence and turn.ends_sentence:
+            yield sentence
+            sentence = []
+    if sentence:
+        yield sentence
 
 
-def _is_anchor(piece: Inline) -> bool:
-    """A line end, or the time of a word: these keep their place in their cue, and not in the sentence."""
-    return piece.kind in STANDALONE and bool(re.match(r"\n|<\d", piece.raw))
+def _may_continue(sentence: list[_Turn], turn: _Turn) -> bool:
+    if turn.has_new_speaker or len(sentence) == _MAX_TURNS_PER_SENTENCE:
+        return False
+    return turn.cue.start - sentence[-1].cue.end <= _MAX_PAUSE_SECONDS
 
 
-def _share(pieces: list[Inline], weights: list[int], repeat: bool = False) -> list[list[Inline]]:
-    """Cut between words, near to proportion and best at a pause. With too few words, `repeat` shows the last again."""
-    atoms = [
-        atom
-        for piece in pieces
-        for atom in ([Inline("text", word) for word in _WORD.findall(piece.text)] if piece.kind == "text" else [piece])
-    ]
-    offsets = list(itertools.accumulate((len(atom.text) for atom in atoms), initial=0))
-    shown = [place for place, atom in enumerate(atoms) if atom.text.strip()]
-    places = {}  # where a cut may be, and what is said before it
-    for last, following in itertools.pairwise(shown):
-        spaces = [place for place in range(last + 1, following) if atoms[place].text]
-        if spaces or (following == last + 1 and atoms[following].text[0] >= "\u3040"):
-            places[spaces[0] if spaces else following] = atoms[last].text
-    cuts = [0]
-    for number, reach in enumerate(itertools.accumulate(weights[:-1]), 2):
-        ideal, free = offsets[-1] * reach / max(1, sum(weights)), [place for place in places if place > cuts[-1]]
-        free = free[: max(1, len(free) - (len(weights) - number))]  # leave a word for each later share
-        if free:
-            cuts.append(
-                min(free, key=lambda place: abs(offsets[place] - ideal) - 8 * (not places[place][-1].isalnum()))
-            )
-    shares = [atoms[start:stop] for start, stop in itertools.pairwise([*cuts, len(atoms)])]
-    again = [atom for atom in shares[-1] if atom.kind == "text"] if repeat else []
-    return shares + [again] * (len(weights) - len(shares))
+def _join_turns(turns: list[_Turn]) -> list[Inline]:
+    """The sentence as running text. Its anchors become plain text, and are put back after it has been shared out."""
+    sentence: list[Inline] = []
+    for turn in turns:
+        if sentence:
+            sentence.append(Inline("text", " ", " "))
+        sentence += [Inline("text", inline.text, "") if is_anchor(inline) else inline for inline in turn.body]
+    return sentence
 
 
-def _balanced(shares: list[list[Inline]]) -> Iterator[list[Inline]]:
-    """Close in each cue the styles that run on, and open them again in the next."""
-    partners, opened = pair([piece for share in shares for piece in share]), list[Inline]()
-    for share in shares:
-        reopened = opened.copy()
-        for piece in share:
-            opened = [*opened, piece] if piece.kind == "open" else opened[: -1 if piece.kind == "close" else None]
-        yield [*reopened, *_without_first_space(share), *(partners[piece] for piece in reversed(opened))]
+def _to_cue_text(inlines: list[Inline], kind: str) -> str:
+    parts = []
+    for is_new, run in itertools.groupby(inlines, lambda inline: inline.raw is None):
+        if is_new:
+            parts.append(_escape("".join(inline.text for inline in run), kind))
+        else:
+            parts += [inline.raw for inline in run]
+    return "".join(parts)
 
 
-def _without_first_space(share: list[Inline]) -> list[Inline]:
-    return list(itertools.dropwhile(lambda piece: piece.text.isspace(), share))
-
-
-def _with_anchors(share: list[Inline], original: list[Inline]) -> list[Inline]:
-    anchors = [piece for piece in original if _is_anchor(piece)]
-    weights = [0]
-    for piece in original:
-        weights[-1:] = [weights[-1], 0] if _is_anchor(piece) else [weights[-1] + len(piece.text)]
-    result, *others = _share(share, weights)
-    for anchor, other in zip(anchors, others, strict=True):
-        if anchor.raw != "\n":
-            result += anchor, *other
-        elif other:
-            result += anchor, *_without_first_space(other)
-    return result
-
-
-def _written(pieces: list[Inline], kind: str) -> str:
-    """SRT has no escapes, so there what would be markup or a cue's times gives way to signs that look alike."""
-    text = ""
-    for new, group in itertools.groupby(pieces, lambda piece: piece.raw is None):
-        part = "".join(piece.text if new else piece.raw for piece in group)
-        if new and kind == "srt":
-            part = re.sub(r"<(?![ \d=])", "‹", part).replace("{\\", "(\\").replace("-->", "→")
-        text += html.escape(part, quote=False) if new and kind == "vtt" else part
-    return text
+def _escape(text: str, kind: str) -> str:
+    """Make new text safe. SRT has no escapes, so there markup and arrows give way to signs that look alike."""
+    if kind == "vtt":
+        return html.escape(text, quote=False)
+    return re.sub(r"<(?![ \d=])", "‹", text).replace("{\\", "(\\").replace("-->", "→")

@@ -2,12 +2,12 @@
 
 import copy
 import re
-from collections.abc import Iterator
 
 from lxml import etree
 
-from nmt.documents.parsing.inline_codes import CODES, gaps, inline_text, is_deleted
-from nmt.documents.parsing.xliff import PHRASE_CODE, UNITS, is_phrase, languages_of, sentences, why_no_pair
+from nmt.documents.document import Document
+from nmt.documents.parsing.inline_codes import inline_text
+from nmt.documents.parsing.xliff import UNITS, languages_of, sentences, why_no_pair
 from nmt.documents.parsing.xml_stream import (
     XML_LANG,
     Element,
@@ -19,185 +19,172 @@ from nmt.documents.parsing.xml_stream import (
     own,
     parse,
 )
-from nmt.documents.segments import Document, lines
+from nmt.documents.xliff_inlines import clear_content, read_inlines, write_inlines
 from nmt.errors import NmtError
-from nmt.markup.inline import Inline, standalone
 from nmt.text.languages import base_language
 
-_OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}  # empty elements that come in pairs
-_YES = ("true", "yes", "1", "locked")
+_LOCKED_VALUES = ("true", "yes", "1", "locked")
 _PROLOGUE = re.compile(r"\A\s*(?:<\?xml.*?\?>\s*)?", re.S)
+_LINE_END_SAMPLE = 10_000  # A file's kind of line end is judged by this many characters.
 
 
 def rewrite(document: Document) -> str:
-    units = units_of(document)
+    """The file with the targets of its untranslated units filled in. Locked and approved units are left alone."""
+    units = parse_units(document)
     if not units:
         raise NmtError(f"{document.file.name} has no XLIFF units to translate.", "Export it as XLIFF 1.2 or 2.")
     for unit in units:
-        check_language(document, unit)
-        if not why_no_pair(unit) and own(unit, "locked") not in _YES and unit.get("approved") != "yes":
-            (_version_2 if name_of(unit) == "unit" else _version_1)(document, unit)
-    return written(units[0].getroottree(), document)
+        _check_and_set_languages(document, unit)
+        if why_no_pair(unit) or own(unit, "locked") in _LOCKED_VALUES or unit.get("approved") == "yes":
+            continue
+        if is_version_2(unit):
+            _translate_version_2_unit(document, unit)
+        else:
+            _translate_version_1_unit(document, unit)
+    return to_xliff(root_of(units[0]), document)
 
 
-def units_of(document: Document) -> list[Element]:
-    """The units, each in its place in the whole tree. XML of another kind has none."""
+def parse_units(document: Document) -> list[Element]:
+    """The units of a document, still attached to the whole tree. XML of another kind has none."""
     units = list(parse(document.file.name, [document.text.lstrip().encode()], UNITS, "utf-8", keep=True))
-    return units if units and name_of(units[0].getroottree().getroot()) == "xliff" else []
+    return units if units and name_of(root_of(units[0])) == "xliff" else []
 
 
-def written(tree: Element, document: Document) -> str:
-    """The tree as text, with the declaration and the line ends that the document has."""
-    text = etree.tostring(tree, encoding="unicode")
-    text = text.replace("\n", "\r\n") if "\r\n" in document.text[:10_000] else text
-    return _PROLOGUE.findall(document.text)[0] + text + document.text[len(document.text.rstrip()) :]
+def to_xliff(root: Element, document: Document) -> str:
+    """A tree as text, with the declaration and the line ends that the document has."""
+    text = etree.tostring(root.getroottree(), encoding="unicode")
+    if "\r\n" in document.text[:_LINE_END_SAMPLE]:
+        text = text.replace("\n", "\r\n")
+    prologue = _PROLOGUE.findall(document.text)[0]
+    trailing_space = document.text[len(document.text.rstrip()) :]
+    return prologue + text + trailing_space
 
 
-def check_language(document: Document, unit: Element) -> None:
+def root_of(element: Element) -> Element:
+    return element.getroottree().getroot()
+
+
+def is_version_2(unit: Element) -> bool:
+    """Whether a unit is a `unit` of version 2, and not a `trans-unit` of version 1.2."""
+    return name_of(unit) == "unit"
+
+
+def enclosing_files(unit: Element) -> list[Element]:
+    """The `file` elements around a unit, the nearest first. A valid document has exactly one."""
+    return [ancestor for ancestor in unit.iterancestors() if name_of(ancestor) == "file"]
+
+
+def insert_after(previous: Element, new: Element) -> Element:
+    """Insert an element with the indentation of the one before it, and return the new element."""
+    sibling = previous.getprevious()
+    indentation = previous.getparent().text if sibling is None else sibling.tail
+    new.tail = previous.tail
+    previous.tail = indentation
+    previous.addnext(new)
+    return new
+
+
+def _check_and_set_languages(document: Document, unit: Element) -> None:
+    """Compare a unit's languages with the model's, and give the unit's file a target language if it has none."""
     source, target = languages_of(unit)
     if source and document.source and base_language(source) != base_language(document.source):
         document.file.warn(
             f"{document.file.name} says that its source is {source[:20]}, and the model reads {document.source}. "
             "If the file is right, use another model."
         )
-    if target and target != source:  # some extractors write the source's language twice
+    if target and target != source:  # Some extractors write the source's language twice.
         document.check_target(target)
-    elif document.target and name_of(unit) == "unit":
-        unit.getroottree().getroot().set("trgLang", document.target)
+    elif document.target and is_version_2(unit):
+        root_of(unit).set("trgLang", document.target)
     elif document.target:
-        for file in (each for each in unit.iterancestors() if name_of(each) == "file"):
+        for file in enclosing_files(unit):
             file.set("target-language", document.target)
 
 
-def _version_2(document: Document, unit: Element) -> None:
+def _translate_version_2_unit(document: Document, unit: Element) -> None:
     for segment in children(unit, "segment"):
         source, target = child(segment, "source"), child(segment, "target")
-        if segment.get("state") != "final" and _is_open(source, target, segment.get("state") == "initial"):
-            _fill(document, source, _target(document, source, target))
+        state = segment.get("state")
+        if state != "final" and _needs_translation(source, target, is_marked_untranslated=state == "initial"):
+            _fill_target(document, source, _prepare_target(document, target, after=source))
             segment.attrib.update({"state": "translated", "subState": "nmt:needs-review"})
 
 
-def _version_1(document: Document, unit: Element) -> None:
+def _translate_version_1_unit(document: Document, unit: Element) -> None:
     source, target = child(unit, "source"), child(unit, "target")
     state = "" if target is None else target.get("state", "")
     if state in ("final", "signed-off"):
         return
-    marked, whole = child(unit, "seg-source"), _is_open(source, target, state in ("new", "needs-translation"))
-    definitions = {mark.get("id"): mark for mark in descendants(unit, "seg")}  # Trados has a state for each sentence
-    if originals := sentences(marked):
-        if whole and not sentences(target):
-            target = _target(document, marked, target)
-            target.text, target[:] = marked.text, map(copy.deepcopy, marked)
-            for mark in sentences(target).values():
-                mark.text, mark[:] = None, []
-        places = [
-            (originals[mid], mark, definitions.get(mid)) for mid, mark in sentences(target).items() if mid in originals
-        ]
-        places = [
-            place
-            for place in places
-            if _is_open(*place[:2], whole) and (place[2] is None or place[2].get("locked") not in _YES)
-        ]
+    is_untranslated = _needs_translation(source, target, is_marked_untranslated=state in ("new", "needs-translation"))
+    segmented_source = child(unit, "seg-source")
+    if sentences(segmented_source):
+        _translate_sentences(document, unit, segmented_source, is_untranslated)
+    elif is_untranslated:
+        target = _prepare_target(document, target, after=source if segmented_source is None else segmented_source)
+        _fill_target(document, source, target)
+        _mark_for_review(unit, target)
+
+
+def _translate_sentences(document: Document, unit: Element, segmented_source: Element, is_untranslated: bool) -> None:
+    """Translate a unit of version 1.2 whose `seg-source` marks its sentences."""
+    sources = sentences(segmented_source)
+    trados_states = {state.get("id"): state for state in descendants(unit, "seg")}
+    target = child(unit, "target")
+    if is_untranslated and not sentences(target):
+        # The target gets the same marks as the source, with nothing in them.
+        target = _prepare_target(document, target, after=segmented_source)
+        target.text = segmented_source.text
+        target[:] = map(copy.deepcopy, segmented_source)
+        for mark in sentences(target).values():
+            clear_content(mark)
+
+    pending = {
+        mark_id: mark
+        for mark_id, mark in sentences(target).items()
+        if mark_id in sources and _needs_translation(sources[mark_id], mark, is_marked_untranslated=is_untranslated)
+    }
+    for mark_id, mark in pending.items():
+        trados_state = trados_states.get(mark_id)
+        if trados_state is None or trados_state.get("locked") not in _LOCKED_VALUES:
+            _fill_target(document, sources[mark_id], mark)
+            _mark_for_review(unit, target, trados_state)
+
+
+def _mark_for_review(unit: Element, target: Element, trados_state: Element = None) -> None:
+    """Record in a unit of version 1.2 that a machine translated it. Trados has a state for each sentence."""
+    if trados_state is None:
+        target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
     else:
-        target = _target(document, source if marked is None else marked, target) if whole else target
-        places = [(source, target, None)] * whole
-    for original, place, definition in places:
-        _fill(document, original, place)
-        if definition is None:
-            target.attrib.update({"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
-        else:
-            definition.attrib.update({"conf": "Draft", "origin": "mt"})
-        for key in unit.attrib:
-            if key.endswith("}status") and unit.get(key) == "NotStarted":  # memoQ
-                unit.set(key, "PreTranslated")
+        trados_state.attrib.update({"conf": "Draft", "origin": "mt"})
+    for attribute in unit.attrib:
+        if attribute.endswith("}status") and unit.get(attribute) == "NotStarted":  # This is memoQ's state.
+            unit.set(attribute, "PreTranslated")
 
 
-def _is_open(source: Element, target: Element, untranslated: bool) -> bool:
-    """Whether there is a source, and a target that is empty or a copy which is marked as `untranslated`."""
+def _needs_translation(source: Element, target: Element, *, is_marked_untranslated: bool) -> bool:
+    """Whether there is a source, and the target is either empty or a copy that is marked as untranslated."""
     if source is None or not (len(source) or (source.text or "").strip()):
         return False
-    text = inline_text(target).strip()
-    if not text:
-        return bool(inline_text(source).strip()) or target is None or not len(target)
-    return untranslated and text == inline_text(source).strip()
+    target_text = inline_text(target).strip()
+    if target_text:
+        return is_marked_untranslated and target_text == inline_text(source).strip()
+    # A source of nothing but codes is done once the target has codes too.
+    target_has_codes = target is not None and len(target) > 0
+    return not target_has_codes or bool(inline_text(source).strip())
 
 
-def _target(document: Document, previous: Element, target: Element) -> Element:
-    """The target, made and indented like the element before it if there is none."""
+def _prepare_target(document: Document, target: Element, *, after: Element) -> Element:
+    """The target with its language up to date. If there is none, one is inserted `after` the source."""
     if target is None:
-        target = etree.SubElement(previous.getparent(), re.sub("(seg-)?source$", "target", previous.tag))
-        target.attrib.update({key: value for key, value in previous.items() if key.endswith("}space")})
-        earlier = previous.getprevious()
-        target.tail, previous.tail = previous.tail, previous.getparent().text if earlier is None else earlier.tail
-        previous.addnext(target)
+        target = etree.SubElement(after.getparent(), re.sub("(seg-)?source$", "target", after.tag))
+        target.attrib.update({name: value for name, value in after.items() if name.endswith("}space")})
+        insert_after(after, target)
     if document.target and XML_LANG in target.attrib:
         target.set(XML_LANG, inherited(target, "target-language") or document.target)
     return target
 
 
-def _fill(document: Document, source: Element, target: Element) -> None:
-    pieces = None if len(source) else document.remembered(source.text or "")
-    pieces = pieces or document.translate(
-        list(_obeying_markers(_pieces(source, is_phrase(source)))), source.sourceline or 1
-    )
-    target.text, target[:] = None, []
-    holders = [target]
-    for piece in pieces:
-        holder = holders[-1]
-        if piece.raw is None or isinstance(piece.raw, str):
-            text = piece.text if piece.raw is None else piece.raw
-            if len(holder):
-                holder[-1].tail = (holder[-1].tail or "") + text
-            else:
-                holder.text = (holder.text or "") + text
-        elif piece.name == "element" and piece.kind == "close":
-            holders.pop()
-        elif piece.name == "element":
-            holders.append(etree.SubElement(holder, piece.raw.tag, piece.raw.attrib))
-        else:
-            holder.append(copy.deepcopy(piece.raw))
-            holder[-1].tail = None
-
-
-def _obeying_markers(pieces: Iterator[Inline]) -> Iterator[Inline]:
-    """Version 2 may also fence text off with `<sm translate="no"/>` and its `<em/>`."""
-    fences: set[str] = set()
-    for piece in pieces:
-        if piece.kind == "close":
-            fences.discard(piece.name)
-        elif piece.name.startswith("pair") and piece.raw.get("translate") == "no":
-            fences.add(piece.name)
-        yield standalone(piece.text, piece.raw) if fences and piece.kind == "text" else piece
-
-
-def _pieces(element: Element, phrase: bool) -> Iterator[Inline]:
-    yield from _text(element.text or "", phrase)
-    for code in element:
-        kind = name_of(code)
-        gap = "".join(gaps(code, {})) if kind else ""
-        if kind in _OPENING | _CLOSING and code.get("isolated") != "yes":
-            partner = code.get("rid") or code.get("startRef") or code.get("id") or ""
-            yield Inline("boundary" if gap else "open" if kind in _OPENING else "close", "", code, f"pair {partner}")
-        elif kind in CODES or kind in ("", "cp"):
-            original = code.get("equiv-text") or code.get("disp") or code.text or f"{{{code.get('id', 0)}}}"
-            yield standalone(gap[:1] or ("" if not kind or original.startswith("<") else original), code)
-        elif code.get("translate") == "no" or code.get("mtype") == "protected":
-            yield standalone(inline_text(code), code)
-        elif not is_deleted(code):
-            edge = [Inline("boundary", "", "")] if gap else []
-            yield from (
-                Inline("open", "", code, "element"),
-                *edge,
-                *_pieces(code, phrase),
-                Inline("close", "", code, "element"),
-            )
-        yield from _text(code.tail or "", phrase)
-
-
-def _text(text: str, phrase: bool) -> Iterator[Inline]:
-    position = 0
-    for code in PHRASE_CODE.finditer(text) if phrase else ():
-        yield from lines(text[position : code.start()])
-        yield Inline("open" if code[1] else "close" if code[2] else "point", "", code[0], code[1] or code[2] or "")
-        position = code.end()
-    yield from lines(text[position:])
+def _fill_target(document: Document, source: Element, target: Element) -> None:
+    has_codes = len(source) > 0
+    memory_match = None if has_codes else document.memory_match(source.text or "")
+    write_inlines(target, memory_match or document.translate(read_inlines(source), source.sourceline or 1))

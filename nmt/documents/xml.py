@@ -5,37 +5,36 @@ import re
 from collections.abc import Collection
 from xml.parsers import expat
 
-from nmt.documents.html import written
-from nmt.documents.segments import Document, lines
+from nmt.documents.document import Document
+from nmt.documents.html import to_html
+from nmt.documents.plain_text import multiline_inlines
 from nmt.errors import NmtError
 from nmt.markup.inline import STANDALONE, Inline, standalone
 
 _PROLOGUE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?(?:<!DOCTYPE[^>\[]*>)?")
-_ENDING = re.compile(r"[\w.,:;!?)]")
-_PART = re.compile(
-    r"""(?P<text>[^<]+)|<!\[CDATA\[(?P<data>.*?)\]\]>|<!--.*?-->|<\?.*?\?>"""
-    r"""|<(?P<end>/?)(?P<name>[^\s/>]+)(?:[^>"']|"[^"]*"|'[^']*')*+>""",
-    re.S,
-)
+_WORD_END = re.compile(r"[\w.,:;!?)]")
+
+_TEXT = r"(?P<text>[^<]+)"
+_CDATA = r"<!\[CDATA\[(?P<cdata>.*?)\]\]>"
+_COMMENT_OR_INSTRUCTION = r"<!--.*?-->|<\?.*?\?>"
+_TAG = r"""<(?P<slash>/?)(?P<name>[^\s/>]+)(?:[^>"']|"[^"]*"|'[^']*')*+>"""
+_TOKEN = re.compile(f"{_TEXT}|{_CDATA}|{_COMMENT_OR_INSTRUCTION}|{_TAG}", re.S)
 
 
 def rewrite(document: Document, ignored: Collection[str] = ()) -> str:
-    """What an `ignored` element holds is left as it is."""
+    """The fragment with its text translated. What an `ignored` element holds is left as it is."""
     prologue = _PROLOGUE.findall(document.text)[0]
     fragment = document.text[len(prologue) :]
-    _check(document.file.name, "\n" * prologue.count("\n") + fragment)
-    pieces = _with_boundaries(_pieces(fragment, frozenset(ignored)))
-    # A placeholder such as `<x id="1"></x>` is a word, unless it touches one and so stands for a tag.
-    texts = ["", *(piece.text for piece in pieces), ""]
-    for before, piece, after in zip(texts, pieces, texts[2:], strict=False):
-        if piece.kind in STANDALONE and piece.name and not (_ENDING.match(before[-1:]) or after[:1].isalnum()):
-            piece.kind, piece.text = "placeholder", piece.text or "X"
-    return prologue + written(document.translate(pieces, 1))
+    _check_well_formed(document.file.name, "\n" * prologue.count("\n") + fragment)
+    inlines = _scan(fragment, frozenset(ignored))
+    _mark_structure_as_boundaries(inlines)
+    _mark_ignored_elements_as_words(inlines)
+    return prologue + to_html(document.translate(inlines, 1))
 
 
-def _check(name: str, fragment: str) -> None:
+def _check_well_formed(name: str, fragment: str) -> None:
     parser = expat.ParserCreate()
-    parser.UseForeignDTD()  # so that `&nbsp;` passes. Nothing is fetched, and inside an element none can be declared.
+    parser.UseForeignDTD()  # This lets `&nbsp;` pass. Nothing is fetched, and inside an element none can be declared.
     try:
         parser.Parse(f"<_>{fragment}</_>", True)
     except expat.ExpatError as error:
@@ -45,44 +44,63 @@ def _check(name: str, fragment: str) -> None:
         ) from None
 
 
-def _pieces(fragment: str, ignored: Collection[str]) -> list[Inline]:
-    """An ignored element is one piece, and the only one that stands alone and has a name."""
-    pieces: list[Inline] = []
-    depth, kept_from = 0, list[tuple[int, int]]()  # the depth and the place of the ignored element that is open
-    for part in _PART.finditer(fragment):
-        raw, name = part[0], part["name"]
-        if part["text"] or part["data"]:
-            pieces += lines(raw, html.unescape) if part["text"] else [Inline("text", part["data"], raw)]
+def _scan(fragment: str, ignored: Collection[str]) -> list[Inline]:
+    """The inlines of a fragment. An ignored element is one inline, and no other standalone inline has a name."""
+    inlines: list[Inline] = []
+    depth = 0
+    # These are the depth and the index of the outermost ignored element, while that is open.
+    ignored_depth: int | None = None
+    ignored_start = 0
+    for token in _TOKEN.finditer(fragment):
+        raw, name = token[0], token["name"]
+        if token["text"]:
+            inlines += multiline_inlines(raw, html.unescape)
+        elif token["cdata"]:
+            inlines.append(Inline("text", token["cdata"], raw))
         elif not name or raw.endswith("/>"):
-            pieces.append(standalone("", raw, name if name in ignored else ""))
-        elif not part["end"]:
-            kept_from = kept_from or [(depth, len(pieces))] * (name in ignored)
-            pieces.append(Inline("open", "", raw, name))
+            inlines.append(standalone("", raw, name if name in ignored else ""))
+        elif not token["slash"]:
+            if ignored_depth is None and name in ignored:
+                ignored_depth, ignored_start = depth, len(inlines)
+            inlines.append(Inline("open", "", raw, name))
             depth += 1
         else:
-            pieces.append(Inline("close", "", raw, name))
+            inlines.append(Inline("close", "", raw, name))
             depth -= 1
-            if kept_from and kept_from[0][0] == depth:
-                held = pieces[(start := kept_from.pop()[1]) :]
-                pieces[start:] = [standalone("".join(piece.text for piece in held), written(held), name)]
-    return pieces
+            if depth == ignored_depth:
+                element = inlines[ignored_start:]
+                text = "".join(inline.text for inline in element)
+                inlines[ignored_start:] = [standalone(text, to_html(element), name)]
+                ignored_depth = None
+    return inlines
 
 
-def _with_boundaries(pieces: list[Inline]) -> list[Inline]:
-    """An element is part of a sentence if it lies beside text, or in one that does. Any other is structure."""
-    opened: list[Inline | None] = [None]
-    parents, with_text = {}, set()
-    for piece in pieces:
-        if piece.kind == "close":
-            opened.pop()
-        parents[piece] = opened[-1]
-        if piece.kind == "open":
-            opened.append(piece)
-        elif piece.kind == "text" and piece.text.strip():
-            with_text.add(opened[-1])
-    for piece in pieces:
-        if piece.kind == "open" and parents[piece] in with_text:
-            with_text.add(piece)
-        elif piece.kind != "text" and parents[piece] not in with_text:
-            piece.kind = "boundary"
-    return pieces
+def _mark_structure_as_boundaries(inlines: list[Inline]) -> None:
+    """An element is part of a sentence if it lies beside text, or in one that does. Any other becomes a boundary."""
+    # An element is known by its start tag, and None stands for the fragment as a whole.
+    open_elements: list[Inline | None] = [None]
+    parents: dict[Inline, Inline | None] = {}
+    with_running_text: set[Inline | None] = set()
+    for inline in inlines:
+        if inline.kind == "close":
+            open_elements.pop()
+        parents[inline] = open_elements[-1]
+        if inline.kind == "open":
+            open_elements.append(inline)
+        elif inline.kind == "text" and inline.text.strip():
+            with_running_text.add(open_elements[-1])
+    for inline in inlines:
+        if inline.kind == "open" and parents[inline] in with_running_text:
+            with_running_text.add(inline)
+        elif inline.kind != "text" and parents[inline] not in with_running_text:
+            inline.kind = "boundary"
+
+
+def _mark_ignored_elements_as_words(inlines: list[Inline]) -> None:
+    """Turn an ignored element such as `<x/>` into a placeholder, unless it touches a word and so stands for a tag."""
+    texts = ["", *(inline.text for inline in inlines), ""]
+    for before, inline, after in zip(texts[:-2], inlines, texts[2:], strict=True):
+        is_ignored_element = inline.kind in STANDALONE and inline.name
+        if is_ignored_element and not _WORD_END.match(before[-1:]) and not after[:1].isalnum():
+            inline.kind = "placeholder"
+            inline.text = inline.text or "X"

@@ -1,135 +1,210 @@
 """Merging PO files as `msgmerge` does. The template decides the messages, their order, references and format flags."""
 
-import itertools
 import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from nmt.documents.document import Document
 from nmt.documents.parsing.po import parse, statements
-from nmt.documents.po import entries
-from nmt.documents.segments import Document
+from nmt.documents.po import (
+    Position,
+    group_by_entry,
+    has_empty_msgid,
+    has_translation,
+    is_header,
+    is_msgstr,
+    line_offsets,
+)
 from nmt.errors import NmtError
 from nmt.text.inputs import spooled
 
-_OBSOLETE = re.compile(r"^\s*#~ ?(\|?)")
-_EXTRACTED = ("#.", "#:")  # A program wrote these comments, and writes them again for each template.
+_OBSOLETE_MARK = re.compile(r"^\s*#~ ?(?P<previous>\|?)")
 _CREATION_DATE = re.compile(r'(?<=POT-Creation-Date:)[^"\\\n]*')
+
+# These prefixes begin the kinds of comment. Any other comment was written by a translator.
+_EXTRACTED = ("#.", "#:")  # A program wrote these comments, and writes them again for each template.
+_FLAGS = "#,"
+_PREVIOUS_ORIGINAL = "#|"
 
 
 @dataclass(frozen=True)
 class _CatalogueEntry:
-    key: tuple[str | None, str]  # These are its context and its original.
-    plural: str
+    """An entry of a PO file. Its comments, original and translation are lines of the file, without any `#~`."""
+
+    key: tuple[str | None, str]  # These are the entry's context and its original.
+    msgid_plural: str
     is_translated: bool
     is_obsolete: bool
-    comments: list[str]  # These and the next two are lines of the file, without any `#~`.
+    comments: list[str]
     original: list[str]
     translation: list[str]
 
     @property
     def flags(self) -> list[str]:
-        lines = (line[2:] for line in self.comments if line.startswith("#,"))
+        lines = (line.removeprefix(_FLAGS) for line in self.comments_with(_FLAGS))
         return [flag.strip() for line in lines for flag in line.split(",") if flag.strip()]
 
     @property
-    def by_people(self) -> list[str]:
-        return [line for line in self.comments if not line.startswith((*_EXTRACTED, "#,", "#|"))]
+    def format_flags(self) -> list[str]:
+        """The flags that a template decides, which are all but `fuzzy`."""
+        return [flag for flag in self.flags if flag != "fuzzy"]
 
-    def starting(self, *prefixes: str) -> list[str]:
-        return [line for line in self.comments if line.startswith(prefixes)]
+    @property
+    def translator_comments(self) -> list[str]:
+        return [line for line in self.comments if not line.startswith((*_EXTRACTED, _FLAGS, _PREVIOUS_ORIGINAL))]
+
+    def comments_with(self, prefix: str | tuple[str, ...]) -> list[str]:
+        return [line for line in self.comments if line.startswith(prefix)]
+
+    def lines(self) -> list[str]:
+        return [*self.comments, *self.original, *self.translation]
+
+    def obsolete_lines(self) -> list[str]:
+        """The entry's lines once it is obsolete, which leaves out the extracted comments."""
+        previous = [f"#~{line.removeprefix('#')}" for line in self.comments_with(_PREVIOUS_ORIGINAL)]
+        body = [f"#~ {line}" for line in (*self.original, *self.translation)]
+        return [*self.translator_comments, *self.comments_with(_FLAGS), *previous, *body]
+
+
+class _PoFile(NamedTuple):
+    """The entries of a PO file, including the obsolete ones."""
+
+    header: _CatalogueEntry | None
+    entries: list[_CatalogueEntry]
+    trailing_comments: list[str]
+
+    @property
+    def active_entries(self) -> list[_CatalogueEntry]:
+        return [entry for entry in self.entries if not entry.is_obsolete]
 
 
 def merge(new: Document, old: Document) -> str:
-    """A message that the template no longer has becomes obsolete (`#~`), and comes back when it returns."""
-    (new_header, template, _), (header, existing, trailing) = _read(new), _read(old)
-    template = [message for message in template if not message.is_obsolete]
-    if not template and existing:
+    """The text of the `old` catalogue, brought up to date with the `new` template.
+
+    A message that the template no longer has becomes obsolete (`#~`), and comes back when it returns.
+    """
+    template, existing = _read_catalogue(new), _read_catalogue(old)
+    if not template.active_entries and existing.entries:
         raise NmtError(f"{new.file.name} has no messages.", "Extract them again.")
-    unused: dict[tuple, deque[_CatalogueEntry]] = defaultdict(deque)
-    for message in sorted(existing, key=lambda message: message.is_obsolete):
-        unused[message.key].append(message)
-    merged = [_updated(unused[each.key].popleft(), each) if unused[each.key] else each for each in template]
-    dated = _dated(header, new_header) if header and new_header else header or new_header
-    if dated == header and merged == [message for message in existing if not message.is_obsolete]:
+    merged, unmatched = _merge_entries(existing.entries, template.active_entries)
+    header = _merge_headers(existing.header, template.header)
+    if header == existing.header and merged == existing.active_entries:
         return old.text
 
-    left = {id(message) for messages in unused.values() for message in messages}
-    gone = [message for message in existing if id(message) in left and (message.is_translated or message.by_people)]
-    messages = [*([dated] if dated else []), *merged]
-    blocks = [[*message.comments, *message.original, *message.translation] for message in messages]
-    blocks += [*map(_as_obsolete, gone), *([trailing] if trailing else [])]
-    end = "\r\n" if "\r\n" in old.text else "\n"
-    return end.join(end.join(block) + end for block in blocks)
+    blocks = [header.lines()] if header else []
+    blocks += [entry.lines() for entry in merged]
+    blocks += [entry.obsolete_lines() for entry in unmatched if entry.is_translated or entry.translator_comments]
+    if existing.trailing_comments:
+        blocks.append(existing.trailing_comments)
+    line_end = "\r\n" if "\r\n" in old.text else "\n"
+    return line_end.join(line_end.join(block) + line_end for block in blocks)
 
 
-def _updated(old: _CatalogueEntry, new: _CatalogueEntry) -> _CatalogueEntry:
-    """The old message's translation, state and comments, with what the template now says about it."""
+def _merge_entries(
+    existing: list[_CatalogueEntry], template: list[_CatalogueEntry]
+) -> tuple[list[_CatalogueEntry], list[_CatalogueEntry]]:
+    """The template's entries with the existing translations, and the existing entries that matched none of them."""
+    candidates: dict[tuple[str | None, str], deque[_CatalogueEntry]] = defaultdict(deque)
+    for entry in sorted(existing, key=lambda entry: entry.is_obsolete):
+        candidates[entry.key].append(entry)
+    merged = []
+    for entry in template:
+        matches = candidates[entry.key]
+        merged.append(_merge_entry(matches.popleft(), entry) if matches else entry)
+    unmatched_ids = {id(entry) for entries in candidates.values() for entry in entries}
+    return merged, [entry for entry in existing if id(entry) in unmatched_ids]
+
+
+def _merge_entry(old: _CatalogueEntry, new: _CatalogueEntry) -> _CatalogueEntry:
+    """The old entry's translation, state and comments, with what the template now says about it."""
     if new.is_translated and not old.is_translated:
-        return replace(new, comments=[*(line for line in old.by_people if line not in new.comments), *new.comments])
-    flags = [flag for flag in new.flags if flag != "fuzzy"]
-    same_flags = flags == [flag for flag in old.flags if flag != "fuzzy"]
-    if old.plural == new.plural and same_flags and old.starting(*_EXTRACTED) == new.starting(*_EXTRACTED):
+        old_comments = [line for line in old.translator_comments if line not in new.comments]
+        return replace(new, comments=[*old_comments, *new.comments])
+
+    flags = new.format_flags
+    extracted = new.comments_with(_EXTRACTED)
+    has_same_plural = old.msgid_plural == new.msgid_plural
+    if has_same_plural and old.format_flags == flags and old.comments_with(_EXTRACTED) == extracted:
         return replace(old, is_obsolete=False)
-    if "fuzzy" in old.flags or (old.is_translated and old.plural != new.plural):
+
+    if "fuzzy" in old.flags or (old.is_translated and not has_same_plural):
         flags.insert(0, "fuzzy")
-    flag_line = [f"#, {', '.join(flags)}"] if flags else []
-    comments = [*old.by_people, *new.starting(*_EXTRACTED), *flag_line, *old.starting("#|")]
+    comments = [*old.translator_comments, *extracted]
+    if flags:
+        comments.append(f"{_FLAGS} {', '.join(flags)}")
+    comments += old.comments_with(_PREVIOUS_ORIGINAL)
 
     translation = old.translation
-    if new.plural and not old.plural:
+    if new.msgid_plural and not old.msgid_plural:
         translation = [translation[0].replace("msgstr", "msgstr[0]", 1), *translation[1:]]
-    elif old.plural and not new.plural:  # The other forms have no place left but a comment.
-        first, *others = re.split(r"\n(?=\s*msgstr)", "\n".join(translation))
-        translation = re.sub(r"msgstr\s*\[\s*\d\s*\]", "msgstr", first, count=1).split("\n")
-        comments[:0] = [f"# {line}" for form in others for line in form.split("\n") if old.is_translated]
+    elif old.msgid_plural and not new.msgid_plural:
+        first_form, *other_forms = re.split(r"\n(?=\s*msgstr)", "\n".join(translation))
+        translation = re.sub(r"msgstr\s*\[\s*\d\s*\]", "msgstr", first_form, count=1).split("\n")
+        if old.is_translated:  # The other forms have no place left but a comment.
+            comments = [f"# {line}" for form in other_forms for line in form.split("\n")] + comments
     return replace(new, comments=comments, translation=translation)
 
 
-def _dated(header: _CatalogueEntry, template: _CatalogueEntry) -> _CatalogueEntry:
-    date = _CREATION_DATE.search("\n".join(template.translation))
+def _merge_headers(old: _CatalogueEntry | None, new: _CatalogueEntry | None) -> _CatalogueEntry | None:
+    """The old header with the template's creation date, or whichever header there is."""
+    if not old or not new:
+        return old or new
+    date = _CREATION_DATE.search("\n".join(new.translation))
     if not date:
-        return header
-    return replace(header, translation=[_CREATION_DATE.sub(lambda _: date[0], line) for line in header.translation])
+        return old
+    return replace(old, translation=[_CREATION_DATE.sub(lambda _: date[0], line) for line in old.translation])
 
 
-def _as_obsolete(message: _CatalogueEntry) -> list[str]:
-    previous = [f"#~{line[1:]}" for line in message.starting("#|")]
-    body = [f"#~ {line}" for line in (*message.original, *message.translation)]
-    return [*message.by_people, *message.starting("#,"), *previous, *body]
+def _read_catalogue(document: Document) -> _PoFile:
+    """Parse a catalogue. The marks of its obsolete entries are removed first, so that those are parsed too."""
+    marked_lines = ["", *re.split(r"\r*\n" if "\n" in document.text else "\r", document.text)]
+    lines = [_OBSOLETE_MARK.sub(lambda mark: "#|" if mark["previous"] else "", line) for line in marked_lines]
+    text = "\n".join(lines[1:])
+    offsets = line_offsets(lines)
 
+    def offset_of(position: Position) -> int:
+        line_number, column = position
+        return offsets[line_number] + column
 
-def _read(document: Document) -> tuple[_CatalogueEntry | None, list[_CatalogueEntry], list[str]]:
-    """The header, the other messages, and the comments after the last. Obsolete ones are read without their marks."""
-    marked = ["", *re.split(r"\r*\n" if "\n" in document.text else "\r", document.text)]
-    rows = [_OBSOLETE.sub(lambda mark: "#|" if mark[1] else "", row) for row in marked]
-    text = "\n".join(rows[1:])
-    file = spooled(document.file.name, iter([text.encode()]), "utf-8")
-    starts = list(itertools.accumulate((len(row) + 1 for row in rows), initial=-1))
-
-    def offset(place: tuple[int, int]) -> int:
-        return starts[place[0]] + place[1]
-
-    def lines(start: int, stop: int) -> list[str]:
+    def lines_between(start: int, stop: int) -> list[str]:
         return [line.strip() for line in text[start:stop].split("\n") if line.strip()]
 
-    found = list(statements(file))
-    parsed = (entry for entry in parse(file, found) if entry.msgid)
-    header, messages, position = None, [], 0
-    for group in entries(found):
-        start, end = offset(group[0].start), offset(group[-1].end)
-        middle = offset(next(statement.start for statement in group if statement.text.startswith("msgstr")))
-        parts = lines(position, start), lines(start, middle), lines(middle, end)
-        line, position = group[0].start[0], end
-        is_obsolete = marked[line] != rows[line]
-        if not any(statement.text == 'msgid ""' for statement in group):
-            entry = next(parsed)
-            is_translated = bool(entry.msgstr or any(entry.msgstr_plural.values()))
-            messages.append(
-                _CatalogueEntry((entry.msgctxt, entry.msgid), entry.msgid_plural, is_translated, is_obsolete, *parts)
-            )
-        elif header is None and group[0].text == 'msgid ""' and not is_obsolete:
-            header = _CatalogueEntry((None, ""), "", True, False, *parts)
+    file = spooled(document.file.name, iter([text.encode()]), "utf-8")
+    all_statements = list(statements(file))
+    polib_entries = (entry for entry in parse(file, all_statements) if entry.msgid)
+    header = None
+    entries = []
+    previous_end = 0
+    for group in group_by_entry(all_statements):
+        start = offset_of(group[0].start)
+        msgstr_start = offset_of(next(filter(is_msgstr, group)).start)
+        end = offset_of(group[-1].end)
+        line_number, _ = group[0].start
+        is_obsolete = marked_lines[line_number] != lines[line_number]
+        is_file_header = header is None and is_header(group) and not is_obsolete
+
+        if has_empty_msgid(group):
+            key = (None if is_file_header else group[0].text), ""
+            msgid_plural = ""
+            is_translated = is_file_header or group[-1].text != 'msgstr ""'
         else:
-            is_translated = group[-1].text != 'msgstr ""'
-            messages.append(_CatalogueEntry((group[0].text, ""), "", is_translated, is_obsolete, *parts))
-    return header, messages, lines(position, len(text))
+            polib_entry = next(polib_entries)
+            key = polib_entry.msgctxt, polib_entry.msgid
+            msgid_plural = polib_entry.msgid_plural
+            is_translated = has_translation(polib_entry)
+        entry = _CatalogueEntry(
+            key,
+            msgid_plural,
+            is_translated,
+            is_obsolete,
+            comments=lines_between(previous_end, start),
+            original=lines_between(start, msgstr_start),
+            translation=lines_between(msgstr_start, end),
+        )
+        if is_file_header:
+            header = entry
+        else:
+            entries.append(entry)
+        previous_end = end
+    return _PoFile(header, entries, trailing_comments=lines_between(previous_end, len(text)))

@@ -8,125 +8,135 @@ from itertools import takewhile
 
 from lxml import etree
 
+from nmt.documents.document import Document
 from nmt.documents.parsing.inline_codes import inline_text
 from nmt.documents.parsing.xliff import languages_of, segments
 from nmt.documents.parsing.xml_stream import Element, child, children, descendants, name_of
-from nmt.documents.segments import Document
-from nmt.documents.xliff import units_of, written
+from nmt.documents.xliff import enclosing_files, insert_after, is_version_2, parse_units, root_of, to_xliff
 from nmt.errors import NmtError
 
-_PARTS = ("segment", "ignorable")
-_AFTER_NOTES = ("group", "trans-unit", "unit", "originalData", *_PARTS)
-_SHOWN = ("equiv", "disp")  # The attributes that say what a code stands for begin so.
-_ABOUT_THE_SOURCE = ("id", "resname", "name", "translate", "maxwidth", "maxbytes", "maxheight", "size-unit")
+_UNIT_PARTS = ("segment", "ignorable")  # These hold the sources of a unit in version 2.
+_CONTENT_ELEMENTS = ("group", "trans-unit", "unit", "originalData", *_UNIT_PARTS)  # Notes must come before these.
+_MARKERS = ("mrk", "sm", "em")  # These annotate a source, and are no codes of its original.
+_DISPLAY_ATTRIBUTE_PREFIXES = ("equiv", "disp")  # Such attributes say what a code stands for.
+_SOURCE_ATTRIBUTES = ("id", "resname", "name", "translate", "maxwidth", "maxbytes", "maxheight", "size-unit")
+
+_UnitId = tuple[str | None, str | None]  # These are the name of a unit's file, and its id within that file.
 
 
 def merge(new: Document, old: Document) -> str:
-    """A unit is matched by its id and source, or else by its source. XLIFF has no way to mark one as obsolete.
+    """The text of the `new` file, with the translations and the notes of the `old` one.
 
-    A translated unit that the new file lacks therefore stays as it is, at the end of its file. If another source has
-    taken its id, its translation becomes a note of that unit.
+    A unit is matched by its id and source, or else by its source. XLIFF has no way to mark one as obsolete, so a
+    translated unit that the new file lacks stays as it is, at the end of its file. If another source has taken its id,
+    its translation becomes a note of that unit.
     """
-    units, earlier = units_of(new), units_of(old)
-    if not earlier and re.search(r"<(\w+:)?xliff\b", old.text):
+    new_units, old_units = parse_units(new), parse_units(old)
+    if not old_units and re.search(r"<(\w+:)?xliff\b", old.text):
         return new.text
-    if not earlier or name_of(earlier[0]) != name_of(units[0]):
+    if not old_units or name_of(old_units[0]) != name_of(new_units[0]):
         raise NmtError(f"{old.file.name} is not XLIFF of the same version.", "Name another place for the translation.")
-    for source, target in set(map(languages_of, earlier)):
-        old.check_target(target if target != source else None)
+    for source, target in set(map(languages_of, old_units)):
+        if target != source:
+            old.check_target(target)
 
-    root, old_root = units[0].getroottree().getroot(), earlier[0].getroottree().getroot()
-    matches = _match(units, earlier)
-    taken = set(matches.values())
-    left = [unit for unit in earlier if unit not in taken and (_is_translated(unit) or _notes(unit))]
-    _keep_what_lies_around(old_root, root)
-    by_id, last_of_file = {}, {}
-    for unit in units:
-        file, name = _file_of(unit), unit.get("id")
-        by_id[file, name] = last_of_file[file] = _updated(matches[unit], unit) if unit in matches else unit
-    for unit in left:
-        file, name = _file_of(unit), unit.get("id")
-        if name and (file, name) in by_id:
-            _note_earlier_translation(by_id[file, name], unit)
-        elif file in last_of_file:
-            last_of_file[file] = _add_after(last_of_file[file], copy.deepcopy(unit))
-        else:
-            last_of_file[file] = _add_with_its_file(root, unit)
-    return written(root.getroottree(), old)
+    root = root_of(new_units[0])
+    matches = _match_units(new_units, old_units)
+    matched = set(matches.values())
+    orphans = [unit for unit in old_units if unit not in matched and (_is_translated(unit) or _notes_of(unit))]
+    _copy_outside_units(root_of(old_units[0]), root)
+    unit_by_id: dict[_UnitId, Element] = {}
+    last_unit_of_file: dict[str | None, Element] = {}
+    for unit in new_units:
+        file_name, unit_id = _file_name_of(unit), unit.get("id")
+        merged = _merge_unit(matches[unit], unit) if unit in matches else unit
+        unit_by_id[file_name, unit_id] = merged
+        last_unit_of_file[file_name] = merged
+    _add_orphans(root, orphans, unit_by_id, last_unit_of_file)
+    return to_xliff(root, old)
 
 
-def _match(units: list[Element], earlier: list[Element]) -> dict[Element, Element]:
-    sources = {unit: _source_of(unit) for unit in (*units, *earlier)}
-    keys: list[Callable[[Element], Hashable]] = [
-        lambda unit: (_file_of(unit), unit.get("id"), sources[unit]),
-        lambda unit: (unit.get("id"), sources[unit]),
-        lambda unit: sources[unit],
+def _match_units(new_units: list[Element], old_units: list[Element]) -> dict[Element, Element]:
+    """The old unit for each new unit that has one. Stricter keys are tried first, and no old unit is used twice."""
+    source_keys = {unit: _source_key(unit) for unit in (*new_units, *old_units)}
+    key_functions: list[Callable[[Element], Hashable]] = [
+        lambda unit: (_file_name_of(unit), unit.get("id"), source_keys[unit]),
+        lambda unit: (unit.get("id"), source_keys[unit]),
+        lambda unit: source_keys[unit],
     ]
     matches: dict[Element, Element] = {}
-    for key in keys:
-        taken, unused = set(matches.values()), defaultdict[Hashable, deque[Element]](deque)
-        for unit in earlier:
-            if unit not in taken:
-                unused[key(unit)].append(unit)
-        for unit in units:
-            if unit not in matches and unused[key(unit)]:
-                matches[unit] = unused[key(unit)].popleft()
+    for key in key_functions:
+        matched = set(matches.values())
+        candidates: dict[Hashable, deque[Element]] = defaultdict(deque)
+        for unit in old_units:
+            if unit not in matched:
+                candidates[key(unit)].append(unit)
+        for unit in new_units:
+            if unit not in matches and candidates[key(unit)]:
+                matches[unit] = candidates[key(unit)].popleft()
     return matches
 
 
-def _sources(unit: Element) -> list[Element]:
-    holders = [unit] if name_of(unit) == "trans-unit" else [part for part in unit if name_of(part) in _PARTS]
-    return [source for holder in holders for source in children(holder, "source")]
+def _sources_of(unit: Element) -> list[Element]:
+    parents = [part for part in unit if name_of(part) in _UNIT_PARTS] if is_version_2(unit) else [unit]
+    return [source for parent in parents for source in children(parent, "source")]
 
 
-def _source_of(unit: Element) -> Hashable:
-    """The text and the codes, however the source is indented or cut into segments."""
-    sources = _sources(unit)
-    inner = (code for source in sources for code in source.iterdescendants())
-    codes = tuple((name_of(code), code.get("id")) for code in inner if name_of(code) not in ("", "mrk", "sm", "em"))
-    return tuple("".join(text for source in sources for text in source.itertext()).split()), codes
+def _source_key(unit: Element) -> Hashable:
+    """The words and the codes of a unit's source, however that is indented or cut into segments."""
+    sources = _sources_of(unit)
+    words = "".join(text for source in sources for text in source.itertext()).split()
+    elements = (element for source in sources for element in source.iterdescendants())
+    codes = [(name_of(code), code.get("id")) for code in elements if name_of(code) not in ("", *_MARKERS)]
+    return tuple(words), tuple(codes)
 
 
-def _updated(old: Element, new: Element) -> Element:
-    """Put the old unit in the place of the new one, unless only the new one has a translation."""
+def _merge_unit(old: Element, new: Element) -> Element:
+    """Put the old unit in the place of the new one, unless only the new one has a translation.
+
+    Returns the unit that is in the tree afterwards, which has the notes and the comments of both.
+    """
     if _is_translated(new) and not _is_translated(old):
-        kept, other = new, old
+        merged = new
+        _copy_notes(old, merged)
     else:
-        kept, other = copy.deepcopy(old), new
-        kept.attrib.update({key: new.get(key) for key in _ABOUT_THE_SOURCE if key in new.attrib})
-        _update_details(kept, new)
-        kept.tail = new.tail
-        new.getparent().replace(new, kept)
-    _copy_notes(other, kept)
-    known = {comment.text for comment in _comments_before(kept)}
-    for comment in _comments_before(old)[::-1]:
-        if comment.text not in known:
-            kept.addprevious(copy.deepcopy(comment))
-    return kept
+        merged = copy.deepcopy(old)
+        _update_source_details(merged, new)
+        merged.tail = new.tail
+        new.getparent().replace(new, merged)
+        _copy_notes(new, merged)
+    known_comments = {comment.text for comment in _comments_before(merged)}
+    for comment in reversed(_comments_before(old)):
+        if comment.text not in known_comments:
+            merged.addprevious(copy.deepcopy(comment))
+    return merged
 
 
-def _update_details(unit: Element, new: Element) -> None:
-    """Where the unit is used, and what each of its codes stands for, are as the new file says."""
+def _update_source_details(unit: Element, new: Element) -> None:
+    """Take from the new unit its name and limits, where it is used, and what each of its codes stands for."""
+    unit.attrib.update({name: new.get(name) for name in _SOURCE_ATTRIBUTES if name in new.attrib})
     for group, new_group in zip(children(unit, "context-group"), children(new, "context-group"), strict=False):
         if group.get("purpose") == new_group.get("purpose") == "location":
             group[:] = map(copy.deepcopy, new_group)
-    codes = {(code.tag, code.get("id")): code for source in _sources(new) for code in source.iterdescendants()}
-    data = {(each.tag, each.get("id")): each for each in descendants(new, "data")}
+    new_codes = {(code.tag, code.get("id")): code for source in _sources_of(new) for code in source.iterdescendants()}
+    new_data = {(data.tag, data.get("id")): data for data in descendants(new, "data")}
     for element in unit.iterdescendants():
         key = element.tag, element.get("id")
-        if key in data:
-            element.text = data[key].text
-        elif key[1] and key in codes:
-            element.attrib.update({name: value for name, value in codes[key].items() if name.startswith(_SHOWN)})
+        if key in new_data:
+            element.text = new_data[key].text
+        elif element.get("id") and key in new_codes:
+            for name, value in new_codes[key].items():
+                if name.startswith(_DISPLAY_ATTRIBUTE_PREFIXES):
+                    element.set(name, value)
 
 
 def _comments_before(unit: Element) -> list[Element]:
     """The XML comments right before a unit, the nearest first."""
-    return list(takewhile(lambda each: each.tag is etree.Comment, unit.itersiblings(preceding=True)))
+    return list(takewhile(lambda sibling: sibling.tag is etree.Comment, unit.itersiblings(preceding=True)))
 
 
 def _is_translated(unit: Element) -> bool:
-    """Some tools export a copy of each source as its target. A copy counts only if it has a state."""
+    """Whether a unit has a translation. Some tools export each source as its target, so a copy needs a state."""
     for source, target, _ in segments(unit):
         if target is not None and (len(target) or inline_text(target).strip()):
             has_state = "state" in target.attrib or "state" in target.getparent().attrib
@@ -135,90 +145,118 @@ def _is_translated(unit: Element) -> bool:
     return False
 
 
-def _file_of(unit: Element) -> str | None:
-    """Version 2 tells its files apart by `id`, and version 1.2 by `original`."""
-    return next((_name_of_file(each) for each in unit.iterancestors() if name_of(each) == "file"), None)
+def _file_name_of(unit: Element) -> str | None:
+    files = enclosing_files(unit)
+    return _file_name(files[0]) if files else None
 
 
-def _name_of_file(file: Element) -> str | None:
+def _file_name(file: Element) -> str | None:
+    """What tells a `file` from the others, which is `id` in version 2 and `original` in version 1.2."""
     return file.get("id") or file.get("original")
 
 
-def _notes(holder: Element) -> list[Element]:
-    return [note for parent in (holder, *children(holder, "notes")) for note in children(parent, "note")]
-
-
-def _copy_notes(holder: Element, other: Element) -> None:
-    known = {note.text for note in _notes(other)}
-    for note in _notes(holder):
-        if note.text not in known:
-            _add_note(other, copy.deepcopy(note))
-
-
-def _note_earlier_translation(unit: Element, earlier: Element) -> None:
-    _copy_notes(earlier, unit)
-    for source, target, _ in segments(earlier):
-        if inline_text(target).strip():
-            note = _element(unit, "note")
-            note.text = f"Earlier, “{inline_text(source).strip()}” was translated as “{inline_text(target).strip()}”."
-            _add_note(unit, note)
-
-
-def _add_note(holder: Element, note: Element) -> None:
-    """Version 2 has notes together in `notes`. They come before the units or the segments that they are about."""
-    if name_of(holder) == "trans-unit":
-        _add_after(holder[-1], note)
-        return
-    note.tail, first = None, next((part for part in holder if name_of(part) in _AFTER_NOTES), None)
-    if holder.getroottree().getroot().get("version", "1").startswith("1"):
-        holder.insert(len(holder) if first is None else holder.index(first), note)
-    elif (notes := child(holder, "notes")) is not None:
-        notes.append(note)
-    else:
-        holder.insert(len(holder) if first is None else holder.index(first), notes := _element(holder, "notes"))
-        notes.tail = holder.text
-        notes.append(note)
-
-
-def _element(like: Element, name: str) -> Element:
-    return like.makeelement(etree.QName(etree.QName(like).namespace, name), nsmap=like.nsmap)
-
-
-def _add_after(previous: Element, new: Element) -> Element:
-    """Add an element with the indentation of the one before it."""
-    earlier = previous.getprevious()
-    new.tail, previous.tail = previous.tail, previous.getparent().text if earlier is None else earlier.tail
-    previous.addnext(new)
-    return new
+def _add_orphans(
+    root: Element,
+    orphans: list[Element],
+    unit_by_id: dict[_UnitId, Element],
+    last_unit_of_file: dict[str | None, Element],
+) -> None:
+    """Preserve the old units that people have worked on, and that match no new unit."""
+    for orphan in orphans:
+        file_name, unit_id = _file_name_of(orphan), orphan.get("id")
+        if unit_id and (file_name, unit_id) in unit_by_id:
+            _note_earlier_translation(unit_by_id[file_name, unit_id], orphan)
+        elif file_name in last_unit_of_file:
+            last_unit_of_file[file_name] = insert_after(last_unit_of_file[file_name], copy.deepcopy(orphan))
+        else:
+            last_unit_of_file[file_name] = _add_with_its_file(root, orphan)
 
 
 def _add_with_its_file(root: Element, unit: Element) -> Element:
-    """Add a unit whose whole file is gone, in a copy of that file which holds no other."""
-    file = copy.deepcopy(next(each for each in unit.iterancestors() if name_of(each) == "file"))
-    body = file if name_of(unit) == "unit" else child(file, "body")
-    body[:] = [*(part for part in body if name_of(part) not in _AFTER_NOTES), copy.deepcopy(unit)]
-    _add_after(root[-1], file)
+    """Add a unit whose whole file is gone, in a copy of that file which holds no other. Returns the added unit."""
+    file = copy.deepcopy(enclosing_files(unit)[0])
+    body = file if is_version_2(unit) else child(file, "body")
+    body[:] = [*(part for part in body if name_of(part) not in _CONTENT_ELEMENTS), copy.deepcopy(unit)]
+    insert_after(root[-1], file)
     return body[-1]
 
 
-def _keep_what_lies_around(old: Element, new: Element) -> None:
-    """Outside the units there is the target language, and people comment: on a file, on a group, and in `doc-info`."""
-    if (comments := child(old, "doc-info")) is not None:
-        new[:] = [copy.deepcopy(comments), *(part for part in new if name_of(part) != "doc-info")]
-    if "trgLang" in old.attrib:
-        new.set("trgLang", old.get("trgLang"))
-    files = {_name_of_file(file): file for file in children(new, "file")}
-    for file in children(old, "file"):
-        if (counterpart := files.get(_name_of_file(file))) is None:
-            continue
-        if "target-language" in file.attrib:
-            counterpart.set("target-language", file.get("target-language"))
-        _copy_notes(file, counterpart)
-        if (header := child(file, "header")) is not None and child(counterpart, "header") is None:
-            counterpart.insert(0, copy.deepcopy(header))
-        elif header is not None:
-            _copy_notes(header, child(counterpart, "header"))
-        groups = {(group.get("id"), group.get("resname")): group for group in descendants(counterpart, "group")}
-        for group in descendants(file, "group"):
-            if (same := groups.get((group.get("id"), group.get("resname")))) is not None:
-                _copy_notes(group, same)
+def _notes_of(element: Element) -> list[Element]:
+    return [note for parent in (element, *children(element, "notes")) for note in children(parent, "note")]
+
+
+def _copy_notes(origin: Element, destination: Element) -> None:
+    """Copy the notes that `destination` does not have yet."""
+    known_notes = {note.text for note in _notes_of(destination)}
+    for note in _notes_of(origin):
+        if note.text not in known_notes:
+            _add_note(destination, copy.deepcopy(note))
+
+
+def _note_earlier_translation(unit: Element, old_unit: Element) -> None:
+    _copy_notes(old_unit, unit)
+    for source, target, _ in segments(old_unit):
+        if translation := inline_text(target).strip():
+            note = _new_element("note", like=unit)
+            note.text = f"Earlier, “{inline_text(source).strip()}” was translated as “{translation}”."
+            _add_note(unit, note)
+
+
+def _add_note(element: Element, note: Element) -> None:
+    """Add a note where the schema allows it. Version 2 has an element's notes together in `notes`."""
+    if name_of(element) == "trans-unit":
+        insert_after(element[-1], note)
+        return
+    note.tail = None
+    if root_of(element).get("version", "1").startswith("1"):
+        _insert_before_content(element, note)
+        return
+    notes = child(element, "notes")
+    if notes is None:
+        notes = _new_element("notes", like=element)
+        _insert_before_content(element, notes)
+        notes.tail = element.text
+    notes.append(note)
+
+
+def _insert_before_content(parent: Element, new: Element) -> None:
+    """Insert an element before the units or the segments that it is about."""
+    index = next((index for index, part in enumerate(parent) if name_of(part) in _CONTENT_ELEMENTS), len(parent))
+    parent.insert(index, new)
+
+
+def _new_element(name: str, *, like: Element) -> Element:
+    """A new element in the namespace of another."""
+    return like.makeelement(etree.QName(etree.QName(like).namespace, name), nsmap=like.nsmap)
+
+
+def _copy_outside_units(old_root: Element, new_root: Element) -> None:
+    """Copy what lies outside the units: the target language, and comments on files, on groups and in `doc-info`."""
+    doc_info = child(old_root, "doc-info")
+    if doc_info is not None:
+        new_root[:] = [copy.deepcopy(doc_info), *(part for part in new_root if name_of(part) != "doc-info")]
+    if "trgLang" in old_root.attrib:
+        new_root.set("trgLang", old_root.get("trgLang"))
+    new_files = {_file_name(file): file for file in children(new_root, "file")}
+    for old_file in children(old_root, "file"):
+        if _file_name(old_file) in new_files:
+            _copy_file_details(old_file, new_files[_file_name(old_file)])
+
+
+def _copy_file_details(old_file: Element, new_file: Element) -> None:
+    if "target-language" in old_file.attrib:
+        new_file.set("target-language", old_file.get("target-language"))
+    _copy_notes(old_file, new_file)
+
+    old_header, new_header = child(old_file, "header"), child(new_file, "header")
+    if old_header is not None:
+        if new_header is None:
+            new_file.insert(0, copy.deepcopy(old_header))
+        else:
+            _copy_notes(old_header, new_header)
+
+    new_groups = {(group.get("id"), group.get("resname")): group for group in descendants(new_file, "group")}
+    for old_group in descendants(old_file, "group"):
+        new_group = new_groups.get((old_group.get("id"), old_group.get("resname")))
+        if new_group is not None:
+            _copy_notes(old_group, new_group)

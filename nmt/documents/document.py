@@ -1,0 +1,134 @@
+"""The document that a format's module is given, through which it has its text translated."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from nmt.documents.plain_text import LINE_END
+from nmt.documents.segments import (
+    Partners,
+    SegmentKey,
+    build_segment,
+    has_letter,
+    is_boundary,
+    join_choices,
+    repair_codes,
+    segment_key,
+    split_edges,
+    split_menu,
+    tidy,
+)
+from nmt.errors import NmtError
+from nmt.markup.inline import Inline, Segment, pair
+from nmt.text.inputs import InputFile
+from nmt.text.languages import base_language
+
+_FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+MemoryLookup = Callable[[str], str | None]  # This returns a translation memory's match for a text, if it has one.
+
+
+@dataclass
+class DistinctSegment:
+    """A segment that is translated once, however often a document repeats it."""
+
+    source: Segment
+    line: int  # The segment first appears on this line of the file.
+    translation: Segment | None = None
+
+
+@dataclass
+class Document:
+    """The text of a file, and the segments that have been collected from it.
+
+    A format rewrites a document at least twice. In the first pass `translate` only collects the segments, and returns
+    its input. Once their translations have been filled in, it returns those.
+    """
+
+    file: InputFile
+    kind: str  # This is the format's key in the registry.
+    text: str
+    source: str | None
+    target: str | None
+    segments: dict[SegmentKey, DistinctSegment] = field(default_factory=dict)
+    force_utf8: bool = False  # The result will be written as UTF-8, whatever encoding the document declares.
+    memory_lookup: MemoryLookup | None = None
+
+    def translate(self, inlines: Sequence[Inline], line: int, *, counts_lines: bool = False) -> list[Inline]:
+        """Translate the text among `inlines`. The markup comes back exactly once, and nested as well as before.
+
+        Translated text has no `raw`, and the format must escape it. The inlines begin on `line`. With `counts_lines`,
+        every line end in them is also a line end of the file.
+        """
+        inlines, choice_parts = join_choices(inlines)
+        partners = pair(inlines)
+        result: list[Inline] = []
+        for are_boundaries, group in groupby(inlines, lambda inline: is_boundary(inline, partners)):
+            run = list(group)
+            first_line = line
+            if counts_lines:
+                first_word = next((index for index, inline in enumerate(run) if inline.text.strip()), 0)
+                first_line += count_line_ends(run[:first_word])
+                line += count_line_ends(run)
+            result += run if are_boundaries else self._translate_run(run, partners, first_line)
+        return [part for inline in result for part in choice_parts.get(inline, [inline])]
+
+    def memory_match(self, message: str) -> list[Inline] | None:
+        """The translation memory's match for a message of several lines, laid out as the memory has it.
+
+        The translator would see such a message only in parts, and so could never find the match itself.
+        """
+        stripped = message.strip()
+        if not self.memory_lookup or not LINE_END.search(stripped):
+            return None
+        match = self.memory_lookup(stripped)
+        if not match:
+            return None
+        leading, _, trailing = message.partition(stripped)
+        return [Inline("text", leading + _FORBIDDEN_IN_XML.sub(" ", match).strip() + trailing)]
+
+    def check_target(self, declared: str | None) -> None:
+        """Refuse a file that declares a target language other than the model's."""
+        if declared and self.target and base_language(declared) != base_language(self.target):
+            raise NmtError(
+                f"{self.file.name} is for translations into {declared[:20]}, and the model writes {self.target}.",
+                "Use another model, or correct the language in the file.",
+            )
+
+    def _translate_run(self, run: list[Inline], partners: Partners, line: int) -> list[Inline]:
+        """Translate the inlines between two boundaries."""
+        leading, body, trailing = split_edges(run, partners)
+        if not any(has_letter(inline) or inline.name == "choice" for inline in body):
+            return run
+        if menu_items := split_menu(body, partners):
+            menu = [inline for item in menu_items for inline in self._translate_run(item, partners, line)]
+            return [*leading, *menu, *trailing]
+
+        segment, markup_of_code = build_segment(body, partners)
+        key = segment_key(segment)
+        distinct = self.segments.setdefault(key, DistinctSegment(segment, line))
+        if distinct.translation is None or segment_key(tidy(distinct.translation)) == key:
+            return run
+        codes = [inline for inline in distinct.source if inline.kind != "text"]
+        translation = repair_codes(distinct.translation, codes)
+        if not any(inline.kind == "text" and inline.text.strip() for inline in translation):
+            return run  # The text is better untranslated than gone.
+
+        translated: list[Inline] = []
+        for inline in translation:
+            if inline.kind == "text":
+                translated.append(inline)
+            else:
+                translated += markup_of_code[inline.raw]
+        return [*leading, *translated, *trailing]
+
+
+def has_new_text(inlines: Iterable[Inline]) -> bool:
+    """Whether `Document.translate` changed anything. If it did not, a format keeps the bytes that it had."""
+    return any(inline.raw is None for inline in inlines)
+
+
+def count_line_ends(inlines: Iterable[Inline]) -> int:
+    """The number of line ends that these inlines have in the file."""
+    return sum(inline.raw.count("\n") for inline in inlines)
