@@ -83,15 +83,21 @@ def _parse_srt(document: Document, lines: list[str]) -> Iterator[_Cue]:
     import srt
 
     text = "\n".join(lines)
+    cue_count = 0
     try:
         for cue in srt.parse(text if text.strip() else ""):
             content = cue.content.split("\n") if cue.content else []
             yield _Cue(cue.start.total_seconds(), cue.end.total_seconds(), content)
+            cue_count += 1
     except srt.SRTParseError as error:
         index = text.count("\n", 0, error.expected_start)
         if lines[index].strip().isdecimal():  # This is the cue's number, and its times follow.
             index += 1
         raise _invalid_cue_error(document, index) from None
+    except (OverflowError, ValueError):  # The next cue has a number too large to convert, and these give no position.
+        cue_match = next(itertools.islice(srt.SRT_REGEX.finditer(text), cue_count, None))
+        start_time_offset = cue_match.start(2)
+        raise _invalid_cue_error(document, text.count("\n", 0, start_time_offset)) from None
 
 
 def _parse_vtt(document: Document, lines: list[str]) -> Iterator[_Cue]:

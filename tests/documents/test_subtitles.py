@@ -86,3 +86,11 @@ def test_voices_and_the_times_of_words_stay_in_their_cue():
 def test_a_broken_cue_is_placed(kind, old, new, line):
     with pytest.raises(NmtError, match=rf"a\.{kind}, line {line}\b"):
         translated(f"a.{kind}", subtitles(kind, ["One.", "Two.", "Three."]).replace(old, new))
+
+
+@pytest.mark.parametrize(("kind", "line"), [("srt", 6), ("vtt", 10)])
+@pytest.mark.parametrize("digits", [14, 5000])
+def test_a_time_that_is_too_large_is_placed(kind, line, digits):
+    text = subtitles(kind, ["One.", "Two.", "Three."]).replace("00:00:02", "9" * digits + ":00:02")
+    with pytest.raises(NmtError, match=rf"a\.{kind}, line {line} begins no valid cue"):
+        translated(f"a.{kind}", text)
