@@ -14,7 +14,8 @@ from nmt.text.inputs import InputFile, only_name, open_input, spooled
 
 MAX_DOCUMENT_BYTES = 100_000_000  # A document is held in memory.
 _BYTE_ORDER_MARK = "\ufeff"
-_UNICODE_CODECS = ("utf-8", "utf-16-le", "utf-16-be")
+# A marked file is decoded as plain `utf-16` or `utf-32`, which would write it back in this machine's byte order.
+_CODECS_WITH_BYTE_ORDER = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _UNSPECIFIC_LANGUAGES = ("source", "target", "mul", "und")  # A model names an unknown language, or several, like this.
 
 # This takes the segments, and the line on which each first appears. It returns text, and the codes that it was given.
@@ -53,7 +54,8 @@ def translate_document(
     rewrite = FORMATS[kind].load_rewrite()
     data = _read_bytes(file)
     text = "".join(file.texts())
-    document = Document(file, kind, text, _specific_language(source), _specific_language(target), memory_lookup=recall)
+    source, target = _specific_language(source), _specific_language(target)
+    document = Document(file, kind, text, source, target, memory_lookup=recall)
     file_encoding = _find_encoding(document, data, encoding)
     rewrite(document)
     if existing:
@@ -150,7 +152,7 @@ def _find_encoding(document: Document, data: bytearray, named_codec: str | None)
 
     A file that is all ASCII fits most encodings, so those that the user names and that the file declares come first.
     """
-    for codec in (named_codec, document.file.declared, *_UNICODE_CODECS, document.file.codec):
+    for codec in (named_codec, document.file.declared, "utf-8", document.file.codec, *_CODECS_WITH_BYTE_ORDER):
         if not codec:
             continue
         for encoding in (_FileEncoding(codec), _FileEncoding(codec, _BYTE_ORDER_MARK)):
