@@ -16,52 +16,63 @@ _PLAIN_SIGNS = (
 )
 # Unicode's compatibility mappings of these sorts change only how a character looks.
 _HARMLESS_MAPPINGS = ("<wide>", "<narrow>", "<initial>", "<medial>", "<final>", "<isolated>", "<vertical>", "<small>")
-_FEWEST_WORDS_OF_A_SCRIPT = 3
+_MIN_WORDS_OF_KNOWN_SCRIPT = 3
+_ACCENTED_LATIN = range(0xC0, 0x250)
+_FIRST_UNSPACED_LETTER = "\u0e00"  # Thai begins here, and the other scripts without spaces come after it.
+_FIRST_STYLED_LETTER = "\U0001d400"  # Mathematical bold and italic letters begin here.
 
 
 class Alphabet:
-    """It learns about each character when it first meets it. Several threads may share it."""
+    """The characters that a vocabulary covers. Each is tested when it is first met. Threads may share an alphabet."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._plain: set[str] = set()  # The model reads these as they are.
-        self._readings: dict[str, str | None] = {}
+        self._readable: set[str] = set()  # The model reads these as they are.
+        self._readable_forms: dict[str, str | None] = {}
 
-    def is_plain(self, text: str) -> bool:
+    def is_readable(self, text: str) -> bool:
         """Whether the model reads each character of `text` as it is."""
-        return self._plain.issuperset(text) or all(self.reading(character) == character for character in set(text))
+        if self._readable.issuperset(text):
+            return True
+        return all(self.readable_form(character) == character for character in set(text))
 
-    def reading(self, character: str) -> str | None:
-        """What the model is given for a character: itself, a plainer sign, or None if it has to go around."""
-        if character not in self._readings:
+    def readable_form(self, character: str) -> str | None:
+        """What the model reads for a character: itself, a plainer sign, or None if it must bypass the model."""
+        if character not in self._readable_forms:
             if self._can_read(character):
-                self._plain.add(character)
-                self._readings[character] = character
+                self._readable.add(character)
+                self._readable_forms[character] = character
             else:
                 plain = _PLAIN_SIGNS.get(character)
-                self._readings[character] = plain if plain is not None and all(map(self._can_read, plain)) else None
-        return self._readings[character]
+                can_substitute = plain is not None and all(map(self._can_read, plain))
+                self._readable_forms[character] = plain if can_substitute else None
+        return self._readable_forms[character]
 
     def respell(self, text: str) -> str:
-        """`text` with plain signs for those that the model lacks."""
-        if self.is_plain(text):
+        """Replace the signs that the model lacks with plain ones."""
+        if self.is_readable(text):
             return text
-        return "".join(character if (plain := self.reading(character)) is None else plain for character in text)
+        forms = map(self.readable_form, text)
+        return "".join(character if form is None else form for character, form in zip(text, forms, strict=True))
 
     def knows_script(self, character: str) -> bool:
-        """Stray letters get pieces of their own, but only a script that was common has pieces that begin words."""
+        """Whether the script of a character was common in the model's training data.
+
+        Stray letters get pieces of their own, but only a common script has pieces that begin words.
+        """
         script = _script(character)
         if script in ("", "LATIN"):  # Names and units are in Latin letters in every language.
             return True
-        return self._words_by_script[script] >= _FEWEST_WORDS_OF_A_SCRIPT
+        return self._words_by_script[script] >= _MIN_WORDS_OF_KNOWN_SCRIPT
 
     def can_write(self, text: str) -> bool:
+        """Whether the model can write `text` without `<unk>`."""
         return self._vocabulary.unk not in self._vocabulary.encode_target([text])[0]
 
     @functools.cached_property
     def unwritable_capitals(self) -> list[str]:
         """The capitals that the model can write only as small letters. T5 has `ä` and `ö`, but no `Ä` or `Ö`."""
-        capitals = filter(str.isupper, map(chr, range(0xC0, 0x250)))
+        capitals = filter(str.isupper, map(chr, _ACCENTED_LATIN))
         return [letter for letter in capitals if not self.can_write(letter) and self.can_write(letter.lower())]
 
     @functools.cached_property
@@ -77,34 +88,40 @@ class Alphabet:
         pieces = self._vocabulary.source_pieces(self._vocabulary.encode_source([character])[0])
         if any(piece == "<unk>" or piece.startswith("<0x") for piece in pieces):
             return False  # Bytes can spell any character, but the model has never seen this one.
-        read = "".join(pieces).replace("▁", "")
-        return read in (normalize(character), normalize(character).lower()) or _is_harmless_to_normalize(character)
+        decoded = "".join(pieces).replace("▁", "")
+        return decoded in (normalize(character), normalize(character).lower()) or _is_harmless_to_normalize(character)
 
     @functools.cached_property
     def _words_by_script(self) -> Counter[str]:
+        """How many source pieces of each script begin a word."""
         vocabulary = self._vocabulary
         pieces = vocabulary.source_pieces(range(vocabulary.source_size or len(vocabulary)))
         # A script without spaces has few pieces that begin words, so any piece of several characters counts there.
-        beginnings = Counter(piece[1] for piece in pieces if len(piece) > 2 and piece[0] == "▁")
-        beginnings.update(piece[0] for piece in pieces if len(piece) > 1 and "\u0e00" <= piece[0] != "▁")
+        first_letters = Counter(piece[1] for piece in pieces if len(piece) > 2 and piece[0] == "▁")
+        first_letters.update(
+            piece[0] for piece in pieces if len(piece) > 1 and piece[0] >= _FIRST_UNSPACED_LETTER and piece[0] != "▁"
+        )
         counts: Counter[str] = Counter()
-        for letter, count in beginnings.items():
+        for letter, count in first_letters.items():
             counts[_script(letter)] += count
         return counts
 
 
 def _is_symbol(character: str) -> bool:
-    """Models drop or change such signs even where they have a piece for them."""
+    """Whether a character is a symbol of the sort that models drop or change, even if they have a piece for it."""
     return not character.isascii() and character != "°" and unicodedata.category(character) in ("So", "Sm", "No")
 
 
 def _is_harmless_to_normalize(character: str) -> bool:
-    """The ligature `ﬁ` means what `fi` does, but `10⁶` is not `106`, and the `µ` of a unit is no Greek letter."""
+    """Whether Unicode normalisation keeps the meaning of a character.
+
+    The ligature `ﬁ` means what `fi` does, but `10⁶` is not `106`, and the `µ` of a unit is not a Greek letter.
+    """
     mapping = unicodedata.decomposition(character)
     is_ligature = (
         mapping.startswith("<compat>") and len(mapping.split()) > 2 and (character.isalpha() or character == "…")
     )
-    is_styled_letter = mapping.startswith("<font>") and character >= "\U0001d400"
+    is_styled_letter = mapping.startswith("<font>") and character >= _FIRST_STYLED_LETTER
     return is_ligature or is_styled_letter or mapping.startswith(_HARMLESS_MAPPINGS)
 
 

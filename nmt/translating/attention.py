@@ -1,4 +1,4 @@
-"""Cross-attention between stretches of two texts, and the word alignment that follows from it."""
+"""Cross-attention between spans of a source and of its translation, and the word alignment that follows from it."""
 
 import functools
 import re
@@ -13,26 +13,30 @@ import numpy as np
 from nmt.engines.generator import Forced
 from nmt.text.words import Span
 from nmt.translating.context import Context
-from nmt.translating.heads import views, weights_of
+from nmt.translating.heads import head_weights, stack_heads
 from nmt.vocabulary import LanguageTokens
 
-_SURE_LINK = 0.5
-_CELLS_AT_ONCE = 1 << 16  # of one head: the engine returns them for every head
-_BYTE = re.compile("<0x([0-9A-F]{2})>")
+_LINK_THRESHOLD = 0.5  # Two words with more mutual attention than this are always linked.
+_MAX_CELLS_PER_CALL = 1 << 16  # This counts the weights of one head. The engine returns as many for every head.
+_BYTE_PIECE = re.compile("<0x([0-9A-F]{2})>")
+_FIRST_CONTINUATION_BYTE = 0x80
+_FIRST_LEAD_BYTE = 0xC0
 
 
-class Reading(NamedTuple):
-    """A sentence and its translation, as texts and as the ids that spell them, or nearly do."""
+class TokenizedPair(NamedTuple):
+    """A sentence and its translation, both as text and as ids. The ids may spell the text only approximately."""
 
     language_tokens: LanguageTokens
     source: str
-    source_ids: list[int]  # without the frame's and the end
+    source_ids: list[int]  # These have no language tokens and no `eos`.
     target: str
     target_ids: list[int]
 
 
 @dataclass
 class SpanAttention:
+    """The attention between the pieces of two texts, which can be looked up by spans of characters."""
+
     weights: np.ndarray  # [target pieces, source pieces]
     target_pieces: Sequence[str] = ()
     target: str = ""
@@ -40,87 +44,115 @@ class SpanAttention:
     source: str = ""
 
     @functools.cached_property
-    def _spans(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each is [pieces, 2]. The checks read only the weights, and need not wait for these."""
-        return spans_of(self.target_pieces, self.target), spans_of(self.source_pieces, self.source)
+    def _piece_spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """The spans of the target's and the source's pieces. They are found lazily, as the checks do not need them."""
+        return piece_spans(self.target_pieces, self.target), piece_spans(self.source_pieces, self.source)
 
     def between(self, target: Sequence[Span], source: Sequence[Span]) -> np.ndarray:
-        """[target spans, source spans]: the mean over the pieces of the one, of the sum over those of the other."""
-        rows, columns = map(_overlap, (target, source), self._spans)
-        with np.errstate(invalid="ignore"):  # on AVX-512, OpenBLAS can set this flag on a small, correct product
+        """The attention as [target spans, source spans], averaged over target pieces and summed over source pieces."""
+        target_piece_spans, source_piece_spans = self._piece_spans
+        rows = _overlap(target, target_piece_spans)  # [target spans, target pieces]
+        columns = _overlap(source, source_piece_spans)  # [source spans, source pieces]
+        with np.errstate(invalid="ignore"):  # On AVX-512, OpenBLAS can set this flag on a small, correct matmul.
             return (rows / rows.sum(1, keepdims=True).clip(1)) @ self.weights @ columns.T
 
 
-def attend(context: Context, readings: Sequence[Reading]) -> Iterator[SpanAttention]:
-    """A pair that is blank on either side, or too long for the model, gets no weight anywhere."""
-    vocabulary, eos, most = context.vocabulary, context.vocabulary.eos, context.generator.engine.max_positions
-    pairs = [
-        Forced(
-            context.source_with_tokens(r.language_tokens, r.source_ids),
-            r.language_tokens.decoder_prompt,
-            (*(n for n in r.target_ids if n != eos), eos),
-        )
-        for r in readings
-    ]
+def compute_attention(context: Context, pairs: Sequence[TokenizedPair]) -> Iterator[SpanAttention]:
+    """Yield the attention of each pair. It is empty if a side is blank, or if the pair is too long for the model."""
+    vocabulary = context.vocabulary
+    forced_pairs = []
+    for pair in pairs:
+        target_ids = [piece for piece in pair.target_ids if piece != vocabulary.eos]
+        forced_pairs.append(context.forced_pair(pair.language_tokens, pair.source_ids, [*target_ids, vocabulary.eos]))
+
     weights: dict[Forced, np.ndarray] = {}
-    waiting, cells = dict[Forced, LanguageTokens](), 0
-    for number, (pair, reading) in enumerate(zip(pairs, readings, strict=True), 1):
-        if reading.source_ids and len(pair.target) > 1 and max(len(pair.source), len(pair.read)) <= most:
-            waiting[pair], cells = reading.language_tokens, cells + len(pair.source) * len(pair.target)
-        if cells > _CELLS_AT_ONCE or number == len(pairs):
-            found = context.call("attend", list(waiting))
-            for one, language_tokens in waiting.items():
-                weights[one] = np.einsum("h,hts->ts", weights_of(context, language_tokens), views(found[one]))[
-                    :, len(language_tokens.source_prefix) : -1
-                ]
-            waiting, cells = {}, 0
-    for pair, reading in zip(pairs, readings, strict=True):
-        if pair in weights:
-            target, source = vocabulary.target_pieces(pair.target[:-1]), vocabulary.source_pieces(reading.source_ids)
-            yield SpanAttention(weights[pair], target, reading.target, source, reading.source)
+    pending: dict[Forced, LanguageTokens] = {}
+    cells = 0
+    for pair, forced in zip(pairs, forced_pairs, strict=True):
+        if pair.source_ids and len(forced.target) > 1 and context.fits_model(forced):
+            pending[forced] = pair.language_tokens
+            cells += len(forced.source) * len(forced.target)
+        if cells > _MAX_CELLS_PER_CALL:
+            weights.update(_average_heads(context, pending))
+            pending = {}
+            cells = 0
+    weights.update(_average_heads(context, pending))
+
+    for pair, forced in zip(pairs, forced_pairs, strict=True):
+        if forced in weights:
+            target_pieces = vocabulary.target_pieces(forced.target[:-1])
+            source_pieces = vocabulary.source_pieces(pair.source_ids)
+            yield SpanAttention(weights[forced], target_pieces, pair.target, source_pieces, pair.source)
         else:
             yield SpanAttention(np.zeros((0, 0)))
 
 
-def mutual(weights: np.ndarray) -> np.ndarray:
-    """The geometric mean of each weight's share in its row and in its column."""
+def _average_heads(context: Context, pairs: dict[Forced, LanguageTokens]) -> dict[Forced, np.ndarray]:
+    """The weighted mean of the heads for each pair, as [target, source], without language tokens and `eos`."""
+    attention = context.attend(list(pairs))
+    means = {}
+    for pair, language_tokens in pairs.items():
+        mean = np.einsum("h,hts->ts", head_weights(context, language_tokens), stack_heads(attention[pair]))
+        means[pair] = mean[:, len(language_tokens.source_prefix) : -1]
+    return means
+
+
+def mutual_attention(weights: np.ndarray) -> np.ndarray:
+    """The geometric mean of each weight's share of its row and its share of its column."""
     return weights / np.sqrt(weights.sum(1, keepdims=True) * weights.sum(0, keepdims=True)).clip(1e-9)
 
 
 def word_links(weights: np.ndarray) -> list[tuple[int, int]]:
-    """From [target words, source words] to pairs of a source and a target word. A word may have several, or none.
+    """Turn attention as [target words, source words] into pairs of a source and a target word.
 
-    Two words that are each other's best are linked however weakly, since a small model's attention is diffuse.
+    A word may have several links, or none. Two words that are each other's best are linked however weak their
+    attention is, since a small model's attention is diffuse.
     """
-    shares = mutual(weights).T
-    best = (shares == shares.max(0, initial=1e-9)) & (shares == shares.max(1, initial=1e-9, keepdims=True))
-    return [(source, target) for source, target in np.argwhere(best | (shares > _SURE_LINK)).tolist()]
+    shares = mutual_attention(weights).T  # [source words, target words]
+    is_best_source = shares == shares.max(0, initial=1e-9)
+    is_best_target = shares == shares.max(1, initial=1e-9, keepdims=True)
+    is_linked = (is_best_source & is_best_target) | (shares > _LINK_THRESHOLD)
+    return [(source, target) for source, target in np.argwhere(is_linked).tolist()]
 
 
-def spans_of(pieces: Sequence[str], text: str) -> np.ndarray:
-    """Where each piece lies in `text`, which may differ from what they spell: in case, say, or in an unknown letter."""
+def piece_spans(pieces: Sequence[str], text: str) -> np.ndarray:
+    """The start and the stop of each piece in `text`, as [pieces, 2].
+
+    The text may differ from what the pieces spell, for example in case or in a letter that the vocabulary lacks.
+    """
     spellings = [_spelling(piece) for piece in pieces]
-    spelt, wanted = "".join(spellings), f" {text}"
-    places = np.arange(len(spelt) + 1)
-    if spelt != wanted:
-        ours, theirs = ([letter.lower() for letter in side] for side in (spelt, wanted))
-        for _, start, end, other, other_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
-            places[start:end] = other + np.arange(end - start) * (other_end - other) // max(1, end - start)
+    offsets = _map_offsets("".join(spellings), f" {text}")  # The first piece begins with a space.
     spans = []
     for spelling, end in zip(spellings, accumulate(map(len, spellings)), strict=True):
-        # A lone space belongs to the letter after it, and a later byte to the letter that its first began.
+        # A lone space belongs to the letter after it, and a continuation byte to the letter that its lead byte began.
         start = end - len(spelling.lstrip(" ")) if spelling else max(0, end - 1)
-        spans.append((places[start] - 1, places[max(start, end - 1)]))
+        spans.append((offsets[start] - 1, offsets[max(start, end - 1)]))
     return np.array(spans).reshape(-1, 2)
 
 
+def _map_offsets(spelt: str, text: str) -> np.ndarray:
+    """For each offset in `spelt`, the corresponding offset in the similar string `text`."""
+    offsets = np.arange(len(spelt) + 1)
+    if spelt != text:
+        spelt_letters = [letter.lower() for letter in spelt]
+        text_letters = [letter.lower() for letter in text]
+        matcher = SequenceMatcher(None, spelt_letters, text_letters, autojunk=False)
+        for _, start, end, text_start, text_end in matcher.get_opcodes():
+            offsets[start:end] = text_start + np.arange(end - start) * (text_end - text_start) // max(1, end - start)
+    return offsets
+
+
 def _spelling(piece: str) -> str:
-    if byte := _BYTE.fullmatch(piece):
-        value = int(byte[1], 16)
-        return chr(value) if value < 0x80 else "\ufffd" * (value >= 0xC0)
+    """The characters that a piece adds to the text. A character of several bytes is counted at its lead byte."""
+    if match := _BYTE_PIECE.fullmatch(piece):
+        byte = int(match[1], 16)
+        if byte < _FIRST_CONTINUATION_BYTE:
+            return chr(byte)
+        return "\ufffd" if byte >= _FIRST_LEAD_BYTE else ""
     return "\ufffd" if piece == "<unk>" else piece.replace("▁", " ")
 
 
 def _overlap(spans: Sequence[Span], pieces: np.ndarray) -> np.ndarray:
+    """A matrix [spans, pieces] that is 1 where a span and a piece share a character, and 0 elsewhere."""
     starts, ends = np.array(spans).reshape(-1, 2).T
     return ((starts[:, None] < pieces[:, 1]) & (pieces[:, 0] < ends[:, None])).astype(np.float32)

@@ -1,76 +1,127 @@
-"""What every step of the pipeline needs in one call of a translator: the model, the languages and the options."""
+"""What the steps of the pipeline share during one call of a translator: the model, the languages and the options."""
 
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from nmt.engines.generator import Generator
+from nmt.engines.beams import Hypothesis
+from nmt.engines.generator import Forced, Generator
+from nmt.engines.rules import SearchRequest
+from nmt.engines.settings import SearchConfig
+from nmt.errors import NmtError
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.text.languages import base_language
 from nmt.text.scripts import UNSPACED_LANGUAGES
 from nmt.translating.alphabet import Alphabet
-from nmt.translating.jobs import Job, JobRunner
+from nmt.translating.glossary import Glossary
+from nmt.translating.jobs import CallRunner, Job
+from nmt.translating.memory import TranslationMemory
 from nmt.translating.options import Options, TranslationConfig
-from nmt.translating.tables import Glossary, Memory, languages, open_table
+from nmt.translating.tables import file_language_codes, load_pairs
 from nmt.vocabulary import LanguageTokens
 from nmt.vocabulary.direction import Direction
 
-NO_CHANCE = "The model gives no translation a chance. Its weights may hold NaN: try an older checkpoint."
+_ENCODE_CACHE_SIZE = 20_000
 
 
-class ChosenHeads:
-    """What a translator remembers of `heads.py`, which only an alignment needs."""
+class AlignmentHeads:
+    """A translator's cache of how far each attention head is trusted for word alignment. `heads.py` fills it."""
 
     def __init__(self, models: Sequence[TrainedModel]) -> None:
-        self.fingerprints, self.shape = [model.fingerprint for model in models], models[0].config
+        self.fingerprints = [model.fingerprint for model in models]
+        self.config = models[0].config
         self.weights: dict[LanguageTokens, np.ndarray] = {}
-        self.choosing = threading.Lock()
+        self.lock = threading.Lock()
 
 
 class Context:
+    """The first argument of every step. The pipeline runs the model through `search`, `score` and `attend`."""
+
     def __init__(
         self,
         generator: Generator,
         metadata: ModelMetadata,
         alphabet: Alphabet,
-        heads: ChosenHeads,
-        config: TranslationConfig,
-        run: JobRunner | None,
+        heads: AlignmentHeads,
+        options: TranslationConfig,
+        runner: CallRunner | None,
     ) -> None:
-        self.generator, self.vocabulary, self.config = generator, generator.vocabulary, config
-        self.alphabet, self.heads, self._run = alphabet, heads, run
-        self.direction = Direction(self.vocabulary, config.source, config.target, metadata.languages)
-        self.languages = languages(self.direction)  # These are spelt as files spell them, or are None if unknown.
-        self.source_language, self.target_language = (base_language(code or "") for code in self.languages)
-        self.longest_source = max(1, min(metadata.longest_source, generator.engine.max_positions - 1))
-        self.space = "" if self.target_language in UNSPACED_LANGUAGES else " "
-        self.glossary = open_table(Glossary, config.glossary, "glossary", self.direction)
-        self.memory = open_table(Memory, config.memory, "memory", self.direction)
-        # Splitting counts the pieces of a sentence, and as a rule protecting then asks for the same ones.
-        self.encode = functools.lru_cache(20_000)(functools.partial(self.vocabulary.encode_line, target=False))
+        # The model is the same in every call of a translator.
+        self.generator = generator
+        self.vocabulary = generator.vocabulary
+        self.alphabet = alphabet
+        self.heads = heads
+        self.max_positions = generator.engine.max_positions
+        self.max_source_length = max(1, min(metadata.longest_source, self.max_positions - 1))
+        self._runner = runner
 
-    def source_with_tokens(self, language_tokens: LanguageTokens, ids: Sequence[int]) -> tuple[int, ...]:
-        """The encoder's input: what names the languages, the text's ids, and the end of the sentence."""
+        # The options and the languages belong to this call.
+        self.options = options
+        self.search_config = options.search
+        self.direction = Direction(self.vocabulary, options.source, options.target, metadata.languages)
+        self.language_codes = file_language_codes(self.direction)
+        source_code, target_code = self.language_codes
+        self.source_language = base_language(source_code or "")  # An unknown language is the empty string.
+        self.target_language = base_language(target_code or "")
+        self.word_separator = "" if self.target_language in UNSPACED_LANGUAGES else " "
+        self.glossary = load_pairs(Glossary, options.glossary, "glossary", self.direction)
+        self.memory = load_pairs(TranslationMemory, options.memory, "memory", self.direction)
+
+        # `split` encodes a sentence to count its pieces, and `protect` usually encodes the same text again.
+        encode_source = functools.partial(self.vocabulary.encode_line, target=False)
+        self.encode = functools.lru_cache(_ENCODE_CACHE_SIZE)(encode_source)
+
+    def encoder_input(self, language_tokens: LanguageTokens, ids: Sequence[int]) -> tuple[int, ...]:
+        """The ids that the encoder reads: those that name the languages, those of the text, and `eos`."""
         return (*language_tokens.source_prefix, *ids, self.vocabulary.eos)
 
-    def call(
+    def forced_pair(
+        self, language_tokens: LanguageTokens, source_ids: Sequence[int], target_ids: Sequence[int]
+    ) -> Forced:
+        """A source and a fixed translation of it, in the form that `score` and `attend` take."""
+        source = self.encoder_input(language_tokens, source_ids)
+        return Forced(source, language_tokens.decoder_prompt, tuple(target_ids))
+
+    def fits_model(self, pair: Forced) -> bool:
+        """Whether the model has enough positions for both sides of a pair."""
+        return max(len(pair.source), len(pair.read)) <= self.max_positions
+
+    def search(
         self,
-        method: Literal["search", "score", "attend"],
-        items: list[Any],
-        *arguments: Any,
-        report: Callable[[int], None] = lambda done: None,
-    ) -> dict[Any, Any]:
-        """Run the model on each distinct item. Every use of the model goes through here."""
+        requests: list[SearchRequest],
+        search_config: SearchConfig,
+        on_batch: Callable[[int], None] | None = None,
+    ) -> dict[SearchRequest, list[Hypothesis]]:
+        """The hypotheses for each request, best first. `on_batch` is called with the number of finished requests."""
+        return self._run(Job(self.generator, "search", (search_config,)), requests, on_batch)
+
+    def score(self, pairs: list[Forced], alpha: float) -> dict[Forced, Hypothesis]:
+        """The target of each pair, with the score that a search would give it under the length penalty `alpha`."""
+        return self._run(Job(self.generator, "score", (alpha,)), pairs)
+
+    def attend(self, pairs: list[Forced]) -> dict[Forced, np.ndarray]:
+        """The cross-attention of each pair, as [layers, heads, target, source]."""
+        return self._run(Job(self.generator, "attend"), pairs)
+
+    def _run(self, call: Job, items: list[Any], on_batch: Callable[[int], None] | None = None) -> dict[Any, Any]:
+        """Run the model once on each distinct item, through the translator's runner if it has one."""
         if not items:
             return {}
-        job, distinct = Job(self.generator, method, arguments), list(dict.fromkeys(items))
-        return self._run(job, distinct) if self._run else job(distinct, report)
+        distinct = list(dict.fromkeys(items))
+        if self._runner:
+            return self._runner(call, distinct)
+        return call(distinct, on_batch)
 
 
 class ContextProvider(Protocol):
-    """What the code for whole files needs of a `Translator`."""
+    """The part of a `Translator` that the code for whole files needs."""
 
     def context(self, options: Options) -> Context: ...
+
+
+def broken_model_error() -> NmtError:
+    """The error for a model that gives no usable probability to any translation."""
+    return NmtError("The model gives no translation a chance.", "Its weights may hold NaN: try an older checkpoint.")

@@ -10,7 +10,8 @@ from typing import Any, cast
 from nmt.scoring.texts import Text, aligned, joined
 from nmt.store import runs
 from nmt.system import Progress
-from nmt.translating.options import REMEDIES, Options
+from nmt.translating.options import REMEDIES, Options, TranslationConfig
+from nmt.translating.progress import with_total
 
 log = logging.getLogger(__name__)
 
@@ -21,67 +22,92 @@ class Evaluation:
 
     systems: list[Text]
     references: list[Text]
-    models: list[str]  # an ensemble, or none for the newest run
+    models: list[str]  # Several are an ensemble, and none means the newest run.
     sources: Text | None = None
-    language: str | None = None  # the one that the model claims to write
-    lowercase: bool = False  # whether the model's vocabulary is
-    search: dict[str, Any] = field(default_factory=dict)  # the settings that the model translated with
-    _asking: dict[str, Any] = field(default_factory=dict)  # the languages of held-out text, where a model has a choice
+    language: str | None = None  # This is the language that the model claims to write.
+    lowercase: bool = False  # The model's vocabulary is in lower case.
+    search: dict[str, Any] = field(default_factory=dict)  # The model translated with these options.
+    # These options select the direction of the held-out text, in a model that has several.
+    _language_options: dict[str, Any] = field(default_factory=dict)
 
     def use_inputs(self, inputs: list[Text]) -> None:
-        """Several inputs are one test set. With as many references, each has its own; else each covers them all."""
+        """Join several inputs into one test set.
+
+        If there are as many references as inputs, they are paired off. Otherwise each reference covers all the inputs.
+        """
         if len(inputs) == len(self.references):
             pairs = [aligned(pair) for pair in zip(inputs, self.references, strict=True)]
-            inputs, self.references = [source for source, _ in pairs], [joined([wanted for _, wanted in pairs])]
+            inputs = [source for source, _ in pairs]
+            self.references = [joined([reference for _, reference in pairs])]
         self.sources = joined(inputs)
 
     def use_splits(self, splits: Iterable[str], source: str | None = None, target: str | None = None) -> None:
-        """Take the sources, and the references unless there are some, from the first run's held-out text.
+        """Take the sources from the first run's held-out text, and the references too unless there are some already.
 
-        Where that has several directions, `source` and `target` choose among them.
+        If the text has several directions, `source` and `target` choose among them.
         """
         from nmt.corpus.parts import towards
         from nmt.corpus.prepared import data_of
 
         self.models = self.models or [str(runs.newest_run())]
-        data, splits = data_of(Path(self.models[0])), list(dict.fromkeys(splits))
-        name = f"the {' and '.join(splits)} set{'s' * (len(splits) > 1)} of {Path(self.models[0])}"
-        texts, parts = {split: data.text(split) for split in splits}, {split: data.parts(split) for split in splits}
+        run = Path(self.models[0])
+        data = data_of(run)
+        splits = list(dict.fromkeys(splits))
+        noun = "sets" if len(splits) > 1 else "set"
+        name = f"the {' and '.join(splits)} {noun} of {run}"
+
+        texts = {split: data.text(split) for split in splits}
+        parts = {split: data.parts(split) for split in splits}
         if data.is_multilingual:
-            parts = {split: towards(own, source, target, name) for split, own in parts.items()}
+            parts = {split: towards(parts[split], source, target, name) for split in splits}
         sources, references = (
             Text(name, [texts[split][side][row] for split in splits for part in parts[split] for row in part.rows])
             for side in (0, 1)
         )
-        self.sources, self.references = sources, self.references or [references]
-        self._asking = data.asking_for(list(chain(*parts.values())))
-        self.language, self.lowercase = self._asking.get("target", data.target_language), data.vocabulary.lowercase
+        self.sources = sources
+        self.references = self.references or [references]
+        self._language_options = data.asking_for(list(chain(*parts.values())))
+        self.language = self._language_options.get("target", data.target_language)
+        self.lowercase = data.vocabulary.lowercase
         log.info(f"Using {name} ({len(sources):,} sentences).")
 
     def translate(
-        self, progress: Progress, precision: str, search: dict[str, Any], target: str | None, **where: Any
+        self, progress: Progress, precision: str, search: dict[str, Any], target: str | None, **hardware: Any
     ) -> None:
-        """Make the model's translations the system to score. `where` is the device and the threads."""
+        """Translate the sources, and make the result the system to score. `hardware` is the device and the threads."""
         from nmt.families.loading import open_model
         from nmt.translating.translator import Translator
 
         assert self.sources is not None
         sources = aligned([self.sources, *self.references])[0]
         models = [open_model(name) for name in self.models] or [open_model(None)]
-        translator, metadata = Translator(models, precision=precision, **where), models[0].metadata
-        self.language, self.lowercase = metadata.target_language or self.language, translator.vocabulary.lowercase
-        if target and translator.vocabulary.targets:  # otherwise it only says how to score
+        translator = Translator(models, precision=precision, **hardware)
+        self.language = models[0].metadata.target_language or self.language
+        self.lowercase = translator.vocabulary.lowercase
+        if target and translator.vocabulary.targets:  # For any other model, the target only says how to score.
             search = search | {"target": target}
-        search = self._asking | search
-        config = translator.context(cast(Options, search)).config
-        beam, alpha, fast = config.search.beam, config.search.alpha, config.search.fast
-        self.search = {"beam": beam, "alpha": alpha, "precision": translator.precision, "fast": fast}
-        self.search |= {name: getattr(config, name) for name in REMEDIES} | search
-        manner = f"{', fast' if fast else ''}{', bare' if config.bare else ''}"
-        log.info(f"Translating with beam {beam}, alpha {alpha}, {translator.precision}{manner}.")
+        search = self._language_options | search
+        resolved = translator.context(cast(Options, search)).options
+        self._record_options(resolved, search, translator.precision)
 
-        def tell(stage: str, done: int, _: int | None) -> None:
-            progress(stage, done, len(sources))
+        chunks = translator.stream(sources.chunks(), progress=with_total(progress, len(sources)), **search)
+        translations = (n_best[0].text for n_best in chain.from_iterable(chunks))
+        self.systems = [Text(" + ".join(self.models) or "the model", translations)]
 
-        found = chain.from_iterable(translator.stream(sources.chunks(), progress=tell, **search))
-        self.systems = [Text(" + ".join(self.models) or "the model", (best.text for best, *_ in found))]
+    def _record_options(self, resolved: TranslationConfig, requested: dict[str, Any], precision: str) -> None:
+        """Store and log the options that the model translates with, including the defaults that affect a score."""
+        search = resolved.search
+        self.search = {
+            "beam": search.beam,
+            "alpha": search.alpha,
+            "precision": precision,
+            "fast": search.fast,
+            **{name: getattr(resolved, name) for name in REMEDIES},
+            **requested,
+        }
+        description = f"beam {search.beam}, alpha {search.alpha}, {precision}"
+        if search.fast:
+            description += ", fast"
+        if resolved.bare:
+            description += ", bare"
+        log.info(f"Translating with {description}.")

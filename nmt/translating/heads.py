@@ -1,4 +1,4 @@
-"""Which heads of cross-attention show a model's word alignment. Most show nothing of it, and each model has its own.
+"""Finding the cross-attention heads that show word alignment. Most heads do not, and they differ between models.
 
 The model translates random rows of common words. A piece that comes out whenever a word goes in is that word's
 translation, and a head is weighted by how often it looks most at that word. No text of the user's is involved, so a
@@ -19,83 +19,109 @@ from nmt.system import cache_folder
 from nmt.system.records import read_record, write_record
 from nmt.translating.context import Context
 from nmt.translating.jobs import Job
-from nmt.vocabulary import LanguageTokens
+from nmt.vocabulary import LanguageTokens, Vocabulary
 
 FORMAT_VERSION = 1
-_WORDS, _ROWS, _ROW_LENGTH = 64, 80, 8
-_SHARPNESS = 8  # a head that is right nine times in ten weighs under half as much as one that always is
+_PROBE_WORDS = 64
+_PROBE_WORD_STRIDE = 4
+_MIN_WORD_PIECE_LENGTH = 5  # This includes the mark that begins a word.
+_PROBE_ROWS = 80
+_PROBE_ROW_LENGTH = 8
+_MIN_DICE = 0.5  # A piece counts as a word's translation if their Dice coefficient is above this.
+_SHARPNESS = 8  # A head that is right nine times in ten weighs under half as much as one that is always right.
 
 
-def weights_of(context: Context, language_tokens: LanguageTokens) -> np.ndarray:
-    """One for each of `views`, summing to 1. They are chosen once for each pair of languages."""
-    chosen = context.heads
-    if language_tokens not in chosen.weights:
-        with chosen.choosing:
-            if language_tokens not in chosen.weights:
-                stored = all(chosen.fingerprints)
-                chosen.weights[language_tokens] = (
-                    _cached(context, language_tokens) if stored else choose(context.generator, language_tokens)
-                )
-    return chosen.weights[language_tokens]
+def head_weights(context: Context, language_tokens: LanguageTokens) -> np.ndarray:
+    """A weight for each matrix of `stack_heads`, summing to 1. They are estimated once for each pair of languages."""
+    heads = context.heads
+    if language_tokens not in heads.weights:
+        with heads.lock:
+            if language_tokens not in heads.weights:
+                heads.weights[language_tokens] = _load_or_estimate(context, language_tokens)
+    return heads.weights[language_tokens]
 
 
-def _cached(context: Context, language_tokens: LanguageTokens) -> np.ndarray:
-    """A cache that cannot be read or written only costs time."""
-    name, shape = (
-        repr((context.heads.fingerprints, context.generator.engine.precision, language_tokens)),
-        context.heads.shape,
-    )
-    path = cache_folder() / "heads" / f"{hashlib.sha256(name.encode()).hexdigest()[:32]}.json"
+def stack_heads(attention: np.ndarray) -> np.ndarray:
+    """From [layers, heads, target, source] to [2 × layers × heads, target, source], without the target's `eos`.
+
+    Each head appears twice: at the step that writes a piece, and at the next step, which reads it (Chen et al. 2020).
+    """
+    heads = attention.reshape(-1, *attention.shape[2:])
+    return np.concatenate([heads[:, :-1], heads[:, 1:]])
+
+
+def _load_or_estimate(context: Context, language_tokens: LanguageTokens) -> np.ndarray:
+    """Get the weights through a cache on the disk. A cache that cannot be read or written only costs time."""
+    heads = context.heads
+    if not all(heads.fingerprints):  # A model that has not been saved has nothing to identify it by.
+        return estimate_weights(context.generator, language_tokens)
+
+    key = repr((heads.fingerprints, context.generator.engine.precision, language_tokens))
+    path = cache_folder() / "heads" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
     with suppress(NmtError, KeyError, TypeError, ValueError):
         stored = read_record(path, FORMAT_VERSION)["weights"]
-        return np.array(stored, np.float32).reshape(2 * shape.decoder_layers * shape.heads)
-    weights = choose(context.generator, language_tokens)
+        return np.array(stored, np.float32).reshape(2 * heads.config.decoder_layers * heads.config.heads)
+    weights = estimate_weights(context.generator, language_tokens)
     with suppress(OSError, NmtError):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_record(path, FORMAT_VERSION, {"weights": weights.tolist()})
     return weights
 
 
-def views(attention: np.ndarray) -> np.ndarray:
-    """[2 × layers × heads, target, source], without the end of the target.
+def estimate_weights(generator: Generator, language_tokens: LanguageTokens) -> np.ndarray:
+    """Translate random rows of common words, and weight each head by how often it finds the right source word."""
+    eos = generator.vocabulary.eos
+    prefix = language_tokens.source_prefix
+    prompt = language_tokens.decoder_prompt
+    max_length = max(1, generator.engine.max_positions - len(prefix) - len(prompt))
 
-    Each head is seen at the step that writes a piece, and at the next, which reads it (Chen et al. 2020).
-    """
-    heads = attention.reshape(-1, *attention.shape[2:])
-    return np.concatenate([heads[:, :-1], heads[:, 1:]])
+    words = _common_words(generator.vocabulary)
+    random = np.random.default_rng(0)
+    rows = [random.permutation(words)[: min(_PROBE_ROW_LENGTH, max_length)].tolist() for _ in range(_PROBE_ROWS)]
 
+    requests = [SearchRequest((*prefix, *row, eos), prompt) for row in rows]
+    greedy = SearchConfig(beam=1, alpha=0, max_length=min(3 * _PROBE_ROW_LENGTH, max_length))
+    hypotheses = Job(generator, "search", (greedy,))(requests)
+    outputs = [[piece for best in hypotheses[request] for piece in best.ids if piece != eos] for request in requests]
 
-def choose(generator: Generator, language_tokens: LanguageTokens) -> np.ndarray:
-    vocabulary, eos, random = generator.vocabulary, generator.vocabulary.eos, np.random.default_rng(0)
-    pieces = vocabulary.source_pieces(range(vocabulary.source_size or len(vocabulary)))
-    # Pieces come roughly in the order of their frequency. Whole words are best, where the script has them.
-    words = [number for number, piece in enumerate(pieces) if piece.lstrip("▁").isalpha()] or [vocabulary.unk]
-    words.sort(key=lambda n: (pieces[n][0] != "▁" or len(pieces[n]) < 5, not pieces[n].islower()))
-    words = words[: 4 * _WORDS : 4]
-    room = max(
-        1, generator.engine.max_positions - len(language_tokens.source_prefix) - len(language_tokens.decoder_prompt)
-    )
-    rows = [random.permutation(words)[: min(_ROW_LENGTH, room)].tolist() for _ in range(_ROWS)]
-    requests = [
-        SearchRequest((*language_tokens.source_prefix, *row, eos), language_tokens.decoder_prompt) for row in rows
-    ]
-    found = Job(generator, "search", (SearchConfig(beam=1, alpha=0, max_length=min(3 * _ROW_LENGTH, room)),))(requests)
-    outputs = [[piece for best in found[request] for piece in best.ids if piece != eos] for request in requests]
-    pairs = [
-        Forced(request.source, language_tokens.decoder_prompt, (*ids, eos))
-        for request, ids in zip(requests, outputs, strict=True)
-    ]
+    pairs = [Forced(request.source, prompt, (*ids, eos)) for request, ids in zip(requests, outputs, strict=True)]
     attention = Job(generator, "attend")(pairs)
+    attended = [stack_heads(attention[pair])[..., len(prefix) : -1].argmax(2) for pair in pairs]
 
-    went_in = Counter(word for row in rows for word in row)
-    came_out = Counter(piece for ids in outputs for piece in set(ids))
-    both = Counter((word, piece) for row, ids in zip(rows, outputs, strict=True) for word in row for piece in set(ids))
-    hits = np.ones(len(views(attention[pairs[0]])))
-    for row, ids, pair in zip(rows, outputs, pairs, strict=True):
-        looked_at = views(attention[pair])[..., len(language_tokens.source_prefix) : -1].argmax(2)
-        for place, piece in enumerate(ids):
-            dice = np.array([2 * both[word, piece] / (went_in[word] + came_out[piece]) for word in row])
-            if dice.max() > 0.5 and ids.count(piece) == 1:
-                hits += looked_at[:, place] == dice.argmax()
+    hits = _count_hits(rows, outputs, attended)
     weights = (hits / hits.max()) ** _SHARPNESS
     return (weights / weights.sum()).astype(np.float32)
+
+
+def _common_words(vocabulary: Vocabulary) -> list[int]:
+    """The ids of some frequent source pieces. Whole words in lower case are preferred, where the script has them."""
+    pieces = vocabulary.source_pieces(range(vocabulary.source_size or len(vocabulary)))
+
+    def preference(piece_id: int) -> tuple[bool, bool]:
+        piece = pieces[piece_id]
+        is_whole_word = piece[0] == "▁" and len(piece) >= _MIN_WORD_PIECE_LENGTH
+        return not is_whole_word, not piece.islower()
+
+    # Pieces come roughly in the order of their frequency, and the sort is stable.
+    words = [piece_id for piece_id, piece in enumerate(pieces) if piece.lstrip("▁").isalpha()] or [vocabulary.unk]
+    words.sort(key=preference)
+    return words[::_PROBE_WORD_STRIDE][:_PROBE_WORDS]
+
+
+def _count_hits(rows: list[list[int]], outputs: list[list[int]], attended: list[np.ndarray]) -> np.ndarray:
+    """For each head, one more than the number of times that it attends most to the word that a piece translates.
+
+    For each row, `attended` has the index of the source word with the most attention, as [heads, target].
+    """
+    word_counts = Counter(word for row in rows for word in row)
+    piece_counts = Counter(piece for ids in outputs for piece in set(ids))
+    joint_counts = Counter(
+        (word, piece) for row, ids in zip(rows, outputs, strict=True) for word in row for piece in set(ids)
+    )
+    hits = np.ones(len(attended[0]))
+    for row, ids, attended_words in zip(rows, outputs, attended, strict=True):
+        for position, piece in enumerate(ids):
+            dice = np.array([2 * joint_counts[word, piece] / (word_counts[word] + piece_counts[piece]) for word in row])
+            if dice.max() > _MIN_DICE and ids.count(piece) == 1:
+                hits += attended_words[:, position] == dice.argmax()
+    return hits

@@ -1,4 +1,4 @@
-"""A call of the model as a value, so that a caller can merge the work of several requests, or cut it into slices."""
+"""A call of the model as a value, so that a server can merge the work of several requests, or cut it into slices."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -9,26 +9,32 @@ from nmt.errors import Argument, Message, NmtError
 
 
 class Job(NamedTuple):
-    """The items of equal jobs may share a batch. An item's result does not depend on the others."""
+    """A method of a `Generator`, with all its arguments except the items to run it on.
+
+    The items of equal calls may share a batch, because the result for an item does not depend on the other items.
+    """
 
     generator: Generator
     method: Literal["search", "score", "attend"]
-    arguments: tuple[Any, ...] = ()  # those after the items
+    arguments: tuple[Any, ...] = ()  # These follow the items.
 
-    def __call__(self, items: list[Any], report: Callable[[int], None] = lambda done: None) -> dict[Any, Any]:
-        found: dict[Any, Any] = {}
+    def __call__(self, items: list[Any], on_batch: Callable[[int], None] | None = None) -> dict[Any, Any]:
+        """The result for each item. After every batch, `on_batch` is called with the number of finished items."""
+        results: dict[Any, Any] = {}
+        method = getattr(self.generator, self.method)
         try:
-            with closing(getattr(self.generator, self.method)(items, *self.arguments)) as batches:
+            with closing(method(items, *self.arguments)) as batches:
                 for batch in batches:
-                    found |= batch
-                    report(len(found))
+                    results.update(batch)
+                    if on_batch:
+                        on_batch(len(results))
         except MemoryError as error:
-            device = self.generator.engine.device
             raise NmtError(
-                f"Translating ran out of memory on {device}.",
+                f"Translating ran out of memory on {self.generator.engine.device}.",
                 Message("Lower ", Argument("beam"), " or ", Argument("threads"), "."),
             ) from error
-        return found
+        return results
 
 
-JobRunner = Callable[[Job, list[Any]], dict[Any, Any]]  # stands in for `job(items)`
+# A runner takes a call and its items, and returns what `call(items)` would.
+CallRunner = Callable[[Job, list[Any]], dict[Any, Any]]

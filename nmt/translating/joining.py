@@ -1,4 +1,4 @@
-"""From the outputs of a line's sentences to the translation of the line."""
+"""The last step: from the outputs of a line's sentences to the `Translation` of the line."""
 
 import math
 import re
@@ -10,103 +10,129 @@ from nmt.markup.arguments import changed_order, in_source_order
 from nmt.markup.inline import Inline, Segment, written
 from nmt.text.words import word_spans
 from nmt.translating.context import Context
-from nmt.translating.problems import in_order
-from nmt.translating.stages import Output, Passage
+from nmt.translating.problems import sort_problems
+from nmt.translating.stages import Link, Output, Passage
 from nmt.translating.translation import Translation
 
 _LINE_BREAKS = re.compile(f"(?!{syntax.COLOUR})[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
-def join(context: Context, sentences: list[list[Passage]], outputs: list[list[Output]]) -> list[list[Output]]:
-    """The n-th translation of a line has the n-th of each of its sentences, or the last that there is."""
-    remaining, lines = iter(outputs), []
-    for parts in sentences:
-        ranked = list(islice(remaining, len(parts)))
-        if len(parts) == 1:
-            lines.append(ranked[0])
-        else:
-            ranks = range(max(map(len, ranked)))
-            lines.append([_joined(context, parts, [own[min(rank, len(own) - 1)] for own in ranked]) for rank in ranks])
-    return lines
+def join(
+    context: Context, sentences_by_passage: list[list[Passage]], outputs: list[list[Output]]
+) -> list[list[Output]]:
+    """Combine the n-best lists of the sentences into one for each passage.
+
+    The n-th translation of a passage uses the n-th translation of each sentence, or the last if a sentence has fewer.
+    """
+    remaining = iter(outputs)
+    joined = []
+    for sentences in sentences_by_passage:
+        n_best_lists = list(islice(remaining, len(sentences)))
+        if len(sentences) == 1:
+            joined.append(n_best_lists[0])
+            continue
+        passage_n_best = []
+        for rank in range(max(map(len, n_best_lists))):
+            at_rank = [n_best[min(rank, len(n_best) - 1)] for n_best in n_best_lists]
+            passage_n_best.append(_concatenate(context, sentences, at_rank))
+        joined.append(passage_n_best)
+    return joined
 
 
-def finish(
+def to_translations(
     context: Context, segment: Segment, passage: Passage, outputs: list[Output]
 ) -> list[tuple[Translation, Segment]]:
-    """What a caller gets for one line or segment."""
+    """Turn the outputs for one line or segment into what a caller gets: each `Translation`, with its inlines."""
     results = []
     for output in outputs:
-        inlines, problems = output.inlines, output.problems
+        inlines = output.inlines
+        problems = output.problems
         if passage.has_syntax and changed_order(inlines, passage.inlines):
-            inlines, problems = in_source_order(inlines, passage.inlines), {*problems, "placeholder"}
-        results.append((translation_of(context, written(segment), inlines, problems, output), inlines))
-    if len(results) > 1 and not context.config.search.sample:  # Forcing a phrase early can make several of them one.
-        distinct: dict[tuple, tuple[Translation, Segment]] = {}
-        for translation, inlines in results:
-            distinct.setdefault(tuple(translation.target_ids), (translation, inlines))
-        return list(distinct.values())
-    return results
+            inlines = in_source_order(inlines, passage.inlines)
+            problems = {*problems, "placeholder"}
+        results.append((_to_translation(context, written(segment), inlines, problems, output), inlines))
+    if len(results) <= 1 or context.search_config.sample:
+        return results
+
+    # Forcing a phrase near the start can turn several hypotheses into the same one.
+    distinct: dict[tuple[int, ...], tuple[Translation, Segment]] = {}
+    for translation, inlines in results:
+        distinct.setdefault(tuple(translation.target_ids), (translation, inlines))
+    return list(distinct.values())
 
 
-def translation_of(context: Context, line: str, inlines: Segment, problems: set[str], output: Output) -> Translation:
+def _to_translation(context: Context, line: str, inlines: Segment, problems: set[str], output: Output) -> Translation:
     drafts = [draft for draft in output.drafts if draft.source.ids]
     text = _on_one_line(written(inlines))
+    source_ids: list[int] = []
+    for draft in drafts:
+        source_ids += context.encoder_input(draft.source.passage.language_tokens, draft.source.ids)
     return Translation(
-        text,
-        math.fsum([draft.hypothesis.score for draft in drafts]),
-        [
-            piece
-            for draft in drafts
-            for piece in context.source_with_tokens(draft.source.passage.language_tokens, draft.source.ids)
-        ],
-        [piece for draft in drafts for piece in draft.hypothesis.ids],
-        [value for draft in drafts for value in draft.hypothesis.log_probs],
-        all(draft.hypothesis.ids[-1] == context.vocabulary.eos for draft in drafts),
-        line,
-        _alignment(line, text, inlines, output.links) if context.config.align else None,
+        text=text,
+        score=math.fsum([draft.hypothesis.score for draft in drafts]),
+        source_ids=source_ids,
+        target_ids=[piece for draft in drafts for piece in draft.hypothesis.ids],
+        log_probs=[log_prob for draft in drafts for log_prob in draft.hypothesis.log_probs],
+        finished=all(draft.hypothesis.ids[-1] == context.vocabulary.eos for draft in drafts),
+        source=line,
+        alignment=_word_alignment(line, text, inlines, output.links) if context.options.align else None,
         from_memory=bool(drafts) and not any(draft.is_generated for draft in drafts),
-        problems=in_order(problems),
+        problems=sort_problems(problems),
     )
 
 
-def _joined(context: Context, parts: list[Passage], outputs: list[Output]) -> Output:
-    """Sentences are parted as the target language parts them. Beside a boundary, the source's spacing is kept."""
-    line, had_space = Output([], [], set(), []), False
-    for part, output in zip(parts, outputs, strict=True):
-        had_space = had_space or _is_spaced(part.inlines[:1], 0)
+def _concatenate(context: Context, sentences: list[Passage], outputs: list[Output]) -> Output:
+    """Join one output for each sentence into the output for their line.
+
+    Sentences are separated as the target language separates them. Next to a boundary, the source's spacing is kept.
+    """
+    line = Output(inlines=[], drafts=[], problems=set(), links=[])
+    source_had_space = False
+    for sentence, output in zip(sentences, outputs, strict=True):
+        source_had_space = source_had_space or _has_space_at(sentence.inlines, 0)
         if output.inlines:
             if line.inlines:
-                is_beside_markup = _parts_words(line.inlines[-1]) or _parts_words(output.inlines[0])
-                if had_space if is_beside_markup else context.space:
+                is_beside_separator = _is_separator(line.inlines[-1]) or _is_separator(output.inlines[0])
+                needs_space = source_had_space if is_beside_separator else bool(context.word_separator)
+                if needs_space:
                     line.inlines.append(Inline("text", " "))
-            line.links += [(offset, len(line.inlines) + place) for offset, place in output.links]
+            line.links += [(offset, len(line.inlines) + index) for offset, index in output.links]
             line.inlines += output.inlines
-            had_space = False
-        had_space = had_space or _is_spaced(part.inlines[-1:], -1)
+            source_had_space = False
+        source_had_space = source_had_space or _has_space_at(sentence.inlines, -1)
         line.drafts += output.drafts
         line.problems |= output.problems
     return line
 
 
-def _is_spaced(inlines: Segment, edge: int) -> bool:
-    return any(inline.kind == "text" and inline.text and inline.text[edge].isspace() for inline in inlines)
+def _has_space_at(inlines: Segment, edge: int) -> bool:
+    """Whether the inlines begin with white space, if `edge` is 0, or end with it, if `edge` is -1."""
+    if not inlines:
+        return False
+    inline = inlines[edge]
+    return inline.kind == "text" and bool(inline.text) and inline.text[edge].isspace()
 
 
-def _parts_words(inline: Inline) -> bool:
+def _is_separator(inline: Inline) -> bool:
     return inline.kind in ("boundary", "break")
 
 
 def _on_one_line(text: str) -> str:
-    """What was copied may hold anything that the input did. This changes no offset."""
-    return text if text.isprintable() else _SURROGATES.sub("\ufffd", _LINE_BREAKS.sub(" ", text))
+    """Replace line breaks, control characters and lone surrogates, which copied text may hold. No offset changes."""
+    if text.isprintable():
+        return text
+    return _SURROGATES.sub("\ufffd", _LINE_BREAKS.sub(" ", text))
 
 
-def _alignment(line: str, text: str, inlines: Segment, links: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Pairs of indexes into `line.split()` and `text.split()`."""
-    source_ends, target_ends = ([stop for _, stop in word_spans(side)] for side in (line, text))
-    offsets = list(accumulate((len(inline.written) for inline in inlines), initial=0))
-    pairs = {(bisect_right(source_ends, offset), bisect_right(target_ends, offsets[place])) for offset, place in links}
+def _word_alignment(line: str, text: str, inlines: Segment, links: list[Link]) -> list[tuple[int, int]]:
+    """Convert links to sorted pairs of indexes into `line.split()` and `text.split()`."""
+    source_ends = [stop for _, stop in word_spans(line)]
+    target_ends = [stop for _, stop in word_spans(text)]
+    inline_offsets = list(accumulate((len(inline.written) for inline in inlines), initial=0))
+    pairs = {
+        (bisect_right(source_ends, offset), bisect_right(target_ends, inline_offsets[index])) for offset, index in links
+    }
     return sorted(
         (source, target) for source, target in pairs if source < len(source_ends) and target < len(target_ends)
     )

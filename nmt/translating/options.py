@@ -1,4 +1,4 @@
-"""What a caller may ask of a translator. `Options` declares it, for the keywords, the checks and the flags alike."""
+"""The options of a translation. `Options` declares each once, for the Python keywords, their checks and the flags."""
 
 import math
 from collections.abc import Mapping
@@ -13,58 +13,82 @@ from nmt.engines.settings import SearchConfig
 from nmt.errors import Argument, Message, MessageLike, NmtError
 from nmt.system.checks import check, describe
 
-WIDEST_BEAM = 1000
-REMEDIES = ("paragraphs", "protect", "recase", "retry")  # These are on, unless `bare` turns them all off.
-Table = str | Path | Mapping[str, str] | None  # A table is a file of pairs, or the pairs themselves.
+MAX_BEAM = 1000
+REMEDIES = ("paragraphs", "protect", "recase", "retry")  # These options are on, unless `bare` turns them all off.
+Table = str | Path | Mapping[str, str] | None  # A glossary or a memory is a file of pairs, or the pairs themselves.
 _NOT_NEGATIVE = Meta(ge=0)
 
 
 class Option(NamedTuple):
+    """The documentation of an option, and the values that it allows."""
+
     meaning: str
-    group: str | None = "Search"  # `--help` lists the option under this title. With None, only Python has it.
-    limits: Meta = _NOT_NEGATIVE  # This holds for a number.
+    group: str | None = "Search"  # The help lists the option under this title. With None, only Python has the option.
+    limits: Meta = _NOT_NEGATIVE  # These apply if the option is a number.
 
 
 class Options(TypedDict, total=False):
     """The keywords of `Translator.translate`. `None` means the default."""
 
-    source: Annotated[str | None, Option("The text's language, for a model that has several.", "Languages")]
-    target: Annotated[str | None, Option("The language to write, for a model that has several.", "Languages")]
+    source: Annotated[str | None, Option("Translate from this language, if the model has several.", "Languages")]
+    target: Annotated[str | None, Option("Translate into this language, if the model has several.", "Languages")]
+
     beam: Annotated[
-        int | None, Option("Hypotheses kept; 1 is greedy. Default: the model's.", limits=Meta(ge=1, le=WIDEST_BEAM))
+        int | None,
+        Option("Keep this many hypotheses; 1 is greedy. The model sets the default.", limits=Meta(ge=1, le=MAX_BEAM)),
     ]
     alpha: Annotated[
-        float | None, Option("The length penalty's exponent. Default: the model's.", limits=Meta(ge=0, le=10))
+        float | None,
+        Option("Use this exponent in the length penalty. The model sets the default.", limits=Meta(ge=0, le=10)),
     ]
     n_best: Annotated[
-        int | None, Option("Give this many translations a line, with scores.", limits=Meta(ge=1, le=WIDEST_BEAM))
+        int | None, Option("Give this many translations of each line, with scores.", limits=Meta(ge=1, le=MAX_BEAM))
     ]
-    fast: Annotated[bool | None, Option("Drop the beams that fall well behind.")]
-    no_repeat_ngram: Annotated[int | None, Option("Never repeat a run of this many pieces.")]
-    min_length: Annotated[int | None, Option("Pieces before the end of the sentence may come.", None)]
-    max_length: Annotated[int | None, Option("Most pieces in an output. Default: the input's + 50.", limits=Meta(ge=1))]
-    glossary: Annotated[Table, Option("A file of terms that the translation must use.", "Real text")]
-    memory: Annotated[Table, Option("A translation memory, which answers exact matches.", "Real text")]
-    align: Annotated[bool | None, Option("Add the links between words to `jsonl`.", "Real text")]
-    paragraphs: Annotated[bool | None, Option("Translate a line sentence by sentence. Default: on.", "Real text")]
-    protect: Annotated[bool | None, Option("Carry over what the model cannot read. Default: on.", "Real text")]
-    recase: Annotated[bool | None, Option("Read sentences in capitals as ordinary text. Default: on.", "Real text")]
-    retry: Annotated[bool | None, Option("Try again where a check finds a problem. Default: on.", "Real text")]
-    bare: Annotated[bool | None, Option("Turn those four off, which leaves the paper's search alone.", "Real text")]
-    sample: Annotated[bool | None, Option("Sample translations in place of searching.", "Sampling")]
-    temperature: Annotated[float | None, Option("Divides the logits. Default: 1.", "Sampling", Meta(gt=0))]
-    top_k: Annotated[int | None, Option("Draw only among this many likeliest pieces.", "Sampling", limits=Meta(ge=1))]
-    seed: Annotated[int | None, Option("The same seed gives the same draws. Default: 0.", "Sampling")]
+    fast: Annotated[bool | None, Option("Drop hypotheses that fall far behind the best.")]
+    no_repeat_ngram: Annotated[int | None, Option("Never repeat a sequence of this many pieces.")]
+    min_length: Annotated[int | None, Option("Write at least this many pieces before ending a sentence.", None)]
+    max_length: Annotated[
+        int | None, Option("Write at most this many pieces. The default is 50 more than the input.", limits=Meta(ge=1))
+    ]
+
+    glossary: Annotated[Table, Option("Make the translation use the terms in this file.", "Real text")]
+    memory: Annotated[Table, Option("Take exact matches from this translation memory.", "Real text")]
+    align: Annotated[bool | None, Option("Add word alignments to the `jsonl` output.", "Real text")]
+    paragraphs: Annotated[
+        bool | None, Option("Translate a line sentence by sentence. This is on by default.", "Real text")
+    ]
+    protect: Annotated[
+        bool | None, Option("Copy through what the model cannot read. This is on by default.", "Real text")
+    ]
+    recase: Annotated[
+        bool | None, Option("Read sentences in capitals as ordinary text. This is on by default.", "Real text")
+    ]
+    retry: Annotated[bool | None, Option("Try again when a check finds a problem. This is on by default.", "Real text")]
+    bare: Annotated[
+        bool | None,
+        Option("Run only the paper's search, without `paragraphs`, `protect`, `recase` or `retry`.", "Real text"),
+    ]
+
+    sample: Annotated[bool | None, Option("Sample translations instead of searching for the best.", "Sampling")]
+    temperature: Annotated[
+        float | None, Option("Divide the logits by this number. The default is 1.", "Sampling", limits=Meta(gt=0))
+    ]
+    top_k: Annotated[
+        int | None, Option("Sample only from this many of the likeliest pieces.", "Sampling", limits=Meta(ge=1))
+    ]
+    seed: Annotated[int | None, Option("The same seed gives the same samples. The default is 0.", "Sampling")]
+
     quiet: Annotated[bool | None, Option("Log nothing about single lines or their problems.", None)]
 
 
+# This maps the name of each option to its type and its `Option`.
 OPTIONS = {name: (hint.__origin__, hint.__metadata__[0]) for name, hint in Options.__annotations__.items()}
 _NUMERIC_TYPES = {
-    name: Annotated[get_args(kind)[0], option.limits]
-    for name, (kind, option) in OPTIONS.items()
-    if kind in (int | None, float | None)
+    name: Annotated[get_args(value_type)[0], option.limits]
+    for name, (value_type, option) in OPTIONS.items()
+    if value_type in (int | None, float | None)
 }
-_OF_THE_SEARCH = {field.name for field in fields(SearchConfig)}
+_SEARCH_OPTIONS = {field.name for field in fields(SearchConfig)}
 
 
 @dataclass(frozen=True)
@@ -86,41 +110,45 @@ class TranslationConfig:
 
     @classmethod
     def of(cls, options: Options, beam: int, alpha: float) -> "TranslationConfig":
-        """Check `options`, and complete them with the model's `beam` and `alpha`."""
+        """Check `options`, and fill in the defaults. `beam` and `alpha` are the model's defaults for those two."""
         if unknown := options.keys() - OPTIONS.keys():
             raise TypeError(f"Got an unexpected keyword argument {min(unknown)!r}.")
-        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        _check_sampling(given)
-        given = {"beam": 1 if given.get("sample") else beam, "alpha": alpha} | given
-        _check_numbers(given)
-        if given.get("bare"):
-            given = dict.fromkeys(REMEDIES, False) | given
-        search = SearchConfig(**{name: given.pop(name) for name in _OF_THE_SEARCH & given.keys()})
+        values: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        _check_sampling(values)
+        values = {"beam": 1 if values.get("sample") else beam, "alpha": alpha} | values
+        _check_numbers(values)
+        if values.get("bare"):
+            values = dict.fromkeys(REMEDIES, False) | values
+
+        search = SearchConfig(**{name: values.pop(name) for name in _SEARCH_OPTIONS & values.keys()})
         if search.n_best > search.beam and not search.sample:
-            way_out = Message("Add ", Argument("beam", search.n_best))
             raise NmtError(
                 Message(Argument("n_best", search.n_best), f" is more than the beam of {search.beam}."),
-                Message(way_out, "."),
+                Message("Add ", Argument("beam", search.n_best), "."),
             )
-        return cls(search, **given)
+        return cls(search, **values)
 
 
-def _check_sampling(given: dict[str, Any]) -> None:
-    if given.get("sample"):
-        for name, harmless in ("beam", 1), ("fast", False):
-            if given.get(name, harmless) != harmless:
-                raise NmtError(
-                    Message(Argument(name), " does not go with ", Argument("sample", True), "."), "Drop one."
-                )
-    elif unused := [name for name in ("temperature", "top_k", "seed") if name in given]:
-        raise NmtError(Message(Argument(unused[0]), " needs ", Argument("sample", True), "."), "Add it.")
+def _check_sampling(values: dict[str, Any]) -> None:
+    """Refuse options of the beam search when sampling, and options of sampling when searching."""
+    sampling = Argument("sample", True)
+    if values.get("sample"):
+        for name, allowed in {"beam": 1, "fast": False}.items():
+            if values.get(name, allowed) != allowed:
+                raise NmtError(Message(Argument(name), " does not go with ", sampling, "."), "Drop one.")
+    else:
+        for name in ("temperature", "top_k", "seed"):
+            if name in values:
+                raise NmtError(Message(Argument(name), " needs ", sampling, "."), "Add it.")
 
 
-def _check_numbers(given: dict[str, Any]) -> None:
-    for name in given.keys() & _NUMERIC_TYPES.keys():
-        value = given[name]
+def _check_numbers(values: dict[str, Any]) -> None:
+    """Refuse a numeric option that has the wrong type, lies outside its limits or is not finite."""
+    for name in values.keys() & _NUMERIC_TYPES.keys():
+        value = values[name]
+        is_numpy_scalar = isinstance(value, Number) and hasattr(value, "item")
         try:
-            check(value.item() if isinstance(value, Number) and hasattr(value, "item") else value, _NUMERIC_TYPES[name])
+            check(value.item() if is_numpy_scalar else value, _NUMERIC_TYPES[name])
             if not math.isfinite(value):
                 raise ValueError(value)
         except ValueError:

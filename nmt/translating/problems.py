@@ -1,4 +1,4 @@
-"""The reasons to have someone read a translation, and the count of them that ends a run."""
+"""The reasons to have someone review a translation, and the summary of them that is logged at the end."""
 
 import logging
 from collections import Counter
@@ -9,8 +9,10 @@ log = logging.getLogger(__name__)
 
 
 class Problem(NamedTuple):
-    meaning: str  # The closing count says this.
-    severity: int  # A retry is kept if the sum for its problems is lower.
+    """One sort of fault that the checks can find."""
+
+    description: str  # The summary uses these words.
+    severity: int  # A retry is kept if it lowers the sum of the severities.
 
 
 PROBLEMS = {
@@ -25,10 +27,10 @@ PROBLEMS = {
     "language": Problem("text in another language", 3),
     "spelling": Problem("a letter that the model cannot write", 1),
 }
-_LINES_NAMED = 5
+_MAX_LINES_LISTED = 5
 
 
-def in_order(problems: Collection[str]) -> list[str]:
+def sort_problems(problems: Collection[str]) -> list[str]:
     """The problems in the order of `PROBLEMS`."""
     return [name for name in PROBLEMS if name in problems] if problems else []
 
@@ -41,21 +43,27 @@ class ProblemReport:
         self._first_lines: dict[str, list[int]] = {}
 
     def add(self, line: int, problems: Iterable[str]) -> None:
+        """Count the problems of one line. One line more than is listed is stored, to show that the list goes on."""
         for problem in problems:
             self.counts[problem] += 1
             lines = self._first_lines.setdefault(problem, [])
-            if len(lines) <= _LINES_NAMED and line not in lines:
+            if len(lines) <= _MAX_LINES_LISTED and line not in lines:
                 lines.append(line)
 
     def log(self) -> None:
-        """Where nothing was found, nothing is said: the checks cannot show that a translation is right."""
-        if self.counts:
-            counted = (f"{self.counts[name]:,} with {PROBLEMS[name].meaning}" for name in in_order(self.counts))
-            places = (line_numbers(self._first_lines[name]) for name in in_order(self.counts))
-            log.warning("To review: %s.", "; ".join(f"{a} ({b})" for a, b in zip(counted, places, strict=True)))
+        """Log the summary. Without problems it is silent, as the checks cannot prove a translation right."""
+        if not self.counts:
+            return
+        entries = [
+            f"{self.counts[name]:,} with {PROBLEMS[name].description} ({_format_lines(self._first_lines[name])})"
+            for name in sort_problems(self.counts)
+        ]
+        log.warning("To review: %s.", "; ".join(entries))
 
 
-def line_numbers(numbers: list[int]) -> str:
-    """The first few of these, as in `lines 3, 7`."""
-    listed = ", ".join(map(str, numbers[:_LINES_NAMED])) + (", …" if len(numbers) > _LINES_NAMED else "")
+def _format_lines(numbers: list[int]) -> str:
+    """List the first few line numbers, as in `lines 3, 7`."""
+    listed = ", ".join(map(str, numbers[:_MAX_LINES_LISTED]))
+    if len(numbers) > _MAX_LINES_LISTED:
+        listed += ", …"
     return f"lines {listed}" if len(numbers) > 1 else f"line {listed}"

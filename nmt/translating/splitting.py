@@ -20,12 +20,20 @@ from nmt.translating.context import Context
 from nmt.translating.stages import Passage
 from nmt.vocabulary import LanguageTokens
 
-_ANY_WORD = "Xqzxq"  # This stands for a placeholder. `X.` would pass for an initial, and no stand-in has more pieces.
+# Cuts are chosen with this word for each placeholder. `X.` would pass for an initial, and no stand-in has more pieces.
+_PLACEHOLDER_WORD = "Xqzxq"
 _DOTTED_ORDINALS = frozenset("bs cs da de et fi hr hu is lv nb no pl sk sl sr tr".split())  # noqa: SIM905
-_PROMPT = re.compile(r"\b(?:translate (?:\w++ ){0,3}?(?:in)?to \w++ ?[-–—:,;]|summarize ?:) *+(?=\S)", re.I)
-# In a chat, an emoji or a stop without its space may be all that parts two sentences. A heart is rather a verb.
+_PROSE_PLACEHOLDERS = ("address", "handle", "blob")
+
+_TRANSLATE_PROMPT = r"translate (?:\w++ ){0,3}?(?:in)?to \w++ ?[-–—:,;]"
+_SUMMARIZE_PROMPT = r"summarize ?:"
+_PROMPT = re.compile(rf"\b(?:{_TRANSLATE_PROMPT}|{_SUMMARIZE_PROMPT}) *+(?=\S)", re.I)
+
+# In a chat, an emoji or a stop without its space may be all that separates two sentences. A heart is more often a verb.
 _EMOJI = rf"(?![❤♥])[{PICTURES}][{PICTURES}\ufe0f\u200d]*+"
-_CHATTY_END = regex.compile(rf"\b(\w++)[,.!?]{{0,3}} ?{_EMOJI} (?=[A-Z])|[a-z]{{2}}[!?](?=[A-Z][a-z])")
+_EMOJI_END = rf"\b(?P<last_word>\w++)[,.!?]{{0,3}} ?{_EMOJI} (?=[A-Z])"
+_UNSPACED_END = r"[a-z]{2}[!?](?=[A-Z][a-z])"
+_CHAT_SENTENCE_END = regex.compile(f"{_EMOJI_END}|{_UNSPACED_END}")
 
 # A sentence is cut at the best place that it has: a stop or an emoji, a pause, a conjunction, or else any space.
 _STOP = regex.compile(rf"(?<=\w\w\w)[.!?] |(?<=[{PICTURES}\ufe0f]) (?=\w)")
@@ -36,159 +44,193 @@ _CONJUNCTION = re.compile(
 )
 _AND = re.compile(r" (?=(?:and|or|that|und|oder|et|ou|y|e|en|i|и) )")
 _SPACE = re.compile(" ")
-_WORDS_IN_A_PART = 25  # A retry aims at parts of this length.
-_FEWEST_WORDS_FOR_ANY_CUT = 20  # A shorter sentence is cut only at a pause or a conjunction.
+_CLAUSE_BREAKS = (_STOP, _PAUSE, _CONJUNCTION)
+_WORD_BREAKS = (*_CLAUSE_BREAKS, _AND, _SPACE)
+_ANY_BREAKS = (*_WORD_BREAKS, None)  # None allows a cut inside a word.
+
+_RETRY_PART_WORDS = 25  # A retry aims at parts of this length.
+_MIN_WORDS_FOR_WORD_BREAK = 20  # A retry cuts a shorter sentence only between clauses.
+_PART_HEADROOM = 1.5  # Parts come out uneven, so a long sentence is cut into more of them than would just fit.
+_CUT_TOLERANCE = 0.8  # A cut may lie this fraction of a part's length from its ideal offset.
 
 
-def read_segment(context: Context, segment: Segment, number: int) -> Passage:
-    """A line or a document's segment, with the languages that it asks for and its markup set apart."""
-    direction, text = context.direction, written(segment)
+def to_passage(context: Context, segment: Segment, line_number: int) -> Passage:
+    """Prepare a line or a document's segment: choose its languages, look it up in the memory, and parse its markup."""
+    direction = context.direction
+    text = written(segment)
     is_plain = len(segment) == 1 and segment[0].kind == "text"
     tag = _typed_tag(context, text) if is_plain else ""
-    offset = len(text) - len(text.lstrip()[len(tag) :].lstrip()) if tag else 0
+    offset = 0
+    if tag:
+        after_tag = text.lstrip()[len(tag) :].lstrip()
+        offset = len(text) - len(after_tag)
+        segment = [Inline("text", after_tag)]
     if is_plain and INVISIBLE.fullmatch(text, offset):
-        return Passage([], LanguageTokens((), (context.vocabulary.bos,)), (number,))
+        return Passage([], LanguageTokens((), (context.vocabulary.bos,)), seed=(line_number,))
 
-    passage = Passage(
-        [Inline("text", text[offset:])] if tag else segment, direction.language_tokens(tag), (number,), offset
-    )
+    passage = Passage(segment, direction.language_tokens(tag), seed=(line_number,), offset=offset)
     if tag and direction.target:
-        passage.is_usual_direction = passage.language_tokens == direction.language_tokens()
-    if is_plain and passage.is_usual_direction and (known := context.memory.as_line(text)):
-        indentation = text[: len(text) - len(text.lstrip())] if context.config.protect else ""
-        passage.remembered = indentation + known
-    elif context.config.protect:
+        passage.is_default_direction = passage.language_tokens == direction.language_tokens()
+    memory_match = context.memory.as_line(text) if is_plain and passage.is_default_direction else None
+    if memory_match:
+        indentation = text[: len(text) - len(text.lstrip())] if context.options.protect else ""
+        passage.memory_match = indentation + memory_match
+    elif context.options.protect:
         passage.inlines = scan(passage.inlines, dotted_ordinals=context.source_language in _DOTTED_ORDINALS)
     if len(passage.inlines) > 1:
         passage.has_syntax = any(map(_is_syntax, passage.inlines))
-        passage.is_format = is_printf_format(passage.inlines)
+        passage.is_printf_format = is_printf_format(passage.inlines)
     return passage
 
 
 def split(context: Context, passage: Passage) -> list[Passage]:
     """The parts of a passage, in order. Boundaries, such as a bullet or a tab, are parts of their own."""
-    if passage.remembered is not None:
+    if passage.memory_match is not None:
         return [passage]
-    parts: list[tuple[Segment, bool]] = []  # Each comes with whether it ends in the middle of a sentence.
+    parts: list[tuple[Segment, bool]] = []  # Each part comes with whether it ends in the middle of a sentence.
     for is_boundary, group in groupby(passage.inlines, lambda inline: inline.kind == "boundary"):
-        run = list(group)
-        cuts = {} if is_boundary else _cuts(context, passage, _as_read(run))
-        parts += zip(_cut(run, list(cuts)), [*cuts.values(), False], strict=True)
+        inlines = list(group)
+        cuts = {} if is_boundary else _choose_cuts(context, passage, _text_for_cutting(inlines))
+        parts += zip(_cut_inlines(inlines, list(cuts)), [*cuts.values(), False], strict=True)
     if len(parts) <= 1:
         return [passage]
 
-    passages, offset, starts_midway = [], passage.offset, passage.starts_midway
-    for place, (inlines, ends_midway) in enumerate(parts):
-        part = replace(passage, inlines=inlines, offset=offset, seed=(*passage.seed, place))
-        part.starts_midway = starts_midway
-        part.ends_midway = passage.ends_midway if place == len(parts) - 1 else ends_midway
+    passages = []
+    offset = passage.offset
+    starts_mid_sentence = passage.starts_mid_sentence
+    for index, (inlines, ends_mid_sentence) in enumerate(parts):
+        part = replace(passage, inlines=inlines, offset=offset, seed=(*passage.seed, index))
+        part.starts_mid_sentence = starts_mid_sentence
+        if index < len(parts) - 1:  # The last part ends as the passage does.
+            part.ends_mid_sentence = ends_mid_sentence
         passages.append(part)
-        offset, starts_midway = offset + len(written(inlines)), ends_midway
+        offset += len(written(inlines))
+        starts_mid_sentence = ends_mid_sentence
     return passages
 
 
 def can_cut(passage: Passage) -> bool:
     """Whether a sentence has a place where a retry could cut it."""
-    return bool(_retry_cuts(_as_read(passage.inlines)))
+    return bool(_retry_cuts(_text_for_cutting(passage.inlines)))
 
 
 def _typed_tag(context: Context, line: str) -> str:
-    """A tag such as `>>deu<<` at the start of a line. T5's prompts are also prose, so a chosen target outranks them."""
-    if context.vocabulary.prompted and context.direction.target and not context.config.bare:
+    """The language tag at the start of a line, such as `>>deu<<`, or the empty string.
+
+    T5's prompts can also be ordinary prose, so they do not count as tags once a target has been chosen.
+    """
+    if context.vocabulary.prompted and context.direction.target and not context.options.bare:
         return ""
     return context.vocabulary.split_tag(line.lstrip())[0]
 
 
 def _is_syntax(inline: Inline) -> bool:
-    is_prose = inline.kind in ("text", "boundary") or inline.name in ("address", "handle", "blob")
+    """Whether an inline is markup that a program will parse, such as a tag or a format argument."""
+    is_prose = inline.kind in ("text", "boundary") or inline.name in _PROSE_PLACEHOLDERS
     return not is_prose
 
 
-def _as_read(inlines: Segment) -> str:
-    """The text in which the cuts are chosen."""
-    return "".join([_ANY_WORD if inline.kind == "placeholder" else inline.text for inline in inlines])
+def _text_for_cutting(inlines: Segment) -> str:
+    """The text in which the cuts are chosen, and to which their offsets refer."""
+    return "".join([_PLACEHOLDER_WORD if inline.kind == "placeholder" else inline.text for inline in inlines])
 
 
-def _cuts(context: Context, passage: Passage, text: str) -> dict[int, bool]:
-    """The offsets at which to cut, rising, each with whether it lies within a sentence."""
-    if passage.remedies:
-        return dict.fromkeys(_retry_cuts(text) if passage.remedies[-1] == "cut" else (), True)
-    config, most = context.config, max(1, context.longest_source - len(passage.language_tokens.source_prefix))
-    ends = []
-    if config.paragraphs or _count_pieces(context, text) > most:
-        ends = sentence_ends(text, context.direction.source)
-    if config.paragraphs and (not text.isascii() or "!" in text or "?" in text):
-        function_words = FUNCTION_WORDS.get(context.source_language, frozenset())
-        ends = sorted({*ends, *(end.end() for end in _CHATTY_END.finditer(text) if end[1] not in function_words)})
-    if config.protect and context.vocabulary.prompted:
-        # The model would obey these words, and leave them out, if they had anything after them to work on.
-        ends = sorted({*ends, *(prompt.end() for prompt in _PROMPT.finditer(text))})
+def _choose_cuts(context: Context, passage: Passage, text: str) -> dict[int, bool]:
+    """The offsets at which to cut, in rising order, each mapped to whether it lies inside a sentence."""
+    if passage.remedies:  # A retry has been split already, and is cut further only if that is its new remedy.
+        return dict.fromkeys(_retry_cuts(text), True) if passage.remedies[-1] == "cut" else {}
+    max_pieces = max(1, context.max_source_length - len(passage.language_tokens.source_prefix))
     cuts: dict[int, bool] = {}
-    for start, stop in pairwise([0, *ends, len(text)]):
-        cuts |= dict.fromkeys(_cuts_to_fit(context, text[start:stop], most, start), True)
+    for start, stop in pairwise([0, *_find_sentence_ends(context, text, max_pieces), len(text)]):
+        for cut in _cuts_to_fit(context, text[start:stop], max_pieces, start):
+            cuts[cut] = True
         cuts[stop] = False
     del cuts[len(text)]
     return cuts
+
+
+def _find_sentence_ends(context: Context, text: str, max_pieces: int) -> list[int]:
+    """The offsets at which one sentence ends and another begins, as far as the options ask for them."""
+    options = context.options
+    ends = []
+    if options.paragraphs or _count_pieces(context, text) > max_pieces:
+        ends = sentence_ends(text, context.direction.source)
+    if options.paragraphs and (not text.isascii() or "!" in text or "?" in text):
+        function_words = FUNCTION_WORDS.get(context.source_language, frozenset())
+        matches = _CHAT_SENTENCE_END.finditer(text)
+        ends = sorted({*ends, *(match.end() for match in matches if match["last_word"] not in function_words)})
+    if options.protect and context.vocabulary.prompted:
+        # The model would obey these words, and leave them out, if they had anything after them to work on.
+        ends = sorted({*ends, *(prompt.end() for prompt in _PROMPT.finditer(text))})
+    return ends
 
 
 def _count_pieces(context: Context, text: str) -> int:
     return len(context.encode(normalize(text)))
 
 
-def _cuts_to_fit(context: Context, text: str, most: int, offset: int) -> list[int]:
-    """Cuts that leave no part of a sentence with more than `most` pieces, unless it is one character."""
-    if len(text) < 2 or (pieces := _count_pieces(context, text)) <= most:
+def _cuts_to_fit(context: Context, text: str, max_pieces: int, offset: int) -> list[int]:
+    """Cuts that leave no part of a sentence longer than `max_pieces`, unless the part is a single character."""
+    if len(text) < 2:
         return []
+    piece_count = _count_pieces(context, text)
+    if piece_count <= max_pieces:
+        return []
+    part_count = min(len(text), math.ceil(_PART_HEADROOM * piece_count / max_pieces))
     cuts = []
-    places = _even_cuts(
-        text, min(len(text), math.ceil(1.5 * pieces / most)), (_STOP, _PAUSE, _CONJUNCTION, _AND, _SPACE, None)
-    )
-    for start, stop in pairwise([0, *places, len(text)]):
-        cuts += [*_cuts_to_fit(context, text[start:stop], most, offset + start), offset + stop]
+    for start, stop in pairwise([0, *_even_cuts(text, part_count, _ANY_BREAKS), len(text)]):
+        cuts += _cuts_to_fit(context, text[start:stop], max_pieces, offset + start)
+        cuts.append(offset + stop)
     return cuts[:-1]
 
 
 def _retry_cuts(text: str) -> list[int]:
-    words = len(text.split())
-    places = (
-        (_STOP, _PAUSE, _CONJUNCTION, _AND, _SPACE)
-        if words >= _FEWEST_WORDS_FOR_ANY_CUT
-        else (_STOP, _PAUSE, _CONJUNCTION)
-    )
-    return _even_cuts(text, max(2, round(words / _WORDS_IN_A_PART)), places)
+    """The cuts for translating a sentence again in smaller parts."""
+    word_count = len(text.split())
+    breaks = _WORD_BREAKS if word_count >= _MIN_WORDS_FOR_WORD_BREAK else _CLAUSE_BREAKS
+    return _even_cuts(text, max(2, round(word_count / _RETRY_PART_WORDS)), breaks)
 
 
-def _even_cuts(text: str, parts: int, places: tuple[re.Pattern[str] | None, ...]) -> list[int]:
-    """Cuts for about so many equal parts, each at the first of `places` that is near. None stands for anywhere."""
-    cuts, reach = [0], 0.8 * len(text) / parts
-    for part in range(1, parts):
-        ideal = part * len(text) // parts
-        start, stop = max(int(ideal - reach), cuts[-1] + int(reach / 4)), min(int(ideal + reach), len(text) - 1)
-        for place in places:
-            found = [match.end() for match in place.finditer(text, start, stop)] if place else [max(ideal, start)]
-            if found := [cut for cut in found if cuts[-1] < cut < len(text)]:
-                cuts.append(min(found, key=lambda cut: abs(cut - ideal)))
+def _even_cuts(text: str, part_count: int, breaks: tuple[re.Pattern[str] | None, ...]) -> list[int]:
+    """Cuts for about `part_count` equal parts. Each uses the first of `breaks` that matches near its ideal offset."""
+    cuts = [0]
+    tolerance = _CUT_TOLERANCE * len(text) / part_count
+    for part in range(1, part_count):
+        ideal = part * len(text) // part_count
+        start = max(int(ideal - tolerance), cuts[-1] + int(tolerance / 4))
+        stop = min(int(ideal + tolerance), len(text) - 1)
+        for pattern in breaks:
+            if pattern is None:
+                candidates = [max(ideal, start)]
+            else:
+                candidates = [match.end() for match in pattern.finditer(text, start, stop)]
+            candidates = [cut for cut in candidates if cuts[-1] < cut < len(text)]
+            if candidates:
+                cuts.append(min(candidates, key=lambda cut: abs(cut - ideal)))
                 break
     return cuts[1:]
 
 
-def _cut(inlines: Segment, cuts: list[int]) -> list[Segment]:
-    """The inlines between the cuts. Markup that lies right on a cut stays with what it closes or trails."""
+def _cut_inlines(inlines: Segment, cuts: list[int]) -> list[Segment]:
+    """Divide the inlines at the cuts. Markup that lies on a cut stays with the text that it closes or trails."""
     if not cuts:
         return [inlines]
     parts: list[Segment] = [[] for _ in range(len(cuts) + 1)]
-    start = reached = 0
+    start = 0
+    part_index = 0
     follows_space = False
     for inline in inlines:
-        stop = start + len(_as_read([inline]))
+        stop = start + len(_text_for_cutting([inline]))
         if inline.kind == "text":
-            inner = cuts[bisect_right(cuts, start) : bisect_right(cuts, stop - 1)]
-            for begin, end in pairwise([start, *inner, stop]):
-                reached = max(reached, bisect_right(cuts, begin))
-                parts[reached].append(Inline("text", inline.text[begin - start : end - start]))
+            inner_cuts = cuts[bisect_right(cuts, start) : bisect_right(cuts, stop - 1)]
+            for begin, end in pairwise([start, *inner_cuts, stop]):
+                part_index = max(part_index, bisect_right(cuts, begin))
+                parts[part_index].append(Inline("text", inline.text[begin - start : end - start]))
         else:
             trails = inline.kind in ("close", "break") or (inline.kind == "point" and not follows_space)
-            reached = max(reached, bisect_right(cuts, start - 1 if trails else start))
-            parts[reached].append(inline)
-        start, follows_space = stop, inline.text[-1:].isspace() if inline.text else follows_space
+            part_index = max(part_index, bisect_right(cuts, start - 1 if trails else start))
+            parts[part_index].append(inline)
+        start = stop
+        if inline.text:
+            follows_space = inline.text[-1].isspace()
     return parts

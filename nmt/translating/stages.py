@@ -1,4 +1,12 @@
-"""What a sentence is at each stage of the pipeline: a passage, a source, a draft and an output."""
+"""The forms that a sentence takes on its way through the pipeline, in order: passage, source, draft and output.
+
+Each form refers to the one before it, so a later step can see all that the earlier steps decided. For example:
+
+    Passage   Open <b>%s</b> now.
+    Source    Open X now.                   The tags are left out, and `X` stands in for the placeholder.
+    Draft     Öffne jetzt X.
+    Output    Öffne jetzt <b>%s</b>.
+"""
 
 import re
 from dataclasses import dataclass, field
@@ -7,80 +15,85 @@ from typing import Literal, NamedTuple
 from nmt.engines.beams import Hypothesis
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import Span
-from nmt.translating.attention import Reading, SpanAttention
+from nmt.translating.attention import SpanAttention, TokenizedPair
 from nmt.vocabulary import LanguageTokens
 
-# A remedy is another way to translate a sentence. `retrying.py` says what each is, and which problem calls for it.
+# A remedy is another way to translate a sentence. `retrying.py` says what each does, and which problem calls for it.
 Remedy = Literal["digits", "numbers", "tidy", "cut", "no-repeat"]
+
+# A link pairs the offset of a source word in its line with the index of an output inline that translates the word.
+Link = tuple[int, int]
 
 
 @dataclass(slots=True)
 class Passage:
-    """A line or a document's segment, with its markup set apart, or a part that `split` has made of one."""
+    """Text to translate, with its markup parsed: a line, a document's segment, or a part that `split` cut from one."""
 
     inlines: Segment
     language_tokens: LanguageTokens
-    seed: tuple[int, ...]  # A sample depends on the number of the line, and of the part in it.
-    offset: int = 0  # So many characters of the line come before this part.
-    is_usual_direction: bool = True  # A typed tag may ask for other languages than the glossary's and the memory's.
+    seed: tuple[int, ...]  # Sampling is seeded with the number of the line, and the index of the part within it.
+    offset: int = 0  # This many characters of the line come before the passage.
+    is_default_direction: bool = True  # A typed tag may ask for other languages than the glossary's and the memory's.
     has_syntax: bool = False  # The line holds arguments or tags, so a `%` or `<` that the model adds would break it.
-    is_format: bool = False  # The line is a printf format.
-    remembered: str | None = None  # This is the memory's translation of the whole line.
-    starts_midway: bool = False  # The part before this one has the beginning of its sentence.
-    ends_midway: bool = False
-    remedies: tuple[Remedy, ...] = ()  # These are in force, the latest last.
+    is_printf_format: bool = False
+    memory_match: str | None = None  # This is the translation memory's entry for the whole line.
+    starts_mid_sentence: bool = False
+    ends_mid_sentence: bool = False
+    remedies: tuple[Remedy, ...] = ()  # Retries have asked for these, in this order.
 
 
 class Phrase(NamedTuple):
-    """A term or a stand-in that the translation must hold."""
+    """A glossary term or a stand-in that the translation must contain."""
 
-    span: Span  # This is the part of the source that it translates.
+    span: Span  # This is the part of the source's text that the phrase translates.
     text: str
-    pattern: re.Pattern[str]  # This finds any form that will do.
+    pattern: re.Pattern[str]  # This matches every acceptable form of the phrase.
     is_term: bool
 
 
 @dataclass(slots=True)
 class Source:
-    """A sentence as the model reads it. One that has no `ids` is copied."""
+    """A sentence as the model reads it. A source without `ids` is copied to the output untranslated."""
 
     passage: Passage
     inlines: Segment  # Where there is markup to put back, each word and each space is an inline of its own.
     text: str = ""
-    ids: list[int] = field(default_factory=list)
-    spans: dict[Inline, Span] = field(default_factory=dict)  # These place each inline in `text`, if there is markup.
+    ids: list[int] = field(default_factory=list)  # These encode `text`, without language tokens or `eos`.
+    spans: dict[Inline, Span] = field(default_factory=dict)  # These locate each inline in `text`, if there is markup.
     phrases: list[Phrase] = field(default_factory=list)
-    remembered: str | None = None
-    is_recased: bool = False
-    problems: set[str] = field(default_factory=set)  # These are known before the model is asked.
+    memory_match: str | None = None  # This is the translation memory's entry for the sentence.
+    is_recased: bool = False  # The sentence was typed in capitals, and the model reads it in ordinary case.
+    problems: set[str] = field(default_factory=set)  # These are known before the model runs.
 
-    def shown(self, inline: Inline) -> str:
-        """What the model reads in the place of an inline."""
+    def model_text(self, inline: Inline) -> str:
+        """The text that the model reads in place of an inline."""
         return self.text[slice(*self.spans[inline])]
 
 
 @dataclass(slots=True)
 class Draft:
-    """What the model wrote for a source, stand-ins and all."""
+    """What the model wrote for a source. The text still has stand-ins, and no markup."""
 
     source: Source
     hypothesis: Hypothesis
     text: str
-    attention: SpanAttention | None = None
+    attention: SpanAttention | None = None  # This costs a run of the model, so it is filled in only where needed.
     problems: set[str] = field(default_factory=set)
 
     @property
     def is_generated(self) -> bool:
-        """Whether the model wrote this. Otherwise it is a copy, or comes from the memory."""
-        return bool(self.source.ids) and self.source.remembered is None
+        """Whether the model wrote the draft. Otherwise it is a copy of the source, or comes from the memory."""
+        return bool(self.source.ids) and self.source.memory_match is None
 
     @property
-    def reading(self) -> Reading:
+    def tokenized_pair(self) -> TokenizedPair:
+        """The source and the draft, in the form that `compute_attention` takes."""
         source = self.source
-        return Reading(source.passage.language_tokens, source.text, source.ids, self.text, self.hypothesis.ids)
+        return TokenizedPair(source.passage.language_tokens, source.text, source.ids, self.text, self.hypothesis.ids)
 
     @property
-    def missing(self) -> list[Phrase]:
+    def missing_phrases(self) -> list[Phrase]:
+        """The terms and stand-ins that the draft should contain and does not."""
         return [phrase for phrase in self.source.phrases if not phrase.pattern.search(self.text)]
 
 
@@ -89,6 +102,6 @@ class Output:
     """The translation of a passage, with its markup back in place."""
 
     inlines: Segment
-    drafts: list[Draft]  # There is one for each part of the passage.
+    drafts: list[Draft]  # A sentence has one draft. After `join`, a line has one for each of its parts.
     problems: set[str]
-    links: list[tuple[int, int]]  # Each is an offset in the line, and the index of an inline that translates it.
+    links: list[Link]

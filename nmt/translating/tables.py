@@ -1,23 +1,23 @@
-"""Glossaries and translation memories: what the user says a word or a sentence is to become."""
+"""Loading a glossary or a translation memory, from a file of source and target pairs or from a mapping."""
 
 import functools
 import logging
 import os
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from nmt.errors import Argument, Hint, Message, MessageLike, NmtError, Topic
 from nmt.text.languages import short_codes
-from nmt.text.normalizing import normalize
-from nmt.text.words import TOKEN
 from nmt.vocabulary.direction import Direction
 
 log = logging.getLogger(__name__)
 
-Entries = Iterable[tuple[str, str]]
-Table = TypeVar("Table")
+TextPairs = Iterable[tuple[str, str]]
+Lookup = TypeVar("Lookup")  # This is a `Glossary` or a `TranslationMemory`.
+
+# A model may use these names for an unknown language or for a group of languages, but no file does.
+_UNSPECIFIC_CODES = ("source", "target", "mul", "und")
 
 
 class TableError(NmtError):
@@ -28,83 +28,27 @@ class TableError(NmtError):
         self.argument = argument
 
 
-class Term(NamedTuple):
-    span: tuple[int, int]  # in the source
-    targets: list[str]  # any of them will do
+def load_pairs(build: Callable[[TextPairs], Lookup], value: Any, argument: str, direction: Direction) -> Lookup:
+    """Build a glossary or a memory from the value of the option `argument`: None, a mapping, or a file of pairs.
 
-
-class Glossary:
-    """Case is ignored, but for a source in capitals: `IT` is not `it`."""
-
-    def __init__(self, pairs: Entries) -> None:
-        self._targets: dict[str, list[str]] = {}
-        for source, target in pairs:
-            if (source := _straight(normalize(source))) and target.strip():
-                self._targets.setdefault(source if source.isupper() else source.lower(), []).append(target)
-        self._longest = max(map(len, self._targets), default=0)
-
-    def __bool__(self) -> bool:
-        return bool(self._targets)
-
-    def find(self, text: str) -> list[Term]:
-        """On whole words. Of two that overlap, the longer wins."""
-        text = _straight(text)
-        units, found = [unit.span() for unit in TOKEN.finditer(text)], []
-        for first, (start, _) in enumerate(units):
-            for _, end in units[first : first + self._longest]:
-                if end - start > self._longest:
-                    break
-                if targets := self._targets.get(text[start:end]) or self._targets.get(text[start:end].lower()):
-                    found.append(Term((start, end), [normalize(target, target=True) for target in targets]))
-        kept: list[Term] = []
-        for term in sorted(found, key=lambda term: term.span[0] - term.span[1]):
-            if not any(other.span[0] < term.span[1] and term.span[0] < other.span[1] for other in kept):
-                kept.append(term)
-        return sorted(kept)
-
-
-def _straight(text: str) -> str:
-    """Word processors curl the apostrophes that a glossary has straight, and the other way round."""
-    return text.replace("’", "'")
-
-
-class Memory:
-    """Sources match but for spacing. Of several translations the last counts, as files grow at their end."""
-
-    def __init__(self, pairs: Entries) -> None:
-        tidy = ((normalize(source), target) for source, target in pairs if normalize(target))
-        self._targets = {source: target for source, target in tidy if source}
-
-    def __bool__(self) -> bool:
-        return bool(self._targets)
-
-    def as_stored(self, source: str) -> str | None:
-        """The translation with its line ends and tabs."""
-        return self._targets.get(normalize(source)) if self._targets else None
-
-    def as_line(self, source: str) -> str | None:
-        return (target := self.as_stored(source)) and normalize(target, target=True)
-
-
-def open_table(build: Callable[[Entries], Table], given: Any, argument: str, direction: Direction) -> Table:
-    """From nothing, a mapping, or any file of pairs. Either is read again only once it has changed."""
-    if given is None:
+    The result is cached, and is built again only after the mapping or the file has changed.
+    """
+    if value is None:
         return build(())
-    if isinstance(given, Mapping) and all(isinstance(a, str) and isinstance(b, str) for a, b in given.items()):
-        return _built(build, tuple(given.items()))
-    if not isinstance(given, str | os.PathLike):
-        raise NmtError(
-            Message(Argument(argument), " is neither a path nor a mapping from strings to strings."),
-            "Give one of them.",
-        )
+    if _is_mapping_of_strings(value):
+        return _from_mapping(build, tuple(value.items()))
+    if not isinstance(value, str | os.PathLike):
+        problem = Message(Argument(argument), " is neither a path nor a mapping from strings to strings.")
+        raise NmtError(problem, "Give one of them.")
+
     try:
-        status = os.stat(given)
+        status = os.stat(value)
     except OSError as error:
-        problem = Message(Argument(argument, os.fspath(given)), f": {error.strerror}.")
+        problem = Message(Argument(argument, os.fspath(value)), f": {error.strerror}.")
         raise TableError(problem, "Name a file of pairs.", argument) from error
-    stamp = status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size
+    file_version = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size)
     try:
-        return _read(build, Path(given), stamp, *languages(direction))
+        return _from_file(build, Path(value), file_version, *file_language_codes(direction))
     except NmtError as error:
         advice = error.advice
         if "columns" in error.arguments or "encoding" in error.arguments:
@@ -112,22 +56,34 @@ def open_table(build: Callable[[Entries], Table], given: Any, argument: str, dir
         raise TableError(error.problem, advice, argument) from error
 
 
-def languages(direction: Direction) -> tuple[str | None, str | None]:
-    """As files name them. A model may have a name for an unknown language, or for a group, which no file has."""
-    unnamed = re.compile("source|target|mul|und")
-    sides = (direction.source, direction.vocabulary.sources), (direction.target, direction.vocabulary.targets)
-    codes = [short_codes(offered)[offered.index(code)] if code in offered else code for code, offered in sides]
-    source, target = (None if unnamed.fullmatch(code or "") else code for code in codes)
-    return source, target
+def file_language_codes(direction: Direction) -> tuple[str | None, str | None]:
+    """The source and target languages as files spell them. A language that is not known is None."""
+    vocabulary = direction.vocabulary
+    return _file_code(direction.source, vocabulary.sources), _file_code(direction.target, vocabulary.targets)
+
+
+def _file_code(code: str | None, model_codes: Sequence[str]) -> str | None:
+    if code in model_codes:
+        code = short_codes(model_codes)[model_codes.index(code)]
+    return None if code in _UNSPECIFIC_CODES else code
+
+
+def _is_mapping_of_strings(value: object) -> bool:
+    if not isinstance(value, Mapping):
+        return False
+    return all(isinstance(source, str) and isinstance(target, str) for source, target in value.items())
 
 
 @functools.lru_cache(4)
-def _built(build: Callable[[Entries], Any], pairs: Entries) -> Any:
+def _from_mapping(build: Callable[[TextPairs], Any], pairs: TextPairs) -> Any:
     return build(pairs)
 
 
 @functools.lru_cache(16)
-def _read(build: Callable[[Entries], Any], path: Path, stamp: object, source: str | None, target: str | None) -> Any:
+def _from_file(
+    build: Callable[[TextPairs], Any], path: Path, file_version: object, source: str | None, target: str | None
+) -> Any:
+    """Read a file of pairs. `file_version` serves only as part of the cache's key."""
     from nmt.corpus.readers import read_pairs
 
     parts = read_pairs([path], source=source, target=target, lookup=True)

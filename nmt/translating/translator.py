@@ -1,4 +1,8 @@
-"""From lines of text to their translations."""
+"""The `Translator`, which is the public way to translate.
+
+A translator holds what is costly to make and is the same for every call: the loaded model, and what has been worked
+out about it. Each call combines that with its options into a `Context`, and hands its text to `pipeline.py`.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,15 +18,15 @@ from nmt.families.loading import open_model
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
 from nmt.translating.alphabet import Alphabet
-from nmt.translating.context import ChosenHeads, Context
-from nmt.translating.jobs import JobRunner
+from nmt.translating.context import AlignmentHeads, Context
+from nmt.translating.jobs import CallRunner
 from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pipeline import translate_lines
 from nmt.translating.problems import ProblemReport
 from nmt.translating.translation import Translation
 
 Lines = TypeVar("Lines")
-_LINES_AT_ONCE = 10_000
+_CHUNK_LINES = 10_000
 
 
 class Translator:
@@ -37,19 +41,17 @@ class Translator:
         threads: int | None = None,
         workers: int | None = None,
     ) -> None:
-        """`workers` batches are translated side by side, by default one for each of `threads`."""
+        """`workers` is the number of batches that are translated side by side. By default each thread takes one."""
         models = [model] if isinstance(model, TrainedModel) else list(model)
         _check_ensemble(models)
         self._engine = choose_engine(models, device, precision, threads, workers)
-        self.precision, self.vocabulary, self._metadata = (
-            self._engine.precision,
-            models[0].vocabulary,
-            models[0].metadata,
-        )
+        self.precision = self._engine.precision
+        self.vocabulary = models[0].vocabulary
+        self._metadata = models[0].metadata
         self._generator = Generator(self._engine, self.vocabulary)
-        self._heads = ChosenHeads(models)
-        self._run: JobRunner | None = None
         self._alphabet = Alphabet(self.vocabulary)
+        self._heads = AlignmentHeads(models)
+        self._runner: CallRunner | None = None
 
     @classmethod
     def load(
@@ -60,31 +62,36 @@ class Translator:
         precision: str = "auto",
         threads: int | None = None,
     ) -> "Translator":
-        """Open a run, a model folder or a pretrained model; several for an ensemble; by default the newest run."""
+        """Open a run, a model folder or a pretrained model. Several make an ensemble. The default is the newest run."""
         names = [model] if model is None or isinstance(model, str | Path) else model
         models = [open_model(name) for name in names]
         return cls(models, device=device, precision=precision, threads=threads)
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """The best translation of each line."""
-        return [found[0].text for chunk in self.stream(_chunks(lines), **options) for found in chunk]
+        return [n_best[0].text for chunk in self.stream(_in_chunks(lines), **options) for n_best in chunk]
 
     def search(self, lines: Iterable[str], **options: Unpack[Options]) -> list[list[Translation]]:
-        """The `n_best` translations of each line, best first, or as many samples. A blank line has one, empty."""
-        return [found for chunk in self.stream(_chunks(lines), **options) for found in chunk]
+        """The `n_best` translations of each line, best first, or as many samples. A blank line gets one empty one."""
+        return [n_best for chunk in self.stream(_in_chunks(lines), **options) for n_best in chunk]
 
     def stream(
         self, chunks: Iterable[Sequence[str]], *, progress: Progress | None = None, **options: Unpack[Options]
     ) -> Iterator[list[list[Translation]]]:
-        """`search` for each chunk of lines as it arrives. Problems and seeds count lines through all the chunks."""
-        context, report, done = self.context(options), ProblemReport(), 0
+        """Yield what `search` would return for each chunk of lines, as the chunks arrive.
+
+        Lines are numbered through all the chunks, both in the report of problems and for the seeds of samples.
+        """
+        context = self.context(options)
+        report = ProblemReport()
+        line_offset = 0
         for lines in chunks:
-            results = translate_lines(context, _not_one_string(lines), done, progress)
-            for number, (best, *_) in enumerate(results, done + 1):
-                report.add(number, best.problems)
+            results = translate_lines(context, _reject_string(lines), line_offset, progress)
+            for number, n_best in enumerate(results, line_offset + 1):
+                report.add(number, n_best[0].problems)
             yield results
-            done += len(lines)
-        if not context.config.quiet:
+            line_offset += len(lines)
+        if not context.options.quiet:
             report.log()
 
     def translate_file(
@@ -97,7 +104,10 @@ class Translator:
         progress: Progress | None = None,
         **options: Unpack[Options],
     ) -> Counter[str]:
-        """Translate a document or a file of lines, by `kind` or else by its extension. Returns counts of problems."""
+        """Translate a document or a file of lines, and return how many of its lines or segments have each problem.
+
+        `kind` names the file's format. By default, the extension decides.
+        """
         from nmt.translating.files.job import FileJob
 
         job = FileJob(Path(path), Path(out), options, kind=kind, encoding=encoding)
@@ -114,25 +124,32 @@ class Translator:
         target: str | None = None,
         align: bool = False,
     ) -> list[Translation]:
-        """Score given translations: text, or `target_ids` as a search returns them. Too long a pair scores NaN."""
-        from nmt.translating.given import score
+        """Score existing translations, each given as text or as the `target_ids` that a search returned.
+
+        A pair that is too long for the model scores NaN.
+        """
+        from nmt.translating.forced_scoring import score_translations
 
         context = self.context({"alpha": alpha, "source": source, "target": target, "align": align})
-        return score(context, list(_not_one_string(sources)), list(_not_one_string(targets)))
+        return score_translations(context, list(_reject_string(sources)), list(_reject_string(targets)))
 
-    def batched(self, run: JobRunner) -> "Translator":
-        """This translator, calling `run(job, items)` for each `job(items)`: a server merges its requests there."""
-        view = copy(self)
-        view._run = run
-        return view
+    def batched(self, run: CallRunner) -> "Translator":
+        """A translator that shares this one's model, but hands every call of the model to `run`.
+
+        A server uses `run` to merge the sentences of several requests into one batch.
+        """
+        translator = copy(self)
+        translator._runner = run
+        return translator
 
     def context(self, options: Options) -> Context:
-        """What the pipeline needs to translate with these options. It is for this package's own use."""
-        config = TranslationConfig.of(options, self._metadata.beam, self._metadata.alpha)
-        return Context(self._generator, self._metadata, self._alphabet, self._heads, config, self._run)
+        """Check the options, and gather what the pipeline needs to translate with them. This is not public API."""
+        resolved = TranslationConfig.of(options, self._metadata.beam, self._metadata.alpha)
+        return Context(self._generator, self._metadata, self._alphabet, self._heads, resolved, self._runner)
 
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:
+    """Refuse models whose probabilities cannot be averaged."""
     if not models:
         raise NmtError("There is no model to translate with.", "Give at least one.")
     first = models[0]
@@ -146,12 +163,13 @@ def _check_ensemble(models: Sequence[TrainedModel]) -> None:
             raise NmtError(f"{names} translate into different languages.", "Give models of one direction.")
 
 
-def _not_one_string(lines: Lines) -> Lines:
+def _reject_string(lines: Lines) -> Lines:
+    """Return `lines`, unless it is one string, which would be translated a character at a time."""
     if isinstance(lines, str):
         raise TypeError("Give a list of lines, not one string.")
     return lines
 
 
-def _chunks(lines: Iterable[str]) -> Iterator[list[str]]:
-    remaining = iter(_not_one_string(lines))
-    return iter(lambda: list(islice(remaining, _LINES_AT_ONCE)), [])
+def _in_chunks(lines: Iterable[str]) -> Iterator[list[str]]:
+    remaining = iter(_reject_string(lines))
+    return iter(lambda: list(islice(remaining, _CHUNK_LINES)), [])  # An empty chunk ends the iteration.

@@ -9,7 +9,7 @@ import pytest
 
 from nmt.store.models import save_model
 from nmt.translating import heads
-from nmt.translating.attention import SpanAttention, spans_of, word_links
+from nmt.translating.attention import SpanAttention, piece_spans, word_links
 from nmt.translating.translator import Translator
 from tests.engines.helpers import LINES, model
 from tests.translating.mirror import mirror
@@ -50,8 +50,8 @@ def test_aligning_changes_no_translation_and_a_given_one_aligns_alike(babbler):
 
 def test_a_stored_models_choice_is_remembered_and_a_damaged_one_is_made_again(monkeypatch):
     save_model(Path(), model())
-    choices, choose = [], heads.choose
-    monkeypatch.setattr(heads, "choose", lambda *arguments: choices.append(1) or choose(*arguments))
+    choices, choose = [], heads.estimate_weights
+    monkeypatch.setattr(heads, "estimate_weights", lambda *arguments: choices.append(1) or choose(*arguments))
 
     def links():
         return (
@@ -74,7 +74,7 @@ def test_a_stored_models_choice_is_remembered_and_a_damaged_one_is_made_again(mo
     ],
 )
 def test_pieces_are_found_in_a_text_that_they_only_nearly_spell(pieces, text, expected):
-    assert [text[start:end] for start, end in spans_of(pieces, text)] == expected
+    assert [text[start:end] for start, end in piece_spans(pieces, text)] == expected
 
 
 @pytest.mark.filterwarnings("error")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from nmt import NmtError
 from nmt.cli.wording import WORDING
-from nmt.translating.tables import Glossary
+from nmt.translating.glossary import Glossary
 from tests.engines.helpers import LINES
 from tests.translating.mirror import mirror
 
