@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.translating.protecting.recasing import recased
+from nmt.translating.protecting.recasing import recase
 from nmt.vocabulary.learned import learn_vocabulary
 from tests.translating.mirror import mirror
 
@@ -18,7 +18,7 @@ def known():
 
 @pytest.mark.parametrize("line", TEXT)
 def test_each_word_gets_the_case_that_the_vocabulary_learnt(known, line):
-    assert recased(line.upper().split(), known) == line.split()
+    assert recase(line.upper().split(), known) == line.split()
 
 
 def test_the_model_reads_ordinary_text_and_the_translation_is_in_capitals():

@@ -7,117 +7,125 @@ from dataclasses import replace
 from nmt.engines.beams import Hypothesis
 from nmt.engines.rules import SearchRequest
 from nmt.engines.settings import SearchConfig
-from nmt.errors import Argument as Argument
-from nmt.errors import Call as Call
-from nmt.errors import Hint as Hint
-from nmt.errors import Message as Message
-from nmt.errors import MessageLike as MessageLike
-from nmt.errors import NmtError
-from nmt.errors import Topic as Topic
-from nmt.translating.context import NO_CHANCE, Context
+from nmt.translating.context import Context, broken_model_error
 from nmt.translating.generating.forcing import force_phrases
-from nmt.translating.generating.spelling import can_spell, lacks_a_letter, spell
+from nmt.translating.generating.requests import search_request
+from nmt.translating.generating.spelling import can_spell, lacks_a_letter, spell_capitals
 from nmt.translating.stages import Draft, Source
 
-_BEAM_OF_A_RETRY = 2
-_SHORT_SOURCE = 12  # With fewer pieces than this, a sentence has no need to repeat even two pieces in a row.
+_RETRY_BEAM = 2
+_SHORT_SOURCE_PIECES = 12  # The translation of a shorter sentence has no need to repeat even two pieces in a row.
 
 
 def generate(
-    context: Context, sources: Sequence[Source], advance: Callable[[float], None] | None = None
+    context: Context, sources: Sequence[Source], on_progress: Callable[[float], None] | None = None
 ) -> list[list[Draft]]:
-    """The drafts for each source, best first."""
-    config = context.config
-    drafts = [_without_the_model(context, source) for source in sources]
-    # A model that has no piece for `Ö` learnt to write `<unk>` for it. With that banned, it talks around the word.
-    allow_unknown = config.protect and not config.search.sample and bool(context.alphabet.unwritable_capitals)
-    usual = replace(config.search, allow_unknown=allow_unknown)
+    """The drafts for each source, best first. `on_progress` is called with the fraction that has been searched."""
+    drafts = [_drafts_without_search(context, source) for source in sources]
 
-    places: dict[SearchConfig, list[int]] = defaultdict(list)
-    for place, source in enumerate(sources):
-        if not drafts[place]:
-            places[_settings_for(source, usual)].append(place)
-    for settings, some in places.items():
-        searched = [sources[place] for place in some]
-        found = _search(context, searched, settings, advance)
+    # A model that has no piece for `Ö` learnt to write `<unk>` for it. With that banned, it talks around the word.
+    allow_unknown = (
+        context.options.protect and not context.search_config.sample and bool(context.alphabet.unwritable_capitals)
+    )
+    default_config = replace(context.search_config, allow_unknown=allow_unknown)
+    indexes_by_config: dict[SearchConfig, list[int]] = defaultdict(list)
+    for index, source in enumerate(sources):
+        if not drafts[index]:
+            indexes_by_config[_search_config_for(source, default_config)].append(index)
+
+    for search_config, indexes in indexes_by_config.items():
+        group = [sources[index] for index in indexes]
+        results = _search(context, group, search_config, on_progress)
         if allow_unknown:
-            found = _with_unknown_pieces_spelt(context, searched, found, settings)
-        for place, ranked in zip(some, found, strict=True):
-            drafts[place] = ranked
-    force_phrases(context, [draft for ranked in drafts for draft in ranked if draft.source.phrases])
+            results = _resolve_unknown_pieces(context, group, results, search_config)
+        for index, n_best in zip(indexes, results, strict=True):
+            drafts[index] = n_best
+
+    force_phrases(context, [draft for n_best in drafts for draft in n_best if draft.source.phrases])
     return drafts
 
 
-def _without_the_model(context: Context, source: Source) -> list[Draft]:
-    """The draft of a sentence that is remembered or copied. Any other has none yet."""
-    if source.remembered is not None:
-        ids = [*context.vocabulary.encode_target([source.remembered])[0], context.vocabulary.eos]
-        return [Draft(source, Hypothesis(ids, [0.0] * len(ids), 0.0), source.remembered)]
-    return [] if source.ids else [Draft(source, Hypothesis([], [], 0.0), "")]
+def _drafts_without_search(context: Context, source: Source) -> list[Draft]:
+    """The one draft of a sentence that is in the memory or is to be copied. For any other, the list is empty."""
+    if source.memory_match is not None:
+        ids = [*context.vocabulary.encode_target([source.memory_match])[0], context.vocabulary.eos]
+        return [Draft(source, Hypothesis(ids, [0.0] * len(ids), 0.0), source.memory_match)]
+    if not source.ids:
+        return [Draft(source, Hypothesis([], [], 0.0), "")]
+    return []
 
 
-def _settings_for(source: Source, usual: SearchConfig) -> SearchConfig:
-    """A retry is for few sentences, which make a poor batch. It keeps fewer beams, and drops weak ones early."""
+def _search_config_for(source: Source, default: SearchConfig) -> SearchConfig:
+    """How to search for a source. Retries are few and fill a batch poorly, so they get a narrower, faster search."""
     remedies = source.passage.remedies
-    if not remedies or usual.sample:
-        return usual
-    narrow = replace(usual, beam=min(usual.beam, _BEAM_OF_A_RETRY), n_best=1, fast=True)
+    if not remedies or default.sample:
+        return default
+    narrow = replace(default, beam=min(default.beam, _RETRY_BEAM), n_best=1, fast=True)
     if "no-repeat" in remedies:
-        return replace(narrow, no_repeat_ngram=2 if len(source.ids) < _SHORT_SOURCE else 3)
+        return replace(narrow, no_repeat_ngram=2 if len(source.ids) < _SHORT_SOURCE_PIECES else 3)
     return narrow
 
 
 def _search(
-    context: Context, sources: list[Source], settings: SearchConfig, advance: Callable[[float], None] | None = None
+    context: Context,
+    sources: list[Source],
+    search_config: SearchConfig,
+    on_progress: Callable[[float], None] | None = None,
 ) -> list[list[Draft]]:
-    requests = [_requests(context, source, settings) for source in sources]
-    distinct = list(dict.fromkeys(request for some in requests for request in some))
+    """Run the search on the sources, and decode its hypotheses into drafts."""
+    requests_by_source = [_requests_for(context, source, search_config) for source in sources]
+    distinct = list(dict.fromkeys(request for requests in requests_by_source for request in requests))
 
-    def report(done: int) -> None:
-        if advance:
-            advance(done / len(distinct))
+    def on_batch(done: int) -> None:
+        if on_progress:
+            on_progress(done / len(distinct))
 
-    found = context.call("search", distinct, settings, report=report)
-    if not (all(found.values()) or settings.allow_unknown):
-        raise NmtError(NO_CHANCE)
+    results = context.search(distinct, search_config, on_batch)
+    if not all(results.values()) and not search_config.allow_unknown:
+        raise broken_model_error()
     drafts = []
-    for source, some in zip(sources, requests, strict=True):
-        hypotheses = [hypothesis for request in some for hypothesis in found[request]]
+    for source, requests in zip(sources, requests_by_source, strict=True):
+        hypotheses = [hypothesis for request in requests for hypothesis in results[request]]
         texts = context.vocabulary.decode([hypothesis.ids for hypothesis in hypotheses])
         drafts.append([Draft(source, hypothesis, text) for hypothesis, text in zip(hypotheses, texts, strict=True)])
     return drafts
 
 
-def _requests(context: Context, source: Source, settings: SearchConfig) -> list[SearchRequest]:
-    """One for each sample. Only a sample has a seed, so a search translates a repeated sentence once."""
-    passage = source.passage
-    request = SearchRequest(
-        context.source_with_tokens(passage.language_tokens, source.ids), passage.language_tokens.decoder_prompt
-    )
-    if not settings.sample:
+def _requests_for(context: Context, source: Source, search_config: SearchConfig) -> list[SearchRequest]:
+    """One request for a search, or one for each sample.
+
+    Only samples have seeds, so the requests for a repeated sentence are equal, and a search translates it once.
+    """
+    request = search_request(context, source)
+    if not search_config.sample:
         return [request]
-    line, part, *_ = (*passage.seed, 0)
-    return [request._replace(seed=(settings.seed, line, part, draw)) for draw in range(settings.n_best)]
+    line_number, *part_indexes = source.passage.seed
+    part = part_indexes[0] if part_indexes else 0
+    return [
+        request._replace(seed=(search_config.seed, line_number, part, sample)) for sample in range(search_config.n_best)
+    ]
 
 
-def _with_unknown_pieces_spelt(
-    context: Context, sources: list[Source], drafts: list[list[Draft]], settings: SearchConfig
+def _resolve_unknown_pieces(
+    context: Context, sources: list[Source], drafts: list[list[Draft]], search_config: SearchConfig
 ) -> list[list[Draft]]:
-    """Spell each `<unk>` that stands for a capital. For any other, search again with `<unk>` banned."""
+    """Spell each `<unk>` that stands for a capital. Where a draft has any other, search again with `<unk>` banned."""
     unk = context.vocabulary.unk
     usable = [
-        [draft for draft in ranked if unk not in draft.hypothesis.ids or can_spell(context, draft)] for ranked in drafts
+        [draft for draft in n_best if unk not in draft.hypothesis.ids or can_spell(context, draft)] for n_best in drafts
     ]
-    failed = [place for place, ranked in enumerate(drafts) if not ranked or len(usable[place]) < len(ranked)]
-    again = _search(context, [sources[place] for place in failed], replace(settings, allow_unknown=False))
-    for place, others in zip(failed, again, strict=True):
-        if usable[place] and usable[place][0] is drafts[place][0]:
-            known = [draft.hypothesis.ids for draft in usable[place]]
-            usable[place] += [draft for draft in others if draft.hypothesis.ids not in known]
+    incomplete = [index for index, n_best in enumerate(drafts) if not n_best or len(usable[index]) < len(n_best)]
+    without_unknown = replace(search_config, allow_unknown=False)
+    second_search = _search(context, [sources[index] for index in incomplete], without_unknown)
+    for index, replacements in zip(incomplete, second_search, strict=True):
+        best_is_usable = usable[index] and usable[index][0] is drafts[index][0]
+        if best_is_usable:
+            usable_ids = [draft.hypothesis.ids for draft in usable[index]]
+            usable[index] += [draft for draft in replacements if draft.hypothesis.ids not in usable_ids]
         else:
-            usable[place] = others
-            if drafts[place] and lacks_a_letter(context, drafts[place][0]):
-                others[0].problems.add("spelling")
-    usable = [ranked[: settings.n_best] for ranked in usable]
-    spell(context, [draft for ranked in usable for draft in ranked if unk in draft.hypothesis.ids])
+            usable[index] = replacements
+            if drafts[index] and lacks_a_letter(context, drafts[index][0]):
+                replacements[0].problems.add("spelling")
+    usable = [n_best[: search_config.n_best] for n_best in usable]
+    spell_capitals(context, [draft for n_best in usable for draft in n_best if unk in draft.hypothesis.ids])
     return usable

@@ -3,74 +3,103 @@
 import functools
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from nmt.engines.generator import Forced
 from nmt.text.normalizing import normalize
 from nmt.translating.context import Context
+from nmt.translating.generating.requests import scoring_request
 from nmt.translating.stages import Draft
 
 _UNKNOWN = "\ufffd"
-_CAPITAL = re.compile(rf"(?<![\w{_UNKNOWN}]){_UNKNOWN}(?=([^\W\d_]+))")
-_WITHIN_A_WORD = re.compile(rf"[^\W\d_]{_UNKNOWN}[^\W\d_]")
-_CANDIDATES = 3  # The model chooses among so many letters.
-_LONGEST_MATCH = 8
-_FEWEST_USES = 2
-_MATCH_WEIGHT = 1.0  # Each letter of a match with a piece counts as so much log-probability.
-_CLEAR_LEAD = 4  # A match that is so many letters longer than the next needs no second opinion.
-_SURE = 1.5  # A letter that leads by less, in log-probability, is flagged.
+_UNKNOWN_INITIAL = re.compile(rf"(?<![\w{_UNKNOWN}]){_UNKNOWN}(?=(?P<rest>[^\W\d_]+))")
+_UNKNOWN_INSIDE_WORD = re.compile(rf"[^\W\d_]{_UNKNOWN}[^\W\d_]")
+_MAX_CANDIDATES = 3  # The model chooses among this many letters.
+_MAX_MATCH_LENGTH = 8
+_MIN_LETTER_COUNT = 2  # A letter must occur this often in a language's names to count as one of its letters.
+_MATCH_WEIGHT = 1.0  # Each letter of a match with a piece counts as this much log-probability.
+_DECISIVE_MATCH_LEAD = 4  # A match that is this many letters longer than the next wins without the model's score.
+_MIN_SCORE_LEAD = 1.5  # A letter that leads by less log-probability than this is flagged as a problem.
+
+
+class _UnknownCapital(NamedTuple):
+    """An `<unk>` at the start of a word, and the capitals that it may stand for."""
+
+    draft_index: int
+    offset: int
+    match_lengths: dict[str, int]  # This is the result of `_likely_capitals`.
+    requests: dict[str, Forced]  # These score the word with each capital's small letter.
 
 
 def can_spell(context: Context, draft: Draft) -> bool:
     """Whether every `<unk>` in a draft begins a word."""
-    return _UNKNOWN not in _CAPITAL.sub("", _with_unknown(context, draft))
+    return _UNKNOWN not in _UNKNOWN_INITIAL.sub("", _text_with_unknown(context, draft))
 
 
 def lacks_a_letter(context: Context, draft: Draft) -> bool:
-    """Whether the model wanted a letter that it cannot write even in small."""
-    return bool(_WITHIN_A_WORD.search(_with_unknown(context, draft)))
+    """Whether a draft has `<unk>` inside a word, for a letter that the model cannot write even in lower case."""
+    return bool(_UNKNOWN_INSIDE_WORD.search(_text_with_unknown(context, draft)))
 
 
-def spell(context: Context, drafts: list[Draft]) -> None:
-    """Put a capital in the place of each `<unk>`. The model scores its small letter there, and the pieces vote too."""
-    texts = [_with_unknown(context, draft) for draft in drafts]
-    places = [(number, found) for number, text in enumerate(texts) for found in _CAPITAL.finditer(text)]
-    matches = [_likely_capitals(context, found[1]) for _, found in places]
-    pairs = [
-        {letter: _with_small_letter(context, drafts[number], texts[number], found, letter) for letter in lengths}
-        for (number, found), lengths in zip(places, matches, strict=True)
-    ]
-    scored = context.call(
-        "score", [pair for by_letter in pairs if len(by_letter) > 1 for pair in by_letter.values()], 0.0
-    )
-    for (number, found), lengths, by_letter in zip(places, matches, pairs, strict=True):
-        chances = {letter: scored[pair].score if pair in scored else 0.0 for letter, pair in by_letter.items()}
-        scores = {letter: chances[letter] + _MATCH_WEIGHT * lengths[letter] for letter in lengths}
-        best, *others = sorted(scores, key=lambda letter: -scores[letter])
-        texts[number] = texts[number][: found.start()] + best + texts[number][found.end() :]
-        if others and scores[best] - scores[others[0]] < _SURE:
-            drafts[number].problems.add("spelling")
+def spell_capitals(context: Context, drafts: list[Draft]) -> None:
+    """Replace each `<unk>` with a capital.
+
+    A candidate is judged by the model's score for its small letter, and by how far the word then matches a piece.
+    """
+    texts = [_text_with_unknown(context, draft) for draft in drafts]
+    unknowns = []
+    for index, (draft, text) in enumerate(zip(drafts, texts, strict=True)):
+        for match in _UNKNOWN_INITIAL.finditer(text):
+            match_lengths = _likely_capitals(context, match["rest"])
+            requests = {capital: _small_letter_request(context, draft, match, capital) for capital in match_lengths}
+            unknowns.append(_UnknownCapital(index, match.start(), match_lengths, requests))
+
+    undecided = [unknown for unknown in unknowns if len(unknown.requests) > 1]
+    scored = context.score([request for unknown in undecided for request in unknown.requests.values()], alpha=0.0)
+
+    for unknown in unknowns:
+        scores = {}
+        for capital, request in unknown.requests.items():
+            log_prob = scored[request].score if request in scored else 0.0
+            scores[capital] = log_prob + _MATCH_WEIGHT * unknown.match_lengths[capital]
+        best, *others = sorted(scores, key=lambda capital: -scores[capital])
+        text = texts[unknown.draft_index]
+        texts[unknown.draft_index] = text[: unknown.offset] + best + text[unknown.offset + 1 :]
+        if others and scores[best] - scores[others[0]] < _MIN_SCORE_LEAD:
+            drafts[unknown.draft_index].problems.add("spelling")
     for draft, text in zip(drafts, texts, strict=True):
         draft.text = text
 
 
-def _with_unknown(context: Context, draft: Draft) -> str:
+def _text_with_unknown(context: Context, draft: Draft) -> str:
+    """Decode a draft with the single character `_UNKNOWN` for each `<unk>`."""
     vocabulary = context.vocabulary
     pieces = vocabulary.target_pieces([piece for piece in draft.hypothesis.ids if piece != vocabulary.eos])
     return normalize("".join(pieces).replace("<unk>", _UNKNOWN).replace("▁", " "), target=True)
 
 
 def _likely_capitals(context: Context, rest: str) -> dict[str, int]:
-    """The capitals that make the longest beginning of a word that some piece holds too, each with that length."""
-    pieces, rest = context.alphabet.target_pieces, rest.lower()[:_LONGEST_MATCH]
-    capitals, used = context.alphabet.unwritable_capitals, _letters_of(context.target_language)
-    capitals = [capital for capital in capitals if capital.lower() in used] or capitals
+    """The capitals most likely to begin a word that goes on with `rest`.
 
-    def length_of_match(capital: str) -> int:
-        return next((size for size in range(len(rest), 0, -1) if capital.lower() + rest[:size] in pieces), 0)
+    Each maps to the number of letters of `rest` that follow its small letter in some piece of the vocabulary.
+    """
+    pieces = context.alphabet.target_pieces
+    rest = rest.lower()[:_MAX_MATCH_LENGTH]
+    unwritable = context.alphabet.unwritable_capitals
+    letters = _letters_of(context.target_language)
+    capitals = [capital for capital in unwritable if capital.lower() in letters] or unwritable
 
-    lengths = {capital: length_of_match(capital) for capital in capitals}
-    ranked = sorted(lengths, key=lambda capital: -lengths[capital])[:_CANDIDATES]
-    return {capital: lengths[capital] for capital in ranked if lengths[ranked[0]] - lengths[capital] < _CLEAR_LEAD}
+    def match_length(capital: str) -> int:
+        for length in range(len(rest), 0, -1):
+            if capital.lower() + rest[:length] in pieces:
+                return length
+        return 0
+
+    lengths = {capital: match_length(capital) for capital in capitals}
+    ranked = sorted(lengths, key=lambda capital: -lengths[capital])[:_MAX_CANDIDATES]
+    return {
+        capital: lengths[capital] for capital in ranked if lengths[ranked[0]] - lengths[capital] < _DECISIVE_MATCH_LEAD
+    }
 
 
 @functools.lru_cache(100)
@@ -83,14 +112,10 @@ def _letters_of(language: str) -> frozenset[str]:
     except (UnknownLocaleError, ValueError):
         return frozenset()
     counts = Counter(" ".join([*locale.languages.values(), *locale.territories.values()]).lower())
-    return frozenset(letter for letter, count in counts.items() if count >= _FEWEST_USES)
+    return frozenset(letter for letter, count in counts.items() if count >= _MIN_LETTER_COUNT)
 
 
-def _with_small_letter(context: Context, draft: Draft, text: str, found: re.Match[str], capital: str) -> Forced:
-    """The draft up to the end of this word, which is spelt with the capital's small letter."""
-    beginning = (text[: found.start()] + capital.lower() + found[1]).replace(_UNKNOWN, "")
-    language_tokens, [ids] = draft.source.passage.language_tokens, context.vocabulary.encode_target([beginning])
-    room = context.generator.engine.max_positions - len(language_tokens.decoder_prompt)
-    return Forced(
-        context.source_with_tokens(language_tokens, draft.source.ids), language_tokens.decoder_prompt, tuple(ids[:room])
-    )
+def _small_letter_request(context: Context, draft: Draft, match: re.Match[str], capital: str) -> Forced:
+    """A request to score the draft up to the end of the matched word, spelt with the capital's small letter."""
+    prefix = match.string[: match.start()] + capital.lower() + match["rest"]
+    return scoring_request(context, draft.source, prefix.replace(_UNKNOWN, ""), add_eos=False)

@@ -1,4 +1,4 @@
-"""The second step: from a sentence to what the model reads. Whatever it cannot read goes around it."""
+"""The second step: from a sentence to what the model reads. Whatever the model cannot read bypasses it."""
 
 import re
 from collections.abc import Iterator
@@ -11,65 +11,85 @@ from nmt.text.normalizing import normalize
 from nmt.text.words import ALPHABETIC, INVISIBLE, LETTER, Span, is_letter
 from nmt.translating.context import Context
 from nmt.translating.protecting.foreign import find_foreign
-from nmt.translating.protecting.recasing import needs_recasing, raised, recased
-from nmt.translating.protecting.stand_ins import DIGITS, choose_stand_ins, pattern_of, usual_stand_ins
-from nmt.translating.protecting.unreadable import carry_numbers, carry_unreadable
+from nmt.translating.protecting.recasing import needs_recasing, recase, upper_same_length
+from nmt.translating.protecting.stand_ins import DIGIT_STAND_INS, choose_stand_ins, default_stand_ins, stand_in_pattern
+from nmt.translating.protecting.unreadable import protect_numbers, protect_unreadable
 from nmt.translating.stages import Passage, Phrase, Source
 
 _WORD_OR_SPACE = re.compile(r"\s+|\S+")
-_SHORTEST_REAL_WORD = 4  # A shorter word in small letters may be a unit.
+_MIN_REAL_WORD_LENGTH = 4  # A shorter word in small letters may be a unit.
 
 
 def protect(context: Context, sentences: list[Passage]) -> list[Source]:
     """The sources for the sentences of one line."""
-    first, foreign = sentences[0], [False] * len(sentences)
-    knows_language = context.source_language not in ("", context.target_language) and first.is_usual_direction
-    if context.config.protect and knows_language and first.remembered is None and not first.remedies:
+    first = sentences[0]
+    knows_language = context.source_language not in ("", context.target_language) and first.is_default_direction
+    if context.options.protect and knows_language and first.memory_match is None and not first.remedies:
         foreign = find_foreign(context, [_prose(sentence.inlines) for sentence in sentences])
-    return [_source(context, sentence, is_foreign) for sentence, is_foreign in zip(sentences, foreign, strict=True)]
+    else:
+        foreign = [False] * len(sentences)
+    return [_to_source(context, sentence, is_foreign) for sentence, is_foreign in zip(sentences, foreign, strict=True)]
 
 
-def _source(context: Context, sentence: Passage, is_foreign: bool) -> Source:
-    config, inlines = context.config, sentence.inlines
-    remembered = sentence.remembered or _recall(context, sentence)
-    if remembered is None and is_foreign and ALPHABETIC.search(_prose(inlines)):
+def with_capital_and_stop(text: str) -> str:
+    """Give a sentence a capital and a full stop, as those that a model learnt from have. No offset changes."""
+    stop = "." if text[-1:].isalnum() else ""
+    return upper_same_length(text[:1]) + text[1:] + stop
+
+
+def split_into_words(inlines: Segment) -> Iterator[Inline]:
+    """Yield the inlines, with each word and each run of spaces as an inline of its own."""
+    for inline in inlines:
+        if inline.kind == "text":
+            yield from (Inline("text", run) for run in _WORD_OR_SPACE.findall(inline.text))
+        else:
+            yield inline
+
+
+def _to_source(context: Context, sentence: Passage, is_foreign: bool) -> Source:
+    """Work out what the model reads for one sentence. A source that is returned without ids will be copied."""
+    options = context.options
+    inlines = sentence.inlines
+    memory_match = sentence.memory_match or _look_up_in_memory(context, sentence)
+    needs_model = memory_match is None
+    if needs_model and is_foreign and ALPHABETIC.search(_prose(inlines)):
         return Source(sentence, inlines, problems={"language"})
-    if config.protect and remembered is None:
-        inlines = carry_unreadable(inlines, context.alphabet)
-    if "numbers" in sentence.remedies:
-        inlines = carry_numbers(inlines)
 
-    source, prose = Source(sentence, inlines, remembered=remembered), _prose(inlines)
-    is_marked = len(inlines) != 1 or inlines[0].kind != "text"
-    has_nothing_to_translate = not ALPHABETIC.search(prose) if config.protect else INVISIBLE.fullmatch(prose)
-    if is_marked:
-        source.problems = _left_untranslated(context, inlines, is_copied=bool(has_nothing_to_translate))
-    if has_nothing_to_translate and remembered is None:
+    # Turn what the model cannot read into markup. That may leave nothing to translate.
+    if needs_model and options.protect:
+        inlines = protect_unreadable(inlines, context.alphabet)
+    if "numbers" in sentence.remedies:
+        inlines = protect_numbers(inlines)
+    source = Source(sentence, inlines, memory_match=memory_match)
+    prose = _prose(inlines)
+    has_markup = len(inlines) != 1 or inlines[0].kind != "text"
+    has_words = bool(ALPHABETIC.search(prose)) if options.protect else not INVISIBLE.fullmatch(prose)
+    if has_markup:
+        source.problems = _problems_of_protected_text(context, inlines, is_copied=not has_words)
+    if needs_model and not has_words:
         return source
 
-    source.is_recased = config.recase and remembered is None and needs_recasing(prose)
-    if is_marked or source.is_recased or config.align:
-        source.inlines = list(_word_by_word(inlines))
-        source.text, source.spans = _lay_out(source.inlines, _shown(context, source))
+    # Write the text for the model. Words get spans only if a later step has to trace them through the translation.
+    source.is_recased = options.recase and needs_model and needs_recasing(prose)
+    if has_markup or source.is_recased or options.align:
+        source.inlines = list(split_into_words(inlines))
+        source.text, source.spans = _lay_out(source.inlines, _model_texts(context, source))
     else:
         source.text = _readable(context, prose)
     if "tidy" in sentence.remedies:
-        source.text = tidied(source.text)
+        source.text = with_capital_and_stop(source.text)
 
-    room = max(1, context.generator.engine.max_positions - len(sentence.language_tokens.source_prefix) - 1)
-    source.ids = context.encode(source.text)
-    if len(source.ids) > room and remembered is None:
+    # Encode the text, and note what its translation must contain.
+    max_pieces = max(1, context.max_positions - len(sentence.language_tokens.source_prefix) - 1)
+    ids = context.encode(source.text)
+    if needs_model and len(ids) > max_pieces:
         source.problems.add("cut-off")
-    source.ids = source.ids[:room]
-    if remembered is None and (is_marked or context.glossary):
-        source.phrases = _phrases(context, source)
+    source.ids = ids[:max_pieces]
+    if needs_model and (has_markup or context.glossary):
+        source.phrases = _stand_in_phrases(context, source)
+        if sentence.is_default_direction:
+            source.phrases += _term_phrases(context, source, source.phrases)
     return source
-
-
-def tidied(text: str) -> str:
-    """With a capital and a full stop, as the sentences that a model learnt from have them. Offsets stay as they are."""
-    stop = "." if text[-1:].isalnum() else ""
-    return raised(text[:1]) + text[1:] + stop
 
 
 def _prose(inlines: Segment) -> str:
@@ -79,17 +99,17 @@ def _prose(inlines: Segment) -> str:
     return "".join(" " if inline.kind == "placeholder" else inline.text for inline in inlines)
 
 
-def _recall(context: Context, sentence: Passage) -> str | None:
-    """The memory's translation. Tags are put around it as around any other, but placeholders could not be."""
-    if not (context.memory and sentence.is_usual_direction):
+def _look_up_in_memory(context: Context, sentence: Passage) -> str | None:
+    """The memory's translation of a sentence. Tags can be put back into such a translation, but placeholders cannot."""
+    if not (context.memory and sentence.is_default_direction):
         return None
     if any(inline.kind in ("placeholder", "character") for inline in sentence.inlines):
         return None
     return context.memory.as_line(_prose(sentence.inlines))
 
 
-def _left_untranslated(context: Context, inlines: Segment, is_copied: bool) -> set[str]:
-    """The problems of what goes around the model, where that is more than a name, a sign or a unit."""
+def _problems_of_protected_text(context: Context, inlines: Segment, is_copied: bool) -> set[str]:
+    """The problems that arise where more than a name, a sign or a unit bypasses the model."""
     problems = set()
     for inline in inlines:
         if inline.kind == "placeholder" and syntax.ICU_CHOICE.search(inline.text):
@@ -98,75 +118,86 @@ def _left_untranslated(context: Context, inlines: Segment, is_copied: bool) -> s
             words = ALPHABETIC.findall(inline.text)
             if is_copied and any(len(word) > 1 and not context.alphabet.knows_script(word[0]) for word in words):
                 problems.add("language")
-            elif any(word.islower() and len(word) >= _SHORTEST_REAL_WORD for word in words):
+            elif any(word.islower() and len(word) >= _MIN_REAL_WORD_LENGTH for word in words):
                 problems.add("untranslated")
     return problems
 
 
-def _word_by_word(inlines: Segment) -> Iterator[Inline]:
-    for inline in inlines:
-        if inline.kind == "text":
-            yield from (Inline("text", run) for run in _WORD_OR_SPACE.findall(inline.text))
-        else:
-            yield inline
-
-
 def _readable(context: Context, text: str) -> str:
+    """Normalise a text, and respell the signs that the model lacks."""
     text = normalize(text)
-    return context.alphabet.respell(text) if context.config.protect else text
+    return context.alphabet.respell(text) if context.options.protect else text
 
 
-def _shown(context: Context, source: Source) -> dict[Inline, str]:
-    """What the model reads for each inline. A space or a break is one space, and other markup is nothing."""
-    stand_ins = DIGITS if "digits" in source.passage.remedies else usual_stand_ins(context)
-    shown = choose_stand_ins(source.inlines, stand_ins)
+def _model_texts(context: Context, source: Source) -> dict[Inline, str]:
+    """What the model reads for each inline. White space and breaks become one space, and other markup is left out."""
+    stand_ins = DIGIT_STAND_INS if "digits" in source.passage.remedies else default_stand_ins(context)
+    texts = choose_stand_ins(source.inlines, stand_ins)
     words = [inline for inline in source.inlines if inline.kind in ("text", "character") and not inline.text.isspace()]
-    texts = [_readable(context, word.text) for word in words]
-    shown |= zip(words, recased(texts, context.vocabulary) if source.is_recased else texts, strict=True)
-    return {inline: shown.get(inline, " " if inline.text.isspace() else "") for inline in source.inlines}
+    word_texts = [_readable(context, word.text) for word in words]
+    if source.is_recased:
+        word_texts = recase(word_texts, context.vocabulary)
+    texts.update(zip(words, word_texts, strict=True))
+    for inline in source.inlines:
+        if inline not in texts:
+            texts[inline] = " " if inline.text.isspace() else ""
+    return texts
 
 
-def _lay_out(inlines: Segment, shown: dict[Inline, str]) -> tuple[str, dict[Inline, Span]]:
-    """The text that the model reads, and where each inline lies in it. A stand-in never touches a word."""
+def _lay_out(inlines: Segment, model_texts: dict[Inline, str]) -> tuple[str, dict[Inline, Span]]:
+    """The text that the model reads, and the span of each inline in it. A stand-in never touches a word."""
     parts: list[str] = []
     spans: dict[Inline, Span] = {}
-    length, awaits_space, follows_stand_in = 0, False, False
+    length = 0
+    has_pending_space = False
+    follows_stand_in = False
     for inline in inlines:
-        text, is_stand_in = shown[inline], inline.kind == "placeholder"
+        text = model_texts[inline]
         if not text.strip():
-            awaits_space = length > 0 and (awaits_space or text == " ")
-            spans[inline] = length, length
+            has_pending_space = length > 0 and (has_pending_space or text == " ")
+            spans[inline] = (length, length)
             continue
-        touches = length > 0 and (
+        is_stand_in = inline.kind == "placeholder"
+        stand_in_touches_word = length > 0 and (
             (is_stand_in and is_letter(parts[-1][-1])) or (follows_stand_in and is_letter(text[0]))
         )
-        parts.append(f" {text}" if awaits_space or touches else text)
+        parts.append(f" {text}" if has_pending_space or stand_in_touches_word else text)
         length += len(parts[-1])
-        spans[inline] = length - len(text), length
-        awaits_space, follows_stand_in = False, is_stand_in
+        spans[inline] = (length - len(text), length)
+        has_pending_space = False
+        follows_stand_in = is_stand_in
     return "".join(parts), spans
 
 
-def _phrases(context: Context, source: Source) -> list[Phrase]:
-    """The stand-ins and the glossary's terms."""
-    text, phrases = source.text, []
+def _stand_in_phrases(context: Context, source: Source) -> list[Phrase]:
+    """The stand-ins that the translation must contain."""
+    phrases = []
     for inline, (start, stop) in source.spans.items():
-        shown = text[start:stop]
+        text = source.text[start:stop]
         # A character that stands alone, such as the & of `&amp;`, would otherwise become a word.
-        is_lone_character = inline.kind == "character" and text[max(0, start - 1) : stop + 1] == f" {shown} "
+        is_lone_character = inline.kind == "character" and source.text[max(0, start - 1) : stop + 1] == f" {text} "
         if inline.kind == "placeholder" or is_lone_character:
-            phrases.append(Phrase((start, stop), shown, pattern_of(inline, shown, context.vocabulary.lowercase), False))
-    if not source.passage.is_usual_direction:
-        return phrases
-    taken = [phrase.span for phrase in phrases if phrase.text[0].isalnum() or len(phrase.text) > 1]
-    for (start, stop), targets in context.glossary.find(raised(text) if source.is_recased else text):
+            pattern = stand_in_pattern(inline, text, context.vocabulary.lowercase)
+            phrases.append(Phrase((start, stop), text, pattern, is_term=False))
+    return phrases
+
+
+def _term_phrases(context: Context, source: Source, stand_ins: list[Phrase]) -> list[Phrase]:
+    """The glossary's terms that the translation must contain. A term may span a lone sign, but no other stand-in."""
+    taken = [phrase.span for phrase in stand_ins if phrase.text[0].isalnum() or len(phrase.text) > 1]
+    text = upper_same_length(source.text) if source.is_recased else source.text
+    phrases = []
+    for (start, stop), targets in context.glossary.find(text):
         if not any(start < other_stop and other_start < stop for other_start, other_stop in taken):
-            phrases.append(Phrase((start, stop), targets[0], _term_pattern(targets), True))
+            phrases.append(Phrase((start, stop), targets[0], _term_pattern(targets), is_term=True))
     return phrases
 
 
 def _term_pattern(targets: list[str]) -> re.Pattern[str]:
-    """A term may take an ending, but must begin a word: `Veränderung` is no form of `Änderung`."""
+    """A pattern for any of a term's translations.
+
+    A term may take an ending, but must begin a word: `Veränderung` is not a form of `Änderung`.
+    """
     forms = []
     for target in targets:
         has_spaces_between_words = target[0].lower() != target[0].upper()

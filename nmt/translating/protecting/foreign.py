@@ -11,40 +11,53 @@ from nmt.translating.context import Context
 
 _WORD = regex.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}]+")
 _ALL_FUNCTION_WORDS = frozenset().union(*FUNCTION_WORDS.values())
-_FEWEST_WORDS = 4  # A shorter line may well be a name or a loan word. Three do if one is a foreign function word.
-_TELLING = 3  # So many function words of one other language, and none of its own, leave no doubt.
-_PIECES_OF_A_STRANGE_WORD = 2.5
-_ODDS, _ODDS_WITH_A_HINT = 1000, 100  # A hint is a foreign function word, in a line that is not just a name.
-_IN_NAMES = {"der", "den", "del", "des", "dos", "van", "von"}
-_LONGEST_SAMPLE = 1000
+_MIN_WORDS = 4  # A shorter line may well be a name or a loan word.
+_MIN_WORDS_WITH_FOREIGN_FUNCTION_WORD = 3
+_DECISIVE_FUNCTION_WORDS = 3  # This many of one other language, and none of the source language, leave no doubt.
+_PIECES_PER_UNFAMILIAR_WORD = 2.5
+_MIN_ODDS = 1000  # The language identifier must favour another language by this much.
+_MIN_ODDS_WITH_HINT = 100  # A hint is a foreign function word, in a line that is not just a name.
+_NAME_PARTICLES = {"der", "den", "del", "des", "dos", "van", "von"}
+_MAX_CHARACTERS = 1000  # The rest of a longer text is not examined.
 
 
 def find_foreign(context: Context, sentences: Sequence[str]) -> list[bool]:
-    """Whether each sentence of a line is foreign. One that is too short to tell goes with the line."""
+    """Whether each sentence of a line is foreign. A sentence that is too short to judge takes the line's verdict."""
     verdicts = [_is_foreign(context, sentence) for sentence in sentences]
     if len(sentences) > 1 and None in verdicts:
-        of_the_line = _is_foreign(context, " ".join(sentences))
-        verdicts = [of_the_line if verdict is None else verdict for verdict in verdicts]
+        line_verdict = _is_foreign(context, " ".join(sentences))
+        verdicts = [line_verdict if verdict is None else verdict for verdict in verdicts]
     return [bool(verdict) for verdict in verdicts]
 
 
 def _is_foreign(context: Context, text: str) -> bool | None:
-    """None if the text is too short to tell. Function words settle most lines, without the slower identifier."""
-    text, own_words = text[:_LONGEST_SAMPLE], FUNCTION_WORDS.get(context.source_language, frozenset())
+    """Whether a text is not in the source language, or None if it gives too little to judge by.
+
+    Function words decide most lines, without the slower language identifier.
+    """
+    text = text[:_MAX_CHARACTERS]
     words = _WORD.findall(text.lower())
     distinct = set(words)
-    own, foreign = len(distinct & own_words), len((distinct & _ALL_FUNCTION_WORDS) - own_words)
-    if own and foreign <= own:
+    native_words = FUNCTION_WORDS.get(context.source_language, frozenset())
+    native_count = len(distinct & native_words)
+    foreign_count = len((distinct & _ALL_FUNCTION_WORDS) - native_words)
+    if native_count and foreign_count <= native_count:
         return False
-    if len(words) < (_FEWEST_WORDS - 1 if foreign else _FEWEST_WORDS):
+
+    min_words = _MIN_WORDS_WITH_FOREIGN_FUNCTION_WORD if foreign_count else _MIN_WORDS
+    if len(words) < min_words:
         return None
     if not text.isupper() and all(word[0].isupper() for word in _WORD.findall(text)):
-        return None  # It is a row of names, or a title.
-    if other_function_words(distinct, context.source_language) >= _TELLING:
+        return None  # The text is a row of names, or a title.
+    if other_function_words(distinct, context.source_language) >= _DECISIVE_FUNCTION_WORDS:
         return True
-    looks_familiar = not foreign and "".join(words).isascii()
-    if looks_familiar and len(context.encode(normalize(" ".join(words)))) < _PIECES_OF_A_STRANGE_WORD * len(words):
-        return False
-    is_no_name = any(word.islower() and word not in _IN_NAMES for word in _WORD.findall(text) if len(word) > 2)
-    has_hint = foreign and not own and is_no_name
-    return is_another_language(text, context.source_language, _ODDS_WITH_A_HINT if has_hint else _ODDS)
+    if not foreign_count and "".join(words).isascii():
+        piece_count = len(context.encode(normalize(" ".join(words))))
+        if piece_count < _PIECES_PER_UNFAMILIAR_WORD * len(words):
+            return False
+
+    is_more_than_a_name = any(
+        word.islower() and word not in _NAME_PARTICLES for word in _WORD.findall(text) if len(word) > 2
+    )
+    has_hint = foreign_count and not native_count and is_more_than_a_name
+    return is_another_language(text, context.source_language, _MIN_ODDS_WITH_HINT if has_hint else _MIN_ODDS)

@@ -1,4 +1,4 @@
-"""Text in capitals, respelt in the case that the model knows each word in."""
+"""Respelling text in capitals with each word in the case that the model knows best, and back again afterwards."""
 
 import re
 from collections.abc import Iterator
@@ -9,50 +9,57 @@ from nmt.text.words import ALPHABETIC
 from nmt.vocabulary import Vocabulary
 
 _STOP = re.compile(r"[.!?…]\W{0,5}$")
-_FEWEST_LETTERS = 4  # Fewer are an abbreviation, such as OK.
+_MIN_CAPITALS = 4  # A text with fewer is an abbreviation, such as OK.
 
 
 def needs_recasing(text: str) -> bool:
-    return not text[1:].islower() and is_in_capitals(text) and sum(map(str.isupper, text)) >= _FEWEST_LETTERS
+    """Whether a text is in capitals, and is more than an abbreviation."""
+    return not text[1:].islower() and is_in_capitals(text) and sum(map(str.isupper, text)) >= _MIN_CAPITALS
 
 
 def is_in_capitals(text: str) -> bool:
-    """Whether the text is in capitals, but for the odd `km` or `McDONALD`."""
-    words = text.replace("ß", "").split()  # which many leave as it is
-    capitals = sum(map(str.isupper, words))
-    return capitals > 0 and capitals > 2 * sum(word != word.upper() for word in words)
+    """Whether a text is in capitals, apart from the odd `km` or `McDONALD`."""
+    words = text.replace("ß", "").split()  # Many people leave ß as it is among capitals.
+    upper_count = sum(map(str.isupper, words))
+    return upper_count > 0 and upper_count > 2 * sum(word != word.upper() for word in words)
 
 
-def recased(words: list[str], vocabulary: Vocabulary) -> list[str]:
-    """In a sentence in capitals, each word takes the form with the fewest pieces, and small letters in a tie."""
+def recase(words: list[str], vocabulary: Vocabulary) -> list[str]:
+    """Give each word of a sentence in capitals the form with the fewest pieces. Small letters win a tie."""
 
-    def usual(found: re.Match[str], begins: bool) -> str:
-        if not is_in_capitals(word := found[0]):
+    def best_form(match: re.Match[str], is_first_word: bool) -> str:
+        word = match[0]
+        if not is_in_capitals(word):
             return word
-        small = [word.lower(), word.lower().replace("ss", "ß")]
-        forms = [] if word == "I" or (begins and not ALPHABETIC.search(found.string[: found.start()])) else small
-        forms = [*forms, *map(str.capitalize, small), word]
+        small_forms = [word.lower(), word.lower().replace("ss", "ß")]
+        forms = [*map(str.capitalize, small_forms), word]
+        opens_sentence = is_first_word and not ALPHABETIC.search(match.string[: match.start()])
+        if word != "I" and not opens_sentence:
+            forms = small_forms + forms
         return min(forms, key=lambda form: len(vocabulary.encode_source([form])[0]))
 
-    done = []
+    result = []
     for sentence in _sentences(words):
         if is_in_capitals(" ".join(sentence)):
-            sentence = [ALPHABETIC.sub(partial(usual, begins=not place), word) for place, word in enumerate(sentence)]
-        done += sentence
-    return done
+            for index, word in enumerate(sentence):
+                result.append(ALPHABETIC.sub(partial(best_form, is_first_word=index == 0), word))
+        else:
+            result += sentence
+    return result
 
 
-def raised(text: str) -> str:
-    """In capitals, letter for letter."""
-    return "".join(big if len(big := letter.upper()) == 1 else letter for letter in text)
+def upper_same_length(text: str) -> str:
+    """Put a text in capitals without changing any offset. A letter such as ß, whose capital is longer, stays."""
+    capitals = map(str.upper, text)
+    return "".join(capital if len(capital) == 1 else letter for letter, capital in zip(text, capitals, strict=True))
 
 
-def in_capitals_like(text: str, source: str) -> str:
-    """What the source left in small letters stays so."""
-    kept = {word for word in ALPHABETIC.findall(source) if not is_in_capitals(word)}
-    return ALPHABETIC.sub(lambda word: word[0] if word[0] in kept else word[0].upper(), text)
+def upper_like_source(text: str, source: str) -> str:
+    """Put a translation in capitals, except for the words that its source did not have in capitals."""
+    exceptions = {word for word in ALPHABETIC.findall(source) if not is_in_capitals(word)}
+    return ALPHABETIC.sub(lambda match: match[0] if match[0] in exceptions else match[0].upper(), text)
 
 
 def _sentences(words: list[str]) -> Iterator[list[str]]:
-    ends = [place for place, word in enumerate(words, 1) if _STOP.search(word)]
+    ends = [index + 1 for index, word in enumerate(words) if _STOP.search(word)]
     return (words[start:end] for start, end in pairwise([0, *ends, len(words)]))

@@ -1,4 +1,4 @@
-"""What the model reads in the place of a placeholder, and how that is found again in what it writes."""
+"""Stand-ins: what the model reads in place of placeholders, and how they are found again in what it writes."""
 
 import re
 from itertools import chain, count
@@ -13,43 +13,54 @@ from nmt.translating.context import Context
 
 
 class StandIns(NamedTuple):
-    """When these are used up, 17, 27 and so on follow."""
+    """A supply of stand-ins, in order of preference. When it is used up, 17, 27 and so on follow."""
 
     names: tuple[str, ...]
     counts: tuple[str, ...]  # These stand for numbers, so that the noun after one is a plural.
 
 
-_CAPITALS = StandIns(("X", "Y", "Z"), ("17", "27", "37"))
-_PLACEHOLDERS = StandIns(("%(name)s", "%(title)s", "%(user)s", "%(value)s"), ("%(count)s",))
-DIGITS = StandIns(tuple("789654"), ())  # They read worse as names, but even a weak model copies them.
+_CAPITAL_STAND_INS = StandIns(("X", "Y", "Z"), ("17", "27", "37"))
+_PRINTF_STAND_INS = StandIns(("%(name)s", "%(title)s", "%(user)s", "%(value)s"), ("%(count)s",))
+DIGIT_STAND_INS = StandIns(tuple("789654"), ())  # These read worse as names, but even a weak model copies them.
 
 _LOOK_ALIKES = ('"“”„«»', "'‘’‚", "-–—")
+_MAX_NAME_LENGTH = 100  # Only this much of a placeholder is examined for whether it is a count.
 
 
-def usual_stand_ins(context: Context) -> StandIns:
-    """A model that was trained on placeholders translates best around those. Others copy lone capitals best."""
+def default_stand_ins(context: Context) -> StandIns:
+    """The stand-ins that suit the model.
+
+    A model that was trained on placeholders translates best around those. Other models copy lone capitals best.
+    """
     pieces = context.vocabulary.source_pieces(context.encode("a %(name)s"))
-    return _PLACEHOLDERS if any("%(" in piece for piece in pieces) else _CAPITALS
+    return _PRINTF_STAND_INS if any("%(" in piece for piece in pieces) else _CAPITAL_STAND_INS
 
 
 def choose_stand_ins(inlines: Segment, stand_ins: StandIns) -> dict[Inline, str]:
-    """A stand-in for each placeholder, which the sentence does not hold already."""
+    """A different stand-in for each placeholder. None of them occurs in the sentence already."""
     prose = " ".join(inline.text for inline in inlines if inline.kind != "placeholder")
     taken = {token.upper().removesuffix("S") for token in TOKEN.findall(prose)}
-    numbers, chosen = map(str, count(17, 10)), {}
+    spare_numbers = map(str, count(17, 10))
+    chosen = {}
     for inline in inlines:
-        if inline.kind == "placeholder":
-            is_count = inline.name == "quantity" or syntax.COUNT.fullmatch(inline.text[:100])
-            offered = chain(stand_ins.counts if is_count else (), stand_ins.names, numbers)
-            chosen[inline] = next(stand_in for stand_in in offered if stand_in not in taken)
-            taken.add(chosen[inline])
+        if inline.kind != "placeholder":
+            continue
+        is_count = inline.name == "quantity" or syntax.COUNT.fullmatch(inline.text[:_MAX_NAME_LENGTH])
+        preferred = stand_ins.counts + stand_ins.names if is_count else stand_ins.names
+        chosen[inline] = next(stand_in for stand_in in chain(preferred, spare_numbers) if stand_in not in taken)
+        taken.add(chosen[inline])
     return chosen
 
 
-def pattern_of(inline: Inline, shown: str, lowercase: bool) -> re.Pattern[str]:
-    """Finds what a placeholder or a character may have become. A stand-in may take the `s` of a genitive or plural."""
+def stand_in_pattern(inline: Inline, model_text: str, lowercase: bool) -> re.Pattern[str]:
+    """A pattern for what the model may write for a placeholder or a character, which it read as `model_text`.
+
+    A stand-in may take the `s` of a genitive or a plural, and a quote or a dash may become a similar one.
+    """
     flags = re.I if lowercase else 0
     if inline.kind == "placeholder":
-        return regex.compile(rf"(?<!{LETTER}){re.escape(shown)}(?=s?(?!{LETTER}))", flags)
-    alike = next((signs for signs in _LOOK_ALIKES if shown in signs), None)
-    return re.compile(f"[{alike}]" if alike else re.escape(shown), flags)
+        return regex.compile(rf"(?<!{LETTER}){re.escape(model_text)}(?=s?(?!{LETTER}))", flags)
+    for look_alikes in _LOOK_ALIKES:
+        if model_text in look_alikes:
+            return re.compile(f"[{look_alikes}]", flags)
+    return re.compile(re.escape(model_text), flags)

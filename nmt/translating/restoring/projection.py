@@ -1,94 +1,137 @@
-"""Where a sentence's tags belong in its translation."""
+"""Tag projection: finding from attention where a sentence's tags belong in its translation."""
 
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from nmt.markup.inline import Inline, Segment, pair
-from nmt.translating.attention import mutual
+from nmt.translating.attention import mutual_attention
 
-Placed = list[tuple[int, Inline]]  # These are in order, each with how many of the translation's tokens come before it.
-
-_DEEPEST = 50  # Pairs nest so deep. Deeper tags only keep their order.
-_PAUSES = set(",.;:!?，。、；：！？")  # A pair begins or ends with one only if it did in the source.
-_MARGIN = 0.05  # A word must lean by so much towards what a pair held, to be enclosed.
+_MAX_DEPTH = 50  # Pairs are nested to this depth. Deeper tags only keep their order.
+_PAUSES = set(",.;:!?，。、；：！？")  # A pair begins or ends with one of these only if it did in the source.
+_MARGIN = 0.05  # A word is enclosed by a pair only if it leans by this much towards what the pair held.
 
 
-class Projection:
-    """Places the markup among `inlines`, in pairs that nest.
+class PlacedMark(NamedTuple):
+    """An inline of markup and its position in the translation."""
 
-    `content` has the inlines that the translation holds already, each with what the model read for it. `weights` is
-    the attention from the translation's `tokens` to those.
+    gap: int  # This many of the translation's tokens come before the mark.
+    mark: Inline
+
+
+class TagProjection:
+    """Places the markup among a source's `inlines` in the translation, so that pairs of tags still nest.
+
+    `content` has the inlines that the translation accounts for already, each with the text that the model read for it.
+    `weights` is the attention from the translation's `tokens` to the content.
     """
 
     def __init__(self, inlines: Segment, content: dict[Inline, str], tokens: list[str], weights: np.ndarray) -> None:
-        self._inlines, self._content, self._shown, self._tokens = inlines, content, list(content.values()), tokens
-        self._places = {inline: place for place, inline in enumerate(inlines)}
+        self._inlines = inlines
+        self._content = content
+        self._content_texts = list(content.values())
+        self._tokens = tokens
+        self._index_of = {inline: index for index, inline in enumerate(inlines)}
         self._partners = pair(inlines)
-        self._before = list(accumulate((inline in content for inline in inlines), initial=0))
-        self._sums = np.pad((mutual(weights) ** 2).cumsum(1), ((0, 0), (1, 0)))
+        # For each index into `inlines`, this counts the content that comes before it.
+        self._content_before = list(accumulate((inline in content for inline in inlines), initial=0))
+        squared = mutual_attention(weights) ** 2
+        self._cumulative_weights = np.pad(squared.cumsum(1), ((0, 0), (1, 0)))  # [tokens, content + 1]
 
-    def place(self) -> Placed:
-        return self._within(range(len(self._inlines)), range(len(self._tokens)), 0)
+    def project(self) -> list[PlacedMark]:
+        """All the markup, in the order in which the translation is to have it."""
+        return self._project_range(range(len(self._inlines)), range(len(self._tokens)), depth=0)
 
-    def _within(self, inlines: range, tokens: range, depth: int) -> Placed:
-        pairs, points, place = [], [], inlines.start
-        while place < inlines.stop:
-            inline = self._inlines[place]
-            end = self._places[self._partners[inline]] if inline in self._partners and depth < _DEEPEST else -1
-            if end > place and self._before[end] > self._before[place]:
-                pairs.append(range(place + 1, end))
-                place = end
-            elif inline not in self._content and inline.kind != "text":
-                points.append(range(place, max(place, end) + 1))
-                place = max(place, end)
-            place += 1
-
-        free, runs = np.ones(len(tokens), bool), []
-        is_gap = np.ones(len(tokens) + 1, bool)  # A point may stand only in these.
-        for inner in sorted(pairs, key=lambda inner: self._before[inner.stop] - self._before[inner.start]):
-            start, stop = self._best_run(inner, inlines, tokens, free)
-            free[start:stop], is_gap[start + 1 : stop] = False, False
-            first, last = tokens.start + start, tokens.start + stop
-            held = self._within(inner, range(first, last), depth + 1)
-            runs.append([(first, self._inlines[inner.start - 1]), *held, (last, self._inlines[inner.stop])])
+    def _project_range(self, inlines: range, tokens: range, depth: int) -> list[PlacedMark]:
+        """Place the markup of a range of inlines within the range of tokens that translates it."""
+        pairs, points = self._outermost_markup(inlines, depth)
+        is_free = np.ones(len(tokens), bool)  # No pair has taken these tokens.
+        is_open_gap = np.ones(len(tokens) + 1, bool)  # A point may stand only in these gaps.
+        groups = []
+        for inner in sorted(pairs, key=self._content_count):
+            start, stop = self._best_run(inner, inlines, tokens, is_free)
+            is_free[start:stop] = False
+            is_open_gap[start + 1 : stop] = False
+            enclosed = range(tokens.start + start, tokens.start + stop)
+            opening = PlacedMark(enclosed.start, self._inlines[inner.start - 1])
+            closing = PlacedMark(enclosed.stop, self._inlines[inner.stop])
+            groups.append([opening, *self._project_range(inner, enclosed, depth + 1), closing])
         for point in points:
-            gap = self._best_gap(point.start, inlines, tokens, is_gap)
-            is_gap[:gap] = False  # Points keep their order, since they may be the halves of something.
+            gap = self._best_gap(point.start, inlines, tokens, is_open_gap)
+            is_open_gap[:gap] = False  # Points keep their order, since they may be the halves of something.
             marks = (inline for inline in self._inlines[point.start : point.stop] if inline.kind != "text")
-            runs.append([(tokens.start + gap, mark) for mark in marks])
-        runs.sort(key=lambda run: (run[0][0], run[-1][0], self._places[run[0][1]]))
-        return [placed for run in runs for placed in run]
+            groups.append([PlacedMark(tokens.start + gap, mark) for mark in marks])
+        groups.sort(key=lambda group: (group[0].gap, group[-1].gap, self._index_of[group[0].mark]))
+        return [placed for group in groups for placed in group]
 
-    def _weight(self, start: int, stop: int, tokens: range) -> np.ndarray:
-        sums = self._sums[tokens.start : tokens.stop]
-        return sums[:, self._before[stop]] - sums[:, self._before[start]]
+    def _outermost_markup(self, inlines: range, depth: int) -> tuple[list[range], list[range]]:
+        """The pairs and the points at the top level of a range of inlines.
 
-    def _best_run(self, inner: range, outer: range, tokens: range, free: np.ndarray) -> tuple[int, int]:
-        """The free tokens in a row that lean most towards `inner`. With none free, it is an empty run at the end."""
-        if self._before[inner.stop] - self._before[inner.start] == self._before[outer.stop] - self._before[outer.start]:
+        A pair is given by the range between its tags. A point is a single mark, or a whole pair that has no content.
+        """
+        pairs = []
+        points = []
+        index = inlines.start
+        while index < inlines.stop:
+            inline = self._inlines[index]
+            end = index
+            if inline in self._partners and depth < _MAX_DEPTH:
+                end = max(index, self._index_of[self._partners[inline]])
+            if self._content_before[end] > self._content_before[index]:
+                pairs.append(range(index + 1, end))
+                index = end
+            elif inline not in self._content and inline.kind != "text":
+                points.append(range(index, end + 1))
+                index = end
+            index += 1
+        return pairs, points
+
+    def _content_count(self, inlines: range) -> int:
+        return self._content_before[inlines.stop] - self._content_before[inlines.start]
+
+    def _weight_on(self, start: int, stop: int, tokens: range) -> np.ndarray:
+        """The weight of each of the tokens on the content among the inlines from `start` to `stop`."""
+        cumulative = self._cumulative_weights[tokens.start : tokens.stop]
+        return cumulative[:, self._content_before[stop]] - cumulative[:, self._content_before[start]]
+
+    def _best_run(self, inner: range, outer: range, tokens: range, is_free: np.ndarray) -> tuple[int, int]:
+        """The start and the stop, within `tokens`, of the run of free tokens that leans most towards `inner`."""
+        if self._content_count(inner) == self._content_count(outer):
             return 0, len(tokens)
-        totals = self._sums[tokens.start : tokens.stop, -1]
-        gains = 2 * self._weight(inner.start, inner.stop, tokens) - totals - _MARGIN
-        best, most, start, total = (len(tokens), len(tokens)), -np.inf, 0, 0.0
-        for place, gain in enumerate(gains.tolist()):
-            if total <= 0:
-                start, total = place, 0.0
-            total = total + gain if free[place] else -np.inf
-            if total > most:
-                best, most = (start, place + 1), total
-        (start, stop), held = best, self._shown[self._before[inner.start] : self._before[inner.stop]]
-        if stop - start > 1 and self._tokens[tokens[start]] in _PAUSES and held[0][0] not in _PAUSES:
+        totals = self._cumulative_weights[tokens.start : tokens.stop, -1]
+        gains = 2 * self._weight_on(inner.start, inner.stop, tokens) - totals - _MARGIN
+        start, stop = _max_free_run(gains.tolist(), is_free)
+
+        enclosed = self._content_texts[self._content_before[inner.start] : self._content_before[inner.stop]]
+        if stop - start > 1 and self._tokens[tokens[start]] in _PAUSES and enclosed[0][0] not in _PAUSES:
             start += 1
-        if stop - start > 1 and self._tokens[tokens[stop - 1]] in _PAUSES and held[-1][-1] not in _PAUSES:
+        if stop - start > 1 and self._tokens[tokens[stop - 1]] in _PAUSES and enclosed[-1][-1] not in _PAUSES:
             stop -= 1
         return start, stop
 
-    def _best_gap(self, place: int, outer: range, tokens: range, is_gap: np.ndarray) -> int:
-        """The gap that the least weight crosses."""
-        if self._before[place] == self._before[outer.start]:
-            return int(is_gap.argmax())
-        if self._before[place] == self._before[outer.stop]:
+    def _best_gap(self, index: int, outer: range, tokens: range, is_open_gap: np.ndarray) -> int:
+        """The open gap for the point at `index` that the least weight crosses."""
+        if self._content_before[index] == self._content_before[outer.start]:
+            return int(is_open_gap.argmax())
+        if self._content_before[index] == self._content_before[outer.stop]:
             return len(tokens)
-        leaning = self._weight(outer.start, place, tokens) - self._weight(place, outer.stop, tokens)
-        return int(np.where(is_gap, np.pad(leaning.cumsum(), (1, 0)), -np.inf).argmax())
+        leftward = self._weight_on(outer.start, index, tokens) - self._weight_on(index, outer.stop, tokens)
+        return int(np.where(is_open_gap, np.pad(leftward.cumsum(), (1, 0)), -np.inf).argmax())
+
+
+def _max_free_run(gains: list[float], is_free: np.ndarray) -> tuple[int, int]:
+    """The run of free positions with the greatest sum, by Kadane's algorithm. With none free, it is empty and last."""
+    best_run = (len(gains), len(gains))
+    best_total = -np.inf
+    start = 0
+    total = 0.0
+    for index, gain in enumerate(gains):
+        if total <= 0:
+            start = index
+            total = 0.0
+        total = total + gain if is_free[index] else -np.inf
+        if total > best_total:
+            best_run = (start, index + 1)
+            best_total = total
+    return best_run
