@@ -1,4 +1,4 @@
-"""How a language writes numbers, units and times of day. Unicode's CLDR knows, through Babel and unicode-rbnf."""
+"""How a language writes numbers, units and times of day. The data is CLDR's, through Babel and unicode-rbnf."""
 
 import functools
 import re
@@ -68,11 +68,15 @@ _UNITS = {
 }
 CURRENCIES = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "₹": "INR"}
 _MAGNITUDES = (3, 4, 6, 8, 9, 12)  # These are the powers of ten that have names. Chinese and Japanese count in 10⁴.
-_LONGEST_ENDING = 2
+_MAX_ENDING_LENGTH = 2
+_MIN_STEM_LENGTH = 4
 
 
 class Conventions:
-    """A unit is named by its first symbol, a currency by its sign, and a magnitude as `e6`."""
+    """The words and signs that one language uses around numbers.
+
+    A unit is identified by its first symbol in `_UNITS`, a currency by its sign, and a magnitude by a name like `e6`.
+    """
 
     def __init__(self, language: str) -> None:
         from babel import Locale, localedata
@@ -90,28 +94,41 @@ class Conventions:
             self._symbols[sign].add(sign)
             self._symbols[code].add(sign)
         if self._data:
-            self._read_locale()
+            self.decimal_mark = self._data["number_symbols"]["latn"]["decimal"]
+            self._add_units()
+            self._add_currencies()
+            self._add_magnitudes()
+            self._add_day_periods()
+            if language == "en":
+                self._add_english_variants()
 
     @property
     def is_known(self) -> bool:
+        """Whether CLDR has data for the language."""
         return self._data is not None
 
     def units_of(self, word: str) -> set[str]:
-        """What a word or a sign can mean. A name may have an ending."""
+        """The units, currencies and magnitudes that a word or a sign can mean. A name may have an ending."""
         if word in self._symbols:
             return self._symbols[word]
         word = word.lower()
-        stems = (word[: len(word) - cut] for cut in range(_LONGEST_ENDING + 1) if cut == 0 or len(word) - cut > 3)
-        return next((self._names[stem] for stem in stems if stem in self._names), set())
+        if word in self._names:
+            return self._names[word]
+        for ending_length in range(1, _MAX_ENDING_LENGTH + 1):
+            stem = word[:-ending_length]
+            if len(stem) >= _MIN_STEM_LENGTH and stem in self._names:
+                return self._names[stem]
+        return set()
 
     def mentions(self, text: str, unit: str) -> bool:
         """Whether `text` names a unit anywhere, perhaps within a compound."""
-        lower, tokens = text.lower(), re.findall(r"°?[^\W\d_]+|\S", text)
+        lower = text.lower()
+        tokens = re.findall(r"°?[^\W\d_]+|\S", text)
         names = (name for name, units in self._names.items() if unit in units and len(name) > 2)
         return any(name in lower for name in names) or any(unit in self.units_of(token) for token in tokens)
 
     def spellings(self, number: int) -> set[str]:
-        """The stems of a number in words, as a cardinal and as an ordinal."""
+        """The ways to write a number in words, as a cardinal and as an ordinal, in small letters."""
         engine = _spelling_engine(self._language)
         if engine is None:
             return set()
@@ -126,39 +143,54 @@ class Conventions:
                 continue
         return {word.lower().replace("\xad", "") for word in words}
 
-    def _read_locale(self) -> None:
-        data = self._data
-        self.decimal_mark = data["number_symbols"]["latn"]["decimal"]
-        for symbols, key in _UNITS.items():
-            unit, patterns = symbols.split()[0], data["unit_patterns"].get(key, {})
+    def _add_units(self) -> None:
+        for symbols, cldr_name in _UNITS.items():
+            unit = symbols.split()[0]
+            patterns = self._data["unit_patterns"].get(cldr_name, {})
             for pattern in patterns.get("long", {}).values():
-                if words := ALPHABETIC.findall(pattern):  # The last word of "degrees Celsius" is the telling one.
+                if words := ALPHABETIC.findall(pattern):  # The last word of "degrees Celsius" identifies the unit.
                     self._names[words[-1].lower()].add(unit)
             for pattern in patterns.get("short", {}).values():
-                if len(words := ALPHABETIC.findall(pattern)) == 1 and words[0] != "in":
+                words = ALPHABETIC.findall(pattern)
+                if len(words) == 1 and words[0] != "in":
                     self._symbols[words[0]].add(unit)
+
+    def _add_currencies(self) -> None:
         for sign, code in CURRENCIES.items():
-            for name in (data["currency_names"].get(code, ""), *data["currency_names_plural"].get(code, {}).values()):
-                if words := [word for word in ALPHABETIC.findall(name) if not word.isupper()]:
-                    self._names[min(words, key=len).lower()].add(sign)  # It is the "dollar" of "US dollar".
-        for length in "long", "short":
-            for patterns in data["compact_decimal_formats"].get(length, {}).values():
+            name = self._data["currency_names"].get(code, "")
+            plurals = self._data["currency_names_plural"].get(code, {}).values()
+            for form in (name, *plurals):
+                if words := [word for word in ALPHABETIC.findall(form) if not word.isupper()]:
+                    self._names[min(words, key=len).lower()].add(sign)  # This is the "dollar" of "US dollar".
+
+    def _add_magnitudes(self) -> None:
+        for length in ("long", "short"):
+            for patterns in self._data["compact_decimal_formats"].get(length, {}).values():
                 for power in _MAGNITUDES:
                     pattern = getattr(patterns.get(str(10**power)), "pattern", "")
-                    if pattern.count("0") == 1 and (words := ALPHABETIC.findall(pattern)):
-                        table = self._symbols if words[0].isascii() and len(words[0]) < 3 else self._names
-                        table[words[0] if table is self._symbols else words[0].lower()].add(f"e{power}")
-        for context in data["day_periods"].values():
-            names = context.get("wide", {})
-            for half, periods in ("am", ("morning", "night")), ("pm", ("afternoon", "evening", "night")):
+                    words = ALPHABETIC.findall(pattern)
+                    if pattern.count("0") != 1 or not words:
+                        continue
+                    if words[0].isascii() and len(words[0]) <= 2:
+                        self._symbols[words[0]].add(f"e{power}")
+                    else:
+                        self._names[words[0].lower()].add(f"e{power}")
+
+    def _add_day_periods(self) -> None:
+        periods_by_half = {"am": ("morning", "night"), "pm": ("afternoon", "evening", "night")}
+        for names_by_width in self._data["day_periods"].values():
+            names = names_by_width.get("wide", {})
+            for half, periods in periods_by_half.items():
                 self.day_periods[half] |= {names[key].lower().split()[-1] for key in names if key.startswith(periods)}
-        if self._language == "en":  # CLDR has only the American spellings, and not those of newspapers.
-            for name in list(self._names):
-                self._names[name.replace("meter", "metre").replace("liter", "litre")] |= self._names[name]
-            self._symbols["m"].add("e6")
-            self._symbols["bn"].add("e9")
-            self._symbols["k"].add("e3")
-            self._names["per"].add("%")
+
+    def _add_english_variants(self) -> None:
+        """Add British spellings and the abbreviations of newspapers, which CLDR's English lacks."""
+        for name in list(self._names):
+            self._names[name.replace("meter", "metre").replace("liter", "litre")] |= self._names[name]
+        self._symbols["m"].add("e6")
+        self._symbols["bn"].add("e9")
+        self._symbols["k"].add("e3")
+        self._names["per"].add("%")
 
 
 @functools.lru_cache(20)

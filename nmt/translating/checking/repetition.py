@@ -1,4 +1,4 @@
-"""Translations that repeat themselves, or that repeat their source."""
+"""Detecting translations that repeat themselves, or that repeat their source."""
 
 import re
 from collections import Counter
@@ -6,36 +6,46 @@ from itertools import pairwise
 
 from nmt.text.words import ALPHABETIC
 
-_LOOP = re.compile(r"([^\W\d_].{1,60}?)\1{3}|\b([^\W\d_].{2,60}?)(?:\W{1,2}\2){2}\b|(\S )\3{4}")
-_QUOTED = re.compile(r'["“„«]([^\W\d_][\w\'’]*+(?: [^\W\d_][\w\'’]*+){1,9}+)[.,!?]?["”“»]')
-_LONGEST_CRY = 3
-_COPIED = 5  # So many words in a row are more than a name or a quotation.
+_REPEATED_STRING = r"(?P<string>[^\W\d_].{1,60}?)(?P=string){3}"
+_REPEATED_WORDS = r"\b(?P<words>[^\W\d_].{2,60}?)(?:\W{1,2}(?P=words)){2}\b"
+_REPEATED_CHARACTER = r"(?P<character>\S )(?P=character){4}"
+_LOOP = re.compile(f"{_REPEATED_STRING}|{_REPEATED_WORDS}|{_REPEATED_CHARACTER}")
+
+_WORD = r"[^\W\d_][\w\'’]*+"
+_QUOTATION = re.compile(rf'["“„«](?P<words>{_WORD}(?: {_WORD}){{1,9}}+)[.,!?]?["”“»]')
+_MAX_INTERJECTION_LENGTH = 3
+_MIN_COPIED_WORDS = 5  # This many words in a row are more than a name or a quotation.
 
 
-def loops(source: str, text: str) -> bool:
-    """Whether something comes three or four times in a row in `text`, and nothing does in `source`."""
-    return bool(_LOOP.search(text) and not _LOOP.search(source))
+def loops(source: str, target: str) -> bool:
+    """Whether something comes three or four times in a row in the translation, while nothing does in the source."""
+    return bool(_LOOP.search(target) and not _LOOP.search(source))
 
 
 def may_loop(ids: list[int]) -> bool:
-    """A quick test that every loop passes: some two pieces in a row come twice, and some piece three times."""
+    """A quick test that every loop passes: some bigram of pieces occurs twice, and some piece three times."""
     return len(set(pairwise(ids))) < len(ids) - 1 and max(Counter(ids).values()) > 2
 
 
-def is_copied(source: str, text: str) -> bool:
-    """Whether a run of words came through that is not just names, which have capitals, or a short cry such as `ok`."""
-    if any(quote[1][1:].islower() and quote[1] in text for quote in _QUOTED.finditer(source)):
-        return True
-    own, written = ALPHABETIC.findall(source), ALPHABETIC.findall(text.lower())
-    if len(own) == 1 and len(own[0]) <= _LONGEST_CRY:
+def is_copied(source: str, target: str) -> bool:
+    """Whether a run of words came through untranslated. Names, which have capitals, and a lone `ok` do not count."""
+    for quotation in _QUOTATION.finditer(source):
+        if quotation["words"][1:].islower() and quotation["words"] in target:
+            return True
+
+    source_words = ALPHABETIC.findall(source)
+    if len(source_words) == 1 and len(source_words[0]) <= _MAX_INTERJECTION_LENGTH:
         return False
-    length, known = min(_COPIED, len(own)), set(written)
-    if sum(word.lower() in known for word in own) < length:
+    target_words = ALPHABETIC.findall(target.lower())
+    distinct_target_words = set(target_words)
+    run_length = min(_MIN_COPIED_WORDS, len(source_words))
+    if sum(word.lower() in distinct_target_words for word in source_words) < run_length:
         return False
-    runs = {" ".join(written[start : start + length]) for start in range(len(written))}
-    for start in range(len(own) - length + 1):
-        run = own[start : start + length]
-        in_small_letters = sum(len(word) > 1 and not word[0].isupper() for word in run)
-        if in_small_letters > length / 2 and " ".join(run).lower() in runs:
+
+    target_runs = {" ".join(target_words[start : start + run_length]) for start in range(len(target_words))}
+    for start in range(len(source_words) - run_length + 1):
+        run = source_words[start : start + run_length]
+        lowercase_count = sum(len(word) > 1 and not word[0].isupper() for word in run)
+        if lowercase_count > run_length / 2 and " ".join(run).lower() in target_runs:
             return True
     return False
