@@ -45,7 +45,7 @@ def interruptible(cli, monkeypatch):
     """Runs a stored model in small chunks, and returns the outcome and the sentences searched."""
     Path("model").mkdir()
     save_model(Path("model"), model())
-    monkeypatch.setattr(journal, "_FIRST_CHUNK", 100)
+    monkeypatch.setattr(journal, "_FIRST_CHUNK_SIZE", 100)
     monkeypatch.setattr(journal, "physical_cores", lambda: 1)
     search = Generator.search
 

@@ -1,1 +1,1 @@
-"""Whole files through the pipeline: lines of text and documents. `job.py` is the way in."""
+"""Translating whole files, both lines of text and documents. `job.py` is the way in."""

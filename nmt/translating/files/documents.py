@@ -1,4 +1,4 @@
-"""Documents through the pipeline. Their formats cut them into segments, and put the translations back."""
+"""Translating documents. A document's format cuts it into segments, and later puts their translations back."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -13,8 +13,9 @@ from nmt.translating.files.journal import Journal, in_chunks
 from nmt.translating.options import Options
 from nmt.translating.pipeline import translate_segments
 from nmt.translating.problems import ProblemReport
+from nmt.translating.progress import with_total
 
-ALWAYS: Options = {"protect": True, "paragraphs": True}  # No document would survive without these.
+REQUIRED_OPTIONS: Options = {"protect": True, "paragraphs": True}  # These keep a document's markup intact.
 
 
 def translate_markup(
@@ -24,52 +25,52 @@ def translate_markup(
     ignored: Collection[str] = (),
     **options: Unpack[Options],
 ) -> list[str]:
-    """Fragments of `html`, or of `xml` but for its `ignored` elements. Their sentences share batches."""
-    context = translator.context(options | ALWAYS)
-    translate = partial(translate_all, context, Journal(), ProblemReport(), None)
-    return documents.translate_fragments(texts, kind, ignored, translate, *context.languages)
+    """Translate fragments of `html` or `xml` in shared batches. XML elements that are `ignored` stay as they are."""
+    context = translator.context(options | REQUIRED_OPTIONS)
+    translate = partial(translate_document_segments, context, Journal(), ProblemReport(), None)
+    return documents.translate_fragments(texts, kind, ignored, translate, *context.language_codes)
 
 
 def translate_content(translator: ContextProvider, file: InputFile, kind: str, **options: Unpack[Options]) -> bytes:
-    """A document that has no place on the disk, such as an upload."""
-    context = translator.context(options | ALWAYS)
-    translate = partial(translate_all, context, Journal(), ProblemReport(), None)
-    return documents.translate_document(file, kind, translate, *context.languages, recall=context.memory.as_stored)
+    """Translate a document in memory, such as an upload, and return the new document."""
+    context = translator.context(options | REQUIRED_OPTIONS)
+    translate = partial(translate_document_segments, context, Journal(), ProblemReport(), None)
+    return documents.translate_document(file, kind, translate, *context.language_codes, recall=context.memory.as_stored)
 
 
-def translate_all(
+def translate_document_segments(
     context: Context,
     journal: Journal,
     report: ProblemReport,
     progress: Progress | None,
     segments: list[Segment],
-    lines: list[int],
+    line_numbers: list[int],
 ) -> list[Segment]:
-    """The translations of a document's segments, which begin on these lines."""
-
-    def show(stage: str, done: int, _: int | None) -> None:
-        if progress:
-            progress(stage, done, len(segments))
-
+    """The translations of a document's segments. Problems are reported at the lines on which the segments begin."""
+    on_progress = with_total(progress, len(segments))
     translations: list[Segment] = []
-    problems: list[list[str]] = []
+    problems_by_segment: list[list[str]] = []
     for chunk in in_chunks(segments, lambda segment: len(written(segment)), context):
-        results = journal.result(chunk, partial(_translate_chunk, context, chunk, len(translations), show))
-        for segment, (parts, found) in zip(chunk, results, strict=True):
+        work = partial(_translate_chunk, context, chunk, len(translations), on_progress)
+        for segment, (parts, problems) in zip(chunk, journal.replay_or_run(chunk, work), strict=True):
             codes = {inline.raw: inline for inline in segment}
             translations.append([Inline("text", part) if isinstance(part, str) else codes[part] for part in parts])
-            problems.append(found)
-    for line, found in sorted(zip(lines, problems, strict=True)):
-        report.add(line, found)
+            problems_by_segment.append(problems)
+    for line_number, problems in sorted(zip(line_numbers, problems_by_segment, strict=True)):
+        report.add(line_number, problems)
     return translations
 
 
 def _translate_chunk(
     context: Context, segments: list[Segment], line_offset: int, progress: Progress
 ) -> list[tuple[list[str | int], list[str]]]:
-    """For each segment, its translation as text and the numbers of its codes, and its problems."""
+    """The translation and the problems of each segment, in a form that the journal can store as JSON.
+
+    A translation is a list that has a string for each run of text, and a number for each of the document's codes.
+    """
     results = []
-    for (translation, inlines), *_ in translate_segments(context, segments, line_offset, progress):
+    for n_best in translate_segments(context, segments, line_offset, progress):
+        translation, inlines = n_best[0]
         parts = [inline.raw if isinstance(inline.raw, int) else inline.written for inline in inlines]
         results.append((parts, translation.problems))
     return results

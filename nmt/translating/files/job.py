@@ -1,4 +1,4 @@
-"""Translating one file into another, for the command and for `Translator.translate_file` alike."""
+"""Translating one file into another, for the command line and for `Translator.translate_file` alike."""
 
 import os
 from collections import Counter
@@ -20,20 +20,24 @@ from nmt.text.words import INVISIBLE
 from nmt.translating.files import paths
 from nmt.translating.options import Options
 from nmt.translating.problems import ProblemReport
+from nmt.translating.progress import with_total
 
 if TYPE_CHECKING:
     from nmt.translating.context import Context, ContextProvider
     from nmt.translating.files.journal import Journal
 
-_TRANSLATIONS_AT_ONCE = 10_000
+_MAX_TRANSLATIONS_PER_CHUNK = 10_000
 _LINES_TO_RECOGNIZE = 100
-_OPTION_OF_LAYOUT = {"jsonl": ("format", "jsonl"), "score": ("force", None), "n-best": ("n_best", None)}
+_ARGUMENT_BY_LAYOUT = {"jsonl": Argument("format", "jsonl"), "score": Argument("force"), "n-best": Argument("n_best")}
+_AS_TEXT = Argument("kind", "text")
 
 
 class FileJob:
-    """Make it, enter `claimed`, load the model, and `run`. Whatever can be refused is refused before the model loads.
+    """The translation of one file. Create the job, enter `claimed`, load the model, and then call `run`.
 
-    With no `out`, the translation goes to standard output. `layout` and `force` are for lines, as `lines.py` has them.
+    Whatever can be refused is refused before the model loads. With no `out`, the translation goes to standard output.
+    Two arguments apply only to a file of lines: `layout` is one of those in `layouts.py`, and `force` names files of
+    translations that are to be scored instead of searching.
     """
 
     def __init__(
@@ -47,112 +51,141 @@ class FileJob:
         layout: str = "text",
         force: Sequence[Path] = (),
     ) -> None:
-        self.path, self.out, self.options, self.encoding = path, out, options, encoding
-        self.layout, self.force = layout, list(force)
+        self.path = path
+        self.out = out
+        self.options = options
+        self.encoding = encoding
+        self.layout = layout
+        self.force = list(force)
         paths.check_files(path, self.force, out)
         self.kind = self._choose_kind(kind)
         self._may_be_structured = not kind and uncompressed(path).suffix.lower() != ".txt"
-        self._total: int | None = None
+        self._line_count: int | None = None
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Hold the output, so that no other process writes it meanwhile."""
-        inputs = [self.path, *self.force, *paths.tables(self.options)]
+        """Claim the output, so that no other process writes it meanwhile, and check the files ahead of the work."""
+        inputs = [self.path, *self.force, *paths.glossary_and_memory_files(self.options)]
         with claim_file(self.out, inputs) if self.out else nullcontext():
-            self._check_catalogue_is_merged()
+            self._check_catalogue_can_be_merged()
             if self.kind == "text":
-                self._total = paths.count_lines(self.path, self.force, self.encoding, self._read())
+                self._line_count = paths.count_lines(self.path, self.force, self.encoding, self._read_chunks())
             yield
 
     def run(
         self, translator: "ContextProvider", progress: Progress | None, typed: Iterator[list[str]] | None = None
     ) -> Counter[str]:
-        """Write the translation, and return how many lines or segments have each problem."""
-        from nmt.translating.files.journal import journal_for
+        """Write the translation, and return how many lines or segments have each problem.
+
+        `typed` has the lines that a user types at a terminal, which are then read instead of the file.
+        """
+        from nmt.translating.files.journal import open_journal
 
         options = self.options
         if self.kind != "text":
-            from nmt.translating.files.documents import ALWAYS
+            from nmt.translating.files.documents import REQUIRED_OPTIONS
 
-            options = options | ALWAYS
-        context, report = translator.context(options), ProblemReport()
-        tables = [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths.tables(options))]
-        job = self.kind, self.layout, context.config, context.languages, tables
-        with journal_for(None if typed else self.out, context, job) as journal:
+            options = options | REQUIRED_OPTIONS
+        context = translator.context(options)
+        report = ProblemReport()
+        with open_journal(None if typed else self.out, context, self._journal_key(context)) as journal:
             if self.kind == "text":
-                self._lines(context, journal, report, progress, typed)
+                self._translate_lines(context, journal, report, progress, typed)
             else:
-                self._document(context, journal, report, progress)
-        if not context.config.quiet:
+                self._translate_document(context, journal, report, progress)
+        if not context.options.quiet:
             report.log()
         return report.counts
 
-    def _choose_kind(self, asked: str | None) -> str:
-        name, as_text = uncompressed(self.path), Argument("kind", "text")
-        if asked and asked not in (*FORMATS, "text"):
-            raise NmtError(Message(Argument("kind", asked), " is unknown."), f"Use {', '.join(FORMATS)} or text.")
-        if not asked and not kind_of(name) and (structure := structure_of(name)):
-            raise self._structured(structure)
-        kind = asked or kind_of(name) or "text"
-        if kind != "text" and self.layout != "text":
+    def _journal_key(self, context: "Context") -> object:
+        """Everything apart from the model and the input that the job's results depend on."""
+        statuses = map(os.stat, paths.glossary_and_memory_files(self.options))
+        file_versions = [(status.st_size, status.st_mtime_ns) for status in statuses]
+        return self.kind, self.layout, context.options, context.language_codes, file_versions
+
+    def _choose_kind(self, requested: str | None) -> str:
+        """The format to read the input as: the one that was requested, or else the one that its name shows."""
+        name = uncompressed(self.path)
+        if requested and requested not in (*FORMATS, "text"):
+            raise NmtError(Message(Argument("kind", requested), " is unknown."), f"Use {', '.join(FORMATS)} or text.")
+        kind = requested or kind_of(name)
+        if not kind:
+            if structure := structure_of(name):
+                raise self._structured_input_error(structure)
+            return "text"
+        if kind == "text":
+            return kind
+
+        if self.layout != "text":
             raise NmtError(
                 Message(
-                    Argument(*_OPTION_OF_LAYOUT[self.layout]),
-                    f" is for lines, and {name_of(self.path)} is read as {kind}.",
+                    _ARGUMENT_BY_LAYOUT[self.layout], f" is for lines, and {name_of(self.path)} is read as {kind}."
                 ),
-                Message("Drop it, or give ", as_text, "."),
+                Message("Drop it, or give ", _AS_TEXT, "."),
             )
-        written = self.out and kind_of(uncompressed(self.out))
-        if not asked and kind != "text" and written not in (None, kind):
-            way_out = Message("Give both one extension, or add ", Argument("kind", kind))
-            raise NmtError(f"{self.path} is {kind}, and {self.out} would be {written}.", Message(way_out, "."))
+        output_kind = kind_of(uncompressed(self.out)) if self.out else None
+        if not requested and output_kind not in (None, kind):
+            raise NmtError(
+                f"{self.path} is {kind}, and {self.out} would be {output_kind}.",
+                Message("Give both one extension, or add ", Argument("kind", kind), "."),
+            )
         return kind
 
-    def _structured(self, structure: str) -> NmtError:
-        name, as_text = name_of(self.path), Argument("kind", "text")
+    def _structured_input_error(self, structure: str) -> NmtError:
+        """The error for an input that would be translated line by line, but looks like a structured format."""
+        name = name_of(self.path)
         if structure in FORMATS:
             return NmtError(
                 f"{name} looks like {structure}.",
-                Message("Add ", Argument("kind", structure), ", or ", as_text, " for lines."),
+                Message("Add ", Argument("kind", structure), ", or ", _AS_TEXT, " for lines."),
             )
         return NmtError(
             f"{name} looks like {structure}, which nmt cannot write back, and which translating its lines would break.",
-            Message("Extract its text first, or add ", as_text, " if its lines are prose."),
+            Message("Extract its text first, or add ", _AS_TEXT, " if its lines are prose."),
         )
 
     def _existing_catalogue(self) -> str | None:
-        """The kind of catalogue that is at `out` now, if one is."""
-        if not (self.out and paths.holds_text(self.out)):
+        """The format of the catalogue, such as a PO file, that is at `out` already, or None if there is none."""
+        if not (self.out and paths.has_text(self.out)):
             return None
         kind = kind_of(uncompressed(self.out)) or paths.recognize_file(self.out)
         return kind if kind in FORMATS and FORMATS[kind].is_catalogue else None
 
-    def _check_catalogue_is_merged(self) -> None:
-        if (existing := self._existing_catalogue()) not in (None, self.kind):
+    def _check_catalogue_can_be_merged(self) -> None:
+        """Refuse to overwrite a catalogue that the translation cannot be merged into."""
+        existing = self._existing_catalogue()
+        if existing not in (None, self.kind):
             raise NmtError(
                 f"{self.out} may hold people's translations, and {name_of(self.path)}, read as {self.kind}, cannot be "
                 "merged into it.",
                 Message("Name another place, or add ", Argument("kind", existing), " if the input is that too."),
             )
 
-    def _check_nothing_is_wiped(self) -> None:
-        if paths.holds_text(self.out):
+    def _check_output_is_not_wiped(self) -> None:
+        """Refuse to replace an output that has text with the translation of an empty input."""
+        if paths.has_text(self.out):
             raise NmtError(f"{name_of(self.path)} is empty, so {self.out} is left as it is.", "Check the input.")
 
-    def _read(self) -> Iterator[list[str]]:
-        """The lines as they arrive."""
-        most = max(1, _TRANSLATIONS_AT_ONCE // (self.options.get("n_best") or 1))
+    def _read_chunks(self) -> Iterator[list[str]]:
+        """Yield the input's lines as they arrive. The first chunk with text is checked for a structured format."""
+        max_lines = max(1, _MAX_TRANSLATIONS_PER_CHUNK // (self.options.get("n_best") or 1))
         is_blank = True
-        for lines in read_batches(self.path, encoding=self.encoding, most=most):
+        for lines in read_batches(self.path, encoding=self.encoding, most=max_lines):
             if is_blank and not all(map(INVISIBLE.fullmatch, lines)):
-                is_blank, beginning = False, "\n".join([*lines[:_LINES_TO_RECOGNIZE], ""])
-                if self._may_be_structured and (structure := recognize(beginning)):
-                    raise self._structured(structure)
+                is_blank = False
+                self._check_is_not_structured(lines)
             yield lines
         if is_blank:
-            self._check_nothing_is_wiped()
+            self._check_output_is_not_wiped()
 
-    def _lines(
+    def _check_is_not_structured(self, lines: list[str]) -> None:
+        if not self._may_be_structured:
+            return
+        beginning = "\n".join([*lines[:_LINES_TO_RECOGNIZE], ""])
+        if structure := recognize(beginning):
+            raise self._structured_input_error(structure)
+
+    def _translate_lines(
         self,
         context: "Context",
         journal: "Journal",
@@ -161,40 +194,42 @@ class FileJob:
         typed: Iterator[list[str]] | None,
     ) -> None:
         from nmt.translating.files.journal import in_chunks
-        from nmt.translating.files.lines import noting_wrapped_lines, translate_chunk
+        from nmt.translating.files.lines import translate_chunk, warn_if_wrapped
 
-        def show(stage: str, done: int, _: int | None) -> None:
-            if progress:
-                progress(stage, done, self._total)
-
-        chunks, done = typed or self._read(), 0
-        if not (typed or self.force or context.config.quiet or context.config.bare):
-            chunks = noting_wrapped_lines(chunks)
+        chunks = typed or self._read_chunks()
+        if not (typed or self.force or context.options.quiet or context.options.bare):
+            chunks = warn_if_wrapped(chunks)
         if self.out and not typed:
             chunks = in_chunks(chain.from_iterable(chunks), len, context)
-        with paths.writing(self.out) as write:
-            for chunk in paths.paired(chunks, self.force, self.encoding):
-                results = journal.result(chunk, partial(translate_chunk, context, self.layout, chunk, done, show))
-                write("".join(f"{record}\n" for record, _ in results).encode(errors="backslashreplace"))
-                for number, (_, problems) in enumerate(results, done + 1):
-                    report.add(number, problems)
-                done += len(results)
-            if not done:
-                self._check_nothing_is_wiped()
 
-    def _document(
+        on_progress = with_total(progress, self._line_count)
+        line_offset = 0
+        with paths.open_output(self.out) as write:
+            for chunk in paths.with_forced_lines(chunks, self.force, self.encoding):
+                work = partial(translate_chunk, context, self.layout, chunk, line_offset, on_progress)
+                results = journal.replay_or_run(chunk, work)
+                write("".join(f"{text}\n" for text, _ in results).encode(errors="backslashreplace"))
+                for number, (_, problems) in enumerate(results, line_offset + 1):
+                    report.add(number, problems)
+                line_offset += len(results)
+            if line_offset == 0:
+                self._check_output_is_not_wiped()
+
+    def _translate_document(
         self, context: "Context", journal: "Journal", report: ProblemReport, progress: Progress | None
     ) -> None:
         from nmt.documents.rewriting import translate_document
         from nmt.text.inputs import open_input
-        from nmt.translating.files.documents import translate_all
+        from nmt.translating.files.documents import translate_document_segments
 
         file = open_input(self.path, self.encoding)
         if all(map(INVISIBLE.fullmatch, file.texts())):
-            self._check_nothing_is_wiped()
-        translate = partial(translate_all, context, journal, report, progress)
-        existing = self.out if self._existing_catalogue() else None
+            self._check_output_is_not_wiped()
+        translate = partial(translate_document_segments, context, journal, report, progress)
+        catalogue = self.out if self._existing_catalogue() else None
         recall = context.memory.as_stored
-        content = translate_document(file, self.kind, translate, *context.languages, self.encoding, recall, existing)
-        with paths.writing(self.out) as write:
+        content = translate_document(
+            file, self.kind, translate, *context.language_codes, self.encoding, recall, catalogue
+        )
+        with paths.open_output(self.out) as write:
             write(content)

@@ -1,4 +1,4 @@
-"""The files of a translation job: checked and counted before the model loads, and written whole."""
+"""The files of a translation job, which are checked and counted before the model loads, and written atomically."""
 
 import bz2
 import gzip
@@ -21,16 +21,18 @@ from nmt.text.normalizing import normalize
 from nmt.text.streams import name_of, opened, peek, raw_blocks, unpack
 from nmt.text.words import INVISIBLE
 
-STANDARD = Path("-")
+STANDARD = Path("-")  # This names standard input or standard output.
+_RECOGNITION_BYTES = 1 << 16
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
-    ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
+    ".gz": lambda file: gzip.GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0),
     ".bz2": lambda file: bz2.open(file, "wb"),  # noqa: SIM115
     ".xz": lambda file: lzma.open(file, "wb"),  # noqa: SIM115
 }
 
 
 def is_standard_output(out: Path) -> bool:
-    return out == STANDARD or _same(out, sys.stdout)  # as /dev/stdout is
+    """Whether a path is `-`, or leads to standard output as `/dev/stdout` does."""
+    return out == STANDARD or _is_same_file(out, sys.stdout)
 
 
 def check_files(source: Path, force: list[Path], out: Path | None) -> None:
@@ -50,70 +52,88 @@ def check_files(source: Path, force: list[Path], out: Path | None) -> None:
             raise NmtError(
                 f"{path} is a folder.", Message("Name a text file, or give a model as ", Argument("model", path), ".")
             )
-        if not out and _is_regular(path) and _same(path, sys.stdout):
-            raise NmtError("Standard output goes to the file that is also the input. Send it to another file.")
+        if not out and _is_regular(path) and _is_same_file(path, sys.stdout):
+            raise NmtError("Standard output goes to the file that is also the input.", "Send it to another file.")
 
 
-def tables(options: Mapping[str, Any]) -> list[Path]:
-    """The files among the options of a search."""
-    return [Path(given) for name in ("glossary", "memory") if isinstance(given := options.get(name), str | os.PathLike)]
+def glossary_and_memory_files(options: Mapping[str, Any]) -> list[Path]:
+    """The paths of the glossary and of the memory, as far as the options give them as files."""
+    values = (options.get("glossary"), options.get("memory"))
+    return [Path(value) for value in values if isinstance(value, str | os.PathLike)]
 
 
 def count_lines(source: Path, force: list[Path], encoding: str | None, chunks: Iterator[list[str]]) -> int | None:
-    """Read regular files ahead, so that a fault near their end costs no work. A pipe can be read only once."""
+    """Count the input's lines by reading everything ahead, so that a fault near the end of a file costs no work.
+
+    Returns None unless all the inputs are regular files, because a pipe can be read only once.
+    """
     paths = [source, *force]
     if not all(map(_is_regular, paths)):
         return None
     with ExitStack() as stack:
-        if any(_same(path, STANDARD) for path in paths):  # /dev/stdin may share its position
+        if any(_is_same_file(path, STANDARD) for path in paths):  # /dev/stdin may share its position with sys.stdin.
             stack.callback(sys.stdin.buffer.seek, sys.stdin.buffer.tell())
-        reader = logging.getLogger("nmt.text")
-        stack.callback(reader.setLevel, reader.level)
-        reader.setLevel(logging.ERROR)  # the second reading gives the warnings
-        return sum(len(lines) for lines, *_ in paired(chunks, force, encoding))
+        reader_log = logging.getLogger("nmt.text")
+        stack.callback(reader_log.setLevel, reader_log.level)
+        reader_log.setLevel(logging.ERROR)  # The second reading gives the warnings.
+        return sum(len(lines) for lines, *_ in with_forced_lines(chunks, force, encoding))
 
 
-def paired(chunks: Iterator[list[str]], paths: list[Path], encoding: str | None) -> Iterator[list[list[str]]]:
-    """Each chunk, then as many lines of each of `paths`. They may differ only in the blank lines at their end."""
-    rows: Iterator[list[list[str]]] = ([chunk] for chunk in chunks)
+def with_forced_lines(
+    chunks: Iterator[list[str]], paths: list[Path], encoding: str | None
+) -> Iterator[list[list[str]]]:
+    """Turn each chunk of source lines into a list of columns: those lines, and as many lines from each of `paths`.
+
+    The files must have the same number of lines, apart from blank lines at their ends.
+    """
+    column_chunks: Iterator[list[list[str]]] = ([lines] for lines in chunks)
     for path in paths:
-        rows = _with_lines_of(path, rows, encoding)
-    return rows
+        column_chunks = _add_column(path, column_chunks, encoding)
+    return column_chunks
 
 
-def _with_lines_of(path: Path, rows: Iterator[list[list[str]]], encoding: str | None) -> Iterator[list[list[str]]]:
-    targets, source_count, target_count = read_lines(path, encoding=encoding), 0, 0
+def _add_column(path: Path, chunks: Iterator[list[list[str]]], encoding: str | None) -> Iterator[list[list[str]]]:
+    target_lines = read_lines(path, encoding=encoding)
+    source_count = 0
+    target_count = 0
 
-    def mismatch() -> NmtError:
-        counts = source_count + sum(len(row[0]) for row in rows), target_count + sum(1 for _ in targets)
-        return NmtError(
-            f"The input has {counts[0]:,} lines, but {name_of(path)} has {counts[1]:,}.", "Give one for each."
-        )
+    def mismatch_error() -> NmtError:
+        source_total = source_count + sum(len(columns[0]) for columns in chunks)
+        target_total = target_count + sum(1 for _ in target_lines)
+        problem = f"The input has {source_total:,} lines, but {name_of(path)} has {target_total:,}."
+        return NmtError(problem, "Give one for each.")
 
-    for sources, *earlier in rows:
-        given = list(islice(targets, len(sources)))
-        source_count, target_count = source_count + len(sources), target_count + len(given)
-        if any(map(normalize, sources[len(given) :])):
-            raise mismatch()
-        yield [sources, *earlier, given + [""] * (len(sources) - len(given))]
-    for extra in targets:
+    for columns in chunks:
+        sources = columns[0]
+        targets = list(islice(target_lines, len(sources)))
+        source_count += len(sources)
+        target_count += len(targets)
+        unpaired = sources[len(targets) :]
+        if any(map(normalize, unpaired)):
+            raise mismatch_error()
+        yield [*columns, targets + [""] * len(unpaired)]
+    for extra_line in target_lines:
         target_count += 1
-        if normalize(extra):
-            raise mismatch()
+        if normalize(extra_line):
+            raise mismatch_error()
 
 
 @contextmanager
-def writing(out: Path | None) -> Iterator[Callable[[bytes], object]]:
-    """A file is written whole or not at all, and compressed if its name says so. Standard output gets each part now."""
+def open_output(out: Path | None) -> Iterator[Callable[[bytes], object]]:
+    """Provide a function that writes bytes to `out`, or to standard output if that is None.
+
+    A file is written whole or not at all, and compressed if its name says so. Standard output gets each part at once.
+    """
     if out is None:
-        yield _to_standard_output
+        yield _write_to_standard_output
         return
-    with atomic_file(out) as plain, _COMPRESSORS.get(out.suffix.lower(), nullcontext)(plain) as file:
+    compress = _COMPRESSORS.get(out.suffix.lower(), nullcontext)
+    with atomic_file(out) as raw_file, compress(raw_file) as file:
         yield file.write
 
 
-def holds_text(path: Path | None) -> bool:
-    """Whether this is a file with more than white space in it."""
+def has_text(path: Path | None) -> bool:
+    """Whether `path` is a file with more than white space in it. A file that cannot be read counts as having text."""
     if path is None or not _is_regular(path):
         return False
     with suppress(NmtError), opened(path) as file:
@@ -123,29 +143,30 @@ def holds_text(path: Path | None) -> bool:
 
 
 def recognize_file(path: Path) -> str | None:
-    """What a file begins as, whatever its name."""
+    """The format that the beginning of a file shows, whatever the file's name, or None."""
     with suppress(NmtError), opened(path) as file:
-        head, _ = peek(unpack(raw_blocks(file, str(path)), str(path)), 1 << 16)
+        head, _ = peek(unpack(raw_blocks(file, str(path)), str(path)), _RECOGNITION_BYTES)
         return recognize(head.decode("ascii", "ignore").replace("\0", "").replace("\r", ""))
     return None
 
 
-def _to_standard_output(content: bytes) -> None:
+def _write_to_standard_output(content: bytes) -> None:
     sys.stdout.buffer.write(content)
     sys.stdout.buffer.flush()
 
 
 def _status(file: Path | IO[str]) -> os.stat_result | None:
-    """None for a path that is new, and for a stream that is closed or no file at all. `-` is standard input."""
+    """The status of a path or a stream, or None if there is no such file. `-` means standard input."""
     file = sys.stdin if file == STANDARD else file
     with suppress(OSError, ValueError, AttributeError):
         return file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
     return None
 
 
-def _same(one: Path, other: Path | IO[str]) -> bool:
-    first, second = _status(one), _status(other)
-    return bool(first and second and os.path.samestat(first, second))
+def _is_same_file(path: Path, other: Path | IO[str]) -> bool:
+    status = _status(path)
+    other_status = _status(other)
+    return bool(status and other_status and os.path.samestat(status, other_status))
 
 
 def _is_regular(path: Path) -> bool:
