@@ -1,4 +1,4 @@
-"""Between the network and the arrays that are stored. Neither direction copies what is on the processor."""
+"""Converts between a network and the arrays that are stored. Neither direction copies what is on the CPU."""
 
 from collections.abc import Mapping
 

@@ -16,12 +16,12 @@ from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
 from nmt.store.config import ModelConfig
 
-# q, k, v, each [tokens, heads, d] -> [query tokens, heads, d_v]
+# It takes q, k and v, each [tokens, heads, d], and returns [query tokens, heads, d_v].
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 class Kernel(Protocol):
-    """The same over whole sentences, given those of the queries and of the keys, and whether to hide later keys."""
+    """Attention over whole sentences, given the layout of the queries and the keys, and whether to hide later keys."""
 
     def __call__(
         self, queries: Sequences, keys: Sequences, causal: bool, q: Tensor, k: Tensor, v: Tensor
@@ -50,7 +50,7 @@ def fused_attention(queries: Sequences, keys: Sequences, causal: bool, q: Tensor
 
 
 class RecordingAttention:
-    """Eq. 1 as written. Keeps the weights of every call, in order, for those who want to look at them."""
+    """Eq. 1 as written. It records the weights of every call, in order, for those who want to look at them."""
 
     def __init__(self) -> None:
         self.weights: list[Tensor] = []

@@ -23,8 +23,8 @@ class Embeddings(nn.Module):
         super().__init__()
         self.scale = math.sqrt(config.d_model) if config.scale_embeddings else 1.0
         self.weight = nn.Parameter(torch.empty(config.vocab_size, config.d_model))
-        own = config.source_vocab_size
-        self.source_weight = nn.Parameter(torch.empty(own, config.d_model)) if own else None
+        source_size = config.source_vocab_size  # It is set only if the source has a vocabulary of its own.
+        self.source_weight = nn.Parameter(torch.empty(source_size, config.d_model)) if source_size else None
         self.positions: Tensor
         table = sinusoids(config.max_positions, config.d_model)
         if config.positions == "learned":
@@ -41,7 +41,8 @@ class Embeddings(nn.Module):
     def forward(self, ids: Tensor, positions: Tensor, source: bool = False) -> Tensor:
         weight = self.source_weight if source and self.source_weight is not None else self.weight
         x = F.embedding(positions, self.positions).add(F.embedding(ids, weight), alpha=self.scale)
-        if x.is_cpu and torch.is_autocast_enabled("cpu"):  # there the norms keep this type, so no later cast is needed
+        # On the CPU, the norms keep the type of their input, so after this no other cast is needed.
+        if x.is_cpu and torch.is_autocast_enabled("cpu"):
             x = x.to(torch.get_autocast_dtype("cpu"))
         return self.dropout(x)
 
@@ -49,7 +50,7 @@ class Embeddings(nn.Module):
 class OutputProjection(nn.Module):
     """Hidden states to logits, through the embedding matrix, unscaled (§3.4)."""
 
-    absent: tuple[int, ...] = ()  # rows of an imported model that whoever takes a softmax leaves out
+    absent: tuple[int, ...] = ()  # Whoever takes a softmax must leave out these rows of an imported model.
 
     def __init__(self, config: ModelConfig, embeddings: Embeddings) -> None:
         super().__init__()

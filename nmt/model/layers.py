@@ -10,8 +10,12 @@ from nmt.model.attention import Attend, SelfAttention, SourceAttention
 from nmt.model.linear import Linear
 from nmt.store.config import ModelConfig
 
-ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"relu": F.relu_, "swish": F.silu, "gelu": F.gelu}
-ACTIVATIONS["gelu_tanh"] = lambda x: F.gelu(x, approximate="tanh")
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": F.relu_,
+    "swish": F.silu,
+    "gelu": F.gelu,
+    "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
+}
 
 
 class FeedForward(nn.Module):
@@ -43,31 +47,40 @@ class Residual(nn.Module):
 
 
 class EncoderLayer(nn.Module):
+    """Self-attention, and then the feed-forward network."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = SelfAttention(config), Residual(config)
-        self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
+        self.self_attention = SelfAttention(config)
+        self.self_residual = Residual(config)
+        self.feed_forward = FeedForward(config)
+        self.feed_forward_residual = Residual(config)
 
     def forward(self, x: Tensor, attend: Attend) -> Tensor:
         x = self.self_residual(x, self.self_attention, attend)
         return self.feed_forward_residual(x, self.feed_forward)
 
 
-class View(NamedTuple):
-    """How one decoder layer sees the target so far, and the source."""
+class DecoderAttention(NamedTuple):
+    """The functions by which one decoder layer attends to the target so far, and to the source."""
 
     target: Attend
-    source: Callable[[Tensor], Tensor]  # takes q alone: it holds the source's keys and values
+    source: Callable[[Tensor], Tensor]  # It takes q alone, because it holds the source's keys and values.
 
 
 class DecoderLayer(nn.Module):
+    """Self-attention, attention to the source, and then the feed-forward network."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention, self.self_residual = SelfAttention(config), Residual(config)
-        self.source_attention, self.source_residual = SourceAttention(config), Residual(config)
-        self.feed_forward, self.feed_forward_residual = FeedForward(config), Residual(config)
+        self.self_attention = SelfAttention(config)
+        self.self_residual = Residual(config)
+        self.source_attention = SourceAttention(config)
+        self.source_residual = Residual(config)
+        self.feed_forward = FeedForward(config)
+        self.feed_forward_residual = Residual(config)
 
-    def forward(self, x: Tensor, view: View) -> Tensor:
-        x = self.self_residual(x, self.self_attention, view.target)
-        x = self.source_residual(x, self.source_attention, view.source)
+    def forward(self, x: Tensor, attention: DecoderAttention) -> Tensor:
+        x = self.self_residual(x, self.self_attention, attention.target)
+        x = self.source_residual(x, self.source_attention, attention.source)
         return self.feed_forward_residual(x, self.feed_forward)

@@ -4,7 +4,7 @@ from torch import nn
 
 
 class Linear(nn.Linear):
-    """One or several maps of the same input, stacked so that a single product computes them all."""
+    """One or several maps of the same input, stacked so that a single matmul computes them all."""
 
     def __init__(self, inputs: int, *widths: int) -> None:
         super().__init__(inputs, sum(widths))

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmt.model.attention import Kernel, RecordingAttention, fused_attention, visibility
-from nmt.model.layers import FeedForward, View
+from nmt.model.layers import DecoderAttention, FeedForward
 from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
 from nmt.model.transformer import Transformer
@@ -36,7 +36,7 @@ class GatedFeedForward(FeedForward):
 
     def forward(self, x: Tensor) -> Tensor:
         gate, value = self.expand(x).chunk(2, -1)
-        return self.contract(self.activation(gate.clone()) * value)  # ReLU works in place
+        return self.contract(self.activation(gate.clone()) * value)  # It is cloned because ReLU works in place.
 
 
 class RMSNorm(nn.RMSNorm):
@@ -58,13 +58,15 @@ class RelativeBias(nn.Module):
         self.register_buffer("buckets", torch.from_numpy(buckets), persistent=False)
 
     def forward(self, queries: int, keys: int) -> Tensor:
-        """[heads, queries, keys], where the queries are the last of the keys."""
-        places = torch.arange(keys, device=self.weight.device)
-        offsets = places - places[keys - queries :, None]
+        """The bias as [heads, queries, keys], where the queries are the last of the keys."""
+        positions = torch.arange(keys, device=self.weight.device)
+        offsets = positions - positions[keys - queries :, None]
         return F.embedding(self.buckets[offsets + len(self.buckets) // 2], self.weight).permute(2, 0, 1)
 
 
 class PretrainedTransformer(Transformer):
+    """The Transformer with whichever departures from the paper its config asks for."""
+
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
         if config.gated:
@@ -83,7 +85,7 @@ class PretrainedTransformer(Transformer):
         relative = config.positions == "relative"
         self.encoder_relative = RelativeBias(config, causal=False) if relative else None
         self.decoder_relative = RelativeBias(config, causal=True) if relative else None
-        self.query_gain = 1.0 if config.scale_attention else math.sqrt(config.d_k)  # undoes eq. 1's 1/√d_k
+        self.query_gain = 1.0 if config.scale_attention else math.sqrt(config.d_k)  # It undoes eq. 1's 1/√d_k.
 
     def _scaled(self, q: Tensor) -> Tensor:
         return q if self.query_gain == 1 else q * self.query_gain
@@ -94,21 +96,32 @@ class PretrainedTransformer(Transformer):
 
         return super().encode(source, attend)
 
-    def decode(self, ids: Tensor, positions: Tensor, views: Sequence[View]) -> Tensor:
-        """Each view's `target` has to take a `bias`."""
+    def decode(self, ids: Tensor, positions: Tensor, attentions: Sequence[DecoderAttention]) -> Tensor:
+        """Decode as the paper's model does. The `target` function of every layer must also take a `bias`."""
 
-        def gained(attend: Callable[..., Tensor], q: Tensor, *keys_and_values: Tensor, **more: Any) -> Tensor:
-            return attend(self._scaled(q), *keys_and_values, **more)
+        def with_scaled_query(
+            attend: Callable[..., Tensor], q: Tensor, *keys_and_values: Tensor, **keywords: Any
+        ) -> Tensor:
+            return attend(self._scaled(q), *keys_and_values, **keywords)
 
-        own = [View(partial(gained, t, bias=self.decoder_relative), partial(gained, s)) for t, s in views]
-        return super().decode(ids, positions, own) * self.config.output_scale
+        adapted = [
+            DecoderAttention(
+                target=partial(with_scaled_query, attention.target, bias=self.decoder_relative),
+                source=partial(with_scaled_query, attention.source),
+            )
+            for attention in attentions
+        ]
+        return super().decode(ids, positions, adapted) * self.config.output_scale
 
     def forward(self, source: Sequences, target: Sequences, kernel: Kernel = fused_attention) -> Tensor:
-        views = [
-            View(partial(_with_bias, kernel, target, target, True), partial(kernel, target, source, False, k=k, v=v))
+        attentions = [
+            DecoderAttention(
+                target=partial(_with_bias, kernel, target, target, True),
+                source=partial(kernel, target, source, False, k=k, v=v),
+            )
             for k, v in self.project_keys_values(self.encode(source, kernel))
         ]
-        return self.decode(target.ids, target.positions, views)
+        return self.decode(target.ids, target.positions, attentions)
 
     def initialize(self, sublayer_gain: float = 1.0, embedding_gain: float = 1.0) -> "PretrainedTransformer":
         """These families are only ever fine-tuned, so any small weights will do: they serve to time an update."""

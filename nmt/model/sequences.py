@@ -15,14 +15,17 @@ from torch import Tensor
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
+    """The tokens of a batch, and the indices that move them into a padded grid and back."""
+
     ids: Tensor  # [tokens]
-    positions: Tensor  # [tokens], each token's place in its sentence
-    slots: Tensor  # [tokens], each token's place in the flattened grid
+    positions: Tensor  # [tokens], each token's index in its sentence
+    slots: Tensor  # [tokens], each token's index in the flattened grid
     grid: Tensor  # [sentences, length], the token in each slot; any token where there is none
     visible: Tensor  # [sentences, length], False for padding
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[int]]) -> "Sequences":
+        """Lay out sentences that are given as lists of ids."""
         lengths = np.array([len(sentence) for sentence in sentences])
         return cls.pack(np.fromiter(chain.from_iterable(sentences), np.int64), lengths)
 
@@ -33,13 +36,13 @@ class Sequences:
         `multiples` rounds up the number of tokens, of sentences and of slots per sentence, for kernels that are
         compiled once per size. The filler tokens come last, in padding slots, and no real token sees them.
         """
-        wanted = (len(ids), len(lengths), int(lengths.max()))
-        tokens, sentences, length = (size + -size % step for size, step in zip(wanted, multiples, strict=True))
+        sizes = (len(ids), len(lengths), int(lengths.max()))
+        tokens, sentences, length = (size + -size % step for size, step in zip(sizes, multiples, strict=True))
         real = np.arange(length) < np.pad(lengths, (0, sentences - len(lengths)))[:, None]
         slots = np.concatenate([np.flatnonzero(real), np.flatnonzero(~real)])[:tokens]
         grid = np.zeros(real.shape, np.int64)
         grid.flat[slots] = np.arange(len(slots))
-        real[:, 0] = True  # a filler sentence must see something, or its softmax is 0/0
+        real[:, 0] = True  # A filler sentence must see something, or its softmax is 0/0.
         positions = np.where(np.arange(len(slots)) < len(ids), slots % length, 0)
         padded = np.pad(ids.astype(np.int64), (0, len(slots) - len(ids)))
         return cls(*map(torch.from_numpy, (padded, positions, slots, grid, real)))
@@ -48,11 +51,11 @@ class Sequences:
         return Sequences(*(send(getattr(self, field.name), device) for field in fields(self)))
 
     def pad(self, x: Tensor) -> Tensor:
-        """[tokens, heads, d] to [sentences, heads, length, d]."""
+        """Rearrange [tokens, heads, d] to [sentences, heads, length, d]."""
         return x.index_select(0, self.grid.flatten()).unflatten(0, self.grid.shape).transpose(1, 2)
 
     def unpad(self, x: Tensor) -> Tensor:
-        """[sentences, heads, length, d] to [tokens, heads, d]."""
+        """Rearrange [sentences, heads, length, d] to [tokens, heads, d]."""
         return x.transpose(1, 2).flatten(0, 1).index_select(0, self.slots)
 
 

@@ -8,14 +8,14 @@ from torch import Tensor, nn
 
 from nmt.model.attention import Kernel, fused_attention
 from nmt.model.embeddings import Embeddings, OutputProjection
-from nmt.model.layers import DecoderLayer, EncoderLayer, View
+from nmt.model.layers import DecoderAttention, DecoderLayer, EncoderLayer
 from nmt.model.linear import Linear
 from nmt.model.sequences import Sequences
 from nmt.store.config import ModelConfig
 
 
 class Transformer(nn.Module):
-    """The weights are unset until `initialize` or `load` is called."""
+    """The model of the paper. Its weights are unset until `initialize` or `load` is called."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
@@ -23,8 +23,9 @@ class Transformer(nn.Module):
         self.embeddings = Embeddings(config)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
-        top_norm = nn.LayerNorm if config.norm == "pre" else nn.Identity  # a post-norm layer ends in a norm already
-        self.encoder_norm, self.decoder_norm = top_norm(config.d_model), top_norm(config.d_model)
+        top_norm = nn.LayerNorm if config.norm == "pre" else nn.Identity  # A post-norm layer ends in a norm already.
+        self.encoder_norm = top_norm(config.d_model)
+        self.decoder_norm = top_norm(config.d_model)
         self.output = OutputProjection(config, self.embeddings)
 
     def encode(self, source: Sequences, kernel: Kernel = fused_attention) -> Tensor:
@@ -37,19 +38,22 @@ class Transformer(nn.Module):
         """Each decoder layer's keys and values for the encoder's output."""
         return [cast(DecoderLayer, layer).source_attention.project_keys_values(memory) for layer in self.decoder]
 
-    def decode(self, ids: Tensor, positions: Tensor, views: Sequence[View]) -> Tensor:
+    def decode(self, ids: Tensor, positions: Tensor, attentions: Sequence[DecoderAttention]) -> Tensor:
         x = self.embeddings(ids, positions)
-        for layer, view in zip(self.decoder, views, strict=True):
-            x = layer(x, view)
+        for layer, attention in zip(self.decoder, attentions, strict=True):
+            x = layer(x, attention)
         return self.decoder_norm(x)  # [target tokens, d_model]
 
     def forward(self, source: Sequences, target: Sequences, kernel: Kernel = fused_attention) -> Tensor:
         """Hidden states for whole targets, shifted right. `output` turns each into the next token's logits."""
-        views = [
-            View(target=partial(kernel, target, target, True), source=partial(kernel, target, source, False, k=k, v=v))
+        attentions = [
+            DecoderAttention(
+                target=partial(kernel, target, target, True),
+                source=partial(kernel, target, source, False, k=k, v=v),
+            )
             for k, v in self.project_keys_values(self.encode(source, kernel))
         ]
-        return self.decode(target.ids, target.positions, views)
+        return self.decode(target.ids, target.positions, attentions)
 
     def initialize(self, sublayer_gain: float = 1.0, embedding_gain: float = 1.0) -> "Transformer":
         """Gains below 1 depart from the paper: layers start close to the identity, and less noise must be unlearnt."""
