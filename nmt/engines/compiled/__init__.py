@@ -1,1 +1,1 @@
-"""The engine in C, which is what int8 means. It needs no torch."""
+"""The engine in C, which runs whenever the precision is int8. It needs no torch."""

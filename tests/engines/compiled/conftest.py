@@ -13,7 +13,7 @@ def _core_under_test(monkeypatch):
     monkeypatch.delenv("NMT_CPU", raising=False)
     if folder := os.environ.get("NMT_TEST_CORE"):
         for module in (levels, library):
-            monkeypatch.setattr(module, "library_of", partial(module.library_of, folder=Path(folder)))
+            monkeypatch.setattr(module, "library_path", partial(module.library_path, folder=Path(folder)))
     if not library.available():
         pytest.skip("the core is not built")
 

@@ -27,13 +27,13 @@ int main(void) {
     ops[0] = with_matrix((Operation){EMBED, .table = numbers(ROWS * D, 1), .constant = 3}, WORDS, D);
     ops[1] = (Operation){NORM, 0, 0, D, D, .scales = numbers(D, 1), .constant = 1e-5, .centres = 1};
     ops[1].bias = numbers(D, 1);
-    ops[2] = with_matrix((Operation){PRODUCT, 0, 1}, 3 * D, D);
-    ops[3] = (Operation){KEEP, 1, 0, 2 * D, .skip = D};
+    ops[2] = with_matrix((Operation){MATMUL, 0, 1}, 3 * D, D);
+    ops[3] = (Operation){STORE_KV, 1, 0, 2 * D, .skip = D};
     ops[4] = (Operation){ATTEND, 1, 2, D, D, .heads = 2, .table = numbers(5 * 8, 1), .reach = 2};
-    ops[5] = with_matrix((Operation){PRODUCT, 2, 0, .adds = 1, .activation = RELU}, D, D);
-    ops[6] = with_matrix((Operation){PRODUCT, 0, 1}, 2 * D, D);
-    ops[7] = with_matrix((Operation){PRODUCT, 1, 0, .activation = GELU, .gated = 1}, D, D);
-    ops[8] = with_matrix((Operation){PRODUCT, 0, 1}, WORDS, D);
+    ops[5] = with_matrix((Operation){MATMUL, 2, 0, .adds = 1, .activation = RELU}, D, D);
+    ops[6] = with_matrix((Operation){MATMUL, 0, 1}, 2 * D, D);
+    ops[7] = with_matrix((Operation){MATMUL, 1, 0, .activation = GELU, .gated = 1}, D, D);
+    ops[8] = with_matrix((Operation){MATMUL, 0, 1}, WORDS, D);
     ops[9] = (Operation){MIX, 1, 2, WORDS, WORDS, .constant = 1, .finishes = 1};
     ops[10] = (Operation){CHOOSE, 2, 0, WORDS};
 
@@ -42,12 +42,12 @@ int main(void) {
     for (int row = 0; row < ROWS; row++) each[row] = row, count[row] = row + 1;
     Buffer buffers[3];
     for (int i = 0; i < 3; i++) buffers[i] = (Buffer){numbers(ROWS * 3 * D, 0), 3 * D};
-    Workload batch = {ROWS, each, each, each, .buffers = buffers, .scratch = malloc(1 << 16), .team = &(Team){.size = 1}};
-    batch.views[0] = (View){malloc(ROWS * D * 4), ROWS, D, 0, each, first, count};
-    batch.choice = (Choice){total, .width = WIDTH, .parent = parent, .id = id, .log_prob = log_prob};
+    Workload batch = {ROWS, each, each, each, .buffers = buffers, .scratch = malloc(1 << 16), .team = &(ThreadTeam){.size = 1}};
+    batch.views[0] = (CacheView){malloc(ROWS * D * 4), ROWS, D, 0, each, first, count};
+    batch.query = (CandidateQuery){total, .width = WIDTH, .parent = parent, .id = id, .log_prob = log_prob};
 
     for (batch.block = 1; batch.block <= 12; batch.block++) {  // tiles of every height
-        batch.start = batch.choice.answered = 0;
+        batch.start = batch.query.answered = 0;
         while (!nmt_run(ops, 11, &batch)) continue;
         for (int i = 0; i < ROWS * WIDTH; i++) printf("%d %.9g\n", (int)id[i], log_prob[i]);
     }

@@ -8,38 +8,39 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.engines.compiled import levels, library
-from nmt.engines.compiled.library import ACTIVATIONS, Kind
-from nmt.engines.compiled.program import NORMED, STATE, Program
+from nmt.engines.compiled.program import NORMED, STATE, OperationSpec, Program
+from nmt.engines.compiled.structures import ACTIVATIONS, OperationKind
 from nmt.engines.compiled.workspace import Workspace
 
 
-def product(x, matrix, bias, activation=None):
-    core = library.load(levels.library_of(library.chosen_level()))
+def matmul(x, matrix, bias, activation=None):
+    core = library.load(levels.library_path(library.chosen_level()))
     weights, scales = np.empty(matrix.shape, np.uint8), np.empty(len(matrix), np.float32)
     core.nmt_pack(matrix.ctypes.data, *matrix.shape, weights.ctypes.data, scales.ctypes.data)
     nothing = {"weights": np.zeros((64, x.shape[1]), np.uint8), "scales": np.zeros(64, np.float32)}
     sizes = {"inputs": x.shape[1], "outputs": len(matrix), "activation": ACTIVATIONS.index(activation)}
     arrays = {"weights": weights, "scales": scales, "bias": bias}
+    # The embeddings are zeros and x is the table of positions, so the first operation writes x.
     program = Program(
         [
-            {"kind": Kind.EMBED, "out": STATE, "outputs": x.shape[1], "table": x, **nothing},  # x, as the positions
-            {"kind": Kind.PRODUCT, "read": STATE, "out": NORMED, **sizes, **arrays},
+            OperationSpec(OperationKind.EMBED, out=STATE, outputs=x.shape[1], table=x, **nothing),
+            OperationSpec(OperationKind.MATMUL, read=STATE, out=NORMED, **sizes, **arrays),
         ]
     )
     space, rows = Workspace(core, 0, 0), np.arange(len(x))
-    space.make_room(program, len(x), 0)
+    space.reserve_buffers(program, len(x), 0)
     space.run(program, rows * 0, rows, rows * 0)
-    return space._memory[NORMED].reshape(-1, len(matrix) + 16)[: len(x), : len(matrix)]
+    return space._buffers[NORMED].reshape(-1, len(matrix) + 16)[: len(x), : len(matrix)]
 
 
 def relative_error(x, matrix, bias):
     x, matrix, bias = (np.ascontiguousarray(array, np.float32) for array in (x, matrix, bias))
     exact = x.astype(float) @ matrix.T + bias
-    return (np.linalg.norm(product(x, matrix, bias) - exact, axis=1) / np.linalg.norm(exact, axis=1)).max()
+    return (np.linalg.norm(matmul(x, matrix, bias) - exact, axis=1) / np.linalg.norm(exact, axis=1)).max()
 
 
 @given(st.integers(1, 40), st.sampled_from([64, 192, 1024]), st.sampled_from([64, 320]))
-def test_a_product_is_close_to_the_exact_one_for_rows_of_any_size(level, rows, inputs, outputs):
+def test_a_matmul_is_close_to_the_exact_one_for_rows_of_any_size(level, rows, inputs, outputs):
     random = np.random.default_rng(rows)
     x = (random.normal(size=(rows, inputs)) + 1) * 10 ** np.linspace(-6, 6, rows)[:, None]
     matrix = random.normal(size=(outputs, inputs)) * random.random((outputs, 1))
@@ -78,5 +79,5 @@ def test_an_outlier_costs_only_its_own_group_its_precision(level):
 def test_each_activation_follows_its_formula(level, name, formula):
     x = np.zeros((85, 64), np.float32)
     x[:, 0] = [*np.linspace(-8, 8, 81), -1e5, -50, 50, 1e5]  # alone in its group, a value is quantised exactly
-    found = product(x, np.eye(64, dtype=np.float32), np.zeros(64, np.float32), name)[:, 0]
+    found = matmul(x, np.eye(64, dtype=np.float32), np.zeros(64, np.float32), name)[:, 0]
     assert found.tolist() == pytest.approx(list(map(formula, x[:, 0].tolist())), abs=5e-5, rel=1e-5)

@@ -29,7 +29,7 @@ inherited = None
 @pytest.fixture
 def ours(monkeypatch):
     monkeypatch.setattr(engine, "_BYTES_PER_THREAD", 1)  # so that even this model takes helpers
-    monkeypatch.setattr("nmt.engines.threads._PATIENCE", 0)  # and keeps them on a busy machine
+    monkeypatch.setattr("nmt.engines.threads._BACKOFF_FACTOR", 0)  # and keeps them on a busy machine
     return translator(model(d_model=48), precision="int8", threads=2)
 
 
@@ -108,10 +108,10 @@ def test_ctrl_c_stops_every_thread_at_its_next_step_and_the_next_call_works(ours
 
 
 def test_a_failed_allocation_is_an_error(ours, monkeypatch):
-    monkeypatch.setattr(workspace, "_BLOCK", 2**50)
+    monkeypatch.setattr(workspace, "_BLOCK_ROWS", 2**50)
     with pytest.raises(NmtError, match="ran out of memory"):
         work(ours)
-    monkeypatch.setattr(packing, "aligned", lambda size, kind: np.empty(2**60, kind))
+    monkeypatch.setattr(packing, "aligned_empty", lambda size, dtype: np.empty(2**60, dtype))
     with pytest.raises(NmtError, match="not enough memory"):
         translator(precision="int8")
 
@@ -129,14 +129,14 @@ def test_the_command_never_imports_torch(tmp_path, precision):
 
 def test_without_the_core_torch_translates_with_one_note(monkeypatch, caplog):
     monkeypatch.setattr(library, "available", list)
-    choice._without_core.cache_clear()
+    choice._warn_once_of_missing_core.cache_clear()
     assert [translator(precision=wanted).precision for wanted in ("auto", "int8")] == ["float32"] * 2
     assert caplog.text.count("-m nmt.engines.compiled.levels") == 1
 
 
 def test_a_build_that_fails_leaves_the_working_core_and_removes_older_ones(tmp_path, monkeypatch):
     (folder := tmp_path / "built").mkdir()
-    (working := levels.library_of("portable", folder=folder)).write_text("whole")
+    (working := levels.library_path("portable", folder=folder)).write_text("whole")
     (folder / "core-portable-older.so").touch()
     monkeypatch.setenv("CC", "no-such-compiler")
     assert levels.build(folder) == []
@@ -155,7 +155,7 @@ def test_a_large_model_is_quantised_once_unless_its_cache_is_damaged(tmp_path, m
         counted = type(stored.weights)(sizes, lambda name: read.append(name) or stored.weights[name], "stamp")
         return translator(replace(stored, weights=counted), precision="int8").search(LINES), "embeddings.weight" in read
 
-    monkeypatch.setattr(packing, "_CACHED_FROM", 0)
+    monkeypatch.setattr(packing, "_MIN_CACHED_PARAMETERS", 0)
     save_model(tmp_path / "model", model())
     sizes = (stored := load_model(tmp_path / "model")).weights.shapes
     expected, quantised = start()

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nmt.engines.beams import Beams
 from nmt.engines.choice import choose_engine
 from nmt.engines.compiled import engine, library, workspace
-from nmt.engines.engine import Allowed, Draw
+from nmt.engines.engine import Sampling, StepConstraints
 from nmt.engines.generator import Forced, Generator
 from nmt.engines.rules import SearchRequest
 from nmt.engines.settings import SearchConfig
@@ -75,7 +75,7 @@ def gathered(batches):
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
     """So that a few rows fill the buffers to their ends."""
-    monkeypatch.setattr(workspace, "_BLOCK", 7)
+    monkeypatch.setattr(workspace, "_BLOCK_ROWS", 7)
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: "-".join(map(str, variant.values())))
@@ -118,14 +118,14 @@ def test_an_ensemble_averages_probabilities(level):
     assert mixed == pytest.approx(np.log(np.exp(each).mean(0)), abs=1e-4)
 
 
-def first_step(ours, allowed, parents, totals, width):
+def first_step(ours, constraints, parents, totals, width):
     """The candidates for beams that all continue the first step of two sentences, each reading the id 5."""
 
     def work(_):
-        step = ours.engine.begin([(4, 3), (6, 7, 3)], max(len(parents), width))
-        step(Beams.start(np.array([2, 2])), Allowed(np.zeros(0, int), NO_BANS), 1)
+        step = ours.engine.start_search([(4, 3), (6, 7, 3)], max(len(parents), width))
+        step(Beams.start(np.array([2, 2])), StepConstraints(np.zeros(0, int), NO_BANS), 1)
         beams = replace(Beams.start(np.full(len(parents), 5)), sentence=parents, parent=parents, total=totals)
-        return step(beams, allowed, width)
+        return step(beams, constraints, width)
 
     [found] = ours.engine.map(work, [None])
     return found
@@ -144,7 +144,7 @@ def test_the_candidates_are_those_of_sorting_every_allowed_continuation(level, s
     parents, totals = np.sort(random.integers(2, size=rows)), -random.random(rows, np.float32)
     bans = np.stack([np.sort(random.integers(rows, size=seed % 50)), random.integers(size, size=seed % 50)])
     forced = np.where(random.random(rows) < 0.2, random.integers(2, size, size=rows), -1)
-    found = first_step(ours, Allowed(np.array([0, 4]), bans, forced), parents, totals, width)
+    found = first_step(ours, StepConstraints(np.array([0, 4]), bans, forced), parents, totals, width)
 
     every = distributions(ours, size)[parents]
     left = every.copy()
@@ -159,9 +159,11 @@ def test_the_candidates_are_those_of_sorting_every_allowed_continuation(level, s
 @pytest.mark.parametrize(("temperature", "top_k"), [(1, None), (0.4, None), (3, 5), (1e-30, None), (1e30, 1000)])
 def test_even_chances_draw_each_piece_in_proportion(level, temperature, top_k):
     ours, rows = decoder(model(vocab_size=70, decoder_layers=1)), 400
-    draw = Draw((np.arange(rows, dtype=np.float32) + 1) / rows, temperature, top_k)
+    sampling = Sampling((np.arange(rows, dtype=np.float32) + 1) / rows, temperature, top_k)
     zeros = np.zeros(rows, int)
-    found = first_step(ours, Allowed(np.array([0]), NO_BANS, None, draw), zeros, zeros.astype(np.float32), rows)
+    found = first_step(
+        ours, StepConstraints(np.array([0]), NO_BANS, None, sampling), zeros, zeros.astype(np.float32), rows
+    )
     logits = distributions(ours, 70)[0].astype(float)
     logits[0] = -np.inf
     logits[logits < np.sort(logits)[-min(top_k or 70, 70)]] = -np.inf
@@ -171,7 +173,7 @@ def test_even_chances_draw_each_piece_in_proportion(level, temperature, top_k):
 
 def test_a_sentence_gets_the_same_bits_alone_in_a_batch_and_with_any_threads(level, monkeypatch):
     monkeypatch.setattr(engine, "_BYTES_PER_THREAD", 1)
-    monkeypatch.setattr("nmt.engines.threads._PATIENCE", 0)
+    monkeypatch.setattr("nmt.engines.threads._BACKOFF_FACTOR", 0)
     trained, search = (
         model(vocab_size=700, d_model=130, d_ff=600),
         SearchConfig(beam=4, alpha=0.6, n_best=4, max_length=9),

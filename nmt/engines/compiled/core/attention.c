@@ -1,25 +1,25 @@
-// Attention for one query at a time, with the heads side by side in the lanes of a vector.
+// Computes attention for one query at a time, with the heads side by side in the lanes of a vector.
 //
 // As many heads as divide both their number and 8 form a group, and lane i belongs to the group's head i mod that many.
-// program.py orders the projections' outputs so, and scales the queries. Scores, softmax and weighted sums are then all
-// plain arithmetic on vectors, whatever the sentence's length.
+// packing.py orders the projections' outputs so, and architecture.py scales the queries. Scores, softmax and weighted
+// sums are then all plain arithmetic on vectors, whatever the sentence's length.
 #include "core.h"
 #include "vectors.h"
 
-enum { AT_ONCE = 4 };  // keys, or words of a value, in one pass of a loop
-enum { AHEAD = 4 };    // rows: the usual beam
+enum { AT_ONCE = 4 };  // One pass of a loop takes this many keys, or words of a value.
+enum { AHEAD = 4 };    // Prefetching looks this many rows ahead, which is the usual beam.
 
 // Keys and values are kept as bfloat16, two vectors in one.
 INLINE Floats earlier(Words pair) { return (Floats)(pair << 16); }
 INLINE Floats later(Words pair) { return (Floats)(pair & 0xffff0000); }
 INLINE Words rounded(Floats x) { return ((Words)x + 0x8000) & 0xffff0000; }
 
-INLINE uint32_t *layer_of(const View *view, const Operation *op) {
+INLINE uint32_t *layer_of(const CacheView *view, const Operation *op) {
     return view->cache + op->layer * view->capacity * view->stride;
 }
 
-void keep(const Operation *op, Workload *batch) {
-    const View *view = &batch->views[op->view];
+void store_kv(const Operation *op, Workload *batch) {
+    const CacheView *view = &batch->views[op->view];
     for (int64_t row = batch->start; row < batch->end; row++) {
         const float *in = row_of(batch, op->read, row) + op->skip;
         uint32_t *slot = layer_of(view, op) + (view->next + row) * view->stride;
@@ -28,15 +28,15 @@ void keep(const Operation *op, Workload *batch) {
     }
 }
 
-// What one group of heads sees from one row.
+// This is what one group of heads sees from one row.
 typedef struct {
-    const uint32_t *keys, *values;  // of slot 0
+    const uint32_t *keys, *values;  // These are those of slot 0.
     int64_t stride, key_width, value_width;
     const int64_t *slots;
     int64_t count;
 } Seen;
 
-INLINE void score(const Seen *seen, const float *query, int64_t side_by_side, float *scores) {
+INLINE void score(const Seen *seen, const float *query, int64_t group_size, float *scores) {
     for (int64_t first = 0; first < seen->count; first += AT_ONCE) {
         const uint32_t *keys[AT_ONCE];
         Floats sums[AT_ONCE][2] = {0};
@@ -49,12 +49,12 @@ INLINE void score(const Seen *seen, const float *query, int64_t side_by_side, fl
                 sums[i][1] = fused(later(pair), load(query + at + LANES), sums[i][1]);
             }
         UNROLLED for (int i = 0; i < AT_ONCE; i++)
-            store(scores + (first + i) * LANES, folded(sums[i][0] + sums[i][1], side_by_side));
+            store(scores + (first + i) * LANES, folded(sums[i][0] + sums[i][1], group_size));
     }
 }
 
-// Turns scores into weights but for a common factor, and returns that.
-INLINE Floats soften(float *scores, int64_t count) {
+// Turns scores into unnormalised weights, and returns the factor that normalises them.
+INLINE Floats softmax(float *scores, int64_t count) {
     Floats greatest = load(scores), sum = all(0);
     for (int64_t j = 1; j < count; j++) greatest = greater(greatest, load(scores + j * LANES));
     for (int64_t j = 0; j < count; j++) {
@@ -81,7 +81,7 @@ INLINE void weigh(const Seen *seen, const float *weights, Floats factor, float *
 }
 
 // A sentence's beams see nearly the same slots, so each row fetches from memory a share of those that come next.
-INLINE void fetch_ahead(const Operation *op, const View *view, int64_t row) {
+INLINE void fetch_ahead(const Operation *op, const CacheView *view, int64_t row) {
     const int64_t *slots = view->slots + view->first[row];
     for (int64_t j = row % AHEAD; j < view->count[row]; j += AHEAD) {
         const char *slot = (const char *)(layer_of(view, op) + slots[j] * view->stride);
@@ -90,8 +90,8 @@ INLINE void fetch_ahead(const Operation *op, const View *view, int64_t row) {
 }
 
 void attend(const Operation *op, Workload *batch) {
-    const View *view = &batch->views[op->view];
-    const int64_t side_by_side = least(op->heads & -op->heads, LANES), groups = op->heads / side_by_side;
+    const CacheView *view = &batch->views[op->view];
+    const int64_t group_size = least(op->heads & -op->heads, LANES), groups = op->heads / group_size;
     float *scores = batch->scratch;
     Seen seen = {.stride = view->stride, .key_width = op->inputs / groups, .value_width = op->outputs / groups};
     for (int64_t row = batch->start; row < batch->end; row++) {
@@ -102,14 +102,14 @@ void attend(const Operation *op, Workload *batch) {
         for (int64_t group = 0; group < groups; group++) {
             seen.keys = layer_of(view, op) + group * seen.key_width / 2;
             seen.values = layer_of(view, op) + (op->inputs + group * seen.value_width) / 2;
-            score(&seen, row_of(batch, op->read, row) + group * seen.key_width, side_by_side, scores);
+            score(&seen, row_of(batch, op->read, row) + group * seen.key_width, group_size, scores);
 
             for (int64_t j = 0; op->table && j < seen.count; j++) {  // [2 × reach + 1 distances, groups, lanes]
                 int64_t distance = least(-least(batch->positions[row] - j, op->reach), op->reach);
                 const float *bias = op->table + ((distance + op->reach) * groups + group) * LANES;
                 store(scores + j * LANES, load(scores + j * LANES) + load(bias));
             }
-            Floats factor = soften(scores, seen.count);
+            Floats factor = softmax(scores, seen.count);
             weigh(&seen, scores, factor, row_of(batch, op->out, row) + group * seen.value_width);
 
             int64_t recorded = ((op->layer * batch->rows + row) * groups + group) * view->longest;

@@ -1,5 +1,5 @@
-// Floats to bytes and back. Weights have a scale for each output, and inputs one for each group of each row, so an
-// outlier costs precision only in its own group, and no row depends on another.
+// Turns floats into bytes and back. Weights have a scale for each output, and inputs one for each group of each row, so
+// an outlier costs precision only in its own group, and no row depends on another.
 //
 // A group is eight vectors. Step s takes lane s of vectors 0 to 3, and step 8 + s that of vectors 4 to 7. So the first
 // half of every step comes from vectors 0, 1, 4 and 5, and the second half from the others.
@@ -15,7 +15,7 @@ INLINE float longer_half(const Floats x[VECTORS]) {
     Floats first = fused(x[0], x[0], x[1] * x[1]) + fused(x[4], x[4], x[5] * x[5]);
     Floats second = fused(x[2], x[2], x[3] * x[3]) + fused(x[6], x[6], x[7] * x[7]);
     float a = sum_of(first), b = sum_of(second);
-    return sqrtf(a > b ? a : b) + 0 * a;  // the last term keeps a NaN
+    return sqrtf(a > b ? a : b) + 0 * a;  // The last term keeps a NaN.
 }
 
 // Writes x / scale, rounded, as the four bytes of each step. `whole` gets the same as numbers in the low 16 bits.
@@ -51,7 +51,7 @@ INLINE Floats activated(Floats x, Activation activation) {
     case RELU: return greater(all(0), x);
     case SWISH: return times_sigmoid(x, x);
     case GELU_TANH: return times_sigmoid(x, x * fused(square, all(0.07135482f), all(1.59576912f)));
-    case GELU:  // a fit to the logit of the normal distribution, which turns back beyond 7. It is right to 3e-5.
+    case GELU:  // This fits the logit of the normal distribution to 3e-5. The fit turns back beyond 7.
         square = -greater(all(-49), -square);
         return times_sigmoid(x, x * fused(square, fused(square, all(-7.03034e-4f), all(0.07401129f)), all(1.595016f)));
     default: return x;
@@ -71,7 +71,7 @@ INLINE void quantize_rows(const Operation *op, const Workload *batch, Quantized 
     }
 }
 
-// A product's inputs, activated, as [groups, rows]. The commonest activations get a loop of their own.
+// Activates and quantises a matmul's inputs, as [groups, rows]. The commonest activations get a loop of their own.
 void quantize(const Operation *op, const Workload *batch, Quantized *groups) {
     if (op->activation == IDENTITY) quantize_rows(op, batch, groups, IDENTITY);
     else if (op->activation == RELU) quantize_rows(op, batch, groups, RELU);
@@ -79,7 +79,7 @@ void quantize(const Operation *op, const Workload *batch, Quantized *groups) {
 }
 
 INLINE int64_t column_of(int64_t output, int64_t inputs) {
-    return output / PANEL * PANEL * inputs + place_of(output % PANEL, 0);
+    return output / PANEL * PANEL * inputs + offset_of(output % PANEL, 0);
 }
 
 // `matrix` is [outputs, inputs], with inputs in whole groups. `weights` is [panels, groups, GROUP × PANEL].
@@ -102,13 +102,13 @@ void nmt_pack(const float *matrix, int64_t outputs, int64_t inputs, uint8_t *wei
             round_group(x, scales[output], whole, steps);
             for (int step = 0; step < STEPS; step++) {
                 uint32_t shifted = steps[step] ^ 0x80808080;
-                memcpy(column + place_of(0, step), &shifted, 4);
+                memcpy(column + offset_of(0, step), &shifted, 4);
             }
         }
     }
 }
 
-// constant × the id's row of a packed matrix + the position's row of the table
+// Writes constant × the id's row of a packed matrix + the position's row of the table.
 void embed(const Operation *op, Workload *batch) {
     for (int64_t row = batch->start; row < batch->end; row++) {
         const uint8_t *column = op->weights + column_of(batch->ids[row], op->outputs);
@@ -117,7 +117,7 @@ void embed(const Operation *op, Workload *batch) {
         float *out = row_of(batch, op->out, row);
         for (int64_t at = 0; at < op->outputs; column += GROUP * PANEL) {
             uint32_t steps[STEPS];
-            for (int step = 0; step < STEPS; step++) memcpy(&steps[step], column + place_of(0, step), 4);
+            for (int step = 0; step < STEPS; step++) memcpy(&steps[step], column + offset_of(0, step), 4);
             for (int i = 0; i < VECTORS; i++, at += LANES) {
                 Ints whole = (Ints)((Words)load(steps + i / 4 * LANES) >> i % 4 * 8 & 255) - 128;
                 Floats added = position ? load(position + at) : all(0);

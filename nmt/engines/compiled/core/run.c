@@ -1,15 +1,15 @@
-// The loop over operations, and which instruction set this processor has.
+// Runs the loop over operations, and finds out which instruction set this CPU has.
 #include "core.h"
 
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
-enum { SLICE = 50000 };  // microseconds
+enum { SLICE = 50000 };  // nmt_run returns to Python after this many microseconds.
 
 static void (*const OPERATIONS[])(const Operation *, Workload *) = {
-    [EMBED] = embed,   [NORM] = norm, [PRODUCT] = product, [KEEP] = keep,
-    [ATTEND] = attend, [MIX] = mix,   [CHOOSE] = choose,   [PICK] = pick,
+    [EMBED] = embed,   [NORM] = norm, [MATMUL] = matmul, [STORE_KV] = store_kv,
+    [ATTEND] = attend, [MIX] = mix,   [CHOOSE] = choose, [PICK] = pick,
 };
 
 // The blocks are nearly equal, and end with a sentence.
@@ -19,7 +19,7 @@ static int64_t end_of_block(const Workload *batch) {
     return end;
 }
 
-// Returns whether it has finished. If not, Python has its chance to answer Ctrl-C, and calls again.
+// Returns whether it has finished. If not, Python can answer Ctrl-C, and calls again.
 int64_t nmt_run(const Operation *operations, int64_t count, Workload *batch) {
     int64_t deadline = microseconds() + SLICE;
     for (; batch->start < batch->rows; batch->start = batch->end, batch->operation = 0) {
@@ -33,7 +33,8 @@ int64_t nmt_run(const Operation *operations, int64_t count, Workload *batch) {
     return 1;
 }
 
-// The place of the best level that runs here, in this architecture's list in levels.py. Asked of the portable build.
+// Returns the index of the best level that runs here, in this architecture's list in levels.py.
+// Python calls this in the portable build.
 int64_t nmt_level(void) {
 #if defined(__x86_64__)
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;

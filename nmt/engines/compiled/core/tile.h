@@ -1,4 +1,4 @@
-// The integer sums of a product, which are all that differs between instruction sets. All give the same integers.
+// The integer sums of a matmul, which are all that differs between instruction sets. All give the same integers.
 //
 // A weight is an unsigned byte with 128 added, and an input is a signed byte. In one step, each column's four weights
 // meet a row's four inputs. A level gives:
@@ -9,7 +9,7 @@
 //   step            the sums after one more step
 //   add_scaled      total = before + scale × sums
 //
-// quantize.c sees to it that the sum of those halves over a group fits in 16 bits. So processors without an 8-bit
+// quantize.c sees to it that the sum of those halves over a group fits in 16 bits. So CPUs without an 8-bit
 // dot product widen their sums once in 16 steps, not in each, which nearly doubles their speed.
 #pragma once
 
@@ -25,7 +25,7 @@ INLINE uint32_t word_at(const void *bytes) {
 #if defined(__AVX512VNNI__)
 
 enum { COLUMNS = 16, TILE_ROWS = 6, TILE_VECTORS = 4 };
-typedef int32_t Sums __attribute__((vector_size(64)));  // as __m512i, gcc would keep each twice, and spill them
+typedef int32_t Sums __attribute__((vector_size(64)));  // As __m512i, gcc would keep each twice, and spill them.
 
 INLINE uint32_t start_of(int first, int second) { return (uint32_t)(-128 * (first + second)); }
 INLINE Sums repeat(const void *four) { return (Sums)_mm512_set1_epi32((int)word_at(four)); }
@@ -43,7 +43,7 @@ INLINE void add_scaled(float *total, const float *before, Sums sums, float scale
 enum { COLUMNS = 4, TILE_ROWS = 6, TILE_VECTORS = 4 };
 typedef int32x4_t Sums;
 
-INLINE uint32_t start_of(int first, int second) { return 0; }  // its weights are made signed instead
+INLINE uint32_t start_of(int first, int second) { return 0; }  // The weights are made signed instead.
 INLINE Sums repeat(const void *four) { return (Sums)vdupq_n_u32(word_at(four)); }
 INLINE Sums load_weights(const uint8_t *weights) { return (Sums)veorq_u8(vld1q_u8(weights), vdupq_n_u8(128)); }
 INLINE Sums step(Sums sums, Sums weights, Sums inputs) {
@@ -53,7 +53,7 @@ INLINE void add_scaled(float *total, const float *before, Sums sums, float scale
     vst1q_f32(total, vfmaq_n_f32(vld1q_f32(before), vcvtq_f32_s32(sums), scale));
 }
 
-#else  // two sums of 16 bits for each column. They may wrap around on the way, and still end right.
+#else  // Each column has two sums of 16 bits. They may wrap around on the way, and still end right.
 
 INLINE uint32_t start_of(int first, int second) { return (uint16_t)(-128 * first) | (uint32_t)(-128 * second) << 16; }
 
@@ -62,11 +62,11 @@ INLINE uint32_t start_of(int first, int second) { return (uint16_t)(-128 * first
 enum { COLUMNS = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
 typedef __m256i Sums;
 
-INLINE Sums repeat(const void *four) { return (Sums)_mm256_broadcast_ss(four); }  // takes no arithmetic unit
+INLINE Sums repeat(const void *four) { return (Sums)_mm256_broadcast_ss(four); }  // It takes no arithmetic unit.
 INLINE Sums load_weights(const uint8_t *weights) { return _mm256_loadu_si256((const Sums *)weights); }
 INLINE Sums step(Sums sums, Sums weights, Sums inputs) {
     sums = _mm256_add_epi16(sums, _mm256_maddubs_epi16(weights, inputs));
-    __asm__("" : "+x"(sums));  // or the compiler regroups these additions, and runs out of registers
+    __asm__("" : "+x"(sums));  // Otherwise the compiler regroups these additions, and runs out of registers.
     return sums;
 }
 INLINE void add_scaled(float *total, const float *before, Sums sums, float scale) {
@@ -99,7 +99,8 @@ INLINE void add_scaled(float *total, const float *before, Sums sums, float scale
 
 enum { STEPS = GROUP / 4, STRIP = 16 };
 
-// Where a column's four weights for one step lie within a group of a panel: [strips, steps, columns of a strip, 4].
-INLINE int64_t place_of(int64_t column, int64_t step) {
+// Returns where a column's four weights for one step lie within a group of a panel, which is laid out as
+// [strips, steps, columns of a strip, 4].
+INLINE int64_t offset_of(int64_t column, int64_t step) {
     return 4 * ((column / STRIP * STEPS + step) * STRIP + column % STRIP);
 }

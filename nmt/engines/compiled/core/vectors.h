@@ -1,5 +1,5 @@
-// Eight floats at a time, on any processor. The compiler may not fuse or reorder arithmetic here, so a row's result
-// never depends on which loop, tile or thread it went through.
+// These work on eight floats at a time, on any CPU. The compiler may not fuse or reorder arithmetic here, so a row's
+// result never depends on which loop, tile or thread it went through.
 #pragma once
 
 #include <math.h>
@@ -35,7 +35,7 @@ INLINE Floats magnitude(Floats x) { return (Floats)((Words)x & 0x7fffffff); }
 #if defined(__AVX2__)
 INLINE Floats fused(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE Floats greater(Floats a, Floats b) { return _mm256_max_ps(a, b); }
-INLINE int any_above(Floats x, float bar) { return _mm256_movemask_ps((Floats)(x > bar)); }
+INLINE int any_above(Floats x, float threshold) { return _mm256_movemask_ps((Floats)(x > threshold)); }
 #elif defined(__aarch64__)
 typedef union {
     Floats whole;
@@ -52,16 +52,16 @@ INLINE Floats greater(Floats a, Floats b) {
     UNROLLED for (int i = 0; i < 2; i++) x.half[i] = vmaxq_f32(x.half[i], y.half[i]);
     return x.whole;
 }
-INLINE int any_above(Floats x, float bar) {
+INLINE int any_above(Floats x, float threshold) {
     Halves y = {x};
-    return vmaxvq_f32(vmaxq_f32(y.half[0], y.half[1])) > bar;
+    return vmaxvq_f32(vmaxq_f32(y.half[0], y.half[1])) > threshold;
 }
 #else
 INLINE Floats fused(Floats a, Floats b, Floats c) { return a * b + c; }
 INLINE Floats greater(Floats a, Floats b) { return where(a > b, a, b); }
-INLINE int any_above(Floats x, float bar) {
+INLINE int any_above(Floats x, float threshold) {
     int found = 0;
-    UNROLLED for (int i = 0; i < LANES; i++) found |= x[i] > bar;
+    UNROLLED for (int i = 0; i < LANES; i++) found |= x[i] > threshold;
     return found;
 }
 #endif
@@ -90,8 +90,8 @@ INLINE float greatest_of(Floats x) {
 #define ROUNDER 12582912.0f
 #define LN2 0.69314718f
 
-// e^x for x up to 80, within 4 parts in a million. Below `floor` it gives e^floor, which keeps what is computed from it
-// clear of denormal numbers, and so quick.
+// Returns e^x for x up to 80, within 4 parts in a million. Below `floor` it gives e^floor, which keeps what is computed
+// from it clear of denormal numbers, and so quick.
 INLINE Floats exponential(Floats x, float floor) {
     x = greater(all(floor), x);
     Floats whole = fused(x, all(1 / LN2), all(ROUNDER));
@@ -103,11 +103,11 @@ INLINE Floats exponential(Floats x, float floor) {
     return power * (Floats)(((Words)whole + 127) << 23);
 }
 
-// ln x for x > 0, by the series of artanh on the mantissa.
+// Returns ln x for x > 0, by the series of artanh on the mantissa.
 INLINE Floats logarithm(Floats x) {
     Floats exponent = __builtin_convertvector(((Ints)x >> 23) - 127, Floats);
     Floats mantissa = (Floats)(((Words)x & 0x007fffff) | 0x3f800000);
     Floats s = (mantissa - 1) / (mantissa + 1), series = all(2.0f / 9);
     UNROLLED for (int n = 7; n > 0; n -= 2) series = fused(series, s * s, all(2.0f / n));
-    return fused(series, s, exponent * LN2) + (x - x);  // the last term keeps a NaN
+    return fused(series, s, exponent * LN2) + (x - x);  // The last term keeps a NaN.
 }

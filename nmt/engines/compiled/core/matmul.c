@@ -1,15 +1,16 @@
-// out = in × weights + bias, in 8 bits. Nearly all the time goes here.
+// Computes out = in × weights + bias, in 8 bits. Nearly all the time goes here.
 #include "tile.h"
 
-enum { BLOCK = GROUP * PANEL };  // bytes in one group of one panel
+enum { BLOCK = GROUP * PANEL };  // One group of one panel has this many bytes.
 
 typedef float Row[PANEL];
 
-// total = before + one group of `rows` rows times one group of a panel
+// Sets `total` to `before`, plus one group of `rows` rows times one group of a panel.
 INLINE void multiply(const int rows, const Quantized *in, const uint8_t *weights, const Row *before, Row *total) {
     for (int column = 0; column < PANEL; column += TILE_VECTORS * COLUMNS) {
-        const uint8_t *strip = weights + place_of(column, 0);
-        __asm__("" : "+r"(strip), "+r"(in));  // or the compiler keeps every address and input of the loop on the stack
+        const uint8_t *strip = weights + offset_of(column, 0);
+        // Without this, the compiler keeps every address and input of the loop on the stack.
+        __asm__("" : "+r"(strip), "+r"(in));
         Sums sums[TILE_ROWS][TILE_VECTORS];
         UNROLLED for (int r = 0; r < rows; r++)
             UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = repeat(&in[r].start);
@@ -17,7 +18,7 @@ INLINE void multiply(const int rows, const Quantized *in, const uint8_t *weights
 #pragma GCC unroll 4
         for (int s = 0; s < STEPS; s++) {
             Sums w[TILE_VECTORS];
-            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) w[v] = load_weights(strip + place_of(v * COLUMNS, s));
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) w[v] = load_weights(strip + offset_of(v * COLUMNS, s));
             UNROLLED for (int r = 0; r < rows; r++) {
                 Sums four = repeat(in[r].bytes + 4 * s);
                 UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = step(sums[r][v], w[v], four);
@@ -35,10 +36,11 @@ typedef struct {
     const Operation *op;
     const Workload *batch;
     int64_t panels_in_task;
-} Product;
+} MatmulJob;
 
-// One panel for `rows` rows from `first`. With each group it fetches `lines` cache lines of what comes next.
-INLINE void tile(const int rows, const Product *job, int64_t panel, int64_t first, const uint8_t *next, int64_t lines) {
+// Computes one panel for `rows` rows from `first`. With each group it prefetches `lines` cache lines from `next`.
+INLINE void tile(const int rows, const MatmulJob *job, int64_t panel, int64_t first, const uint8_t *next,
+                 int64_t lines) {
     const Operation *op = job->op;
     const Workload *batch = job->batch;
     const Quantized *in = (const Quantized *)batch->scratch + first;
@@ -64,17 +66,17 @@ INLINE void tile(const int rows, const Product *job, int64_t panel, int64_t firs
         }
 }
 
-static void some_panels(const void *shared, int64_t task) {
-    const Product *job = shared;
+static void multiply_panels(const void *shared, int64_t task) {
+    const MatmulJob *job = shared;
     int64_t rows = job->batch->end - job->batch->start, tiles = divide_up(rows, TILE_ROWS);
     int64_t inputs = job->op->inputs, end = least((task + 1) * job->panels_in_task, job->op->outputs / PANEL);
-    int64_t each = rows / tiles, taller = rows % tiles;
+    int64_t height = rows / tiles, taller = rows % tiles;  // The first `taller` tiles have one row more.
     for (int64_t panel = task * job->panels_in_task; panel < end; panel++) {
         // The tiles are nearly equal, and each fetches its share of the next panel from memory.
         const uint8_t *next = job->op->weights + (panel + 1) * PANEL * inputs;
         int64_t lines = panel + 1 < end ? BLOCK / LINE / tiles : 0;
-        for (int64_t t = 0, first = 0; t < tiles; first += each + (t < taller), t++, next += lines * inputs) {
-#define TILE_OF(n) if (n <= TILE_ROWS && each + (t < taller) == n) tile(n, job, panel, first, next, lines)
+        for (int64_t t = 0, first = 0; t < tiles; first += height + (t < taller), t++, next += lines * inputs) {
+#define TILE_OF(n) if (n <= TILE_ROWS && height + (t < taller) == n) tile(n, job, panel, first, next, lines)
             TILE_OF(1);
             TILE_OF(2);
             TILE_OF(3);
@@ -85,9 +87,9 @@ static void some_panels(const void *shared, int64_t task) {
     }
 }
 
-void product(const Operation *op, Workload *batch) {
+void matmul(const Operation *op, Workload *batch) {
     quantize(op, batch, batch->scratch);
     int64_t panels = op->outputs / PANEL, threads = batch->team->size;
-    Product job = {op, batch, threads == 1 ? panels : least(divide_up(panels, 2 * threads), 16)};
-    share(batch->team, some_panels, &job, divide_up(panels, job.panels_in_task));
+    MatmulJob job = {op, batch, threads == 1 ? panels : least(divide_up(panels, 2 * threads), 16)};
+    parallel_for(batch->team, multiply_panels, &job, divide_up(panels, job.panels_in_task));
 }
