@@ -1,1 +1,1 @@
-"""Ids to hypotheses: the one search, over an engine that runs the model."""
+"""Turns ids into hypotheses, with one beam search that works over any engine that runs the model."""

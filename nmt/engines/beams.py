@@ -1,4 +1,4 @@
-"""The bookkeeping of a search. Its arrays are small, so it stays on the processor, in numpy."""
+"""The bookkeeping of a search. Its arrays are small, so it stays on the CPU, in numpy."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,27 +7,37 @@ import numpy as np
 
 
 class Hypothesis(NamedTuple):
-    ids: list[int]  # the last is the end of the sentence, unless the length cap came first
+    """A translation as ids, with the log-probability of each id, and their sum over the length penalty."""
+
+    ids: list[int]  # The last id is `eos`, unless the length cap came first.
     log_probs: list[float]
     score: float
 
 
 @dataclass
 class Beams:
-    """The live hypotheses of a batch, one to a row, all equally long, by sentence and then best first."""
+    """The live hypotheses of a batch, one to a row. They are equally long, and sorted by sentence, then best first."""
 
     sentence: np.ndarray  # [rows]
-    parent: np.ndarray  # [rows], the row that this one continues
+    parent: np.ndarray  # [rows], the row of the previous step that this one continues
     last: np.ndarray  # [rows], the id that the decoder reads next
     total: np.ndarray  # [rows], the sum of `log_probs`
     ids: np.ndarray  # [rows, length]
     log_probs: np.ndarray  # [rows, length]
 
     @classmethod
-    def start(cls, first: np.ndarray) -> "Beams":
-        """One empty hypothesis for each sentence, given the id that each begins by reading."""
-        each, nothing = np.arange(len(first)), np.zeros((len(first), 0), np.float32)
-        return cls(each, each, first, np.zeros(len(first), np.float32), nothing.astype(np.int64), nothing)
+    def start(cls, first_ids: np.ndarray) -> "Beams":
+        """One empty hypothesis for each sentence, given the id that the decoder reads first for that sentence."""
+        count = len(first_ids)
+        rows = np.arange(count)
+        return cls(
+            sentence=rows,
+            parent=rows,
+            last=first_ids,
+            total=np.zeros(count, np.float32),
+            ids=np.zeros((count, 0), np.int64),
+            log_probs=np.zeros((count, 0), np.float32),
+        )
 
     def __len__(self) -> int:
         return len(self.sentence)
@@ -41,38 +51,42 @@ class Candidates:
     """
 
     beams: Beams
-    parent: np.ndarray  # a row of `beams`
+    parent: np.ndarray  # These are rows of `beams`.
     id: np.ndarray
     log_prob: np.ndarray
 
     def __post_init__(self) -> None:
-        self.sentence = self.beams.sentence[self.parent[:, :1]]
+        self.sentence = self.beams.sentence[self.parent[:, :1]]  # [sentences, 1]
         self.total = self.beams.total[self.parent] + self.log_prob
 
-    def select(self, wanted: np.ndarray) -> Beams:
-        parent, last = self.parent[wanted], self.id[wanted]
+    def select(self, mask: np.ndarray) -> Beams:
+        """The candidates where `mask` is true, as beams that are one piece longer than their parents."""
+        parent = self.parent[mask]
+        last = self.id[mask]
         ids = np.concatenate([self.beams.ids.take(parent, 0), last[:, None]], 1)
-        log_probs = np.concatenate([self.beams.log_probs.take(parent, 0), self.log_prob[wanted][:, None]], 1)
-        return Beams(self.beams.sentence[parent], parent, last, self.total[wanted], ids, log_probs)
+        log_probs = np.concatenate([self.beams.log_probs.take(parent, 0), self.log_prob[mask][:, None]], 1)
+        return Beams(self.beams.sentence[parent], parent, last, self.total[mask], ids, log_probs)
 
 
-class Best:
-    """The `n` best hypotheses of each sentence so far."""
+class NBestLists:
+    """The `n` best hypotheses of each sentence so far, best first."""
 
     def __init__(self, sentences: int, n: int) -> None:
         self.n = n
         self.hypotheses: list[list[Hypothesis]] = [[] for _ in range(sentences)]
-        self.bar = np.full(sentences, -np.inf)  # the score to beat to be among them
+        self.score_to_beat = np.full(sentences, -np.inf)  # This is the score of the n-th, once there are n.
 
-    def offer(self, candidates: Candidates, which: np.ndarray, penalty: float) -> None:
-        if not which.any():
+    def add(self, candidates: Candidates, mask: np.ndarray, penalty: float) -> None:
+        """Add the candidates where `mask` is true, if they score well enough under this length penalty."""
+        if not mask.any():
             return
-        beams = candidates.select(which & (candidates.total / penalty > self.bar[candidates.sentence]))
-        rows = (x.tolist() for x in (beams.sentence, beams.ids, beams.log_probs, beams.total / penalty))
-        for sentence, *hypothesis in zip(*rows, strict=True):
-            kept = self.hypotheses[sentence]
-            kept.append(Hypothesis(*hypothesis))
-            kept.sort(key=lambda hypothesis: -hypothesis.score)
-            del kept[self.n :]
-            if len(kept) == self.n:
-                self.bar[sentence] = kept[-1].score
+        beams = candidates.select(mask & (candidates.total / penalty > self.score_to_beat[candidates.sentence]))
+        scores = beams.total / penalty
+        rows = zip(beams.sentence.tolist(), beams.ids.tolist(), beams.log_probs.tolist(), scores.tolist(), strict=True)
+        for sentence, ids, log_probs, score in rows:
+            n_best = self.hypotheses[sentence]
+            n_best.append(Hypothesis(ids, log_probs, score))
+            n_best.sort(key=lambda hypothesis: -hypothesis.score)
+            del n_best[self.n :]
+            if len(n_best) == self.n:
+                self.score_to_beat[sentence] = n_best[-1].score

@@ -1,4 +1,4 @@
-"""Which engine runs a model here. Torch is imported only if it is the one."""
+"""Chooses the engine, the device and the precision for this machine. Torch is imported only if it is needed."""
 
 import logging
 import os
@@ -16,13 +16,16 @@ from nmt.system.cores import physical_cores
 log = logging.getLogger(__name__)
 
 PRECISIONS = ("auto", "float32", "bfloat16", "int8")
-_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA's, AMD's, and either under WSL
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # These are NVIDIA's, AMD's, and either under WSL.
 
 
 def choose_engine(
     models: Sequence[TrainedModel], device: str, precision: str, threads: int | None, workers: int | None
 ) -> Engine:
-    """`workers` batches are translated side by side, by default one for each of `threads`."""
+    """Load the models into the engine that suits the device and the precision.
+
+    `workers` batches are translated in parallel, by default one for each of the `threads`.
+    """
     for name, count in {"threads": threads, "workers": workers}.items():
         if count is not None and count < 1:
             raise NmtError(Message(Argument(name), f" is {count}."), "Give 1 or more.")
@@ -31,11 +34,11 @@ def choose_engine(
     device, precision = resolve_device(device, precision)
     try:
         if precision == "int8":
-            core = library.load(levels.library_of(str(library.chosen_level())))
+            core = library.load(levels.library_path(str(library.chosen_level())))
             return CompiledEngine(models, core, threads, workers)
         from nmt.engines.pytorch import engine, hardware
 
-        with hardware.memory_errors():
+        with hardware.raising_memory_errors():
             return engine.TorchEngine(models, device, precision, threads, workers)
     except MemoryError as error:
         raise NmtError(
@@ -45,37 +48,48 @@ def choose_engine(
 
 
 def resolve_device(device: str, precision: str) -> tuple[str, str]:
-    """The device and the precision that these come to. What would only be emulated gives way to float32."""
+    """The device and the precision that will be used. A precision that would only be emulated gives way to float32."""
     if precision not in PRECISIONS:
         raise NmtError(Message(Argument("precision", precision), " is unknown."), f"Use {', '.join(PRECISIONS)}.")
-    if device == "auto" and (precision == "int8" or not any(map(os.path.exists, _GPU_DRIVERS))):
+    if device == "auto" and (precision == "int8" or not _has_gpu_driver()):
         device = "cpu"
     if device != "cpu" or precision == "bfloat16":
         from nmt.engines.pytorch import hardware
 
-        found = hardware.choose_device(device)
-        device, has_bfloat16 = str(found), hardware.native_bfloat16(found)
+        torch_device = hardware.choose_device(device)
+        device = str(torch_device)
+        has_bfloat16 = hardware.native_bfloat16(torch_device)
         if precision == "auto" and device != "cpu":
             return device, "bfloat16" if has_bfloat16 else "float32"
         if (precision == "int8" and device != "cpu") or (precision == "bfloat16" and not has_bfloat16):
             log.warning("There is no fast %s on this %s. Using float32.", precision, device)
             return device, "float32"
-    if precision in ("auto", "int8"):
-        return device, "int8" if library.chosen_level() else _without_core()
-    return device, precision
+    if precision not in ("auto", "int8"):
+        return device, precision
+    if library.chosen_level():
+        return device, "int8"
+    _warn_once_of_missing_core()
+    return device, "float32"
 
 
 def describe(device: str) -> str:
-    """What a model would be translated with."""
-    precision = resolve_device(device, "auto")[1]
-    return f"int8 (the compiled core, {library.chosen_level()})" if precision == "int8" else f"{precision} (torch)"
+    """The precision and the engine that would translate on this device by default, in words."""
+    _, precision = resolve_device(device, "auto")
+    if precision == "int8":
+        return f"int8 (the compiled core, {library.chosen_level()})"
+    return f"{precision} (torch)"
+
+
+def _has_gpu_driver() -> bool:
+    """Whether there may be a GPU. This is far quicker than importing torch to ask."""
+    return any(os.path.exists(path) for path in _GPU_DRIVERS)
 
 
 @cache
-def _without_core() -> str:
+def _warn_once_of_missing_core() -> None:
     log.warning(
         "This installation has no compiled core, so it translates with torch in float32, several times more slowly. "
         "To get the core, install gcc or clang, and run `%s -m %s`.",
-        *(sys.executable, levels.__name__),
+        sys.executable,
+        levels.__name__,
     )
-    return "float32"

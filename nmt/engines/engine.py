@@ -1,4 +1,4 @@
-"""What the search asks of whatever runs the network."""
+"""The interface between the search and whatever runs the network."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol, TypeVar
@@ -11,47 +11,52 @@ Ids = Sequence[int]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+NOT_FORCED = -1
 
-class Draw(NamedTuple):
-    """Each beam goes on with one piece, drawn by chance."""
 
-    chance: np.ndarray  # [rows], uniform in (0, 1]
+class Sampling(NamedTuple):
+    """Asks for one sampled piece for each beam. The search supplies the random numbers, so engines need none."""
+
+    uniform: np.ndarray  # [rows], random numbers in (0, 1]
     temperature: float
     top_k: int | None
 
 
-class Allowed(NamedTuple):
-    """What may follow each beam. Pieces that are left out change no other's log-probability."""
+class StepConstraints(NamedTuple):
+    """What may follow each beam in one step. Banning a piece does not change the log-probability of any other."""
 
-    never: np.ndarray  # ids
-    bans: np.ndarray  # [2, bans]: rows, rising, and an id that may not follow each
-    forced: np.ndarray | None = None  # [rows]: the only id that may follow, whatever else is said here; or -1
-    draw: Draw | None = None
+    banned: np.ndarray  # These ids may follow no beam.
+    row_bans: np.ndarray  # [2, bans]: rows in rising order, and for each an id that may not follow it
+    forced: np.ndarray | None = None  # [rows]: the only id that may follow, even if it is banned, or `NOT_FORCED`
+    sampling: Sampling | None = None
 
 
-# Has the decoder read each beam's last id, and returns that many candidates for each sentence
-Step = Callable[[Beams, Allowed, int], Candidates]
+# A step feeds each beam's last id to the decoder, and returns the given number of candidates for each sentence.
+Step = Callable[[Beams, StepConstraints, int], Candidates]
 
 
 class Engine(Protocol):
-    """One model, or several whose probabilities are averaged. Several threads may use it at once."""
+    """Runs one model, or an ensemble whose probabilities are averaged. Several threads may use it at once."""
 
     device: str
     precision: str
     max_positions: int
-    vocab_size: int  # logits, which may be more than the vocabulary has pieces
+    vocab_size: int  # This counts the logits, which may be more than the vocabulary has pieces.
 
     def batch_size(self, length: int, beam: int, sentences: int) -> int:
-        """How many sentences of this length to take at once, out of so many in all."""
+        """How many sentences of this length to put in a batch, when there are `sentences` in all."""
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        """`work` on each batch, in order, on this engine's threads. The methods below are for `work` to call."""
+        """Call `work` on each batch, on this engine's threads, and yield the results in order.
 
-    def begin(self, sources: Sequence[Ids], beam: int) -> Step:
-        """Encode the sources. The first step has one beam for each."""
+        The methods below may be called only from within `work`.
+        """
 
-    def score(self, sources: Sequence[Ids], read: Sequence[Ids], written: Sequence[Ids]) -> np.ndarray:
-        """The log-probability of each id of `written` after the decoder has `read` up to its place, end to end."""
+    def start_search(self, sources: Sequence[Ids], beam: int) -> Step:
+        """Encode the sources, and return the function that decodes a step. The first step has one beam for each."""
 
-    def attend(self, sources: Sequence[Ids], read: Sequence[Ids]) -> list[np.ndarray]:
-        """For each pair, the first model's attention to the source: [layers, heads, ids read, source ids]."""
+    def score(self, sources: Sequence[Ids], decoder_inputs: Sequence[Ids], labels: Sequence[Ids]) -> np.ndarray:
+        """The log-probability of every label under teacher forcing, with the sentences end to end."""
+
+    def attend(self, sources: Sequence[Ids], decoder_inputs: Sequence[Ids]) -> list[np.ndarray]:
+        """For each pair, the first model's attention to the source: [layers, heads, decoder input, source]."""

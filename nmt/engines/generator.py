@@ -1,4 +1,4 @@
-"""From ids to hypotheses, in batches, on any engine."""
+"""Searches, scores and records attention in batches, on any engine."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -9,99 +9,118 @@ import numpy as np
 
 from nmt.engines.beams import Beams, Candidates, Hypothesis
 from nmt.engines.engine import Engine, Item, Result
-from nmt.engines.rules import Rules, SearchRequest
+from nmt.engines.rules import SearchRequest, SearchRules
 from nmt.engines.search import length_penalty, search
 from nmt.engines.settings import SearchConfig
-from nmt.engines.threads import stop_if_abandoned
+from nmt.engines.threads import raise_if_cancelled
 from nmt.vocabulary import Vocabulary
 
-EXTRA_LENGTH = 50  # an output has at most this many pieces more than its input (§6.1)
+EXTRA_LENGTH = 50  # An output has at most this many pieces more than its input (§6.1).
 
 
 class Forced(NamedTuple):
-    """A source and a given translation."""
+    """A source, and a translation that the decoder is forced to follow."""
 
     source: tuple[int, ...]
-    decoder_prompt: tuple[int, ...]  # as in `SearchRequest`
+    decoder_prompt: tuple[int, ...]  # See `SearchRequest`.
     target: tuple[int, ...]
 
     @property
     def read(self) -> tuple[int, ...]:
-        """The decoder's input."""
+        """The ids that the decoder is fed: the prompt, and the target without its last id."""
         return self.decoder_prompt + self.target[:-1]
 
 
 class Generator:
-    """Each method yields its inputs with their results, a batch at a time, the longest first."""
+    """Sorts inputs into batches for an engine, the longest first.
+
+    Every public method yields one dict for each batch, which maps the inputs to their results.
+    """
 
     def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
-        self.engine, self.vocabulary = engine, vocabulary
+        self.engine = engine
+        self.vocabulary = vocabulary
 
     def search(
         self, requests: Sequence[SearchRequest], settings: SearchConfig
     ) -> Iterator[dict[SearchRequest, list[Hypothesis]]]:
-        """The best translations or, when sampling, the one that the seed draws. All starts are equally long.
+        """The best translations of each request, or one sample. All the decoder prompts must be equally long.
 
-        With `allow_unknown`, a sentence gets none if `<unk>` took up a beam and did not win. It is to be searched
-        again without, so that allowing `<unk>` changes only the translations that hold it.
+        With `allow_unknown`, a request gets no translation if `<unk>` took up a beam and did not win. The caller is to
+        search it again without that option, so that allowing `<unk>` changes only the translations that hold it.
         """
         lengths = {request: len(request.source) for request in requests}
-        return self._in_batches(lambda batch: self._search(batch, settings), lengths, settings.beam)
+        return self._in_batches(lambda batch: self._search_batch(batch, settings), lengths, settings.beam)
 
     def score(self, pairs: Sequence[Forced], alpha: float) -> Iterator[dict[Forced, Hypothesis]]:
-        """What the search would make of each target."""
-        return self._in_batches(lambda batch: self._score(batch, alpha), _lengths(pairs), 1)
+        """Each target as a hypothesis, with the log-probabilities and the score that a search would give it."""
+        return self._in_batches(lambda batch: self._score_batch(batch, alpha), _pair_lengths(pairs), beam=1)
 
     def attend(self, pairs: Sequence[Forced]) -> Iterator[dict[Forced, np.ndarray]]:
-        """[layers, heads, target, source]: where the decoder looks as it writes each id of the target."""
-        return self._in_batches(self._attend, _lengths(pairs), 1)
+        """The decoder's attention to the source as it writes each target: [layers, heads, target, source]."""
+        return self._in_batches(self._attend_batch, _pair_lengths(pairs), beam=1)
 
-    def _search(self, batch: list[SearchRequest], settings: SearchConfig) -> list[list[Hypothesis]]:
-        *earlier, first = np.array([request.decoder_prompt for request in batch]).T
-        caps = np.array([settings.max_length or len(request.source) - 1 + EXTRA_LENGTH for request in batch])
-        caps = caps.clip(max=self.engine.max_positions - len(earlier))
-        rules = Rules(self.vocabulary, self.engine.vocab_size, batch, caps, settings)
-        advance = self.engine.begin([request.source for request in batch], settings.beam)
-        met_unknown = np.zeros(len(batch), bool)
+    def _search_batch(self, batch: list[SearchRequest], settings: SearchConfig) -> list[list[Hypothesis]]:
+        prompts = np.array([request.decoder_prompt for request in batch]).T  # [prompt length, sentences]
+        caps = self._length_caps(batch, settings)
+        rules = SearchRules(self.vocabulary, self.engine.vocab_size, batch, caps, settings)
+        decode_step = self.engine.start_search([request.source for request in batch], settings.beam)
+        had_unknown_beam = np.zeros(len(batch), bool)
 
         def step(beams: Beams, width: int) -> Candidates:
-            stop_if_abandoned()
+            raise_if_cancelled()
             if settings.allow_unknown:
-                met_unknown[beams.sentence[beams.last == self.vocabulary.unk]] = True
-            return advance(beams, rules.allowed(beams), width)
+                had_unknown_beam[beams.sentence[beams.last == self.vocabulary.unk]] = True
+            return decode_step(beams, rules.constraints(beams), width)
 
-        for ids in earlier:
+        for ids in prompts[:-1]:  # These steps only fill the cache. The search starts from the prompt's last id.
             step(Beams.start(ids), 1)
-        settings = replace(settings, n_best=1) if settings.sample else settings
-        found = search(step, Beams.start(first), caps, self.vocabulary.eos, settings)
-        for sentence in met_unknown.nonzero()[0]:
-            if found[sentence] and self.vocabulary.unk not in found[sentence][0].ids:
-                found[sentence] = []
-        return found
+        if settings.sample:
+            settings = replace(settings, n_best=1)
+        n_best_lists = search(step, Beams.start(prompts[-1]), caps, self.vocabulary.eos, settings)
 
-    def _score(self, batch: list[Forced], alpha: float) -> list[Hypothesis]:
-        read, written = [pair.read for pair in batch], [pair.decoder_prompt[1:] + pair.target for pair in batch]
-        flat = self.engine.score([pair.source for pair in batch], read, written).tolist()
-        ends = accumulate(map(len, read))
-        rows = [flat[end - len(pair.target) : end] for pair, end in zip(batch, ends, strict=True)]
-        return [
-            Hypothesis(list(pair.target), row, sum(row) / length_penalty(len(row), alpha))
-            for pair, row in zip(batch, rows, strict=True)
-        ]
+        for sentence in had_unknown_beam.nonzero()[0]:
+            n_best = n_best_lists[sentence]
+            if n_best and self.vocabulary.unk not in n_best[0].ids:
+                n_best_lists[sentence] = []
+        return n_best_lists
 
-    def _attend(self, batch: list[Forced]) -> list[np.ndarray]:
-        found = self.engine.attend([pair.source for pair in batch], [pair.read for pair in batch])
-        return [weights[:, :, len(pair.decoder_prompt) - 1 :] for pair, weights in zip(batch, found, strict=True)]
+    def _length_caps(self, batch: list[SearchRequest], settings: SearchConfig) -> np.ndarray:
+        """The maximum length of each translation. A source's `eos` does not count, and the prompt takes positions."""
+        caps = np.array([settings.max_length or len(request.source) - 1 + EXTRA_LENGTH for request in batch])
+        return caps.clip(max=self.engine.max_positions - len(batch[0].decoder_prompt) + 1)
+
+    def _score_batch(self, batch: list[Forced], alpha: float) -> list[Hypothesis]:
+        sources = [pair.source for pair in batch]
+        decoder_inputs = [pair.read for pair in batch]
+        labels = [pair.decoder_prompt[1:] + pair.target for pair in batch]
+        all_log_probs = self.engine.score(sources, decoder_inputs, labels).tolist()
+
+        hypotheses = []
+        for pair, end in zip(batch, accumulate(map(len, labels)), strict=True):
+            log_probs = all_log_probs[end - len(pair.target) : end]  # Those of the prompt are left out.
+            score = sum(log_probs) / length_penalty(len(log_probs), alpha)
+            hypotheses.append(Hypothesis(list(pair.target), log_probs, score))
+        return hypotheses
+
+    def _attend_batch(self, batch: list[Forced]) -> list[np.ndarray]:
+        attention = self.engine.attend([pair.source for pair in batch], [pair.read for pair in batch])
+        return [weights[:, :, len(pair.decoder_prompt) - 1 :] for pair, weights in zip(batch, attention, strict=True)]
 
     def _in_batches(
         self, work: Callable[[list[Item]], list[Result]], lengths: dict[Item, int], beam: int
     ) -> Iterator[dict[Item, Result]]:
-        order, batches, start = sorted(lengths, key=lambda item: -lengths[item]), [], 0
-        while start < len(order):
-            batches.append(order[start : start + self.engine.batch_size(lengths[order[start]], beam, len(order))])
-            start += len(batches[-1])
+        """Cut the keys of `lengths` into batches of similar length, and have the engine run `work` on every batch."""
+        items = sorted(lengths, key=lambda item: -lengths[item])
+        batches = []
+        start = 0
+        while start < len(items):
+            size = self.engine.batch_size(lengths[items[start]], beam, len(items))
+            batches.append(items[start : start + size])
+            start += size
         return self.engine.map(lambda batch: dict(zip(batch, work(batch), strict=True)), batches)
 
 
-def _lengths(pairs: Sequence[Forced]) -> dict[Forced, int]:
+def _pair_lengths(pairs: Sequence[Forced]) -> dict[Forced, int]:
+    """The length of each pair's longer side."""
     return {pair: max(len(pair.source), len(pair.read)) for pair in pairs}

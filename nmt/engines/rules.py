@@ -1,4 +1,4 @@
-"""What may come next in a translation."""
+"""Works out which pieces may come next in a translation."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,69 +7,105 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from nmt.engines.beams import Beams
-from nmt.engines.engine import Allowed, Draw
+from nmt.engines.engine import NOT_FORCED, Sampling, StepConstraints
 from nmt.engines.settings import SearchConfig
 from nmt.vocabulary import Vocabulary
 
-_NO_BANS = np.zeros((2, 0), np.int64)
+_NO_ROW_BANS = np.zeros((2, 0), np.int64)
+
+# Within these bounds, a temperature is neither 0 nor ∞ in float32.
+_MIN_TEMPERATURE = 1e-30
+_MAX_TEMPERATURE = 1e30
 
 
 class SearchRequest(NamedTuple):
     """One sentence to translate."""
 
-    source: tuple[int, ...]  # ends in `eos`
-    decoder_prompt: tuple[
-        int, ...
-    ]  # what the decoder reads before it writes: `bos`, and a language's tag in some families
-    prefix: tuple[int, ...] = ()  # what the translation has to begin with
-    seed: tuple[int, ...] = ()  # of a sample: each sentence has random numbers of its own
+    source: tuple[int, ...]  # It ends in `eos`.
+    decoder_prompt: tuple[int, ...]  # The decoder reads this first: `bos`, and a language's tag in some families.
+    prefix: tuple[int, ...] = ()  # The translation has to begin with this.
+    seed: tuple[int, ...] = ()  # In sampling, each sentence has random numbers of its own.
 
 
-class Rules:
-    """No special pieces or control bytes, no blank translation, and what the requests and `settings` add."""
+class SearchRules:
+    """Gives the constraints for each step in the search of one batch.
+
+    Special pieces, control bytes and blank translations are always ruled out. The requests may add forced prefixes,
+    and `settings` a minimum length, a ban on repeated n-grams, and sampling.
+    """
 
     def __init__(
         self,
         vocabulary: Vocabulary,
-        logits: int,
+        logit_count: int,
         batch: Sequence[SearchRequest],
         caps: np.ndarray,
         settings: SearchConfig,
     ) -> None:
-        self.caps, self.settings, self.eos = caps, settings, vocabulary.eos
-        banned = [piece for piece in vocabulary.banned if not (settings.allow_unknown and piece == vocabulary.unk)]
-        self.never = np.array([*banned, *range(len(vocabulary), logits)], np.int64)
-        self.blank = np.array(vocabulary.blank, np.int64)
-        self.is_blank = np.zeros(max(len(vocabulary), logits), bool)
-        self.is_blank[self.blank] = True
-        self.any_blank = True  # once no beam is blank, none that follows can be
-        longest = max(len(request.prefix) for request in batch)
-        self.prefixes = np.array([request.prefix + (-1,) * (longest - len(request.prefix)) for request in batch])
+        self._caps = caps
+        self._settings = settings
+        self._eos = vocabulary.eos
+        self._banned = _banned_ids(vocabulary, logit_count, settings.allow_unknown)
+        self._prefixes = _padded_prefixes(batch)  # [sentences, longest prefix]
+        self._blank_ids = np.array(vocabulary.blank, np.int64)
+        self._is_blank = np.zeros(max(len(vocabulary), logit_count), bool)
+        self._is_blank[self._blank_ids] = True
+        self._has_blank_beams = True  # Once no beam is blank, no later one can be.
         if settings.sample:
-            self.chance = 1 - np.stack([np.random.default_rng(r.seed).random(caps.max(), np.float32) for r in batch])
+            self._temperature = min(max(settings.temperature, _MIN_TEMPERATURE), _MAX_TEMPERATURE)
+            self._uniform = _uniform_numbers(batch, caps.max())  # [sentences, steps]
 
-    def allowed(self, beams: Beams) -> Allowed:
-        length, draw = beams.ids.shape[1], None
-        forced = self.prefixes[beams.sentence, length] if length < self.prefixes.shape[1] else None
-        if self.settings.sample:
-            temperature = min(max(self.settings.temperature, 1e-30), 1e30)  # neither 0 nor ∞ in float32
-            draw = Draw(self.chance[beams.sentence, length], temperature, self.settings.top_k)
-        never = np.append(self.never, self.eos) if length < self.settings.min_length else self.never
-        return Allowed(never, self._bans(beams), forced, draw)
+    def constraints(self, beams: Beams) -> StepConstraints:
+        """What may follow each of these beams."""
+        length = beams.ids.shape[1]
+        banned = self._banned
+        if length < self._settings.min_length:
+            banned = np.append(banned, self._eos)
+        forced = None
+        if length < self._prefixes.shape[1]:
+            forced = self._prefixes[beams.sentence, length]
+        sampling = None
+        if self._settings.sample:
+            sampling = Sampling(self._uniform[beams.sentence, length], self._temperature, self._settings.top_k)
+        return StepConstraints(banned, self._row_bans(beams), forced, sampling)
 
-    def _bans(self, beams: Beams) -> np.ndarray:
-        length, n, found = beams.ids.shape[1], self.settings.no_repeat_ngram, []
-        if self.any_blank:
-            blank = self.is_blank[beams.ids].all(1).nonzero()[0]
-            self.any_blank = len(blank) > 0
-            last_chance = blank[self.caps[beams.sentence[blank]] == length + 1]
-            found.append([blank, np.full_like(blank, self.eos)])
-            found.append([last_chance.repeat(len(self.blank)), np.tile(self.blank, len(last_chance))])
+    def _row_bans(self, beams: Beams) -> np.ndarray:
+        """The bans that depend on what a beam holds, as [2, bans]: rows in rising order, and an id for each."""
+        length = beams.ids.shape[1]
+        rows_and_ids = []
+
+        # A beam that is blank so far may not end. At its last step, it may not take another blank piece either.
+        if self._has_blank_beams:
+            blank_rows = self._is_blank[beams.ids].all(1).nonzero()[0]
+            self._has_blank_beams = len(blank_rows) > 0
+            rows_and_ids.append([blank_rows, np.full_like(blank_rows, self._eos)])
+            at_cap = blank_rows[self._caps[beams.sentence[blank_rows]] == length + 1]
+            rows_and_ids.append([at_cap.repeat(len(self._blank_ids)), np.tile(self._blank_ids, len(at_cap))])
+
+        # Where an earlier n-gram begins with the beam's last n - 1 ids, the id that completed it is banned.
+        n = self._settings.no_repeat_ngram
         if 0 < n <= length:
-            ngrams = sliding_window_view(beams.ids, n, axis=1)  # [beams, places, n]
-            rows, places = (ngrams[:, :, :-1] == beams.ids[:, None, length - n + 1 :]).all(2).nonzero()
-            found.append([rows, ngrams[rows, places, -1]])
-        if not found:
-            return _NO_BANS
-        bans = np.concatenate(found, 1)
+            ngrams = sliding_window_view(beams.ids, n, axis=1)  # [rows, starts, n]
+            rows, starts = (ngrams[:, :, :-1] == beams.ids[:, None, length - n + 1 :]).all(2).nonzero()
+            rows_and_ids.append([rows, ngrams[rows, starts, -1]])
+
+        if not rows_and_ids:
+            return _NO_ROW_BANS
+        bans = np.concatenate(rows_and_ids, 1)
         return bans.take(bans[0].argsort(), 1)
+
+
+def _banned_ids(vocabulary: Vocabulary, logit_count: int, allow_unknown: bool) -> np.ndarray:
+    """The ids that no translation may hold: the vocabulary's banned pieces, and logits that stand for no piece."""
+    banned = [piece for piece in vocabulary.banned if not (allow_unknown and piece == vocabulary.unk)]
+    return np.array([*banned, *range(len(vocabulary), logit_count)], np.int64)
+
+
+def _padded_prefixes(batch: Sequence[SearchRequest]) -> np.ndarray:
+    width = max(len(request.prefix) for request in batch)
+    return np.array([request.prefix + (NOT_FORCED,) * (width - len(request.prefix)) for request in batch])
+
+
+def _uniform_numbers(batch: Sequence[SearchRequest], steps: int) -> np.ndarray:
+    """A random number in (0, 1] for each step of each request, which depends on that request's seed alone."""
+    return 1 - np.stack([np.random.default_rng(request.seed).random(steps, np.float32) for request in batch])

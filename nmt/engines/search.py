@@ -5,10 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from nmt.engines.beams import Beams, Best, Candidates, Hypothesis
+from nmt.engines.beams import Beams, Candidates, Hypothesis, NBestLists
 from nmt.engines.settings import SearchConfig
 
-FAST_MARGIN = 1.0  # with `fast`, how far behind its sentence's best a beam may fall, in log-probability
+FAST_MARGIN = 1.0  # With `fast`, a beam may fall this far behind its sentence's best, in log-probability.
 
 Length = TypeVar("Length", int, np.ndarray)
 
@@ -27,9 +27,11 @@ def search(
     score more than its log-probability now over the penalty at the cap. It is dropped once that is no better than the
     n-th finished hypothesis, which changes no result, and a sentence is done when it has no beam left.
     """
-    finished, unfinished = Best(len(caps), settings.n_best), Best(len(caps), settings.n_best)
+    finished = NBestLists(len(caps), settings.n_best)
+    unfinished = NBestLists(len(caps), settings.n_best)  # These reached the cap, and rank after all that finished.
     greatest_penalty = length_penalty(caps, settings.alpha)
-    width = 2 * settings.beam if settings.beam > 1 else 1  # enough to go on with if every beam ends; 1 is greedy
+    # Twice the beam leaves enough candidates to go on with if every beam ends. A beam of 1 is greedy.
+    width = 2 * settings.beam if settings.beam > 1 else 1
     length = 0
     while len(beams):
         length += 1
@@ -38,14 +40,14 @@ def search(
         sentence, total = candidates.sentence, candidates.total
 
         ended = candidates.id == eos
-        finished.offer(candidates, ended, penalty)
+        finished.add(candidates, ended, penalty)
 
         live = ~ended & ((~ended).cumsum(1) <= settings.beam)
-        live &= total / greatest_penalty[sentence] > finished.bar[sentence]
+        live &= total / greatest_penalty[sentence] > finished.score_to_beat[sentence]
         if settings.fast:
-            live &= (total > total[:, :1] - FAST_MARGIN) & (total / penalty > finished.bar[sentence])
+            live &= (total > total[:, :1] - FAST_MARGIN) & (total / penalty > finished.score_to_beat[sentence])
 
         at_cap = length == caps[sentence]
-        unfinished.offer(candidates, live & at_cap, penalty)
+        unfinished.add(candidates, live & at_cap, penalty)
         beams = candidates.select(live & ~at_cap)
     return [(a + b)[: settings.n_best] for a, b in zip(finished.hypotheses, unfinished.hypotheses, strict=True)]

@@ -1,11 +1,11 @@
-"""What a caller may ask of a search."""
+"""The options of a search."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class SearchConfig:
-    """Requests with equal settings may share a batch."""
+    """How to search or sample. Requests whose options are equal may share a batch."""
 
     beam: int
     alpha: float  # This is the exponent of the length penalty.

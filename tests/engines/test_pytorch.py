@@ -27,7 +27,7 @@ def test_cached_steps_equal_the_whole_target_as_beams_fork_and_die(attention, ch
     monkeypatch.setattr(cache, "SparseAttention", attention)
     network, sources = random_network(**changes), [[5, 6, 3], [7] * 18 + [3], [3]]
     source = Sequences.of(sources)
-    kept = cache.Cache(source, network.project_keys_values(network.encode(source)), room=1)
+    kept = cache.KeyValueCache(source, network.project_keys_values(network.encode(source)), capacity=1)
     beams = [(ids, []) for ids in sources]
     for position in range(18):
         parents = torch.randint(len(beams), (20 if position == 2 else 4 + position % 2,))
@@ -60,7 +60,7 @@ def relative_error(kernel, rows, inputs, outputs):
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.01)])
 @given(st.integers(1, 40), st.sampled_from([9, 12, 36, 64]), st.integers(30, 70))
 def test_each_product_is_close_to_the_exact_one(precision, tolerance, rows, inputs, outputs):
-    kernel = kernels.choose_multiplier(CPU, native(precision))
+    kernel = kernels.choose_matmul(CPU, native(precision))
     assert relative_error(kernel, rows, inputs, outputs) < tolerance
 
 
@@ -79,8 +79,8 @@ def test_without_the_private_operators_public_ones_give_the_same_translations(mo
     def missing(weight, bias):
         raise AttributeError("no such operator")
 
-    monkeypatch.setattr(kernels, "packed_product", missing)
-    assert kernels.choose_multiplier(CPU, "float32") is kernels.plain_product
+    monkeypatch.setattr(kernels, "packed_matmul", missing)
+    assert kernels.choose_matmul(CPU, "float32") is kernels.plain_matmul
     assert translator().translate(LINES) == expected
 
 

@@ -69,7 +69,7 @@ def test_looking_only_in_the_best_blocks_finds_the_best_candidates(seed, size, c
     beams.sentence, beams.total = sentence, random.normal(size=len(sentence)).astype(np.float32)
     rows = random.normal(size=(len(sentence), size)).astype(np.float32)
     padded = np.pad(rows, ((0, 0), (0, -size % candidates.BLOCK)), constant_values=-np.inf)
-    found, expected = candidates.best(beams, torch.from_numpy(padded), 8), best(beams, rows, 8)
+    found, expected = candidates.top_candidates(beams, torch.from_numpy(padded), 8), best(beams, rows, 8)
     real = expected.total > -np.inf
     assert np.array_equal(found.total, expected.total) and np.array_equal(found.sentence, expected.sentence)
     assert np.array_equal(found.id[real], expected.id[real])

@@ -46,11 +46,11 @@ class Copier:
     def batch_size(self, length, beam, sentences):
         return sentences
 
-    def begin(self, sources, *_):
-        def step(beams, allowed, width):
+    def start_search(self, sources, *_):
+        def step(beams, constraints, width):
             log_probs, place = np.full((len(beams), self.size), -9, np.float32), beams.ids.shape[1]
             log_probs[range(len(beams)), [sources[s][min(place, len(sources[s]) - 1)] for s in beams.sentence]] = -0.1
-            log_probs[:, allowed.never] = log_probs[*allowed.bans] = -np.inf
+            log_probs[:, constraints.banned] = log_probs[*constraints.row_bans] = -np.inf
             return best(beams, log_probs, width)
 
         return step

@@ -1,1 +1,1 @@
-"""The engine on torch: the float32 reference, and the one for a GPU."""
+"""The engine that runs on torch. It is the float32 reference, and the only engine for a GPU."""

@@ -8,114 +8,159 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nmt.model.layers import View
+from nmt.model.layers import DecoderAttention
 from nmt.model.sequences import Sequences
+
+_MIN_VECTORISED_LENGTH = 16  # Torch vectorises a softmax along a row only if the row is this long.
 
 
 class GatheredAttention:
-    """Eq. 1 for one query per hypothesis, on copies of the rows that it sees. Runs on any device."""
+    """Computes eq. 1 for one query per hypothesis, on copies of the rows that it sees. It runs on any device."""
 
-    def __init__(self, rows: Tensor, mask: Tensor | None, stored: int) -> None:
-        """`rows` [hypotheses, heads, length] picks among `stored` keys. `mask` is -∞ where they are padding, else 0."""
+    def __init__(self, rows: Tensor, mask: Tensor | None, stored_rows: int) -> None:
+        """`rows` [hypotheses, heads, length] indexes the stored keys. `mask` is -∞ for padding, and otherwise 0."""
         self.length = rows.size(2)
-        self.rows, self.mask = rows, None if mask is None else mask[:, :, None]
+        self.rows = rows
+        self.mask = None if mask is None else mask[:, :, None]
 
     def __call__(self, k: Tensor, v: Tensor, q: Tensor, bias: Tensor | None = None) -> Tensor:
-        """`bias` [heads, 1, length] is added to the scores of keys that have no padding."""
-        k, v = F.embedding(self.rows, k), F.embedding(self.rows, v)  # [hypotheses, heads, length, d]
-        return F.scaled_dot_product_attention(q[:, :, None], k, v, self.mask if bias is None else bias)[:, :, 0]
+        """`bias` [heads, 1, length] is added to the scores. It replaces the mask, so the keys must have no padding."""
+        k = F.embedding(self.rows, k)  # [hypotheses, heads, length, d_k]
+        v = F.embedding(self.rows, v)  # [hypotheses, heads, length, d_v]
+        mask = self.mask if bias is None else bias
+        return F.scaled_dot_product_attention(q[:, :, None], k, v, mask)[:, :, 0]
 
 
 class SparseAttention:
-    """The same on the rows where they lie: Q Kᵀ only at the places wanted, then weighted sums of rows of V.
+    """Computes what `GatheredAttention` does without copying: Q Kᵀ at the needed entries, then sums of rows of V.
 
-    For float32 on the processor, where a dense kernel spends its time starting one tiny product for each head.
+    It is for float32 on the CPU, where a dense kernel spends its time starting one tiny matmul for each head.
     """
 
-    def __init__(self, rows: Tensor, mask: Tensor | None, stored: int) -> None:
+    def __init__(self, rows: Tensor, mask: Tensor | None, stored_rows: int) -> None:
         self.length = length = rows.size(2)
-        self.rows, self.starts = rows.view(-1), torch.arange(0, rows.numel() + 1, length, dtype=rows.dtype)
-        size, zeros = (rows.numel() // length, stored), torch.zeros(rows.numel(), dtype=torch.float32)
-        self.wanted = torch.sparse_csr_tensor(self.starts, self.rows, zeros, size, check_invariants=False)
-        self.scores = self.wanted.values().view(-1, length)
+        self.rows = rows.view(-1)
+        self.offsets = torch.arange(0, rows.numel() + 1, length, dtype=rows.dtype)  # Each query's rows begin here.
+        self.sparse_scores = torch.sparse_csr_tensor(
+            self.offsets,
+            self.rows,
+            torch.zeros(rows.numel(), dtype=torch.float32),
+            size=(rows.numel() // length, stored_rows),
+            check_invariants=False,
+        )
+        self.scores = self.sparse_scores.values().view(-1, length)  # [hypotheses * heads, length], the same memory
         self.mask = None if mask is None else mask.view(-1, length)
-        self.across = length < 16 and len(rows) > 16  # softmax is vectorised along a row only if that is long
+        self.transposes_softmax = length < _MIN_VECTORISED_LENGTH < len(rows)
 
     def __call__(self, k: Tensor, v: Tensor, q: Tensor, bias: Tensor | None = None) -> Tensor:
         hypotheses, heads, d_k = q.shape
-        torch.sparse.sampled_addmm(self.wanted, q.reshape(-1, d_k), k.T, beta=0, alpha=d_k**-0.5, out=self.wanted)
+        queries = q.reshape(-1, d_k)
+        torch.sparse.sampled_addmm(self.sparse_scores, queries, k.T, beta=0, alpha=d_k**-0.5, out=self.sparse_scores)
         scores = self.scores if self.mask is None else self.scores + self.mask
         if bias is not None:
             scores = (scores.view(hypotheses, heads, -1) + bias[:, 0]).flatten(0, 1)
-        weights = (scores.T.softmax(0).T if self.across else scores.softmax(1)).flatten()
-        sums, *_ = torch.embedding_bag(v, self.rows, self.starts, per_sample_weights=weights, include_last_offset=True)
+        weights = scores.T.softmax(0).T if self.transposes_softmax else scores.softmax(1)
+        sums, *_ = torch.embedding_bag(
+            v, self.rows, self.offsets, per_sample_weights=weights.flatten(), include_last_offset=True
+        )
         return sums.view(hypotheses, heads, -1)
 
 
-with warnings.catch_warnings(action="ignore"):  # torch says once in a process that sparse tensors are in beta
-    SparseAttention(torch.zeros(1, 1, 1, dtype=torch.long), None, 1)
+# Torch warns once in a process that sparse tensors are in beta. This uses the warning up.
+with warnings.catch_warnings(action="ignore"):
+    SparseAttention(torch.zeros(1, 1, 1, dtype=torch.long), mask=None, stored_rows=1)
 
 
-class Cache:
-    """Starts with one hypothesis for each sentence of `source`, given what `Transformer.project_keys_values` returned.
+class _StoredLayer(NamedTuple):
+    """One layer's keys and values. A row holds one head's key or value for one token."""
 
-    A row holds one head's key or value for one token.
-    """
+    keys: Tensor  # [rows, d_k]
+    values: Tensor  # [rows, d_v]
 
-    def __init__(self, source: Sequences, remembered: list[list[Tensor]], room: int) -> None:
-        """`room` is the number of target tokens expected over all hypotheses and steps. It grows if need be."""
-        like = remembered[0][0]
-        (sentences, length), heads = source.grid.shape, like.size(1)
-        sparse = like.device.type == "cpu" and like.dtype == torch.float32
-        self._range = partial(torch.arange, dtype=torch.int32, device=like.device)
-        self._attention: type[SparseAttention | GatheredAttention] = SparseAttention if sparse else GatheredAttention
-        self._source = [[source.pad(x).flatten(0, 2).contiguous() for x in layer] for layer in remembered]
-        self._source_rows = self._range(0, sentences * heads * length).view(sentences, heads, length)
-        self._source_mask = like.new_zeros(sentences, heads, length).masked_fill_(~source.visible[:, None], -math.inf)
-        self._target = [[x.new_empty(room * heads, x.size(2)) for x in layer] for layer in remembered]
+
+class KeyValueCache:
+    """Every decoder layer's keys and values, for the source and for the hypotheses so far."""
+
+    def __init__(self, source: Sequences, source_keys_values: list[list[Tensor]], capacity: int) -> None:
+        """Start with one hypothesis for each sentence, given what `Transformer.project_keys_values` returned.
+
+        `capacity` is the number of target tokens expected over all hypotheses and steps. It grows if need be.
+        """
+        first_keys = source_keys_values[0][0]  # [source tokens, heads, d_k]
+        sentences, length = source.grid.shape
+        heads = first_keys.size(1)
+        self._arange = partial(torch.arange, dtype=torch.int32, device=first_keys.device)
+        self._attention_class: type[SparseAttention | GatheredAttention] = GatheredAttention
+        if first_keys.device.type == "cpu" and first_keys.dtype == torch.float32:
+            self._attention_class = SparseAttention
+
+        def as_rows(x: Tensor) -> Tensor:
+            return source.pad(x).flatten(0, 2).contiguous()  # [sentences * heads * length, d]
+
+        def empty_rows(like: Tensor) -> Tensor:
+            return like.new_empty(capacity * heads, like.size(2))
+
+        self._source = [_StoredLayer(as_rows(k), as_rows(v)) for k, v in source_keys_values]
+        self._target = [_StoredLayer(empty_rows(k), empty_rows(v)) for k, v in source_keys_values]
+        self._used_rows = 0
+
+        # These say which rows each hypothesis sees, as [hypotheses, heads, length].
+        self._source_rows = self._arange(0, sentences * heads * length).view(sentences, heads, length)
+        self._source_mask = first_keys.new_zeros(sentences, heads, length)
+        self._source_mask.masked_fill_(~source.visible[:, None], -math.inf)
         self._target_rows = self._source_rows[:, :, :0]
-        self._used = 0
 
-    def advance(self, parents: Tensor) -> list[View]:
-        """Each layer's view for the next step, in which hypothesis `i` continues the last step's `parents[i]`."""
-        start, self._used = self._used, self._used + len(parents) * self._source_rows.size(1)
-        if self._used > len(self._target[0][0]):
-            for layer in self._target:
-                layer[:] = [_grown(x[:start], self._used * 3 // 2) for x in layer]
-        new = self._range(start, self._used).view(len(parents), -1, 1)
-        self._target_rows = rows = torch.cat([self._target_rows.index_select(0, parents), new], 2)
+    def advance(self, parents: Tensor) -> list[DecoderAttention]:
+        """Each layer's attention for the next step, in which hypothesis `i` continues the last step's `parents[i]`."""
+        heads = self._source_rows.size(1)
+        start = self._used_rows
+        end = self._used_rows = start + len(parents) * heads
+        if end > len(self._target[0].keys):
+            self._grow_target(used_rows=start, rows=end * 3 // 2)
+        new_rows = self._arange(start, end).view(len(parents), -1, 1)
+        self._target_rows = torch.cat([self._target_rows.index_select(0, parents), new_rows], 2)
         self._source_rows = self._source_rows.index_select(0, parents)
         self._source_mask = self._source_mask.index_select(0, parents)
 
-        target = self._attention(rows, None, len(self._target[0][0]))
-        source = self._attention(self._source_rows, self._source_mask, len(self._source[0][0]))
+        attend_to_target = self._attention_class(self._target_rows, None, len(self._target[0].keys))
+        attend_to_source = self._attention_class(self._source_rows, self._source_mask, len(self._source[0].keys))
         return [
-            View(partial(_store_and_attend, target, slice(start, self._used), k, v), partial(source, *remembered))
-            for (k, v), remembered in zip(self._target, self._source, strict=True)
+            DecoderAttention(
+                target=partial(_store_and_attend, attend_to_target, target, slice(start, end)),
+                source=partial(attend_to_source, source.keys, source.values),
+            )
+            for target, source in zip(self._target, self._source, strict=True)
         ]
+
+    def _grow_target(self, used_rows: int, rows: int) -> None:
+        """Enlarge the target's storage a layer at a time, so that only one layer is ever held twice."""
+        for index, (keys, values) in enumerate(self._target):
+            self._target[index] = _StoredLayer(_enlarged(keys[:used_rows], rows), _enlarged(values[:used_rows], rows))
 
 
 def _store_and_attend(
     attention: GatheredAttention | SparseAttention,
-    new: slice,
-    keys: Tensor,
-    values: Tensor,
+    layer: _StoredLayer,
+    new_rows: slice,
     q: Tensor,
     k: Tensor,
     v: Tensor,
     bias: Callable[[int, int], Tensor] | None = None,
 ) -> Tensor:
-    keys[new].view_as(k).copy_(k)
-    values[new].view_as(v).copy_(v)
-    return attention(keys, values, q, None if bias is None else bias(1, attention.length))
+    """Write this step's keys and values to `new_rows`, and attend to the target so far."""
+    layer.keys[new_rows].view_as(k).copy_(k)
+    layer.values[new_rows].view_as(v).copy_(v)
+    return attention(layer.keys, layer.values, q, None if bias is None else bias(1, attention.length))
 
 
-def _grown(x: Tensor, rows: int) -> Tensor:
-    grown = x.new_empty(rows, *x.shape[1:])
-    grown[: len(x)] = x
-    return grown
+def _enlarged(x: Tensor, rows: int) -> Tensor:
+    """A copy of `x`, followed by unset rows up to the given number."""
+    enlarged = x.new_empty(rows, *x.shape[1:])
+    enlarged[: len(x)] = x
+    return enlarged

@@ -1,4 +1,4 @@
-"""From logits on a device to each sentence's best continuations."""
+"""Turns logits on a device into each sentence's best continuations."""
 
 import math
 
@@ -7,69 +7,82 @@ import torch
 from torch import Tensor
 
 from nmt.engines.beams import Beams, Candidates
-from nmt.engines.engine import Allowed, Draw
+from nmt.engines.engine import Sampling, StepConstraints
 
-BLOCK = 64  # neighbouring pieces whose log-probabilities are first judged by their maximum
+BLOCK = 64  # The log-probabilities of this many neighbouring pieces are first judged by their maximum.
 
 
-def mean_distribution(logits: list[Tensor]) -> Tensor:
-    """The logarithm of the networks' mean probabilities, in float32. It may overwrite `logits`."""
+def ensemble_log_probs(logits: list[Tensor]) -> Tensor:
+    """The logarithm of the networks' mean probabilities, in float32. This may overwrite `logits`."""
     log_probs = [torch.log_softmax(x, 1, out=x if x.is_cpu else None) for x in map(Tensor.float, logits)]
-    return log_probs[0] if len(logits) == 1 else torch.stack(log_probs).logsumexp(0) - math.log(len(logits))
+    if len(log_probs) == 1:
+        return log_probs[0]
+    return torch.stack(log_probs).logsumexp(0) - math.log(len(log_probs))
 
 
-def leave_allowed(log_probs: Tensor, allowed: Allowed) -> Tensor:
-    """Set to -∞ what may not come next. It may overwrite `log_probs`."""
-    device = log_probs.device
-    if allowed.forced is not None:
-        rows = (allowed.forced >= 0).nonzero()[0]
-        forced = log_probs[rows, allowed.forced[rows]]
-    log_probs.index_fill_(1, torch.as_tensor(allowed.never, device=device), -math.inf)
-    if allowed.bans.size:
-        log_probs[allowed.bans[0], allowed.bans[1]] = -math.inf
-    if allowed.forced is not None:
-        log_probs[rows] = -math.inf
-        log_probs[rows, allowed.forced[rows]] = forced
-    return _drawn(log_probs, allowed.draw) if allowed.draw else log_probs
+def apply_constraints(log_probs: Tensor, constraints: StepConstraints) -> Tensor:
+    """The log-probabilities with -∞ for every piece that may not come next. This may overwrite `log_probs`."""
+    forced, row_bans = constraints.forced, constraints.row_bans
+    if forced is not None:  # A forced piece overrides the bans, so its log-probability is saved from them.
+        forced_rows = (forced >= 0).nonzero()[0]
+        forced_log_probs = log_probs[forced_rows, forced[forced_rows]]
+    log_probs.index_fill_(1, torch.as_tensor(constraints.banned, device=log_probs.device), -math.inf)
+    if row_bans.size:
+        log_probs[row_bans[0], row_bans[1]] = -math.inf
+    if forced is not None:
+        log_probs[forced_rows] = -math.inf
+        log_probs[forced_rows, forced[forced_rows]] = forced_log_probs
+    if constraints.sampling:
+        return _mask_all_but_sample(log_probs, constraints.sampling)
+    return log_probs
 
 
-def _drawn(log_probs: Tensor, draw: Draw) -> Tensor:
-    values, columns = log_probs, None
-    if draw.top_k and draw.top_k < log_probs.size(1):
-        values, columns = log_probs.topk(draw.top_k)
-    cumulative = ((values - values.amax(1, keepdim=True)) / draw.temperature).softmax(1).cumsum(1)
-    chance = torch.as_tensor(draw.chance, device=log_probs.device)
-    drawn = (cumulative < chance[:, None] * cumulative[:, -1:]).sum(1, keepdim=True)
-    drawn = drawn if columns is None else columns.gather(1, drawn)
-    return torch.full_like(log_probs, -math.inf).scatter_(1, drawn, log_probs.gather(1, drawn))
+def _mask_all_but_sample(log_probs: Tensor, sampling: Sampling) -> Tensor:
+    """Sample one piece in each row by inverting the cumulative distribution, and give every other piece -∞."""
+    eligible = log_probs
+    top_ids = None
+    if sampling.top_k and sampling.top_k < log_probs.size(1):
+        eligible, top_ids = log_probs.topk(sampling.top_k)
+    cumulative = ((eligible - eligible.amax(1, keepdim=True)) / sampling.temperature).softmax(1).cumsum(1)
+    uniform = torch.as_tensor(sampling.uniform, device=log_probs.device)
+    sampled = (cumulative < uniform[:, None] * cumulative[:, -1:]).sum(1, keepdim=True)  # [rows, 1]
+    if top_ids is not None:
+        sampled = top_ids.gather(1, sampled)
+    return torch.full_like(log_probs, -math.inf).scatter_(1, sampled, log_probs.gather(1, sampled))
 
 
-def best(beams: Beams, log_probs: Tensor, width: int) -> Candidates:
-    """`log_probs` is [beams, a multiple of BLOCK].
+def top_candidates(beams: Beams, log_probs: Tensor, width: int) -> Candidates:
+    """Each sentence's `width` best continuations. `log_probs` is [beams, a multiple of BLOCK].
 
-    The best lie in the `width` blocks with the greatest maxima, so one quick pass finds where to look.
+    They lie in the `width` blocks with the greatest maxima, so one quick pass finds where to look.
     """
-    blocks, per_beam = log_probs.view(-1, BLOCK), log_probs.size(1) // BLOCK
-    _, starts, place = np.unique(beams.sentence, return_index=True, return_inverse=True)
-    each, rank = np.arange(len(starts))[:, None], np.arange(len(beams)) - starts[place]
+    blocks = log_probs.view(-1, BLOCK)
+    blocks_per_beam = log_probs.size(1) // BLOCK
+    _, first_beam, sentence_of_beam = np.unique(beams.sentence, return_index=True, return_inverse=True)
+    rank_of_beam = np.arange(len(beams)) - first_beam[sentence_of_beam]
+    sentence_count = len(first_beam)
+    sentences = np.arange(sentence_count)[:, None]
 
-    own = blocks.amax(1).cpu().numpy().reshape(len(beams), per_beam)
-    maxima = np.full((len(starts), rank.max() + 1, per_beam), -np.inf, np.float32)
-    maxima[place, rank] = own + beams.total[:, None]
-    maxima = maxima.reshape(len(starts), -1)  # [sentences, the blocks of all its beams]
-    chosen = _greatest(maxima, width)
-    real = maxima[each, chosen] > -np.inf
-    chosen = starts[:, None] * per_beam + np.where(real, chosen, 0)  # [sentences, width] rows of `blocks`
+    # First find each sentence's best blocks, over all its beams. A sentence with fewer beams is padded with -∞.
+    block_maxima = blocks.amax(1).cpu().numpy().reshape(len(beams), blocks_per_beam)
+    block_totals = np.full((sentence_count, rank_of_beam.max() + 1, blocks_per_beam), -np.inf, np.float32)
+    block_totals[sentence_of_beam, rank_of_beam] = block_maxima + beams.total[:, None]
+    block_totals = block_totals.reshape(sentence_count, -1)  # [sentences, the blocks of all its beams]
+    top_blocks = _top_k_indices(block_totals, width)
+    is_real = block_totals[sentences, top_blocks] > -np.inf
+    block_rows = first_beam[:, None] * blocks_per_beam + np.where(is_real, top_blocks, 0)  # [sentences, width]
 
-    values = blocks.index_select(0, torch.as_tensor(chosen.ravel(), device=blocks.device)).cpu().numpy()
-    values = np.where(real.reshape(-1, 1), values, -np.inf)
-    totals = values + beams.total[chosen // per_beam].reshape(-1, 1)
-    found = _greatest(totals.reshape(len(starts), -1), width)
-    parent, column = np.divmod(chosen[each, found // BLOCK] * BLOCK + found % BLOCK, log_probs.size(1))
-    log_prob = values.reshape(len(starts), -1)[each, found]
-    return Candidates(beams, parent, np.where(log_prob > -np.inf, column, 0), log_prob)
+    # Then fetch only those blocks from the device, and find the best pieces in them.
+    fetched = blocks.index_select(0, torch.as_tensor(block_rows.ravel(), device=blocks.device)).cpu().numpy()
+    fetched = np.where(is_real.reshape(-1, 1), fetched, -np.inf)  # [sentences * width, BLOCK]
+    totals = fetched + beams.total[block_rows // blocks_per_beam].reshape(-1, 1)
+    top = _top_k_indices(totals.reshape(sentence_count, -1), width)  # [sentences, width]
+    flat_indices = block_rows[sentences, top // BLOCK] * BLOCK + top % BLOCK
+    parent, ids = np.divmod(flat_indices, log_probs.size(1))
+    log_prob = fetched.reshape(sentence_count, -1)[sentences, top]
+    return Candidates(beams, parent, np.where(log_prob > -np.inf, ids, 0), log_prob)
 
 
-def _greatest(x: np.ndarray, k: int) -> np.ndarray:
+def _top_k_indices(x: np.ndarray, k: int) -> np.ndarray:
     """The columns of each row's `k` greatest values, the greatest first."""
     return torch.from_numpy(x).topk(min(k, x.shape[1])).indices.numpy()

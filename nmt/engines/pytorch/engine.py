@@ -1,4 +1,4 @@
-"""The `Engine` on torch."""
+"""The `Engine` that runs the layers of `nmt.model` in torch."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -7,82 +7,123 @@ import numpy as np
 import torch
 
 from nmt.engines.beams import Beams, Candidates
-from nmt.engines.engine import Allowed, Ids, Item, Result, Step
-from nmt.engines.pytorch import candidates, hardware
-from nmt.engines.pytorch.cache import Cache
-from nmt.engines.pytorch.network import Network
-from nmt.engines.threads import share, side_by_side
+from nmt.engines.engine import Ids, Item, Result, Step, StepConstraints
+from nmt.engines.pytorch import hardware
+from nmt.engines.pytorch.cache import KeyValueCache
+from nmt.engines.pytorch.candidates import apply_constraints, ensemble_log_probs, top_candidates
+from nmt.engines.pytorch.network import InferenceNetwork
+from nmt.engines.threads import parallel_map, sentences_per_worker
 from nmt.model.arrays import load_network
 from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
 from nmt.store.models import TrainedModel
 
-_MOST_BEAMS = 1024  # in a batch on the processor
-_CACHE_BYTES = 72 << 20  # a batch's keys and values, if its outputs are as long as its inputs
-_SCORED_AT_ONCE = 256  # rows of logits
+# These two limit a batch on the CPU. The bytes are of its keys and values, if its outputs are as long as its inputs.
+_MOST_BEAMS = 1024
+_CACHE_BYTES = 72 << 20
+_GPU_BATCH_FACTOR = 4  # A batch on a GPU may be this many times as large.
+_MIN_SENTENCES_PER_WORKER = 16
+_SCORE_CHUNK_ROWS = 256  # Scoring holds the logits of this many tokens at once.
 
 
 class TorchEngine:
+    """An `Engine` for float32 and bfloat16, on the CPU or a GPU."""
+
     def __init__(self, models: Sequence[TrainedModel], device: str, precision: str, threads: int, workers: int) -> None:
-        self._device = torch.device(device)
-        self.device, self.precision = device, precision
+        self.device = device
+        self.precision = precision
         self.vocab_size = models[0].config.vocab_size
         self.max_positions = min(model.config.max_positions for model in models)
-        self._threads, self._workers = threads, workers if self.device == "cpu" else 1
-        self._networks = [Network(load_network(model), self._device, self.precision) for model in models]
-        self._turn = threading.Lock()  # the count of threads is the whole process's
+        self._torch_device = torch.device(device)
+        self._threads = threads
+        self._workers = workers if device == "cpu" else 1
+        self._networks = [InferenceNetwork(load_network(model), self._torch_device, precision) for model in models]
+        self._lock = threading.Lock()  # Calls take turns, because torch has one thread count for the whole process.
 
     def batch_size(self, length: int, beam: int, sentences: int) -> int:
-        shapes = [network.config for network in self._networks]
-        token_bytes = sum(4 * s.decoder_layers * s.heads * (s.d_k + s.d_v) for s in shapes) * (1 + beam)
-        scale = 1 if self.device == "cpu" else 4
+        configs = [network.config for network in self._networks]
+        floats_per_token = sum(config.decoder_layers * config.heads * (config.d_k + config.d_v) for config in configs)
+        bytes_per_sentence = 4 * floats_per_token * (1 + beam) * length  # This covers the source and every beam.
+        factor = 1 if self.device == "cpu" else _GPU_BATCH_FACTOR
         # Each step reads all the weights, so the more there are, the larger a batch must be to repay that.
-        budget = scale * max(_CACHE_BYTES, *(network.weight_bytes for network in self._networks))
-        most = min(scale * _MOST_BEAMS // beam, budget // (token_bytes * length))
-        return max(1, min(most, share(sentences, self._workers, least=16)))
+        budget = factor * max(_CACHE_BYTES, *(network.weight_bytes for network in self._networks))
+        size = min(
+            factor * _MOST_BEAMS // beam,
+            budget // bytes_per_sentence,
+            sentences_per_worker(sentences, self._workers, _MIN_SENTENCES_PER_WORKER),
+        )
+        return max(1, size)
 
     def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        def guarded(batch: Item) -> Result:
-            with torch.inference_mode(), torch.autocast(self._device.type, enabled=False), hardware.memory_errors():
+        def run_batch(batch: Item) -> Result:
+            with (
+                torch.inference_mode(),
+                torch.autocast(self._torch_device.type, enabled=False),
+                hardware.raising_memory_errors(),
+            ):
                 return work(batch)
 
         workers = max(1, min(self._workers, len(batches)))
-        threads = hardware.using_threads(self._threads // workers)
-        with self._turn, threads, hardware.without_cudnn_attention(self._device):
-            yield from side_by_side(guarded, batches, workers) if workers > 1 else map(guarded, batches)
+        with (
+            self._lock,
+            hardware.using_threads(self._threads // workers),
+            hardware.without_cudnn_attention(self._torch_device),
+        ):
+            if workers > 1:
+                yield from parallel_map(run_batch, batches, workers)
+            else:
+                yield from map(run_batch, batches)
 
-    def begin(self, sources: Sequence[Ids], beam: int) -> Step:
-        source = Sequences.of(sources).to(self._device)
-        room = source.grid.numel() * 5 // 4 * beam
-        caches = [Cache(source, n.layers.project_keys_values(n.layers.encode(source)), room) for n in self._networks]
+    def start_search(self, sources: Sequence[Ids], beam: int) -> Step:
+        source = self._to_device(sources)
+        capacity = source.grid.numel() * 5 // 4 * beam  # This allows for outputs a quarter longer than the inputs.
+        caches = [_encode(network, source, capacity) for network in self._networks]
         position = -1
 
-        def step(beams: Beams, allowed: Allowed, width: int) -> Candidates:
+        def step(beams: Beams, constraints: StepConstraints, width: int) -> Candidates:
             nonlocal position
             position += 1
             inputs = np.stack([beams.last, np.full_like(beams.last, position), beams.parent])
-            ids, positions, parents = torch.as_tensor(inputs, device=self._device)
+            ids, positions, parents = torch.as_tensor(inputs, device=self._torch_device)  # One copy carries all three.
             logits = [
-                network.output(network.layers.decode(ids, positions, cache.advance(parents)))
+                network.output(network.transformer.decode(ids, positions, cache.advance(parents)))
                 for network, cache in zip(self._networks, caches, strict=True)
             ]
-            return candidates.best(
-                beams, candidates.leave_allowed(candidates.mean_distribution(logits), allowed), width
-            )
+            log_probs = apply_constraints(ensemble_log_probs(logits), constraints)
+            return top_candidates(beams, log_probs, width)
 
         return step
 
-    def score(self, sources: Sequence[Ids], read: Sequence[Ids], written: Sequence[Ids]) -> np.ndarray:
-        source, target, wanted = (Sequences.of(side).to(self._device) for side in (sources, read, written))
-        states = [network.layers(source, target).split(_SCORED_AT_ONCE) for network in self._networks]
-        found = []
-        for ids, *parts in zip(wanted.ids.split(_SCORED_AT_ONCE), *states, strict=True):
-            logits = [network.output(part) for network, part in zip(self._networks, parts, strict=True)]
-            found.append(candidates.mean_distribution(logits).gather(1, ids[:, None]).flatten())
-        return torch.cat(found).cpu().numpy()
+    def score(self, sources: Sequence[Ids], decoder_inputs: Sequence[Ids], labels: Sequence[Ids]) -> np.ndarray:
+        source = self._to_device(sources)
+        target = self._to_device(decoder_inputs)
+        label_chunks = self._to_device(labels).ids.split(_SCORE_CHUNK_ROWS)
+        state_chunks = [network.transformer(source, target).split(_SCORE_CHUNK_ROWS) for network in self._networks]
+        log_probs = []
+        for index, ids in enumerate(label_chunks):
+            logits = [
+                network.output(states[index]) for network, states in zip(self._networks, state_chunks, strict=True)
+            ]
+            log_probs.append(ensemble_log_probs(logits).gather(1, ids[:, None]).flatten())
+        return torch.cat(log_probs).cpu().numpy()
 
-    def attend(self, sources: Sequence[Ids], read: Sequence[Ids]) -> list[np.ndarray]:
-        layers, recorder = self._networks[0].layers, RecordingAttention()
-        layers(Sequences.of(sources).to(self._device), Sequences.of(read).to(self._device), recorder)
-        weights = torch.stack(recorder.weights[len(layers.encoder) + 1 :: 2], 1).float().cpu().numpy()
-        return [own[:, :, : len(ids), : len(source)] for own, source, ids in zip(weights, sources, read, strict=True)]
+    def attend(self, sources: Sequence[Ids], decoder_inputs: Sequence[Ids]) -> list[np.ndarray]:
+        transformer = self._networks[0].transformer
+        recorder = RecordingAttention()
+        transformer(self._to_device(sources), self._to_device(decoder_inputs), recorder)
+        # The encoder's layers come first. Each decoder layer then attends to the target, and next to the source.
+        to_source = recorder.weights[len(transformer.encoder) + 1 :: 2]
+        padded = torch.stack(to_source, 1).float().cpu().numpy()  # [sentences, layers, heads, target, source]
+        return [
+            weights[:, :, : len(target), : len(source)]
+            for weights, source, target in zip(padded, sources, decoder_inputs, strict=True)
+        ]
+
+    def _to_device(self, sentences: Sequence[Ids]) -> Sequences:
+        return Sequences.of(sentences).to(self._torch_device)
+
+
+def _encode(network: InferenceNetwork, source: Sequences, capacity: int) -> KeyValueCache:
+    """Run the encoder, and return a cache that holds the source's keys and values."""
+    memory = network.transformer.encode(source)
+    return KeyValueCache(source, network.transformer.project_keys_values(memory), capacity)

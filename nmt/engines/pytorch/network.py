@@ -1,7 +1,7 @@
-"""The model made ready to translate: the same layers, with faster parts swapped in."""
+"""Makes a model ready to translate: it keeps the same layers, with faster parts swapped in."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import torch
@@ -9,51 +9,78 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmt.engines.pytorch.candidates import BLOCK
-from nmt.engines.pytorch.kernels import Product, choose_multiplier
+from nmt.engines.pytorch.kernels import Matmul, choose_matmul
 from nmt.model.attention import SelfAttention
 from nmt.model.layers import FeedForward, Residual
 from nmt.model.pretrained import build_network
 from nmt.model.transformer import Transformer
 
+_BYTES_PER_WEIGHT = {"bfloat16": 2, "float32": 4}
 
-class Network:
-    """A copy of a Transformer. It never changes the original."""
+
+class InferenceNetwork:
+    """A faster copy of a Transformer, which can only translate. The original is never changed."""
 
     def __init__(self, original: Transformer, device: torch.device, precision: str) -> None:
-        self.config, self.device = original.config, device
-        self.weight_bytes = self.config.parameters * {"bfloat16": 2, "float32": 4}[precision]
-        self._multiplier = choose_multiplier(device, precision)
+        self.config = original.config
+        self.weight_bytes = self.config.parameters * _BYTES_PER_WEIGHT[precision]
+        self._make_matmul = choose_matmul(device, precision)
+        # On the CPU, only the matmuls are in bfloat16, and they convert their own weights.
         dtype = torch.bfloat16 if precision == "bfloat16" and device.type != "cpu" else torch.float32
-        # What stays is copied: one view into a mapped file would keep in memory the matrices that are replaced.
-        weights = {
-            n: w.clone() if w.dim() == 1 or n.startswith("embeddings") else w for n, w in original.weights().items()
-        }
-        self._absent = list(original.output.absent)
-        self.layers = build_network(self.config).load(weights).requires_grad_(False).eval().to(device, dtype)
-        for module in reversed(list(self.layers.modules())):
-            for name, child in list(module.named_children()):
-                if faster := self._replacement(child):
-                    delattr(module, name)
-                    setattr(module, name, faster)
-        self.output = self._projection()
+        self.transformer = _frozen_copy(original).to(device, dtype)
+        self._replace_modules()
+        self.output = self._output_projection(original.output.absent)
 
-    def _projection(self) -> Product:
-        """States to logits, followed by -∞ up to a whole number of blocks."""
-        weight: Tensor = self.layers.output.weight
-        bias = weight.new_zeros(len(weight)) if self.layers.output.bias is None else self.layers.output.bias
-        bias = bias.index_fill(0, torch.tensor(self._absent, dtype=torch.long, device=self.device), -math.inf)
-        if missing := -len(weight) % BLOCK:
-            weight, bias = F.pad(weight, (0, 0, 0, missing)), F.pad(bias, (0, missing), value=-math.inf)
-        return self._multiplier(weight, bias)
+    def _replace_modules(self) -> None:
+        """Swap modules for plain functions, the innermost first. Calling a module costs as much as a small operator."""
+        for parent in reversed(list(self.transformer.modules())):
+            for name, child in list(parent.named_children()):
+                function = self._as_function(child)
+                if function is not None:
+                    delattr(parent, name)  # Otherwise torch would accept only another module under this name.
+                    setattr(parent, name, function)
 
-    def _replacement(self, module: nn.Module) -> Callable[..., Tensor] | None:
-        """A plain function for a part of the model. Calling a module costs as much as a small operator does."""
+    def _as_function(self, module: nn.Module) -> Callable[..., Tensor] | None:
+        """A function that computes what the module does, or None if the module is to stay."""
         if isinstance(module, nn.Linear):
-            bias = module.weight.new_zeros(len(module.weight)) if module.bias is None else module.bias
-            return self._multiplier(module.weight, bias)
+            return self._make_matmul(module.weight, _bias_or_zeros(module.weight, module.bias))
         if isinstance(module, nn.LayerNorm):
-            size, weight, bias = module.normalized_shape, module.weight, module.bias
-            return partial(torch.layer_norm, normalized_shape=size, weight=weight, bias=bias, eps=module.eps)
+            return partial(
+                torch.layer_norm,
+                normalized_shape=module.normalized_shape,
+                weight=module.weight,
+                bias=module.bias,
+                eps=module.eps,
+            )
         if isinstance(module, Residual | SelfAttention | FeedForward):
             return module.forward
-        return (lambda x: x) if isinstance(module, nn.Dropout) else None
+        if isinstance(module, nn.Dropout):
+            return lambda x: x
+        return None
+
+    def _output_projection(self, absent_ids: Sequence[int]) -> Matmul:
+        """The matmul from states to logits. It gives -∞ for absent ids, and pads with -∞ up to whole blocks."""
+        weight: Tensor = self.transformer.output.weight
+        absent = torch.tensor(list(absent_ids), dtype=torch.long, device=weight.device)
+        bias = _bias_or_zeros(weight, self.transformer.output.bias).index_fill(0, absent, -math.inf)
+        padding = -len(weight) % BLOCK
+        if padding:
+            weight = F.pad(weight, (0, 0, 0, padding))
+            bias = F.pad(bias, (0, padding), value=-math.inf)
+        return self._make_matmul(weight, bias)
+
+
+def _frozen_copy(original: Transformer) -> Transformer:
+    """A network in evaluation mode that shares the original's matrices, and has clones of its other weights.
+
+    The matrices are about to be replaced. One remaining view into a mapped file would keep all of them in memory.
+    """
+    weights = original.weights()
+    for name, weight in weights.items():
+        if weight.dim() == 1 or name.startswith("embeddings"):
+            weights[name] = weight.clone()
+    return build_network(original.config).load(weights).requires_grad_(False).eval()
+
+
+def _bias_or_zeros(weight: Tensor, bias: Tensor | None) -> Tensor:
+    return weight.new_zeros(len(weight)) if bias is None else bias
