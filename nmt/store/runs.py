@@ -1,4 +1,4 @@
-"""Where things lie in a run's folder, and which run is meant when none is named."""
+"""The layout of a run's folder, how to read it, and which run is meant when none is named."""
 
 import json
 import logging
@@ -15,23 +15,34 @@ log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
-RECORD, RECIPE, LOG, CHECKPOINTS = "run.json", "recipe.yaml", "log.jsonl", "checkpoints"
-MODEL_RECORD = "model.json"  # written last, so it marks a whole model
+
+# These lie in a run's folder.
+RECORD = "run.json"
+RECIPE = "recipe.yaml"
+LOG = "log.jsonl"
+CHECKPOINTS = "checkpoints"
+MODEL_RECORD = "model.json"  # This is written last, so it marks a whole model.
+
+_LAST_RECIPE_KEY = "decoding.alpha"
 
 
 class _DataRecord(TypedDict):
+    """Where the run's prepared data lies, as an absolute path and as one from the run's folder."""
+
     absolute: str
     relative: str
     fingerprint: str
 
 
 class _RunRecord(TypedDict):
+    """The content of `run.json`."""
+
     data: _DataRecord
     minutes: Measure | None
 
 
 class _LogEntry(TypedDict, total=False):
-    """A measure that was not finite is logged as null."""
+    """One line of the log. A measure that was not finite is logged as null."""
 
     event: Required[str]
     step: Required[Count]
@@ -48,6 +59,8 @@ class _LogEntry(TypedDict, total=False):
 
 
 class _ValidationEntry(TypedDict):
+    """What a line of the log must have in addition if it reports a validation."""
+
     bleu: Measure
 
 
@@ -56,16 +69,22 @@ def is_run(folder: Path) -> bool:
 
 
 def read_run(run: Path) -> dict[str, Any]:
+    """Read and check the run's record."""
     return read_record(run / RECORD, FORMAT_VERSION, _RunRecord)
 
 
 def read_recipe(run: Path, overrides: Sequence[str] = ()) -> Recipe:
-    """The user may edit it, so it has no checksum. But if it were cut short, the defaults would fill in unseen."""
-    from nmt.recipe.reading import keys_given, load_recipe  # loads yaml, which translating can do without
+    """Load the run's recipe, and apply `overrides` to it.
 
-    if not (run / RECIPE).is_file() or "decoding.alpha" not in keys_given(run / RECIPE, ()):
-        raise damaged_file_error(run / RECIPE, "it is missing, or ends before decoding.alpha")
-    return load_recipe(run / RECIPE, overrides)
+    The user may edit the file, so it has no checksum. But if it were cut short, the defaults would silently fill in, so
+    its last key has to be there.
+    """
+    from nmt.recipe.reading import keys_given, load_recipe  # This loads yaml, which translating can do without.
+
+    path = run / RECIPE
+    if not path.is_file() or _LAST_RECIPE_KEY not in keys_given(path, ()):
+        raise damaged_file_error(path, f"it is missing, or ends before {_LAST_RECIPE_KEY}")
+    return load_recipe(path, overrides)
 
 
 def checkpoint_folder(run: Path, step: int) -> Path:
@@ -74,8 +93,12 @@ def checkpoint_folder(run: Path, step: int) -> Path:
 
 def checkpoints(run: Path) -> dict[int, Path]:
     """The run's checkpoints by step, oldest first."""
-    found = ((path.name.removeprefix("step-"), path) for path in (run / CHECKPOINTS).glob("step-*"))
-    return dict(sorted((int(step), path) for step, path in found if step.isdecimal()))
+    folders = []
+    for folder in (run / CHECKPOINTS).glob("step-*"):
+        step = folder.name.removeprefix("step-")
+        if step.isdecimal():
+            folders.append((int(step), folder))
+    return dict(sorted(folders))
 
 
 def model_folders(folder: Path) -> list[Path]:
@@ -85,52 +108,62 @@ def model_folders(folder: Path) -> list[Path]:
     if saved := checkpoints(folder):
         return list(reversed(saved.values()))
     if is_run(folder):
-        raise NmtError(
-            f"{folder} has no checkpoint yet.",
-            Message("Wait for one, or resume the run with ", Call("train", folder), "."),
-        )
-    problem = f"holds no model (it has no {MODEL_RECORD})" if folder.is_dir() else "is not a folder"
-    raise NmtError(
-        f"{folder} {problem}.",
-        Message(
-            f"Name a run under {RUNS}/, or make one with ",
-            Call("train", "RECIPE"),
-            ". A pretrained model goes by its owner and name, such as google-t5/t5-small.",
-        ),
+        advice = Message("Wait for one, or resume the run with ", Call("train", folder), ".")
+        raise NmtError(f"{folder} has no checkpoint yet.", advice)
+    advice = Message(
+        f"Name a run under {RUNS}/, or make one with ",
+        Call("train", "RECIPE"),
+        ". A pretrained model goes by its owner and name, such as google-t5/t5-small.",
     )
+    if folder.is_dir():
+        raise NmtError(f"{folder} holds no model (it has no {MODEL_RECORD}).", advice)
+    raise NmtError(f"{folder} is not a folder.", advice)
 
 
 def model_folder(folder: Path) -> Path:
+    """The final model in a run or model folder, or else the latest checkpoint."""
     return model_folders(folder)[0]
 
 
 def newest_run() -> Path:
     """The run under `runs/` that saved a model most recently."""
-    saved = {
-        record: run
-        for run in RUNS.glob("[!.]*")
-        for record in (run / MODEL_RECORD, *(folder / MODEL_RECORD for folder in checkpoints(run).values()))
-        if is_run(run) and record.is_file()
-    }
-    if not saved:
-        raise NmtError(
-            f"No trained model under {RUNS}/.",
-            Message("Name one, or make one: ", Call("prepare", "demo"), ", ", Call("train", "demo"), "."),
-        )
-    return saved[max(saved, key=lambda record: record.stat().st_mtime_ns)]
+    runs_by_record = {}
+    for run in RUNS.glob("[!.]*"):
+        if not is_run(run):
+            continue
+        for folder in (run, *checkpoints(run).values()):
+            if (folder / MODEL_RECORD).is_file():
+                runs_by_record[folder / MODEL_RECORD] = run
+    if not runs_by_record:
+        advice = Message("Name one, or make one: ", Call("prepare", "demo"), ", ", Call("train", "demo"), ".")
+        raise NmtError(f"No trained model under {RUNS}/.", advice)
+    newest_record = max(runs_by_record, key=lambda record: record.stat().st_mtime_ns)
+    return runs_by_record[newest_record]
 
 
 def read_log(run: Path) -> list[dict[str, Any]]:
-    """The run's events, in order. A last line that a kill cut short is passed over, and others with a warning."""
-    events, lines = [], (run / LOG).read_bytes().split(b"\n") if (run / LOG).exists() else []
+    """The entries of the run's log, in order.
+
+    Damaged lines are skipped with a warning, except for a last line that a kill has cut short, which needs none.
+    """
+    path = run / LOG
+    if not path.exists():
+        return []
+    lines = path.read_bytes().split(b"\n")
+    entries = []
     for number, line in enumerate(lines, 1):
         try:
-            event = json.loads(line)
-            check(event, _LogEntry)
-            if event["event"] in ("valid", "final"):
-                check(event, _ValidationEntry)
-            events.append(event)
+            entries.append(_parse_log_entry(line))
         except (ValueError, RecursionError) as error:
-            if line.strip() and (number < len(lines) or not line.startswith(b"{")):
-                log.warning("%s, line %d is damaged (%s), and is passed over.", run / LOG, number, error)
-    return events
+            was_cut_short = number == len(lines) and line.startswith(b"{")
+            if line.strip() and not was_cut_short:
+                log.warning("%s, line %d is damaged (%s), and is passed over.", path, number, error)
+    return entries
+
+
+def _parse_log_entry(line: bytes) -> dict[str, Any]:
+    entry = json.loads(line)
+    check(entry, _LogEntry)
+    if entry["event"] in ("valid", "final"):
+        check(entry, _ValidationEntry)
+    return entry

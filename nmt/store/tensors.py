@@ -1,4 +1,4 @@
-"""Arrays in safetensors files, read one at a time."""
+"""Arrays in safetensors files, which are read one at a time and only when they are needed."""
 
 import json
 import math
@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,14 +16,24 @@ from nmt.system.outputs import atomic_file
 from nmt.system.records import DamagedFileError
 
 Shapes = dict[str, tuple[int, ...]]
-_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
+
+# These are numpy's dtypes for those of safetensors. Numpy has no bfloat16, so its bits are read as integers.
+_DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4", "I8": "i1", "U8": "u1"}
+_LENGTH_BYTES = 8  # A file starts with the length of its JSON header, in this many bytes.
+_MAX_HEADER_BYTES = 100 << 20
+_CHECKSUM_BLOCK_BYTES = 1 << 20
 
 
 class Tensors(Mapping[str, np.ndarray]):
-    """Each lookup reads a new array, and none is kept. `stamp` changes whenever the files behind them do."""
+    """A lazy mapping of names to arrays. Every lookup reads a new array, and none is cached.
+
+    `stamp` is a string that changes whenever the files behind the arrays do.
+    """
 
     def __init__(self, shapes: Shapes, read: Callable[[str], np.ndarray], stamp: str) -> None:
-        self.shapes, self._read, self.stamp = shapes, read, stamp
+        self.shapes = shapes
+        self.stamp = stamp
+        self._read = read
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self.shapes:
@@ -39,61 +50,97 @@ class Tensors(Mapping[str, np.ndarray]):
         return len(self.shapes)
 
 
+class _HeaderEntry(NamedTuple):
+    """Where and how a safetensors file stores one array."""
+
+    offset: int  # This counts bytes from the start of the file.
+    shape: tuple[int, ...]
+    dtype: str  # This is a key of `_DTYPES`.
+
+
 def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], metadata: dict[str, str] | None = None) -> int:
-    """Store tensors as safetensors, and return the checksum that `read_tensors` wants."""
+    """Write a safetensors file, and return the CRC-32 that `read_tensors` can check."""
     import safetensors.numpy
 
-    content = safetensors.numpy.save({name: np.asarray(each, order="C") for name, each in tensors.items()}, metadata)
+    content = safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in tensors.items()}, metadata)
     with atomic_file(path) as file:
         file.write(content)
     return zlib.crc32(content)
 
 
-def read_tensors(path: Path, crc32: int | None = None, remedy: str = "Restore it from a copy.") -> Tensors:
-    """The file stays open, so its tensors can be read even after a run has pruned the checkpoint that they lie in.
+def read_tensors(path: Path, crc32: int | None = None, advice: str = "Restore it from a copy.") -> Tensors:
+    """Open a safetensors file, and check its `crc32` if that is given. The error for a damaged file has `advice`.
 
-    The safetensors library has no bfloat16 for numpy, and maps the file, which counts as memory in use.
+    The file stays open, so its tensors can be read even after a run has pruned the checkpoint that they lie in. We
+    parse it ourselves, since the safetensors library has no bfloat16 for numpy, and maps the file, which counts as
+    memory in use.
     """
+    entries: dict[str, _HeaderEntry] = {}
     try:
         descriptor = os.open(path, os.O_RDONLY)
-        tensors = Tensors({}, partial(_read, descriptor, places := {}), stamp(path))
+        # This is made while still empty, so that the file is closed with it even if a check below fails.
+        tensors = Tensors({}, partial(_read_array, path, descriptor, entries), stat_signature(path))
         weakref.finalize(tensors, os.close, descriptor)
-        found = 0
-        while crc32 is not None and (block := os.read(descriptor, 1 << 20)):
-            found = zlib.crc32(block, found)
-        if found != (crc32 or 0):
-            raise DamagedFileError(
-                f"{path} is cut short or altered: its checksum differs from the one in {path.stem}.json.", remedy
-            )
-        length, total = int.from_bytes(os.pread(descriptor, 8, 0), "little"), os.fstat(descriptor).st_size
-        for name, entry in json.loads(os.pread(descriptor, min(length, total, 100 << 20), 8)).items():
-            if name != "__metadata__":
-                size, (start, end) = tuple(entry["shape"]), entry["data_offsets"]
-                wanted = math.prod(size) * np.dtype(_TYPES[entry["dtype"]]).itemsize
-                if min(size, default=0) < 0 or not 0 <= start <= start + wanted == end <= total - 8 - length:
-                    raise ValueError(f"{name} does not fit in it")
-                tensors.shapes[name], places[name] = size, (path, 8 + length + start, size, entry["dtype"])
+        if crc32 is not None and _compute_crc32(descriptor) != crc32:
+            problem = f"{path} is cut short or altered: its checksum differs from the one in {path.stem}.json."
+            raise DamagedFileError(problem, advice)
+        entries.update(_read_header(descriptor))
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise DamagedFileError(f"{path} cannot be read ({error}).", remedy) from error
+        raise DamagedFileError(f"{path} cannot be read ({error}).", advice) from error
+    tensors.shapes = {name: entry.shape for name, entry in entries.items()}
     return tensors
 
 
-def stamp(path: Path) -> str:
+def stat_signature(path: Path) -> str:
+    """A string that changes whenever the file does, made of its path, its size and its times."""
     status = path.stat()
     return f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _read(descriptor: int, places: dict[str, tuple[Path, int, tuple[int, ...], str]], name: str) -> np.ndarray:
-    """Floating-point numbers of any width come as float32."""
-    path, offset, size, kind = places[name]
-    array = np.empty(size, _TYPES[kind])
+def _compute_crc32(descriptor: int) -> int:
+    crc32 = 0
+    while block := os.read(descriptor, _CHECKSUM_BLOCK_BYTES):
+        crc32 = zlib.crc32(block, crc32)
+    return crc32
+
+
+def _read_header(descriptor: int) -> dict[str, _HeaderEntry]:
+    """Parse the header of a safetensors file, and check that every array lies within the file."""
+    header_bytes = int.from_bytes(os.pread(descriptor, _LENGTH_BYTES, 0), "little")
+    file_bytes = os.fstat(descriptor).st_size
+    header = json.loads(os.pread(descriptor, min(header_bytes, file_bytes, _MAX_HEADER_BYTES), _LENGTH_BYTES))
+    data_offset = _LENGTH_BYTES + header_bytes
+
+    entries = {}
+    for name, fields in header.items():
+        if name == "__metadata__":
+            continue
+        shape = tuple(fields["shape"])
+        start, end = fields["data_offsets"]
+        array_bytes = math.prod(shape) * np.dtype(_DTYPES[fields["dtype"]]).itemsize
+        has_negative_size = min(shape, default=0) < 0
+        if has_negative_size or not 0 <= start <= start + array_bytes == end <= file_bytes - data_offset:
+            raise ValueError(f"{name} does not fit in it")
+        entries[name] = _HeaderEntry(data_offset + start, shape, fields["dtype"])
+    return entries
+
+
+def _read_array(path: Path, descriptor: int, entries: dict[str, _HeaderEntry], name: str) -> np.ndarray:
+    """Read one array from an open file. Floating-point numbers of any width are returned as float32."""
+    entry = entries[name]
+    array = np.empty(entry.shape, _DTYPES[entry.dtype])
     unread = array.reshape(-1).view(np.uint8)
-    while len(unread):  # one call reads at most 2 GB
-        if not (count := os.preadv(descriptor, [unread.data], offset)):
-            raise DamagedFileError(
-                f"{path} was cut short while it was in use.", "Restore it, and load the model again."
-            )
-        unread, offset = unread[count:], offset + count
-    if kind == "BF16":  # the upper half of a float32
+    offset = entry.offset
+    while len(unread) > 0:  # One call reads at most 2 GB.
+        bytes_read = os.preadv(descriptor, [unread.data], offset)
+        if bytes_read == 0:
+            problem = f"{path} was cut short while it was in use."
+            raise DamagedFileError(problem, "Restore it, and load the model again.")
+        unread = unread[bytes_read:]
+        offset += bytes_read
+
+    if entry.dtype == "BF16":  # A bfloat16 is the upper half of a float32.
         return np.left_shift(array, 16, dtype=np.uint32).view(np.float32)
-    return array.astype(np.float32, copy=False) if array.dtype.kind == "f" else array
+    if array.dtype.kind == "f":
+        return array.astype(np.float32, copy=False)
+    return array

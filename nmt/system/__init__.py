@@ -4,14 +4,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-Progress = Callable[[str, int, int | None], None]  # is told the stage, how much is done, and the total if known
+# A progress callback receives the name of the stage, the amount that is done, and the total if that is known.
+Progress = Callable[[str, int, int | None], None]
 
 
-def shipped(folder: str) -> Path:
-    """Find `recipes` or `data`: inside the package once installed, beside it in a checkout."""
+def shipped(name: str) -> Path:
+    """The folder `recipes` or `data`, which lies inside the package once installed, and beside it in a checkout."""
     package = Path(__file__).parent.parent
-    return package / "shipped" / folder if (package / "shipped").is_dir() else package.parent / folder
+    if (package / "shipped").is_dir():
+        return package / "shipped" / name
+    return package.parent / name
 
 
 def cache_folder() -> Path:
+    """The folder for files that nmt can download or compute again."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nmt"

@@ -1,4 +1,4 @@
-"""The checksum of each file in a folder that we wrote, by which an edit or damage shows."""
+"""The manifest of a folder that nmt wrote. It holds the checksum of each file, which reveals edits and damage."""
 
 import hashlib
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ from nmt.system.records import read_record, write_record
 
 FORMAT_VERSION = 1
 NAME = "nmt-files.json"
+_HASHING_THREADS = 4
 
 
 class _Manifest(TypedDict):
@@ -17,26 +18,30 @@ class _Manifest(TypedDict):
 
 
 def write(folder: Path) -> None:
-    write_record(folder / NAME, FORMAT_VERSION, {"sha256": digests(folder, sorted(p.name for p in folder.iterdir()))})
+    """Write a manifest of all the files that are in `folder`."""
+    names = sorted(path.name for path in folder.iterdir())
+    write_record(folder / NAME, FORMAT_VERSION, {"sha256": digests(folder, names)})
 
 
 def read(folder: Path) -> dict[str, str] | None:
-    """The SHA-256 of each file, by name. The first release wrote no manifest."""
+    """The recorded SHA-256 of each file by name, or None if there is no manifest. The first release wrote none."""
     if not (folder / NAME).exists():
         return None
     return read_record(folder / NAME, FORMAT_VERSION, _Manifest)["sha256"]
 
 
-def altered(folder: Path, written: dict[str, str]) -> list[str]:
-    """Those of the files that are missing, or are not as they were written."""
-    found = digests(folder, (name for name in written if (folder / name).is_file()))
-    return [name for name in written if found.get(name) != written[name]]
+def altered(folder: Path, recorded: dict[str, str]) -> list[str]:
+    """The names of the files in `recorded` that are missing, or no longer have their recorded checksum."""
+    actual = digests(folder, (name for name in recorded if (folder / name).is_file()))
+    return [name for name in recorded if actual.get(name) != recorded[name]]
 
 
 def digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
-    def digest(name: str) -> tuple[str, str]:
+    """Compute the SHA-256 of each named file in `folder`."""
+
+    def hash_file(name: str) -> tuple[str, str]:
         with (folder / name).open("rb") as file:
             return name, hashlib.file_digest(file, "sha256").hexdigest()
 
-    with ThreadPoolExecutor(4) as threads:
-        return dict(threads.map(digest, names))
+    with ThreadPoolExecutor(_HASHING_THREADS) as threads:
+        return dict(threads.map(hash_file, names))

@@ -1,4 +1,4 @@
-"""Writing so that a kill leaves the old state or the new."""
+"""Atomic writing of files and folders: a process that is killed leaves either the old state or the new one."""
 
 import errno
 import os
@@ -10,48 +10,57 @@ from typing import BinaryIO
 
 from nmt.errors import NmtError
 
-LOCK, PARTIAL = ".lock", ".nmt-partial"  # inside a claimed folder
-_READY, _STALE = ".nmt-ready", ".nmt-stale"
+# These lie inside a claimed folder.
+LOCK = ".lock"
+PARTIAL = ".nmt-partial"  # The new files are written in this subfolder.
+_READY = ".nmt-ready"  # The subfolder takes this name once all the new files are whole.
+_STALE = ".nmt-stale"  # This file in the subfolder lists the old files to delete, with slashes between their names.
+
 # Some cluster file systems have no locks, and work must still be possible there.
-_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_LOCKS_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that takes `path`'s place only once it is whole and on the disk."""
-    if path.exists() and not path.is_file():  # /dev/stdout or a named pipe must not be replaced
+    """Write a file that replaces `path` only once it is whole and on the disk."""
+    if path.exists() and not path.is_file():  # A named pipe or /dev/stdout must not be replaced.
         with writing(path), path.open("wb") as file:
             yield file
         return
     final = Path(os.path.realpath(path))
-    partial = _beside(final, "partial")
+    partial = _hidden_sibling(final, "partial")
     with writing(path):
         final.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
-                _inherit(partial, final)  # first, so that private text is never open to others
+                _copy_permissions(final, partial)  # This comes first, so that private text is never open to others.
                 yield file
             _sync(partial)
-            try:
-                partial.replace(final)
-            except OSError as error:
-                if error.errno != errno.EBUSY:
-                    raise
-                shutil.copyfile(partial, final)  # a file that is mounted into a container can only be written over
+            _replace_file(partial, final)
             _sync(final.parent)
         finally:
             partial.unlink(missing_ok=True)
 
 
+def _replace_file(source: Path, destination: Path) -> None:
+    try:
+        source.replace(destination)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        shutil.copyfile(source, destination)  # A file that is mounted into a container can only be written over.
+
+
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
-    """Fill a folder that takes `path`'s place only once it is whole and on the disk.
+    """Fill a folder that replaces `path` only once it is whole and on the disk.
 
-    This is for the folders inside a claimed run. Replacing takes two renames; `recover` undoes the first if a kill
+    This is for the folders inside a claimed run. Replacing takes two renames, and `recover` undoes the first if a kill
     came between them.
     """
     final = path.resolve()
-    partial, previous = _beside(final, "partial"), _beside(final, "previous")
+    partial = _hidden_sibling(final, "partial")
+    previous = _hidden_sibling(final, "previous")
     with writing(path):
         recover(final)
         for leftover in (partial, previous):
@@ -72,12 +81,15 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def commit(folder: Path, stale: Iterable[str]) -> None:
-    """Replace a folder's `stale` files by those in its `PARTIAL`. One rename decides; `recover` finishes."""
+    """Replace the files named in `stale` by those in the folder's `PARTIAL` subfolder, either all or none.
+
+    One rename decides the outcome. If a kill comes after it, the next call of `recover` finishes the work.
+    """
     partial = folder / PARTIAL
-    names = os.listdir(partial)
-    (partial / _STALE).write_bytes(b"/".join(os.fsencode(name) for name in stale if name not in names))
-    for name in names:
-        _inherit(partial / name, folder / name)
+    new_names = os.listdir(partial)
+    (partial / _STALE).write_bytes(b"/".join(os.fsencode(name) for name in stale if name not in new_names))
+    for name in new_names:
+        _copy_permissions(folder / name, partial / name)
     for written in (*partial.iterdir(), partial):
         _sync(written)
     partial.rename(folder / _READY)
@@ -88,12 +100,19 @@ def commit(folder: Path, stale: Iterable[str]) -> None:
 def recover(folder: Path) -> None:
     """Make a folder whole, if `atomic_folder` or `commit` was killed while replacing it."""
     folder = Path(os.path.realpath(folder))
-    if not os.path.exists(folder) and os.path.isdir(_beside(folder, "previous")):
-        _beside(folder, "previous").rename(folder)
-    if not os.path.isdir(ready := folder / _READY):
-        return
-    with suppress(FileNotFoundError):  # here and below: a reader may be doing the same
-        for name in set(os.fsdecode((ready / _STALE).read_bytes()).split("/")) & set(os.listdir(folder)):
+    previous = _hidden_sibling(folder, "previous")
+    if not os.path.exists(folder) and os.path.isdir(previous):
+        previous.rename(folder)
+    if os.path.isdir(folder / _READY):
+        _finish_commit(folder)
+
+
+def _finish_commit(folder: Path) -> None:
+    """Delete the stale files, and move the new ones in. Any may vanish meanwhile, since a reader may do the same."""
+    ready = folder / _READY
+    with suppress(FileNotFoundError):
+        stale_names = os.fsdecode((ready / _STALE).read_bytes()).split("/")
+        for name in set(stale_names) & set(os.listdir(folder)):
             (folder / name).unlink(missing_ok=True)
         (ready / _STALE).unlink()
     for path in ready.glob("*"):
@@ -106,14 +125,15 @@ def recover(folder: Path) -> None:
 
 def remove_folder(folder: Path) -> None:
     """Delete a folder without ever leaving half of it under its own name."""
-    doomed = _beside(folder, "partial")
-    shutil.rmtree(doomed, ignore_errors=True)
-    shutil.rmtree(folder.rename(doomed))
+    hidden = _hidden_sibling(folder, "partial")
+    shutil.rmtree(hidden, ignore_errors=True)
+    folder.rename(hidden)
+    shutil.rmtree(hidden)
 
 
 @contextmanager
 def locked(path: Path, busy: NmtError) -> Iterator[None]:
-    """Hold the lock file `path`, or raise `busy`. The system lets go when the process dies.
+    """Hold the lock file `path`, or raise `busy` if another process does. The system releases it if the process dies.
 
     Afterwards the file is removed, and so are the folders that were made for it, if nothing else is in them.
     """
@@ -123,58 +143,62 @@ def locked(path: Path, busy: NmtError) -> Iterator[None]:
         with writing(path.parent):
             for folder in reversed(path.parents):
                 if not folder.exists():
-                    stack.callback(_tidy, folder)
+                    stack.callback(_remove_if_empty, folder)
                     folder.mkdir(exist_ok=True)
             try:
                 stack.enter_context(filelock.FileLock(path, blocking=False, fallback_to_soft=False))
             except filelock.Timeout:
                 raise busy from None
             except OSError as error:
-                if error.errno not in _NO_LOCKS:
+                if error.errno not in _LOCKS_UNSUPPORTED:
                     raise
-        stack.callback(_tidy, path)
+        stack.callback(_remove_if_empty, path)
         yield
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turn a full disk, or any other failure to write, into a message."""
+    """Turn a full disk, or any other failure to write `path`, into an `NmtError`."""
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        way_out = "Make room or choose" if is_full(error) else "Choose"
+        action = "Make room or choose another place" if is_full(error) else "Choose another place"
         raise NmtError(
             f"Could not write {path}: {error.strerror or error}. What was there before is intact.",
-            f"{way_out} another place, then run the command again.",
+            f"{action}, then run the command again.",
         ) from error
 
 
 def is_full(error: OSError) -> bool:
+    """Whether `error` means that the disk or the user's quota is full."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def _inherit(new: Path, old: Path) -> None:
-    with suppress(OSError):  # there may be no old file, some file systems have no modes, and few may change an owner
-        shutil.copymode(old, new)
-        os.chown(new, old.stat().st_uid, old.stat().st_gid)
+def _copy_permissions(source: Path, destination: Path) -> None:
+    """Give `destination` the mode and the owner of `source`, as far as that is possible."""
+    # The source may not exist, some file systems have no modes, and few users may change an owner.
+    with suppress(OSError):
+        shutil.copymode(source, destination)
+        status = source.stat()
+        os.chown(destination, status.st_uid, status.st_gid)
 
 
-def _tidy(path: Path) -> None:
-    """Remove a file or folder if it is empty."""
+def _remove_if_empty(path: Path) -> None:
     with suppress(OSError):
         if path.is_dir():
             path.rmdir()
-        elif not path.stat().st_size:
+        elif path.stat().st_size == 0:
             path.unlink()
 
 
-def _beside(path: Path, suffix: str) -> Path:
+def _hidden_sibling(path: Path, suffix: str) -> Path:
     return path.parent / f".{path.name}.{suffix}"
 
 
 def _sync(path: Path) -> None:
+    """Flush a file, or the entries of a folder, to the disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,17 +1,19 @@
 """The model card that goes with an export to Hugging Face."""
 
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from nmt import __version__
 from nmt.families import get_family
 from nmt.store import runs
+from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
 from nmt.text.languages import base_language
 from nmt.vocabulary.direction import Direction
 
-_USE = """## Use
+_USAGE = """## Use
 
 ```python
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
@@ -24,61 +26,93 @@ print(tokenizer.batch_decode(model.generate(**batch), skip_special_tokens=True))
 
 
 def model_card(model: TrainedModel) -> str:
-    """Markdown: what the model is and how to use it, with the scores and the recipe if it comes from a run."""
-    config, metadata = model.config, model.metadata
-    languages = [tag for tag in (metadata.source_language, metadata.target_language) if tag]
-    header = {
-        "library_name": "transformers",
-        "pipeline_tag": "translation",
-        "tags": ["translation", get_family(config.family).model_type],
-    }
-    if languages:
-        header["language"] = [base_language(tag) for tag in languages]
-    if metadata.licence:
-        header["license"] = metadata.licence
-    sections = [
-        f"---\n{yaml.safe_dump(header)}---",
+    """Markdown that says what the model is and how to use it, with its scores and recipe if it comes from a run."""
+    languages = [tag for tag in (model.metadata.source_language, model.metadata.target_language) if tag]
+    paragraphs = [
+        _front_matter(model, languages),
         f"# Translation from {' to '.join(languages)}" if len(languages) == 2 else "# Translation model",
-        f"A Transformer of {config.parameters:,} parameters: {config.encoder_layers} encoder and "
-        f"{config.decoder_layers} decoder layers, d_model {config.d_model}, d_ff {config.d_ff}, {config.heads} heads, "
-        f"and a vocabulary of {config.vocab_size:,} pieces. Exported by nmt {__version__}.",
-        _USE + _languages_note(model),
+        _architecture(model.config),
+        _USAGE,
+        *_language_instructions(model),
     ]
     if model.folder:
-        run = model.folder.parent.parent if model.folder.parent.name == runs.CHECKPOINTS else model.folder
-        sections += _scores(run, model.folder)
-        if (recipe := run / runs.RECIPE).is_file():
-            sections += ["## Recipe", f"```yaml\n{recipe.read_text('utf-8', 'replace').strip()}\n```"]
-    return "\n\n".join(sections) + "\n"
+        is_checkpoint = model.folder.parent.name == runs.CHECKPOINTS
+        run = model.folder.parent.parent if is_checkpoint else model.folder
+        paragraphs += _scores_section(run, model.folder)
+        paragraphs += _recipe_section(run)
+    return "\n\n".join(paragraphs) + "\n"
 
 
-def _languages_note(model: TrainedModel) -> str:
+def _front_matter(model: TrainedModel, languages: list[str]) -> str:
+    """The YAML block from which the hub reads a model's metadata."""
+    fields = {
+        "library_name": "transformers",
+        "pipeline_tag": "translation",
+        "tags": ["translation", get_family(model.config.family).model_type],
+    }
+    if languages:
+        fields["language"] = [base_language(tag) for tag in languages]
+    if model.metadata.licence:
+        fields["license"] = model.metadata.licence
+    return f"---\n{yaml.safe_dump(fields)}---"
+
+
+def _architecture(config: ModelConfig) -> str:
+    return (
+        f"A Transformer of {config.parameters:,} parameters: {config.encoder_layers} encoder and "
+        f"{config.decoder_layers} decoder layers, d_model {config.d_model}, d_ff {config.d_ff}, {config.heads} heads, "
+        f"and a vocabulary of {config.vocab_size:,} pieces. Exported by nmt {__version__}."
+    )
+
+
+def _language_instructions(model: TrainedModel) -> list[str]:
+    """A paragraph on how to choose the languages, or none if the model has no language tags."""
     vocabulary = model.vocabulary
     if vocabulary.tags_target:
-        return "\n\nSet the tokenizer's `src_lang`, and give `generate` the target's tag as `forced_bos_token_id`."
+        return ["Set the tokenizer's `src_lang`, and give `generate` the target's tag as `forced_bos_token_id`."]
     if not vocabulary.targets:
-        return ""
-    direction = Direction(vocabulary, default=model.metadata.languages)
-    any_pair = vocabulary.pairs[0] if vocabulary.pairs else (None, vocabulary.targets[0])
-    language_tokens = direction.language_tokens() if direction.target else vocabulary.language_tokens(*any_pair)
-    prompt = "".join(vocabulary.source_pieces(language_tokens.source_prefix)).replace("▁", " ").strip()
-    return f"\n\nStart each sentence with the prompt or tag for its languages, such as `{prompt}`, and a space."
-
-
-def _scores(run: Path, folder: Path) -> list[str]:
-    """Only those of the very weights that are exported: the final model's, or a checkpoint's own validation."""
-    events = runs.read_log(run)
-    if folder == run:
-        own = [event for event in events if event["event"] == "final"]
-    else:
-        valid = [event for event in events if event["event"] == "valid"]
-        own = [event for event in valid if runs.checkpoint_folder(run, event["step"]) == folder]
-    if not own:
         return []
-    scores = map(own[-1].get, ("bleu", "chrf", "perplexity"))
-    row = " | ".join(f"{score:.2f}" if isinstance(score, int | float) else "not measured" for score in scores)
+    direction = Direction(vocabulary, default=model.metadata.languages)
+    if direction.target:
+        example = direction.language_tokens()
+    elif vocabulary.pairs:
+        example = vocabulary.language_tokens(*vocabulary.pairs[0])
+    else:
+        example = vocabulary.language_tokens(None, vocabulary.targets[0])
+    prompt = "".join(vocabulary.source_pieces(example.source_prefix)).replace("▁", " ").strip()
+    return [f"Start each sentence with the prompt or tag for its languages, such as `{prompt}`, and a space."]
+
+
+def _scores_section(run: Path, model_folder: Path) -> list[str]:
+    """The paragraphs with the model's validation scores, or none if the run's log has no scores for it."""
+    validation = _logged_validation(run, model_folder)
+    if validation is None:
+        return []
+    scores = " | ".join(_format_score(validation.get(name)) for name in ("bleu", "chrf", "perplexity"))
     return [
         "## Scores",
         "On validation data, as measured by nmt during training. The search in transformers differs a little.",
-        f"| Updates | BLEU | chrF | Perplexity |\n|---|---|---|---|\n| {own[-1]['step']:,} | {row} |",
+        f"| Updates | BLEU | chrF | Perplexity |\n|---|---|---|---|\n| {validation['step']:,} | {scores} |",
     ]
+
+
+def _logged_validation(run: Path, model_folder: Path) -> dict[str, Any] | None:
+    """The latest validation of the very weights that are exported, which are the final model's or a checkpoint's."""
+    for entry in reversed(runs.read_log(run)):
+        if entry["event"] == "final" and model_folder == run:
+            return entry
+        if entry["event"] == "valid" and model_folder == runs.checkpoint_folder(run, entry["step"]):
+            return entry
+    return None
+
+
+def _format_score(score: object) -> str:
+    return f"{score:.2f}" if isinstance(score, int | float) else "not measured"
+
+
+def _recipe_section(run: Path) -> list[str]:
+    """The paragraphs with the run's recipe, or none if there is no recipe."""
+    path = run / runs.RECIPE
+    if not path.is_file():
+        return []
+    return ["## Recipe", f"```yaml\n{path.read_text('utf-8', 'replace').strip()}\n```"]

@@ -1,4 +1,4 @@
-"""The files of a checkpoint that transformers saved."""
+"""Reading and writing the files of a checkpoint in the format of transformers."""
 
 import hashlib
 import json
@@ -9,20 +9,26 @@ from pathlib import Path
 from typing import Any
 
 from nmt.errors import NmtError
-from nmt.store.tensors import Tensors, read_tensors, stamp
+from nmt.store.tensors import Tensors, read_tensors, stat_signature
 from nmt.system import cache_folder
 from nmt.system.outputs import writing
 
-CONFIG, CARD = "config.json", "README.md"
-TOKENIZER, TOKENIZER_CONFIG, SPECIAL_TOKENS = "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"
-# In order of preference. An index names the shards of a large model.
-WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json")
-_SHARD = re.compile(r"\w[\w.-]{0,200}")
-_REMEDY = "Copy or download it again (in a clone, `git lfs pull`)."
+CONFIG = "config.json"
+CARD = "README.md"
+TOKENIZER = "tokenizer.json"
+TOKENIZER_CONFIG = "tokenizer_config.json"
+SPECIAL_TOKENS = "special_tokens_map.json"
+
+_SAFETENSORS = "model.safetensors"
+_PICKLE = "pytorch_model.bin"
+# These are in order of preference. An index names the shards of a large model.
+WEIGHTS = (_SAFETENSORS, f"{_SAFETENSORS}.index.json", _PICKLE, f"{_PICKLE}.index.json")
+_SHARD_NAME = re.compile(r"\w[\w.-]{0,200}")  # This allows no path, so an index cannot point outside its folder.
+_DOWNLOAD_AGAIN = "Copy or download it again (in a clone, `git lfs pull`)."
 
 OUTPUT_MATRIX = "lm_head.weight"
 
-# Each of our activations, with its names in `config.json`. An export writes the first.
+# Each of our activations has one or more names in `config.json`. An export writes the first.
 _ACTIVATIONS = {
     "relu": ["relu"],
     "swish": ["swish", "silu"],
@@ -31,21 +37,25 @@ _ACTIVATIONS = {
 }
 
 
-def activation_from_hf(name: str) -> str:
-    for ours, theirs in _ACTIVATIONS.items():
-        if name in theirs:
-            return ours
-    raise ValueError(f"its activation is {name!r}, not ReLU, swish or GELU")
+def activation_from_hf(hf_name: str) -> str:
+    """Our name for an activation in `config.json`. One that we do not have raises `ValueError`."""
+    for name, hf_names in _ACTIVATIONS.items():
+        if hf_name in hf_names:
+            return name
+    raise ValueError(f"its activation is {hf_name!r}, not ReLU, swish or GELU")
 
 
 def activation_to_hf(name: str) -> str:
+    """The name in `config.json` for one of our activations."""
     return _ACTIVATIONS[name][0]
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """A file that is not there says nothing."""
+    """Read a JSON object. A missing file counts as an empty one."""
     try:
-        return {**json.loads(path.read_bytes())} if path.exists() else {}
+        if not path.exists():
+            return {}
+        return {**json.loads(path.read_bytes())}  # Unpacking raises `TypeError` for anything but an object.
     except (OSError, ValueError, TypeError, RecursionError) as error:
         raise NmtError(f"{path} is damaged ({error}).", "Copy or download it again.") from error
 
@@ -56,50 +66,66 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 
 def weight_files(folder: Path) -> list[Path]:
     """The files that hold the tensors. A shard may be missing, and there are none if the folder has no weights."""
-    first = next((folder / name for name in WEIGHTS if (folder / name).is_file()), None)
-    if first is None or first.suffix != ".json":
-        return [first] if first else []
-    shards = read_json(first).get("weight_map")
-    if not isinstance(shards, dict) or not all(isinstance(n, str) and _SHARD.fullmatch(n) for n in shards.values()):
-        raise NmtError(f"{first} does not list files of weights in its own folder.", _REMEDY)
-    return [folder / name for name in sorted(set(shards.values()))]
+    for name in WEIGHTS:
+        path = folder / name
+        if path.is_file():
+            return _shard_files(path) if path.suffix == ".json" else [path]
+    return []
+
+
+def _shard_files(index: Path) -> list[Path]:
+    """The files that an index of shards names."""
+    weight_map = read_json(index).get("weight_map")
+    if not isinstance(weight_map, dict) or not all(_is_shard_name(name) for name in weight_map.values()):
+        raise NmtError(f"{index} does not list files of weights in its own folder.", _DOWNLOAD_AGAIN)
+    return [index.parent / name for name in sorted(set(weight_map.values()))]
+
+
+def _is_shard_name(name: object) -> bool:
+    return isinstance(name, str) and _SHARD_NAME.fullmatch(name) is not None
 
 
 def open_tensors(folder: Path) -> Tensors:
-    if not (shards := [_open(path) for path in weight_files(folder)]):
-        raise NmtError(f"{folder} has neither {WEIGHTS[0]} nor {WEIGHTS[2]}.", "Copy or download the weights too.")
-    homes = {name: shard for shard in shards for name in shard}
-    shapes = {name: shard.shapes[name] for name, shard in homes.items()}
-    return Tensors(shapes, lambda name: homes[name][name], " ".join(shard.stamp for shard in shards))
+    """Open all the weights of a checkpoint as one lazy mapping, under the names that transformers gives them."""
+    shards = [_open_shard(path) for path in weight_files(folder)]
+    if not shards:
+        raise NmtError(f"{folder} has neither {_SAFETENSORS} nor {_PICKLE}.", "Copy or download the weights too.")
+    shard_by_name = {name: shard for shard in shards for name in shard}
+    shapes = {name: shard.shapes[name] for name, shard in shard_by_name.items()}
+    return Tensors(shapes, lambda name: shard_by_name[name][name], " ".join(shard.stamp for shard in shards))
 
 
-def _open(path: Path) -> Tensors:
+def _open_shard(path: Path) -> Tensors:
+    """Open one file of weights. Only torch can read its pickles, so one is read through a copy in the cache."""
     if not path.is_file():
-        raise NmtError(f"{path} is missing, and holds some of the weights.", _REMEDY)
+        raise NmtError(f"{path} is missing, and holds some of the weights.", _DOWNLOAD_AGAIN)
     if path.suffix == ".safetensors":
-        return read_tensors(path, remedy=_REMEDY)
-    converted = cache_folder() / "converted" / f"{hashlib.sha256(ascii(stamp(path)).encode()).hexdigest()}.safetensors"
+        return read_tensors(path, advice=_DOWNLOAD_AGAIN)
+    cache_key = hashlib.sha256(ascii(stat_signature(path)).encode()).hexdigest()
+    converted = cache_folder() / "converted" / f"{cache_key}.safetensors"
     if not converted.exists():
-        _convert(path, converted)
-    return read_tensors(converted, remedy=f"Remove it, and it is made again from {path}.")
+        _convert_to_safetensors(path, converted)
+    return read_tensors(converted, advice=f"Remove it, and it is made again from {path}.")
 
 
-def _convert(pickle: Path, out: Path) -> None:
-    """Only torch reads its pickles, so keep a copy that needs none. A tensor with several names keeps the first."""
+def _convert_to_safetensors(pickle: Path, out: Path) -> None:
+    """Copy the tensors of a torch pickle to `out`. A tensor with several names is stored once, under the first."""
     import safetensors.torch
     import torch
 
-    try:  # `weights_only` runs none of the file's code
-        pickled = torch.load(pickle, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(pickle))
-        first = {(tensor.data_ptr(), tensor.shape): name for name, tensor in reversed(pickled.items())}
-    except Exception as error:  # a damaged pickle can raise anything
-        raise NmtError(f"{pickle} is damaged, or holds more than tensors.", _REMEDY) from error
+    try:
+        # With `weights_only`, none of the code in the file is run.
+        tensors = torch.load(pickle, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(pickle))
+        first_names = {(tensor.data_ptr(), tensor.shape): name for name, tensor in reversed(tensors.items())}
+    except Exception as error:  # A damaged pickle can raise anything.
+        raise NmtError(f"{pickle} is damaged, or holds more than tensors.", _DOWNLOAD_AGAIN) from error
     with writing(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
             partial = Path(scratch, out.name)
             try:
-                safetensors.torch.save_file({name: pickled[name].contiguous() for name in first.values()}, partial)
+                unique_tensors = {name: tensors[name].contiguous() for name in first_names.values()}
+                safetensors.torch.save_file(unique_tensors, partial)
             except (safetensors.SafetensorError, RuntimeError) as error:
-                raise OSError(str(error)) from error
+                raise OSError(str(error)) from error  # `writing` then explains it as a failure to write.
             partial.replace(out)
