@@ -1,4 +1,4 @@
-"""The mean of several checkpoints (§6.1)."""
+"""Checkpoint averaging (§6.1)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,36 +15,60 @@ from nmt.store.models import FORMAT_VERSION, TrainedModel, save_model
 
 @dataclass(frozen=True)
 class AverageResult:
+    """What `average` returns."""
+
     folder: Path
-    models: list[Path]  # those that it is the mean of
+    models: list[Path]  # These are the model folders that were averaged.
 
 
 def average(*models: str | Path, out: str | Path, last: int | None = None) -> AverageResult:
-    """Write the mean of checkpoints or model folders, or of one run's checkpoints, or of the `last` of them."""
-    out, given = Path(out), [Path(model) for model in models]
-    saved = list(runs.checkpoints(given[0]).values()) if len(given) == 1 else []
-    if not (folders := saved or [runs.model_folder(model) for model in given]):
+    """Write the mean of several checkpoints or models to the folder `out`.
+
+    A single run stands for all of its checkpoints. With `last`, only that many at the end of the list are averaged.
+    """
+    out = Path(out)
+    paths = [Path(model) for model in models]
+    folders = _model_folders(paths)
+    if not folders:
         raise NmtError("There is nothing to average.", "Name a run, or several models.")
-    if last is not None and not 1 <= last <= len(folders):
-        raise NmtError(
-            Message(Argument("last", last), f" must be from 1 to the {len(folders)} there are."), "Change it."
-        )
-    folders = folders[-(last or 0) :]
-    with claim_folder(out, [*given, *folders], runs.MODEL_RECORD, FORMAT_VERSION) as folder:
+    if last is not None:
+        if not 1 <= last <= len(folders):
+            problem = Message(Argument("last", last), f" must be from 1 to the {len(folders)} there are.")
+            raise NmtError(problem, "Change it.")
+        folders = folders[-last:]
+    with claim_folder(out, [*paths, *folders], runs.MODEL_RECORD, FORMAT_VERSION) as folder:
         save_model(folder, average_models(folders))
     return AverageResult(out, folders)
 
 
+def _model_folders(paths: list[Path]) -> list[Path]:
+    """The checkpoints of a single run, oldest first, or else the one model that each path stands for."""
+    if len(paths) == 1:
+        checkpoints = runs.checkpoints(paths[0])
+        if checkpoints:
+            return list(checkpoints.values())
+    return [runs.model_folder(path) for path in paths]
+
+
 def average_models(folders: Sequence[Path]) -> TrainedModel:
+    """The first of the models in `folders`, with the mean of all their weights."""
     first = load_model(folders[0])
     sums = {name: weight.astype(np.float64) for name, weight in first.weights.items()}
     for folder in folders[1:]:
-        other = load_model(folder)
-        same_shape = replace(other.config, dropout=first.config.dropout) == first.config
-        if not same_shape or other.vocabulary.digest != first.vocabulary.digest:
-            what = "vocabulary" if same_shape else "shape"
-            raise NmtError(f"{folder} has another {what} than {folders[0]}.", "Average checkpoints of one run.")
-        for name, weight in other.weights.items():
+        model = load_model(folder)
+        difference = _incompatibility(model, first)
+        if difference:
+            raise NmtError(f"{folder} has another {difference} than {folders[0]}.", "Average checkpoints of one run.")
+        for name, weight in model.weights.items():
             sums[name] += weight
-    mean = {name: (total / len(folders)).astype(np.float32) for name, total in sums.items()}
-    return replace(first, weights=mean, folder=None)
+    means = {name: (total / len(folders)).astype(np.float32) for name, total in sums.items()}
+    return replace(first, weights=means, folder=None)
+
+
+def _incompatibility(model: TrainedModel, other: TrainedModel) -> str | None:
+    """The word for what keeps two models from being averaged, or None. Their dropout may differ."""
+    if replace(model.config, dropout=other.config.dropout) != other.config:
+        return "shape"
+    if model.vocabulary.digest != other.vocabulary.digest:
+        return "vocabulary"
+    return None

@@ -1,7 +1,8 @@
 """Label-smoothed cross-entropy (§5.4), fused with the output projection.
 
-The logits, [tokens, vocabulary], would be the largest tensor in training by far. Their gradient is just
-softmax - target, so we take a chunk of tokens at a time, finish its backward pass at once, and keep none of it.
+The logits, [tokens, vocabulary], would be by far the largest tensor in training. Their gradient is simply the softmax
+minus the target distribution. So we take a chunk of tokens at a time, finish its backward pass at once, and never hold
+the logits of more than that chunk.
 """
 
 from collections.abc import Callable
@@ -13,67 +14,116 @@ from torch.nn import functional as F
 
 from nmt.model.embeddings import OutputProjection
 
+_MIN_PROBABILITY = 1e-37  # Past a loss of 85 nats, the probability underflows in float32.
+
 
 def softmax_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
-    """-log P of each of `labels` [tokens, 1], and the smoothed loss's gradient. It may overwrite `logits`."""
-    gradient, even = torch.softmax(logits, -1, out=logits if logits.is_cpu else None), smoothing / logits.size(-1)
-    gold = gradient.gather(-1, labels).float()
-    rows = torch.arange(len(labels), device=labels.device)[:, None]  # in bfloat16, `scatter_` would copy everything
-    gradient.sub_(even)[rows, labels] = (gold - (1 - smoothing) - even).to(gradient.dtype)
-    return -gold.clamp(min=1e-37).log(), gradient  # past 85 nats the probability underflows
+    """Return the negative log-likelihood of each label, and the gradient of the smoothed loss by the logits.
+
+    `logits` is [tokens, vocabulary] and may be overwritten. `labels` is [tokens, 1].
+    """
+    probabilities = torch.softmax(logits, -1, out=logits if logits.is_cpu else None)
+    label_probabilities = probabilities.gather(-1, labels).float()  # [tokens, 1]
+
+    # The target distribution gives `uniform_mass` to every piece, and `1 - smoothing` more to the label.
+    uniform_mass = smoothing / logits.size(-1)
+    rows = torch.arange(len(labels), device=labels.device)[:, None]
+    label_gradient = (label_probabilities - (1 - smoothing) - uniform_mass).to(probabilities.dtype)
+    gradient = probabilities.sub_(uniform_mass)
+    gradient[rows, labels] = label_gradient  # In bfloat16, `scatter_` would copy the whole tensor.
+
+    nll = -label_probabilities.clamp(min=_MIN_PROBABILITY).log()
+    return nll, gradient
 
 
 class FusedLoss:
-    """The loss, summed over the counted tokens, `chunk` tokens at a time."""
+    """Projects the decoder's states to logits and sums their cross-entropy, a chunk of tokens at a time."""
 
     def __init__(self, smoothing: float, chunk: int) -> None:
-        self.smoothing, self.chunk = smoothing, chunk
+        self.smoothing = smoothing
+        self.chunk = chunk
+        # This is an attribute so that a compiled version can take its place.
         self.softmax_gradient: Callable[..., tuple[Tensor, Tensor]] = softmax_gradient
 
-    def __call__(self, output: OutputProjection, states: Tensor, labels: Tensor, counted: Tensor) -> Tensor:
-        device = states.device.type
+    def __call__(self, output: OutputProjection, states: Tensor, labels: Tensor, loss_mask: Tensor) -> Tensor:
+        """The loss, summed over the tokens whose `loss_mask` is 1. `states` is [tokens, d_model]."""
         weight: Tensor = output.weight
         bias: Tensor | None = output.bias
-        for row in sorted(output.absent, reverse=True):
-            weight, labels = torch.cat([weight[:row], weight[row + 1 :]]), labels - (labels > row).long()
-            bias = None if bias is None else torch.cat([bias[:row], bias[row + 1 :]])
-        if torch.is_autocast_enabled(device):
-            states = states.to(torch.get_autocast_dtype(device))
-        with torch.autocast(device, enabled=False):
-            return _Chunked.apply(states, weight, bias, labels, counted, self)
+        for row in sorted(output.absent, reverse=True):  # A piece that the model never writes takes no probability.
+            weight = _without_row(weight, row)
+            labels = labels - (labels > row).long()
+            if bias is not None:
+                bias = _without_row(bias, row)
+
+        device_type = states.device.type
+        if torch.is_autocast_enabled(device_type):
+            states = states.to(torch.get_autocast_dtype(device_type))
+        with torch.autocast(device_type, enabled=False):
+            return _ChunkedCrossEntropy.apply(states, weight, bias, labels, loss_mask, self)
 
 
-class _Chunked(torch.autograd.Function):
+class _ChunkedCrossEntropy(torch.autograd.Function):
+    """Computes the gradients during the forward pass, so that the backward pass only has to scale them."""
+
     @staticmethod
     def forward(
-        ctx: Any, states: Tensor, weight: Tensor, bias: Tensor | None, labels: Tensor, counted: Tensor, how: FusedLoss
+        ctx: Any,
+        states: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        labels: Tensor,
+        loss_mask: Tensor,
+        criterion: FusedLoss,
     ) -> Tensor:
-        matrix, offset = weight.to(states.dtype), None if bias is None else bias.to(states.dtype)
-        loss, d_states, d_weight, d_bias = weight.new_zeros(()), torch.empty_like(states), None, None
-        mean_logits = states.to(weight.dtype) @ weight.mean(0) + (0 if bias is None else bias.mean())
-        for start in range(0, len(states), how.chunk):
-            rows = slice(start, start + how.chunk)
-            x, gold, keep = states[rows], labels[rows, None], counted[rows, None]
-            logits = F.linear(x, matrix, offset)
-            if logits.dtype == torch.float16:  # too narrow for small probabilities
+        # The matmuls run in the precision of the states, and the sums in that of the weights.
+        cast_weight = weight.to(states.dtype)
+        cast_bias = None if bias is None else bias.to(states.dtype)
+        loss = weight.new_zeros(())
+        grad_states = torch.empty_like(states)
+        grad_weight = grad_bias = None
+
+        mean_logits = states.to(weight.dtype) @ weight.mean(0)  # [tokens], the mean over the vocabulary
+        if bias is not None:
+            mean_logits = mean_logits + bias.mean()
+
+        for start in range(0, len(states), criterion.chunk):
+            rows = slice(start, start + criterion.chunk)
+            chunk_states = states[rows]  # [chunk, d_model]
+            chunk_labels = labels[rows, None]  # [chunk, 1]
+            chunk_mask = loss_mask[rows, None]  # [chunk, 1]
+            logits = F.linear(chunk_states, cast_weight, cast_bias)  # [chunk, vocabulary]
+            if logits.dtype == torch.float16:  # Its range is too narrow for small probabilities.
                 logits = logits.float()
-            # The mean -log P over the vocabulary exceeds the label's by as much as its logit exceeds the mean logit.
-            lead = logits.gather(-1, gold) - mean_logits[rows, None]
-            gold_loss, d_logits = how.softmax_gradient(logits, gold, how.smoothing)
-            loss += ((gold_loss + how.smoothing * lead) * keep).sum()
+
+            # Smoothing needs the mean of -log P over the vocabulary. That exceeds the label's -log P by the same
+            # margin as the label's logit exceeds the mean logit.
+            margin = logits.gather(-1, chunk_labels) - mean_logits[rows, None]
+            nll, grad_logits = criterion.softmax_gradient(logits, chunk_labels, criterion.smoothing)
+            loss += ((nll + criterion.smoothing * margin) * chunk_mask).sum()
+
             if ctx.needs_input_grad[0]:
-                d_logits, keep = d_logits.to(x.dtype), keep.to(x.dtype)
-                torch.mul(d_logits @ matrix, keep, out=d_states[rows])
-                d_weight = _accumulate(d_weight, d_logits.T @ (x * keep), weight)
+                grad_logits = grad_logits.to(states.dtype)
+                chunk_mask = chunk_mask.to(states.dtype)
+                torch.mul(grad_logits @ cast_weight, chunk_mask, out=grad_states[rows])
+                grad_weight = _accumulate(grad_weight, grad_logits.T @ (chunk_states * chunk_mask), weight.dtype)
                 if bias is not None:
-                    d_bias = _accumulate(d_bias, (keep.T @ d_logits)[0], bias)
-        ctx.save_for_backward(d_states, d_weight, d_bias)
+                    grad_bias = _accumulate(grad_bias, (chunk_mask.T @ grad_logits)[0], bias.dtype)
+
+        ctx.save_for_backward(grad_states, grad_weight, grad_bias)
         return loss
 
     @staticmethod
-    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if gradient is None else gradient * scale for gradient in ctx.saved_tensors), *[None] * 3
+    def backward(ctx: Any, grad_loss: Tensor) -> tuple[Tensor | None, ...]:
+        grad_states, grad_weight, grad_bias = (None if grad is None else grad * grad_loss for grad in ctx.saved_tensors)
+        return grad_states, grad_weight, grad_bias, None, None, None
 
 
-def _accumulate(total: Tensor | None, part: Tensor, like: Tensor) -> Tensor:
-    return part.to(like.dtype) if total is None else total.add_(part)
+def _without_row(tensor: Tensor, row: int) -> Tensor:
+    return torch.cat([tensor[:row], tensor[row + 1 :]])
+
+
+def _accumulate(total: Tensor | None, term: Tensor, dtype: torch.dtype) -> Tensor:
+    """Add `term` to a running total of `dtype`, which is None before the first term."""
+    if total is None:
+        return term.to(dtype)
+    return total.add_(term)

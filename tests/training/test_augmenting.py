@@ -19,7 +19,9 @@ ALL = dict.fromkeys(AUGMENTATIONS, 0.5)
 
 
 def texts(update):
-    return list(zip(*(update.vocabulary.decode(side.lists()) for side in (update.source, update.target)), strict=True))
+    return list(
+        zip(*(update.vocabulary.decode(side.to_lists()) for side in (update.source, update.target)), strict=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,7 +64,7 @@ def test_the_share_that_is_asked_for_is_changed_and_tags_stay():
     changed = [(old, new) for old, new in zip(texts(plain), texts(loud), strict=True) if old != new]
     assert len(changed) / data.pairs == pytest.approx(0.3, abs=0.06)
     assert all(new == (old[0].upper(), old[1].upper()) for old, new in changed)
-    assert [ids[0] for ids in plain.source.lists()] == [ids[0] for ids in loud.source.lists()]
+    assert [ids[0] for ids in plain.source.to_lists()] == [ids[0] for ids in loud.source.to_lists()]
 
 
 def test_an_update_depends_on_its_step_alone_and_fits_the_model(small_data):

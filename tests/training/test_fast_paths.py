@@ -16,7 +16,7 @@ from nmt.engines.pytorch import hardware
 from nmt.errors import NmtError
 from nmt.model.sequences import Sequences
 from nmt.recipe.settings import TrainingSettings
-from nmt.training.cpu_paths import WindowDropout
+from nmt.training.cpu_dropout import WindowDropout
 from nmt.training.data.batches import Pairs, Sentences
 from nmt.training.execution import choose_dtype, plan_execution
 from nmt.training.learner import Learner
@@ -97,7 +97,7 @@ def test_the_gpu_path_compiles_without_a_break_and_matches(monkeypatch, caplog):
 
     compile = torch.compile
     monkeypatch.setattr(torch, "compile", lambda f, **kw: compile(f, **kw, backend="aot_eager", fullgraph=True))
-    monkeypatch.setattr("nmt.training.learner.ProductAttention", lambda: fused_attention)
+    monkeypatch.setattr("nmt.training.learner.MatmulAttention", lambda: fused_attention)
     monkeypatch.setattr("nmt.training.learner.use_window_dropout", lambda *_: None)
     network = random_network()
     for repeats, stance in ((1, "default"), (3, "fail_on_recompile")):
@@ -182,7 +182,7 @@ def subnormal_count(learner):
 @pytest.mark.parametrize("optimizer", ["adam", "muon"])
 def test_a_dead_unit_leaves_no_subnormal_numbers_and_the_weights_are_as_ever(optimizer, monkeypatch):
     tuned = with_a_dying_unit(optimizer, 190)
-    monkeypatch.setattr(Optimizer, "zero_vanished", lambda self: None)
+    monkeypatch.setattr(Optimizer, "flush_tiny_values", lambda self: None)
     plain = with_a_dying_unit(optimizer, 190)
     assert subnormal_count(tuned) == 0 < subnormal_count(plain)
     assert_close(tuned.network.weights(), plain.network.weights(), atol=0, rtol=0)

@@ -62,7 +62,7 @@ def test_parts_get_their_shares_and_their_pairs_take_turns(drawn, passes):
     sizes, given_weights = np.array([*drawn, (20, 1)]).T
     parts = laid_out([(Origin(f"p{n}", "en", "de"), int(size)) for n, size in enumerate(sizes)])
     mixture = Mixture(parts, TrainingSettings(weights=",".join(f"p{n}={w}" for n, w in enumerate(given_weights))))
-    seen = Counter(row for epoch in range(passes) for row in mixture.pairs(epoch).tolist())
+    seen = Counter(row for epoch in range(passes) for row in mixture.indices(epoch).tolist())
     for part, weight in zip(parts, given_weights, strict=True):
         times = [seen[row] for row in part.rows]
         wanted = sizes.sum() * len(times) * weight / (sizes @ given_weights)

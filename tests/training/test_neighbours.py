@@ -70,14 +70,14 @@ def test_threads_sleep_just_while_others_need_their_cores(monkeypatch):
     monkeypatch.setattr(done, "wait", wait)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3})
     monkeypatch.setattr(neighbours, "time", SimpleNamespace(monotonic=lambda: clock["now"]))
-    monkeypatch.setattr(neighbours, "_others_seconds", lambda _: clock["others"])
+    monkeypatch.setattr(neighbours, "_cpu_seconds_of_others", lambda _: clock["others"])
     monkeypatch.setattr(neighbours, "sleeping_threads", sleeping)
-    neighbours._watch(3, done)
+    neighbours._monitor_load(3, done)
     assert seen == [False, False, False, True, True, False, False, True] and not asleep
 
 
 def test_another_process_counts_as_a_neighbour():
     cores = os.sched_getaffinity(0)
-    before = neighbours._others_seconds(cores)
+    before = neighbours._cpu_seconds_of_others(cores)
     subprocess.run([sys.executable, "-c", "import time\nwhile time.process_time() < 0.3: pass"], check=True)
-    assert neighbours._others_seconds(cores) - before > 0.15
+    assert neighbours._cpu_seconds_of_others(cores) - before > 0.15

@@ -1,7 +1,7 @@
-"""Which pairs feed each update, and the tensors they become (§5.1).
+"""Which pairs feed each update, and the tensors that they become (§5.1).
 
-An update is a function of the data, the recipe and its step. So resuming needs no stored position, and any number
-of processes can share out the same update.
+`Updates` maps a step to its `Pairs`, which are cut into micro-batches, each a `Batch`. An update is a function of the
+data, the recipe and its step. So resuming needs no stored position, and any number of processes can share one update.
 """
 
 import math
@@ -17,65 +17,95 @@ from torch import Tensor
 from nmt.corpus.prepared import PreparedData, Side
 from nmt.model.sequences import Sequences, send
 from nmt.recipe.settings import AUGMENTATIONS, TrainingSettings
+from nmt.training.data import random_streams
 from nmt.training.data.augmenting import Augmenter, longest_source
 from nmt.training.data.mixing import Mixture
-from nmt.training.data.subwords import Splitter
+from nmt.training.data.subwords import SubwordDropout
 from nmt.vocabulary import Vocabulary
 
-Multiples = tuple[int, int, int]  # see Sequences.pack
+_SUBWORD_DROPOUT_UNTIL = 0.9  # With a linear schedule, subword dropout ends after this fraction of the run.
+
+
+class BatchMultiples(NamedTuple):
+    """The multiples to which the sizes of a batch are rounded up, for kernels that are compiled once per size."""
+
+    tokens: int
+    sentences: int
+    length: int
+
+
+NO_ROUNDING = BatchMultiples(tokens=1, sentences=1, length=1)
 
 
 class Sentences(NamedTuple):
-    """One side of some pairs."""
+    """The source or the target side of some pairs."""
 
-    ids: np.ndarray  # end to end, without eos
-    lengths: np.ndarray
+    ids: np.ndarray  # [tokens], the sentences end to end, without eos
+    lengths: np.ndarray  # [sentences]
 
     @classmethod
-    def gather(cls, ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Sentences":
-        shifts = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    def from_spans(cls, ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Sentences":
+        """Gather the spans of `ids` that have the given starts and lengths."""
+        new_starts = lengths.cumsum() - lengths
+        shifts = np.repeat(starts - new_starts, lengths)  # [tokens], from each token's new index to its old one
         return cls(np.asarray(ids)[shifts + np.arange(len(shifts))].astype(np.int64), lengths)
 
     @classmethod
-    def read(cls, side: Side, pairs: np.ndarray) -> "Sentences":
+    def from_side(cls, side: Side, indices: np.ndarray) -> "Sentences":
+        """Read the sentences at `indices` from one side of the prepared data."""
         offsets = np.asarray(side.offsets)
-        return cls.gather(side.ids, offsets[pairs], offsets[pairs + 1] - offsets[pairs])
+        starts = offsets[indices]
+        return cls.from_spans(side.ids, starts, offsets[indices + 1] - starts)
 
     @classmethod
     def of(cls, sentences: list[list[int]]) -> "Sentences":
-        return cls(np.array([i for ids in sentences for i in ids], np.int64), np.array([*map(len, sentences)]))
+        ids = np.array([token for sentence in sentences for token in sentence], np.int64)
+        return cls(ids, np.array([len(sentence) for sentence in sentences]))
 
-    def lists(self) -> list[list[int]]:
-        return [ids.tolist() for ids in np.split(self.ids, self.lengths.cumsum()[:-1])]
+    @property
+    def ends(self) -> np.ndarray:
+        return self.lengths.cumsum()
 
-    def select(self, rows: np.ndarray) -> "Sentences":
-        return self.gather(self.ids, (self.lengths.cumsum() - self.lengths)[rows], self.lengths[rows])
+    @property
+    def starts(self) -> np.ndarray:
+        return self.ends - self.lengths
 
-    def starting_with(self, token: int) -> np.ndarray:
-        return np.insert(self.ids, self.lengths.cumsum() - self.lengths, token)
+    def to_lists(self) -> list[list[int]]:
+        return [ids.tolist() for ids in np.split(self.ids, self.ends[:-1])]
 
-    def ending_with(self, token: int) -> np.ndarray:
-        return np.insert(self.ids, self.lengths.cumsum(), token)
+    def select(self, indices: np.ndarray) -> "Sentences":
+        return self.from_spans(self.ids, self.starts[indices], self.lengths[indices])
+
+    def ids_starting_with(self, token: int) -> np.ndarray:
+        """The ids, with `token` inserted before every sentence."""
+        return np.insert(self.ids, self.starts, token)
+
+    def ids_ending_with(self, token: int) -> np.ndarray:
+        """The ids, with `token` inserted after every sentence."""
+        return np.insert(self.ids, self.ends, token)
 
 
 @dataclass(frozen=True)
 class Batch:
-    """What goes through the model at once."""
+    """A micro-batch: the tensors that go through the model at once."""
 
-    source: Sequences  # each ends with eos
-    target: Sequences  # each starts with bos
-    labels: Tensor  # [target tokens], the token that follows
+    source: Sequences  # Each sentence ends with eos.
+    target: Sequences  # Each sentence starts with bos.
+    labels: Tensor  # [target tokens], the token that follows each one
     counted: Tensor  # [target tokens], 0 for filler and 1 otherwise
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(
-            self.source.to(device), self.target.to(device), send(self.labels, device), send(self.counted, device)
+            source=self.source.to(device),
+            target=self.target.to(device),
+            labels=send(self.labels, device),
+            counted=send(self.counted, device),
         )
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """The pairs of one update, or of a validation set."""
+    """The sentence pairs of one update, or of a validation set."""
 
     source: Sentences
     target: Sentences
@@ -83,95 +113,141 @@ class Pairs:
 
     @property
     def target_tokens(self) -> int:
+        """The number of tokens that the model has to predict, which includes each sentence's eos."""
         return len(self.target.ids) + len(self.target.lengths)
 
-    def batches(self, tokens: int, multiples: Multiples = (1, 1, 1), share: int = 0, shares: int = 1) -> list[Batch]:
-        """One of several equal shares of the pairs, cut into batches of about `tokens` tokens at most, with padding."""
-        widths = np.maximum(self.source.lengths, self.target.lengths) + 1
-        rows = np.argsort(-widths, kind="stable")[share::shares]
-        if not len(rows):  # every process has to take part in every update
-            return [self._batch(np.zeros(1, int), multiples, counts=False)]
+    def batches(
+        self, max_tokens: int, multiples: BatchMultiples = NO_ROUNDING, shard: int = 0, shares: int = 1
+    ) -> list[Batch]:
+        """Cut one of `shares` equal shards of the pairs into batches, with the longest pairs first.
+
+        A batch has about `max_tokens` tokens at most on each side, counting its padding.
+        """
+        lengths = np.maximum(self.source.lengths, self.target.lengths) + 1
+        remaining = np.argsort(-lengths, kind="stable")[shard::shares]
+        if len(remaining) == 0:
+            # Every process has to take part in every update, so this one runs a pair that adds nothing to the loss.
+            return [self._collate(np.zeros(1, int), multiples, is_dummy=True)]
         batches = []
-        while len(rows):
-            size = math.ceil(len(rows) / math.ceil(len(rows) * widths[rows[0]] / tokens))
-            batches.append(self._batch(rows[:size], multiples))
-            rows = rows[size:]
+        while len(remaining) > 0:
+            # The remaining pairs are divided evenly, so that the last batch is not left with only a few.
+            padded_tokens = len(remaining) * lengths[remaining[0]]
+            batches_needed = math.ceil(padded_tokens / max_tokens)
+            batch_size = math.ceil(len(remaining) / batches_needed)
+            batches.append(self._collate(remaining[:batch_size], multiples))
+            remaining = remaining[batch_size:]
         return batches
 
-    def _batch(self, rows: np.ndarray, multiples: Multiples, counts: bool = True) -> Batch:
-        source, target = self.source.select(rows), self.target.select(rows)
-        inputs = Sequences.pack(target.starting_with(self.vocabulary.bos), target.lengths + 1, multiples)
-        labels = target.ending_with(self.vocabulary.eos)
+    def _collate(self, indices: np.ndarray, multiples: BatchMultiples, is_dummy: bool = False) -> Batch:
+        """Build the tensors for the pairs at `indices`. In a dummy batch, no token counts towards the loss."""
+        source = self.source.select(indices)
+        target = self.target.select(indices)
+        encoder_input = Sequences.pack(source.ids_ending_with(self.vocabulary.eos), source.lengths + 1, multiples)
+        decoder_input = Sequences.pack(target.ids_starting_with(self.vocabulary.bos), target.lengths + 1, multiples)
+        labels = target.ids_ending_with(self.vocabulary.eos)
+        tokens_with_filler = len(decoder_input.ids)
+        tokens_in_loss = 0 if is_dummy else len(labels)
         return Batch(
-            source=Sequences.pack(source.ending_with(self.vocabulary.eos), source.lengths + 1, multiples),
-            target=inputs,
-            labels=torch.from_numpy(np.pad(labels, (0, len(inputs.ids) - len(labels)))),
-            counted=(torch.arange(len(inputs.ids)) < len(labels) * counts).float(),
+            source=encoder_input,
+            target=decoder_input,
+            labels=torch.from_numpy(np.pad(labels, (0, tokens_with_filler - len(labels)))),
+            counted=(torch.arange(tokens_with_filler) < tokens_in_loss).float(),
         )
 
 
 class Updates:
-    """The pairs, about `batch_tokens` tokens on each side at a time, in a new order on each pass."""
+    """The pairs of every update of a run, by step.
+
+    An update has about `batch_tokens` tokens on each side. Each pass over the data takes the pairs in a new order.
+    """
 
     def __init__(self, data: PreparedData, settings: TrainingSettings, max_positions: float = math.inf) -> None:
-        self.data, self.settings, self._longest = data, settings, max_positions - 1
-        source, target = data.source.lengths(), data.target.lengths()
-        self._widths = np.maximum(source, target)
-        self._sizes = source.astype(np.uint32) + target + 2  # both sides, each with its eos
-        self.mixture = Mixture(data.parts("train"), settings)
-        tokens = self.mixture.total(self._sizes)
-        self.per_pass = min(sum(self.mixture.counts), max(1, round(tokens / 2 / settings.batch_tokens)))
-        self.steps = settings.steps or max(1, round((settings.passes or 0) * self.per_pass))
-        self._planned: tuple[int, list[np.ndarray]] = (-1, [])
+        self.data = data
+        self.settings = settings
+        self._max_length = max_positions - 1  # One position is needed for bos or eos.
 
-    def indices(self, step: int) -> np.ndarray:
-        """The pairs of update `step`, counted from 1."""
-        epoch, place = divmod(step - 1, self.per_pass)
-        if self._planned[0] != epoch:
-            self._planned = (epoch, self._plan(epoch))
-        return self._planned[1][place]
+        source_lengths = data.source.lengths()
+        target_lengths = data.target.lengths()
+        self._longer_side_lengths = np.maximum(source_lengths, target_lengths)
+        self._pair_tokens = source_lengths.astype(np.uint32) + target_lengths + 2  # Each side has its eos.
+
+        self.mixture = Mixture(data.parts("train"), settings)
+        pairs_per_pass = sum(self.mixture.counts)
+        tokens_per_side = self.mixture.sum_over_pass(self._pair_tokens) / 2
+        self.per_pass = min(pairs_per_pass, max(1, round(tokens_per_side / settings.batch_tokens)))
+        self.steps = settings.steps or max(1, round((settings.passes or 0) * self.per_pass))
+
+        self._planned_pass: int | None = None
+        self._planned_updates: list[np.ndarray] = []
 
     def __getitem__(self, step: int) -> Pairs:
-        sides = [Sentences.read(side, self.indices(step)) for side in (self.data.source, self.data.target)]
-        if any(getattr(self.settings, key) for key in AUGMENTATIONS):
-            chances = Random(f"{self.settings.seed} {step}")
-            changed = [self._augmenter(pair, chances) for pair in zip(sides[0].lists(), sides[1].lists(), strict=True)]
-            sides = [Sentences.of([pair[side] for pair in changed]) for side in (0, 1)]
-        if (chance := self.settings.subword_dropout) and not self._closing(step):
-            random = np.random.default_rng([self.settings.seed, 1, step])
-            sides = [
-                Sentences(*splitter.split(side.ids, side.lengths, chance, random))
-                for splitter, side in zip(self._splitters, sides, strict=True)
-            ]
-        return Pairs(sides[0], sides[1], self.data.vocabulary)
+        """The pairs of update `step`, counted from 1, after augmentation and subword dropout."""
+        indices = self.indices(step)
+        source = Sentences.from_side(self.data.source, indices)
+        target = Sentences.from_side(self.data.target, indices)
+        if any(getattr(self.settings, name) for name in AUGMENTATIONS):
+            source, target = self._augment(source, target, step)
+        if self.settings.subword_dropout and not self._is_final_phase(step):
+            source, target = self._drop_subwords(source, target, step)
+        return Pairs(source, target, self.data.vocabulary)
+
+    def indices(self, step: int) -> np.ndarray:
+        """The indices in the training data of the pairs of update `step`, counted from 1."""
+        pass_index, update_index = divmod(step - 1, self.per_pass)
+        if pass_index != self._planned_pass:
+            self._planned_updates = self._plan_pass(pass_index)
+            self._planned_pass = pass_index
+        return self._planned_updates[update_index]
+
+    def _plan_pass(self, pass_index: int) -> list[np.ndarray]:
+        """Divide the pairs of a pass into updates of nearly equal size, and shuffle the updates."""
+        rng = np.random.default_rng([self.settings.seed, random_streams.BATCH_ORDER, pass_index])
+        order = self.mixture.indices(pass_index)
+        rng.shuffle(order)
+        if self.settings.batching == "length":  # The sort is stable, so pairs of one length stay shuffled.
+            order = order[np.argsort(self._longer_side_lengths[order], kind="stable")]
+
+        cumulative_tokens = self._pair_tokens[order].cumsum(dtype=np.int64)
+        tokens_per_update = cumulative_tokens[-1] / self.per_pass
+        cut_numbers = np.arange(1, self.per_pass)
+        cuts = np.searchsorted(cumulative_tokens, (cut_numbers * tokens_per_update).astype(np.int64), side="right")
+        # Where a single pair outweighs an update, two cuts coincide. Move them apart, so that no update is empty.
+        cuts = np.maximum.accumulate((cuts - cut_numbers).clip(0, len(order) - self.per_pass)) + cut_numbers
+        updates = np.split(order, cuts)
+        return [updates[index] for index in rng.permutation(self.per_pass)]
+
+    def _augment(self, source: Sentences, target: Sentences, step: int) -> tuple[Sentences, Sentences]:
+        rng = Random(f"{self.settings.seed} {step}")
+        pairs = [self._augmenter(pair, rng) for pair in zip(source.to_lists(), target.to_lists(), strict=True)]
+        return Sentences.of([ids for ids, _ in pairs]), Sentences.of([ids for _, ids in pairs])
+
+    def _drop_subwords(self, source: Sentences, target: Sentences, step: int) -> tuple[Sentences, Sentences]:
+        rng = np.random.default_rng([self.settings.seed, random_streams.SUBWORD_DROPOUT, step])
+        probability = self.settings.subword_dropout
+        source = Sentences(*self._source_dropout.split(source.ids, source.lengths, probability, rng))
+        target = Sentences(*self._target_dropout.split(target.ids, target.lengths, probability, rng))
+        return source, target
+
+    def _is_final_phase(self, step: int) -> bool:
+        """Whether a run with a planned end is so near it that it should train on the pieces it will meet in use."""
+        if self.settings.schedule != "linear":
+            return False
+        # A time budget may still change `steps` after the updates up to this one have been fetched.
+        last_provisional_step = (self.settings.warmup_steps or 0) + 1
+        return step > max(_SUBWORD_DROPOUT_UNTIL * self.steps, last_provisional_step)
 
     @cached_property
     def _augmenter(self) -> Augmenter:
-        longest = min(self._longest, longest_source(self.settings, self.data.longest))
-        return Augmenter(self.data.vocabulary, self.settings, longest)
+        max_length = min(self._max_length, longest_source(self.settings, self.data.longest))
+        return Augmenter(self.data.vocabulary, self.settings, max_length)
 
     @cached_property
-    def _splitters(self) -> list[Splitter]:
+    def _source_dropout(self) -> SubwordDropout:
         vocabulary = self.data.vocabulary
-        source = vocabulary.source_pieces(range(vocabulary.source_size or len(vocabulary)))
-        target = vocabulary.target_pieces(range(len(vocabulary)))
-        return [Splitter(pieces, self._longest) for pieces in (source, target)]
+        pieces = vocabulary.source_pieces(range(vocabulary.source_size or len(vocabulary)))
+        return SubwordDropout(pieces, self._max_length)
 
-    def _closing(self, step: int) -> bool:
-        """A run with a planned end closes on the pieces that it will meet in use."""
-        unsettled = (self.settings.warmup_steps or 0) + 1  # `steps` may be refitted after this one is fetched
-        return self.settings.schedule == "linear" and step > max(0.9 * self.steps, unsettled)
-
-    def _plan(self, epoch: int) -> list[np.ndarray]:
-        random = np.random.default_rng([self.settings.seed, 0, epoch])
-        order = self.mixture.pairs(epoch)
-        random.shuffle(order)
-        if self.settings.batching == "length":  # and at random within a length
-            order = order[np.argsort(self._widths[order], kind="stable")]
-        totals = self._sizes[order].cumsum(dtype=np.int64)
-        ranks = np.arange(1, self.per_pass)
-        cuts = np.searchsorted(totals, (ranks * (totals[-1] / self.per_pass)).astype(np.int64), side="right")
-        # Where a single pair outweighs an update, two cuts coincide. Move them apart, so that no update is empty.
-        cuts = np.maximum.accumulate((cuts - ranks).clip(0, len(order) - self.per_pass)) + ranks
-        updates = np.split(order, cuts)
-        return [updates[place] for place in random.permutation(self.per_pass)]
+    @cached_property
+    def _target_dropout(self) -> SubwordDropout:
+        vocabulary = self.data.vocabulary
+        return SubwordDropout(vocabulary.target_pieces(range(len(vocabulary))), self._max_length)
