@@ -148,6 +148,38 @@ def test_a_follower_that_fails_to_start_is_not_waited_for(cli, tiny, monkeypatch
     assert "failed to start" in cli("train", tiny, "--devices=3", "--device=cpu", status=1).err
 
 
+FOLLOWER_RUNS_OUT_OF_MEMORY = """
+import sys
+
+if "nmt.training.running.follower" in sys.orig_argv:
+    from nmt.training.learner import Learner
+
+    def run_out_of_memory(*_):
+        raise MemoryError
+
+    Learner.update = run_out_of_memory
+"""
+
+
+@pytest.mark.slow
+def test_an_error_of_a_follower_is_reported_once_by_the_leader_with_flags(tiny, tmp_path):
+    """Only the leader knows that it runs on the command line, so a follower that spoke would use Python's words."""
+    hooks = tmp_path / "hooks"
+    hooks.mkdir()
+    (hooks / "sitecustomize.py").write_text(FOLLOWER_RUNS_OUT_OF_MEMORY)
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(hooks), *sys.path])}
+    arguments = command("train", tiny, "--devices=2", "--device=cpu")
+
+    done = subprocess.run(arguments, env=variables, capture_output=True, text=True, timeout=100)
+
+    shown = " ".join(done.stderr.split())  # Both processes write to this pipe.
+    assert done.returncode == 1
+    assert "Process 1: cpu ran out of memory. Try again with --set training.micro_batch_tokens=300:" in shown
+    assert shown.count("ran out of memory") == 1
+    for unwanted in ("overrides", "Another process", "Traceback"):
+        assert unwanted not in shown
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the follower through /proc")
 @pytest.mark.parametrize("victim", ["leader", "follower"])
