@@ -1,62 +1,94 @@
-"""`nmt serve`."""
+"""`nmt serve` translates over HTTP."""
 
 import os
+from collections.abc import Collection
 from typing import Annotated
 
 import typer
 
 from nmt.cli import options, terminal
+from nmt.cli.options import flag, panel_option
 from nmt.errors import NmtError, import_extra
 from nmt.server.limits import Limits
 from nmt.system.cores import physical_cores
 
-_KEY = "NMT_API_KEY"
-_LISTED = 12  # pairs
+_API_KEY_VARIABLE = "NMT_API_KEY"
+_REQUIRED_MODULES = ("fastapi", "uvicorn", "python_multipart", "prometheus_client")
+_TABLE_METAVAR = "[SOURCE:TARGET=]FILE"
+_MAX_PAIRS_LISTED = 12
 
 
 def serve(
     model: Annotated[
-        list[str] | None, typer.Option(help="A model; repeat it for more pairs of languages. Default: the newest run.")
+        list[str] | None,
+        typer.Option(help="Serve this model. Repeat the option for more language pairs. Default: the newest run."),
     ] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on; `0.0.0.0` is every one.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 5000,
+    host: Annotated[str, typer.Option(help="Listen on this address. `0.0.0.0` means every address.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Listen on this port. 0 takes any free one.")] = 5000,
     glossary: Annotated[
-        list[str] | None, typer.Option(metavar="[SOURCE:TARGET=]FILE", help="Terms to use; one for each pair.")
+        list[str] | None,
+        typer.Option(metavar=_TABLE_METAVAR, help="Use the terms in this file. Each language pair can have one."),
     ] = None,
     memory: Annotated[
-        list[str] | None, typer.Option(metavar="[SOURCE:TARGET=]FILE", help="A translation memory; one for each pair.")
+        list[str] | None,
+        typer.Option(metavar=_TABLE_METAVAR, help="Use this translation memory. Each language pair can have one."),
     ] = None,
-    recase: Annotated[bool, options.flag("--recase/--no-recase", "Read texts in capitals as ordinary text.")] = True,
-    api_key: Annotated[str | None, typer.Option(help=f"The key that clients must give. Default: `${_KEY}`.")] = None,
+    recase: Annotated[bool, flag("--recase/--no-recase", "Read texts in capitals as ordinary text.")] = True,
+    api_key: Annotated[
+        str | None, typer.Option(help=f"Require this key from clients. Default: `${_API_KEY_VARIABLE}`.")
+    ] = None,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
     threads: options.Threads = None,
-    max_bytes: Annotated[int, options.option("Limits", "Of a request's body.", min=1)] = Limits.max_bytes,
-    max_characters: Annotated[int, options.option("Limits", "In a request's texts.", min=1)] = Limits.max_characters,
-    max_texts: Annotated[int, options.option("Limits", "In a request.", min=1)] = Limits.max_texts,
-    max_queue: Annotated[int, options.option("Limits", "Requests accepted at once.", min=1)] = Limits.max_queue,
+    max_bytes: Annotated[
+        int, panel_option("Limits", "Refuse a request whose body has more bytes than this.", min=1)
+    ] = Limits.max_bytes,
+    max_characters: Annotated[
+        int, panel_option("Limits", "Refuse a request whose texts have more characters than this in all.", min=1)
+    ] = Limits.max_characters,
+    max_texts: Annotated[
+        int, panel_option("Limits", "Refuse a request that has more texts than this.", min=1)
+    ] = Limits.max_texts,
+    max_queue: Annotated[
+        int, panel_option("Limits", "Accept at most this many requests at a time.", min=1)
+    ] = Limits.max_queue,
 ) -> None:
     """Translate over HTTP, for clients of LibreTranslate and DeepL, and for a browser."""
-    api_key = os.environ.get(_KEY) if api_key is None else api_key  # set but empty, it must not open the server
-    if api_key is not None and not (api_key.isascii() and api_key.isprintable() and api_key.split() == [api_key]):
-        raise NmtError(
-            "The API key is empty, or has a space or a character that a header cannot hold.", "Keep to ASCII."
-        )
-    for module in "fastapi", "uvicorn", "python_multipart", "prometheus_client":
+    api_key = _resolve_api_key(api_key)
+    for module in _REQUIRED_MODULES:
         import_extra(module, "serve", "The server")
 
     from nmt.server import running
-    from nmt.server.app import application
+    from nmt.server.app import create_app
     from nmt.server.pairs import LanguagePairs
-    from nmt.server.service import Service
+    from nmt.server.service import TranslationService
 
-    with running.listen(host, port, bool(api_key)) as listener:
+    with running.listen(host, port, has_api_key=bool(api_key)) as listener:
         threads = threads or physical_cores()
         pairs = LanguagePairs.load(model or [None], device, precision, threads, recase)
-        pairs.add("glossary", glossary or ())
-        pairs.add("memory", memory or ())
+        pairs.add_tables("glossary", glossary or ())
+        pairs.add_tables("memory", memory or ())
         pairs.warm_up()
-        listed = ", ".join(map(" to ".join, pairs.all)) if len(pairs.all) <= _LISTED else f"{len(pairs.all):,} pairs"
-        terminal.say(f"Translating {listed}.")
+        terminal.say(f"Translating {_format_pairs(pairs.by_codes)}.")
         limits = Limits(max_bytes, max_characters, max_texts, max_queue)
-        running.run(application(Service(pairs, limits, threads), api_key), listener)
+        service = TranslationService(pairs, limits, workers=threads)
+        running.run(create_app(service, api_key), listener)
+
+
+def _resolve_api_key(api_key: str | None) -> str | None:
+    """The key from the flag, or else from the environment. An empty key is an error, lest it leave the server open."""
+    if api_key is None:
+        api_key = os.environ.get(_API_KEY_VARIABLE)
+    if api_key is None:
+        return None
+    if not api_key or " " in api_key or not (api_key.isascii() and api_key.isprintable()):
+        raise NmtError(
+            "The API key is empty, or has a space or a character that a header cannot hold.", "Keep to ASCII."
+        )
+    return api_key
+
+
+def _format_pairs(pairs: Collection[tuple[str, str]]) -> str:
+    if len(pairs) > _MAX_PAIRS_LISTED:
+        return f"{len(pairs):,} pairs"
+    return ", ".join(f"{source} to {target}" for source, target in pairs)

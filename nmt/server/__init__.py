@@ -1,1 +1,1 @@
-"""HTTP: LibreTranslate's and DeepL's protocols, and a page, over one queue of shared batches."""
+"""The HTTP server. LibreTranslate's protocol, DeepL's protocol and a web page share one queue of batches."""

@@ -1,4 +1,4 @@
-"""The application: the two protocols, the page and the metrics, behind the gate."""
+"""The FastAPI application, which brings together the two protocols, the web page and the metrics."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -12,46 +12,56 @@ from starlette.exceptions import HTTPException
 from nmt import __version__
 from nmt.server import deepl, libretranslate
 from nmt.server.downloads import Downloads
-from nmt.server.gate import Gate, error_reply
-from nmt.server.parameters import KEY_SCHEMES
-from nmt.server.service import Service
+from nmt.server.middleware import RequestMiddleware, error_response
+from nmt.server.parameters import SECURITY_SCHEMES
+from nmt.server.service import TranslationService
 
-_PAGE = {"/": ("index.html", "text/html"), "/page.js": ("page.js", "text/javascript")}
-_PAGE |= {"/page.css": ("page.css", "text/css")}
-_POLICY = {"Content-Security-Policy": "default-src 'self'; img-src data:", "Cache-Control": "no-cache"}
+_PAGE_FOLDER = Path(__file__).parent / "page"
+_PAGE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src data:", "Cache-Control": "no-cache"}
 
 
-def application(service: Service, key: str | None) -> FastAPI:
+def create_app(service: TranslationService, api_key: str | None) -> FastAPI:
+    """Build the application, which closes `service` when it shuts down. Without `api_key`, it is open to anyone."""
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
         service.close()
 
-    async def refuse(request: Request, error: Any) -> Response:
-        return error_reply(request.scope, error.status_code, error.detail, error.headers)
-
     async def metrics(_: Request) -> Response:
         return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     # FastAPI's pages of documentation are left out, since they fetch their scripts from elsewhere.
-    # So is its telemetry, which would export addresses, and with them some clients' text and key.
-    silent: Any = dict.fromkeys(("tracing", "metrics", "logs"), False)
-    app = FastAPI(title="nmt", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan, telemetry=silent)
-    app.state.service, app.state.key, app.state.downloads = service, key, Downloads(service.limits)
-    app.add_middleware(Gate, service.limits, service.metrics)
-    app.add_exception_handler(HTTPException, refuse)
+    # So is its telemetry, which would export URLs, and with them some clients' text and key.
+    no_telemetry: Any = {"tracing": False, "metrics": False, "logs": False}
+    app = FastAPI(
+        title="nmt", version=__version__, docs_url=None, redoc_url=None, lifespan=lifespan, telemetry=no_telemetry
+    )
+    app.state.service = service
+    app.state.api_key = api_key
+    app.state.downloads = Downloads(service.limits)
+    app.add_middleware(RequestMiddleware, service.limits, service.metrics)
+    app.add_exception_handler(HTTPException, _handle_http_exception)
+
     # The busiest routes read their own parameters. Matched here first, they skip FastAPI's search for others.
     app.add_route("/translate", libretranslate.translate, ["POST"])
     app.add_route("/v2/translate", deepl.translate_v2, ["POST"])
     app.include_router(libretranslate.router)
     app.include_router(deepl.router)
     app.add_route("/metrics", metrics)
-    for route, (name, kind) in _PAGE.items():
-        app.add_route(route, _sending(name, kind))
-    app.openapi()["components"]["securitySchemes"] = KEY_SCHEMES
+    app.add_route("/", _page_endpoint("index.html", "text/html"))
+    app.add_route("/page.js", _page_endpoint("page.js", "text/javascript"))
+    app.add_route("/page.css", _page_endpoint("page.css", "text/css"))
+    app.openapi()["components"]["securitySchemes"] = SECURITY_SCHEMES
     return app
 
 
-def _sending(name: str, kind: str) -> Callable[[Request], Response]:
-    content = (Path(__file__).parent / "page" / name).read_bytes()
-    return lambda _: Response(content, media_type=kind, headers=_POLICY)
+async def _handle_http_exception(request: Request, error: Any) -> Response:
+    """Give the framework's errors, such as an unknown path, the same form as ours."""
+    return error_response(request.scope, error.status_code, error.detail, error.headers)
+
+
+def _page_endpoint(file_name: str, media_type: str) -> Callable[[Request], Response]:
+    """An endpoint that sends one file of the web page from memory."""
+    content = (_PAGE_FOLDER / file_name).read_bytes()
+    return lambda _: Response(content, media_type=media_type, headers=_PAGE_HEADERS)

@@ -1,139 +1,184 @@
 """The queue in which the sentences of all requests wait, and from which they leave in shared batches.
 
-All of it but `_attempt` runs on the event loop, so it needs no locks.
+Everything but `_run_batch` runs on the event loop, so nothing needs a lock. All sizes are in characters.
 """
 
 import asyncio
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-# Sizes are in characters.
-_BATCH = 4000
-_TURN = 1200  # of one request in a batch: enough to be efficient, and what a new request may have to wait for
-_SHORT = 300  # a request that others are not to slow by much; less is not worth a worker of its own
-_PATIENCE, _LONGEST_PAUSE = 0.5, 0.02  # of a batch's duration; seconds
-_OVERHEAD = 10  # what an item costs besides its characters
+_MAX_BATCH_SIZE = 4000
+# One request's share of a batch is enough to be efficient, and is what a new request may have to wait for.
+_MAX_SHARE_SIZE = 1200
+# Other requests must not slow one of this size by much, and a smaller batch is not worth a worker of its own.
+_SHORT_REQUEST_SIZE = 300
+_ITEM_OVERHEAD = 10  # An item costs this much besides its characters.
 
-Work = Callable[[list[Any]], Sequence[Any]]  # items of equal `Work` may share a batch
+_PAUSE_FRACTION = 0.5  # A pause lasts at most this fraction of the time that the batch before it took.
+_MAX_PAUSE_SECONDS = 0.02
+
+# A function that returns a result for each item. Requests may share a batch if their functions are equal.
+BatchFunction = Callable[[list[Any]], Sequence[Any]]
 
 
 @dataclass(eq=False)
-class _Order:
-    """What one request waits for."""
+class _QueuedRequest:
+    """The items of one request, with the results that have come so far."""
 
-    work: Work
+    function: BatchFunction
     items: Sequence[Any]
     sizes: list[int]
-    waiting: list[int]  # places in `items`, the longest first, so that a batch gets items of like length
-    left: int  # the size of those waiting
-    results: dict[int, Any]
-    answer: asyncio.Future[list[Any]]
+    waiting: list[int]  # These indices into `items` run from longest to shortest, so a batch gets similar lengths.
+    waiting_size: int
+    future: asyncio.Future[list[Any]]
+    results: dict[int, Any] = field(default_factory=dict)
 
-    def take(self, size: float) -> list[int]:
-        """At least one of the waiting items, and more while they fit."""
-        taken: list[int] = []
-        while self.waiting and (not taken or self.sizes[self.waiting[-1]] <= size):
-            taken.append(self.waiting.pop())
-            size -= self.sizes[taken[-1]]
-            self.left -= self.sizes[taken[-1]]
-        return taken
+    def take(self, max_size: float) -> list[int]:
+        """Remove the shortest waiting item, and more while they fit into `max_size`. Returns their indices."""
+        indices: list[int] = []
+        while self.waiting and (not indices or self.sizes[self.waiting[-1]] <= max_size):
+            index = self.waiting.pop()
+            indices.append(index)
+            max_size -= self.sizes[index]
+            self.waiting_size -= self.sizes[index]
+        return indices
+
+    def deliver(self, indices: list[int], outcome: Sequence[Any] | Exception) -> None:
+        """Store the results for some items. The future is done when every item has its result, or one has failed."""
+        if self.future.done():
+            return
+        if isinstance(outcome, Exception):
+            self.future.set_exception(outcome)
+            return
+        self.results.update(zip(indices, outcome, strict=True))
+        if len(self.results) == len(self.items):
+            self.future.set_result([self.results[index] for index in range(len(self.items))])
 
 
-_Shares = dict[_Order, list[int]]
+# For each request in a batch, the indices of the items that it has there.
+_SharedBatch = dict[_QueuedRequest, list[int]]
 
 
 class Batcher:
-    """A free worker takes what has come, an equal share from each request, so a lone request waits for nothing.
+    """Runs the items of concurrent requests in shared batches, on a pool of worker threads.
+
+    A free worker takes what has come, an equal share from each request, so a lone request waits for nothing.
 
     Clients that have just had their answers tend to ask again at once, and small batches are slow. So a worker that
     has answered several requests pauses briefly, until as many more have come.
     """
 
-    def __init__(self, workers: int, observe: Callable[[int], None] = lambda items: None) -> None:
-        self._pool, self._free, self._observe = ThreadPoolExecutor(workers, "nmt-batch"), workers, observe
-        self._workers, self._running = workers, 0  # the size of the batches that are running
-        self._orders: list[_Order] = []
+    def __init__(self, workers: int, on_batch: Callable[[int], None] = lambda item_count: None) -> None:
+        """`on_batch` is called with the number of items in each batch, as the batch starts."""
+        self._pool = ThreadPoolExecutor(workers, "nmt-batch")
+        self._workers = workers
+        self._free_workers = workers
+        self._on_batch = on_batch
+        self._queue: list[_QueuedRequest] = []
+        self._running_size = 0
         self._pause: asyncio.TimerHandle | None = None
-        self._expected = 0  # requests, which end the pause
+        self._expected_requests = 0  # The pause ends early once this many more have come.
 
-    async def run(self, work: Work, items: Sequence[Any], sizes: Sequence[int]) -> list[Any]:
-        """The result for each item. Cancelling this drops those that have not been started."""
+    async def run(self, function: BatchFunction, items: Sequence[Any], sizes: Sequence[int]) -> list[Any]:
+        """Return the result of `function` for each item. Cancelling this drops the items that have not started."""
         if not items:
             return []
-        loop, costs = asyncio.get_running_loop(), [size + _OVERHEAD for size in sizes]
-        waiting = sorted(range(len(items)), key=costs.__getitem__, reverse=True)
-        order = _Order(work, items, costs, waiting, sum(costs), {}, loop.create_future())
-        self._orders.append(order)
-        self._expected -= 1
-        if self._free and self._expected <= 0:
-            loop.call_soon(self._dispatch)  # after the requests that arrived with this one
-        return await order.answer
+        loop = asyncio.get_running_loop()
+        sizes = [size + _ITEM_OVERHEAD for size in sizes]
+        longest_first = sorted(range(len(items)), key=sizes.__getitem__, reverse=True)
+        request = _QueuedRequest(
+            function, items, sizes, waiting=longest_first, waiting_size=sum(sizes), future=loop.create_future()
+        )
+        self._queue.append(request)
+        self._expected_requests -= 1
+        if self._free_workers and self._expected_requests <= 0:
+            loop.call_soon(self._dispatch)  # The requests that arrived with this one get to join the queue first.
+        return await request.future
 
     def close(self) -> None:
+        """Wait for the running batches, and end the workers."""
         self._pool.shutdown()
 
     def _dispatch(self) -> None:
+        """End any pause, and give every free worker a batch for as long as there are items."""
         if self._pause:
             self._pause.cancel()
-        self._expected = 0
-        while self._free and (batch := self._next_batch()):
-            self._free, self._running = self._free - 1, self._running + _size(batch)
-            self._observe(sum(map(len, batch.values())))
-            running = asyncio.get_running_loop().run_in_executor(self._pool, _attempt, batch)
-            running.add_done_callback(partial(self._deliver, batch, time.monotonic()))
+        self._expected_requests = 0
+        while self._free_workers:
+            batch = self._next_batch()
+            if not batch:
+                return
+            self._free_workers -= 1
+            self._running_size += _batch_size(batch)
+            self._on_batch(sum(map(len, batch.values())))
+            outcomes = asyncio.get_running_loop().run_in_executor(self._pool, _run_batch, batch)
+            outcomes.add_done_callback(partial(self._finish_batch, batch, time.monotonic()))
 
-    def _next_batch(self) -> _Shares:
-        self._orders = [order for order in self._orders if order.waiting and not order.answer.done()]
-        alike = [order for order in self._orders if order.work == self._orders[0].work]
-        load = self._running + sum(order.left for order in alike)
-        room = min(_BATCH, max(_SHORT, load / self._workers))
-        turn = _SHORT if any(order.left <= _SHORT for order in alike) else _TURN
-        share, batch = min(turn, room / max(1, len(alike))), _Shares()
-        for order in alike:
-            if room > 0:
-                batch[order] = order.take(share)
-                room -= sum(order.sizes[place] for place in batch[order])
-        self._to_the_back(batch)
+    def _next_batch(self) -> _SharedBatch:
+        """Take a share from the first request in the queue, and from those that can be batched with it."""
+        self._queue = [request for request in self._queue if request.waiting and not request.future.done()]
+        if not self._queue:
+            return {}
+        compatible = [request for request in self._queue if request.function == self._queue[0].function]
+
+        # The load is spread over all the workers, the busy ones included.
+        load = self._running_size + sum(request.waiting_size for request in compatible)
+        room = min(_MAX_BATCH_SIZE, max(_SHORT_REQUEST_SIZE, load / self._workers))
+        has_short_request = any(request.waiting_size <= _SHORT_REQUEST_SIZE for request in compatible)
+        max_share = _SHORT_REQUEST_SIZE if has_short_request else _MAX_SHARE_SIZE
+        share = min(max_share, room / len(compatible))
+
+        batch: _SharedBatch = {}
+        for request in compatible:
+            if room <= 0:
+                break
+            batch[request] = request.take(share)
+            room -= sum(request.sizes[index] for index in batch[request])
+        self._move_to_back(batch)
         return batch
 
-    def _to_the_back(self, batch: _Shares) -> None:
-        self._orders.sort(key=batch.__contains__)
+    def _move_to_back(self, batch: _SharedBatch) -> None:
+        """Put the requests of a batch at the end of the queue. The sort is stable, so their order is kept."""
+        self._queue.sort(key=batch.__contains__)
 
-    def _deliver(self, batch: _Shares, began: float, running: asyncio.Future) -> None:
-        for (order, places), outcome in zip(batch.items(), running.result(), strict=True):
-            if order.answer.done():
-                continue
-            if isinstance(outcome, Exception):
-                order.answer.set_exception(outcome)
-                continue
-            order.results.update(zip(places, outcome, strict=True))
-            if len(order.results) == len(order.items):
-                order.answer.set_result([order.results[place] for place in range(len(order.items))])
-        self._free, self._running = self._free + 1, self._running - _size(batch)
-        self._to_the_back(batch)  # behind those that came while it ran, too
-        answered = sum(order.answer.done() for order in batch)
-        if answered < 2 or sum(order.left for order in self._orders) >= _BATCH:
+    def _finish_batch(self, batch: _SharedBatch, start_time: float, outcomes: asyncio.Future) -> None:
+        """Deliver the results of a batch, and let its worker go on, either at once or after a pause."""
+        for (request, indices), outcome in zip(batch.items(), outcomes.result(), strict=True):
+            request.deliver(indices, outcome)
+        self._free_workers += 1
+        self._running_size -= _batch_size(batch)
+        self._move_to_back(batch)  # The requests that came while the batch ran go first, too.
+
+        answered = sum(request.future.done() for request in batch)
+        if answered < 2 or sum(request.waiting_size for request in self._queue) >= _MAX_BATCH_SIZE:
             self._dispatch()
+        elif self._expected_requests > 0:  # Another worker has begun a pause already.
+            self._expected_requests += answered
         else:
-            if not self._expected > 0:
-                pause = min(_LONGEST_PAUSE, _PATIENCE * (time.monotonic() - began))
-                self._pause = asyncio.get_running_loop().call_later(pause, self._dispatch)
-            self._expected = max(0, self._expected) + answered
+            seconds = min(_MAX_PAUSE_SECONDS, _PAUSE_FRACTION * (time.monotonic() - start_time))
+            self._pause = asyncio.get_running_loop().call_later(seconds, self._dispatch)
+            self._expected_requests = answered
 
 
-def _size(batch: _Shares) -> int:
-    return sum(order.sizes[place] for order, places in batch.items() for place in places)
+def _batch_size(batch: _SharedBatch) -> int:
+    return sum(request.sizes[index] for request, indices in batch.items() for index in indices)
 
 
-def _attempt(batch: _Shares) -> list[Sequence[Any] | Exception]:
-    """Each order's results. If the batch fails, each is tried alone, so that an error goes only to whom it concerns."""
+def _run_batch(batch: _SharedBatch) -> list[Sequence[Any] | Exception]:
+    """Return the results, or the error, for each request of a batch.
+
+    If the batch fails, each request is tried alone, so that an error reaches only the request that caused it.
+    """
     try:
-        items = [order.items[place] for order, places in batch.items() for place in places]
-        results = iter(next(iter(batch)).work(items))
-        return [[next(results) for _ in places] for places in batch.values()]
+        function = next(iter(batch)).function
+        items = [request.items[index] for request, indices in batch.items() for index in indices]
+        results = iter(function(items))
+        return [[next(results) for _ in indices] for indices in batch.values()]
     except Exception as error:
-        return [error] if len(batch) == 1 else [_attempt({order: places})[0] for order, places in batch.items()]
+        if len(batch) == 1:
+            return [error]
+        return [_run_batch({request: indices})[0] for request, indices in batch.items()]

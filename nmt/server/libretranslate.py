@@ -1,4 +1,7 @@
-"""LibreTranslate's protocol."""
+"""LibreTranslate's protocol.
+
+The names and docstrings of the routes and of the pydantic models are published in the OpenAPI schema.
+"""
 
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
@@ -8,27 +11,34 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from nmt.server.pairs import language_name
-from nmt.server.parameters import FORM, JSON, KEYED, MULTIPART, Parameters, refusals
-from nmt.server.service import Service
-from nmt.server.uploads import checked_name
+from nmt.server.parameters import FORM, JSON, MULTIPART, SECURITY_REQUIREMENTS, Parameters, openapi_errors
+from nmt.server.service import TranslationService
+from nmt.server.uploads import safe_file_name, translated_file_name
 
-router = APIRouter(tags=["LibreTranslate"], responses=refusals("error"))
+router = APIRouter(tags=["LibreTranslate"], responses=openapi_errors("error"))
 
-Source = Annotated[str, Field(min_length=1, description="A language's code, or `auto`.", examples=["en"])]
-Target = Annotated[str, Field(min_length=1, examples=["de"])]
+_MAX_DETECTED_LANGUAGES = 3
+
+SourceCode = Annotated[str, Field(min_length=1, description="A language's code, or `auto`.", examples=["en"])]
+TargetCode = Annotated[str, Field(min_length=1, examples=["de"])]
 
 
 class Detect(Parameters):
-    repeated = ("q",)
+    repeatable = ("q",)
 
     q: Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
+
+    @property
+    def texts(self) -> list[str]:
+        """`q` as a list, whether the client sent one text or several."""
+        return [self.q] if isinstance(self.q, str) else self.q
 
 
 class Translate(Detect):
     """With a list for `q`, each field of the reply is a list."""
 
-    source: Source
-    target: Target
+    source: SourceCode
+    target: TargetCode
     format: Literal["text", "html"] = "text"
     alternatives: int = Field(0, ge=0, description="At most this many other translations, of text only.")
     alignment: bool = Field(False, description="Our addition: pairs of a source and a target word, counted from 0.")
@@ -37,8 +47,8 @@ class Translate(Detect):
 class TranslateFile(Parameters):
     file: bytes = Field(json_schema_extra={"format": "binary"})
     filename: str = Field("", description="Default: the name that the file is sent with.", examples=["notes.md"])
-    source: Source
-    target: Target
+    source: SourceCode
+    target: TargetCode
 
 
 class Detected(BaseModel):
@@ -63,57 +73,64 @@ class Language(BaseModel):
     targets: list[str]
 
 
-@router.post("/translate", response_model=Translated, openapi_extra=Translate.described(JSON, FORM))
+@router.post("/translate", response_model=Translated, openapi_extra=Translate.openapi_body(JSON, FORM))
 async def translate(request: Request) -> Response:
     """Translate a text, or a list of texts. The parameters may also be in the query string."""
-    service: Service = request.app.state.service
-    asked = await Translate.of(request)
-    texts = [asked.q] if isinstance(asked.q, str) else asked.q
+    service: TranslationService = request.app.state.service
+    parameters = await Translate.from_request(request)
+    texts = parameters.texts
     service.limits.check_texts(texts)
-    pair, confidence = await service.choose(asked.source, asked.target, texts)
-    if asked.format == "html":
-        answers = await service.markup(pair, texts, "html")
+
+    pair, confidence = await service.choose_pair(parameters.source, parameters.target, texts)
+    if parameters.format == "html":
+        results = await service.translate_tagged_texts(pair, texts, "html")
     else:
-        answers = await service.texts(pair, texts, asked.alternatives, asked.alignment, is_prose=True)
-    reply: dict[str, list[Any]] = {"translatedText": [answer.text for answer in answers]}
+        results = await service.translate_texts(
+            pair, texts, alternatives=parameters.alternatives, align=parameters.alignment, is_prose=True
+        )
+
+    fields: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
     if confidence is not None:
-        reply["detectedLanguage"] = [{"confidence": confidence, "language": pair.source}] * len(texts)
-    if asked.alternatives:
-        reply["alternatives"] = [answer.alternatives for answer in answers]
-    if asked.alignment:
-        reply["alignment"] = [answer.alignment for answer in answers]
-    return JSONResponse({name: values[0] for name, values in reply.items()} if isinstance(asked.q, str) else reply)
+        fields["detectedLanguage"] = [{"confidence": confidence, "language": pair.source}] * len(texts)
+    if parameters.alternatives:
+        fields["alternatives"] = [result.alternatives for result in results]
+    if parameters.alignment:
+        fields["alignment"] = [result.alignment for result in results]
+    if isinstance(parameters.q, str):
+        return JSONResponse({name: values[0] for name, values in fields.items()})
+    return JSONResponse(fields)
 
 
 @router.get("/languages")
 async def languages(request: Request) -> list[Language]:
     """Every language that is read or written, with those that it can be translated to."""
-    served = request.app.state.service.pairs.targets_of.items()
-    return [Language(code=code, name=language_name(code), targets=targets) for code, targets in served]
+    targets_by_language = request.app.state.service.pairs.targets_by_language
+    return [
+        Language(code=code, name=language_name(code), targets=targets) for code, targets in targets_by_language.items()
+    ]
 
 
-@router.post("/detect", openapi_extra=Detect.described(JSON, FORM))
+@router.post("/detect", openapi_extra=Detect.openapi_body(JSON, FORM))
 async def detect(request: Request) -> list[Detected]:
     """The likeliest of the served languages, best first."""
-    service: Service = request.app.state.service
-    asked = await Detect.of(request)
-    texts = [asked.q] if isinstance(asked.q, str) else asked.q
-    service.limits.check_texts(texts)
-    ranked = list((await service.detector.rank(texts)).items())
-    return [Detected(confidence=confidence, language=code) for code, confidence in ranked[:3]]
+    service: TranslationService = request.app.state.service
+    parameters = await Detect.from_request(request)
+    service.limits.check_texts(parameters.texts)
+    confidences = await service.detector.rank(parameters.texts)
+    likeliest = list(confidences)[:_MAX_DETECTED_LANGUAGES]
+    return [Detected(confidence=confidences[code], language=code) for code in likeliest]
 
 
-@router.post("/translate_file", openapi_extra=TranslateFile.described(MULTIPART))
+@router.post("/translate_file", openapi_extra=TranslateFile.openapi_body(MULTIPART))
 async def translate_file(request: Request) -> TranslatedFile:
     """Translate a document, whose extension gives its kind. The address expires."""
-    service: Service = request.app.state.service
-    asked = await TranslateFile.of(request)
-    name = checked_name(asked.filename)
-    pair, _ = await service.choose(asked.source, asked.target, [asked.file.decode(errors="ignore")])
-    stem, _, extension = name.rpartition(".")
-    extension = "po" if extension.lower() == "pot" else extension
-    content = await service.file(pair, name, asked.file)
-    token = request.app.state.downloads.keep(f"{stem}.{pair.target}.{extension}", content)
+    service: TranslationService = request.app.state.service
+    parameters = await TranslateFile.from_request(request)
+    name = safe_file_name(parameters.filename)
+    text = parameters.file.decode(errors="ignore")
+    pair, _ = await service.choose_pair(parameters.source, parameters.target, [text])
+    content = await service.translate_file(pair, name, parameters.file)
+    token = request.app.state.downloads.add(translated_file_name(name, pair.target), content)
     return TranslatedFile(translatedFileUrl=str(request.url_for("download_file", token=token)))
 
 
@@ -121,14 +138,14 @@ async def translate_file(request: Request) -> TranslatedFile:
     "/download_file/{token}",
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {}}}},
-    openapi_extra={"security": KEYED},
+    openapi_extra={"security": SECURITY_REQUIREMENTS},
 )
 async def download_file(request: Request, token: str) -> Response:
     """Fetch a translated file."""
-    await Parameters.of(request)
-    name, content = request.app.state.downloads.fetch(token)
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}", "Cache-Control": "no-store"}
-    return Response(content, media_type="application/octet-stream", headers=headers)
+    await Parameters.from_request(request)  # This checks the API key.
+    file = request.app.state.downloads.fetch(token)
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}", "Cache-Control": "no-store"}
+    return Response(file.content, media_type="application/octet-stream", headers=headers)
 
 
 @router.get("/health")

@@ -1,25 +1,30 @@
-"""What `/metrics` tells Prometheus. Each label takes a fixed set of values, and none comes from a user."""
+"""What `/metrics` reports to Prometheus."""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-_SECONDS = 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120
+_SECONDS_BUCKETS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+_SENTENCES_BUCKETS = (1, 2, 4, 8, 16, 32, 64)
 
 
 class Metrics:
+    """The metrics of one server. Each label takes a fixed set of values, and none comes from a user."""
+
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        self.requests = Histogram(
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.request_seconds = Histogram(
             "nmt_request_seconds",
             "Time to answer. Status 499 means that the client left first.",
             ["route", "status"],
-            buckets=_SECONDS,
-            registry=registry,
+            buckets=_SECONDS_BUCKETS,
+            registry=self.registry,
         )
-        self.queue = Gauge("nmt_queue_requests", "Requests accepted and not yet answered.", registry=registry)
-        self.batches = Histogram(
-            "nmt_batch_sentences", "Sentences or lines in a batch.", buckets=(1, 2, 4, 8, 16, 32, 64), registry=registry
+        self.queue_requests = Gauge(
+            "nmt_queue_requests", "Requests accepted and not yet answered.", registry=self.registry
+        )
+        self.batch_sentences = Histogram(
+            "nmt_batch_sentences", "Sentences or lines in a batch.", buckets=_SENTENCES_BUCKETS, registry=self.registry
         )
         self.characters = Counter(
-            "nmt_characters", "Characters of source text translated.", ["source", "target"], registry=registry
+            "nmt_characters", "Characters of source text translated.", ["source", "target"], registry=self.registry
         )

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,116 +11,135 @@ from babel import Locale
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
-from nmt.server.limits import Refusal
+from nmt.server.errors import RequestError
 from nmt.store.models import TrainedModel
 from nmt.text.languages import best_matches, standard_tag
 from nmt.translating.translator import Translator
 from nmt.vocabulary.direction import offered_languages
 
-log = logging.getLogger(__name__)
+CodePair = tuple[str, str]  # These are the codes of a source and a target language.
 
-_LONGEST_CODE = 40
+_MAX_CODE_LENGTH = 40
+_cached_best_matches = functools.lru_cache(maxsize=1000)(best_matches)
 
 
 @dataclass(eq=False)
 class LanguagePair:
-    source: str  # as clients see it
+    """One direction that is served. `source` and `target` are the codes that clients see."""
+
+    source: str
     target: str
     translator: Translator
     beam: int
-    options: dict[str, Any] = field(repr=False)  # of every call
+    options: dict[str, Any] = field(repr=False)  # Every call of the translator gets these keywords.
 
 
 class LanguagePairs:
+    """All the directions that are served."""
+
     def __init__(self, pairs: Iterable[LanguagePair]) -> None:
-        self.all = {(pair.source, pair.target): pair for pair in pairs}
-        self.targets_of: dict[str, list[str]] = {code: [] for code in sorted({*itertools.chain(*self.all)})}
-        for source, target in sorted(self.all):
-            self.targets_of[source].append(target)
-        self.sources = tuple(code for code, targets in self.targets_of.items() if targets)
-        self.targets = tuple(sorted({target for _, target in self.all}))
+        self.by_codes = {(pair.source, pair.target): pair for pair in pairs}
+        self.sources = tuple(sorted({source for source, _ in self.by_codes}))
+        self.targets = tuple(sorted({target for _, target in self.by_codes}))
+        # A language that is only ever a target is here too, with an empty list.
+        self.targets_by_language: dict[str, list[str]] = {code: [] for code in sorted({*self.sources, *self.targets})}
+        for source, target in sorted(self.by_codes):
+            self.targets_by_language[source].append(target)
 
     @classmethod
     def load(
-        cls, names: Sequence[str | None], device: str, precision: str, threads: int, recase: bool = True
+        cls, model_names: Sequence[str | None], device: str, precision: str, threads: int, recase: bool = True
     ) -> "LanguagePairs":
-        """A pair that several models offer goes to the first."""
-        pairs: dict[tuple[str, str], LanguagePair] = {}
-        for name in names:
+        """Load the models, of which `None` is the newest run. A pair that several models offer goes to the first."""
+        pairs: dict[CodePair, LanguagePair] = {}
+        for name in model_names:
             model = open_model(name)
-            if not (new := {codes: own for codes, own in _offered(model, name).items() if codes not in pairs}):
+            offered = _offered_pairs(model, name)
+            new_codes = [codes for codes in offered if codes not in pairs]
+            if not new_codes:
                 raise NmtError(
                     f"{name} adds no pair of languages to the models before it.", "Serve it on another port."
                 )
             # The server's workers run batches side by side, so the translator need not.
             translator = Translator(model, device=device, precision=precision, threads=threads, workers=1)
-            for codes, (source, target) in new.items():
-                options = {"source": source, "target": target, "recase": recase, "quiet": True}
+            for codes in new_codes:
+                model_source, model_target = offered[codes]
+                options = {"source": model_source, "target": model_target, "recase": recase, "quiet": True}
                 pairs[codes] = LanguagePair(*codes, translator, model.metadata.beam, options)
         return cls(pairs.values())
 
     def find(self, source: str, target: str) -> LanguagePair:
-        codes = spelt_as(source, self.sources, "source"), spelt_as(target, self.targets, "target")
-        if codes not in self.all:
-            choices = ", ".join(self.targets_of[codes[0]])
-            raise Refusal(400, f"This server does not translate {codes[0]} to {codes[1]}, only to: {choices}.")
-        return self.all[codes]
+        """The pair that a client means by two language codes."""
+        source = resolve_language(source, self.sources, "source")
+        target = resolve_language(target, self.targets, "target")
+        if (source, target) not in self.by_codes:
+            choices = ", ".join(self.targets_by_language[source])
+            raise RequestError(400, f"This server does not translate {source} to {target}, only to: {choices}.")
+        return self.by_codes[source, target]
 
-    def add(self, option: str, given: Iterable[str]) -> None:
-        """Give pairs their glossary or memory, and read it now. Each is `FILE`, or `SOURCE:TARGET=FILE`."""
-        for text in given:
-            languages, _, path = text.partition("=")
-            if ":" in languages and path:
-                try:
-                    pair = self.find(*languages.split(":", 1))
-                except Refusal as error:
-                    raise NmtError(Message(Argument(option, text), f": {error}")) from None
-            elif len(self.all) == 1:
-                [pair], path = self.all.values(), text
-            else:
-                example = Argument(option, "{}:{}={}".format(*next(iter(self.all)), text))
-                raise NmtError(
-                    "Several pairs of languages are served.", Message(f"Say which {text} is for, as in ", example, ".")
-                )
+    def add_tables(self, option: str, specs: Iterable[str]) -> None:
+        """Give pairs a `glossary` or a `memory`, as `option` says. A spec is `FILE` or `SOURCE:TARGET=FILE`."""
+        for spec in specs:
+            pair, path = self._parse_table_spec(option, spec)
             if option in pair.options:
-                raise NmtError(
-                    Message(Argument(option), f" is given twice for {pair.source} to {pair.target}."), "Join the files."
-                )
+                problem = Message(Argument(option), f" is given twice for {pair.source} to {pair.target}.")
+                raise NmtError(problem, "Join the files.")
             pair.options[option] = Path(path).absolute()
-            pair.translator.translate([""], **pair.options)
+            pair.translator.translate([""], **pair.options)  # This reads the file now, before any request needs it.
 
     def warm_up(self) -> None:
         """Spare the first requests what a model does only once, and fail now if it cannot translate."""
-        for pair in {pair.translator: pair for pair in reversed(self.all.values())}.values():
-            pair.translator.search(["One. Two."], align=True, **pair.options)
+        first_pair_by_translator = {pair.translator: pair for pair in reversed(self.by_codes.values())}
+        for translator, pair in first_pair_by_translator.items():
+            translator.search(["One. Two."], align=True, **pair.options)
+
+    def _parse_table_spec(self, option: str, spec: str) -> tuple[LanguagePair, str]:
+        """The pair that a glossary or a memory is for, and the path of its file."""
+        languages, _, path = spec.partition("=")
+        if ":" in languages and path:
+            source, target = languages.split(":", 1)
+            try:
+                return self.find(source, target), path
+            except RequestError as error:
+                raise NmtError(Message(Argument(option, spec), f": {error}")) from None
+
+        first_pair = next(iter(self.by_codes.values()))
+        if len(self.by_codes) > 1:
+            example = Argument(option, f"{first_pair.source}:{first_pair.target}={spec}")
+            advice = Message(f"Say which {spec} is for, as in ", example, ".")
+            raise NmtError("Several pairs of languages are served.", advice)
+        return first_pair, spec
 
 
-def spelt_as(wanted: str, codes: tuple[str, ...], side: str) -> str:
-    """The one of `codes` that a client means: `DE`, `de-AT` and `deu` all find `de`."""
-    found = _matching(wanted[:_LONGEST_CODE], codes)
-    if len(found) != 1:
-        choices = ", ".join(found or codes)
-        raise Refusal(400, f"{wanted[:_LONGEST_CODE]!r} is not a {side} language here. Give one of: {choices}.")
-    return found[0]
-
-
-_matching = functools.lru_cache(1000)(best_matches)
+def resolve_language(requested: str, codes: tuple[str, ...], side: str) -> str:
+    """The one of `codes` that a client means: `DE`, `de-AT` and `deu` all find `de`. `side` is for the error."""
+    requested = requested[:_MAX_CODE_LENGTH]
+    matches = _cached_best_matches(requested, codes)
+    if len(matches) != 1:
+        choices = ", ".join(matches or codes)
+        raise RequestError(400, f"{requested!r} is not a {side} language here. Give one of: {choices}.")
+    return matches[0]
 
 
 def language_name(code: str) -> str:
-    language, *details = code.split("-")
+    """The English name of a language, such as `Portuguese (BR)` for `pt-BR`. An unknown code stands for itself."""
+    language, *subtags = code.split("-")
     name = Locale("en").languages.get(language)
-    return " ".join([name, *(f"({detail})" for detail in details)]) if name else code
+    if not name:
+        return code
+    return " ".join([name, *(f"({subtag})" for subtag in subtags)])
 
 
-def _offered(model: TrainedModel, name: str | None) -> dict[tuple[str, str], tuple[str, str]]:
-    """A model's pairs: from the codes that clients see to those that the model is told."""
+def _offered_pairs(model: TrainedModel, name: str | None) -> dict[CodePair, CodePair]:
+    """The pairs that a model translates, as a map from the codes that clients see to the model's codes."""
     sources, targets = offered_languages(model.vocabulary, model.metadata.languages)
-    if not sources and model.vocabulary.targets:  # it is told only what to write, and reads any of those
-        sources = targets
+    if not sources and model.vocabulary.targets:
+        sources = targets  # Such a model is told only which language to write, and reads any of those.
     if not (sources and targets):
         raise NmtError(f"{name or 'The model'} does not name its languages, so no client could ask for it.")
-    pairs = list(model.vocabulary.pairs or itertools.product(sources, targets))
-    pairs = [(source, target) for source, target in pairs if source != target] or pairs
-    shown = {code: standard_tag(code) for code in {*itertools.chain(*pairs)}}
-    return {(shown[source], shown[target]): (source, target) for source, target in pairs}
+
+    all_pairs = list(model.vocabulary.pairs or itertools.product(sources, targets))
+    # A language is paired with itself only if the model does nothing else.
+    pairs = [(source, target) for source, target in all_pairs if source != target] or all_pairs
+    public_codes = {code: standard_tag(code) for code in set(itertools.chain.from_iterable(pairs))}
+    return {(public_codes[source], public_codes[target]): (source, target) for source, target in pairs}

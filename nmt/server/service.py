@@ -1,24 +1,24 @@
-"""What both protocols offer: texts, markup and files, translated through the queue."""
+"""What both protocols offer: plain texts, tagged texts and files, all translated through one queue."""
 
 import asyncio
 import logging
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nmt.errors import Argument, Message
 from nmt.server.batching import Batcher
-from nmt.server.detection import Detector
-from nmt.server.limits import Limits, Refusal
+from nmt.server.detection import LanguageDetector
+from nmt.server.errors import RequestError
+from nmt.server.limits import Limits
 from nmt.server.metrics import Metrics
-from nmt.server.pairs import LanguagePair, LanguagePairs, language_name, spelt_as
+from nmt.server.pairs import LanguagePair, LanguagePairs, language_name, resolve_language
+from nmt.server.texts import TextResult, join_paragraphs, split_paragraphs
 from nmt.server.uploads import translate_upload
-from nmt.text.wrapping import paragraphs, rewrap, unwrap
+from nmt.text.wrapping import unwrap
 from nmt.translating.files.documents import translate_markup
 from nmt.translating.jobs import Job
 from nmt.translating.tables import TableError
@@ -28,35 +28,15 @@ log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_LINE_BREAK = re.compile(r"(\r\n?|\n)")
-_SHORT_LINE = 600  # characters
+_MAX_SHORT_LINE_CHARACTERS = 600
 _CHARACTERS_PER_PIECE = 4
-_SURE = 99  # a lead in confidence. Names and single words often seem foreign, but by less.
+# A language must lead by this much confidence to be believed. Names and single words often seem foreign, but by less.
+_DECISIVE_LEAD = 99
 
 
 @dataclass(frozen=True)
-class Answer:
-    text: str
-    alternatives: Sequence[str] = ()
-    alignment: Sequence[tuple[int, int]] = ()
-
-
-@dataclass(frozen=True)
-class _Paragraph:
-    """A line, or the lines that a sentence was wrapped over."""
-
-    lines: list[str]
-    ends: list[str]
-
-    def laid_out(self, found: list[Translation]) -> list[Translation]:
-        """The translations on as many lines, each with its end."""
-        texts = (zip(rewrap(one.text, self.lines), self.ends, strict=True) for one in found)
-        return [replace(one, text="".join(chain(*parts))) for one, parts in zip(found, texts, strict=True)]
-
-
-@dataclass(frozen=True)
-class _LinesWork:
-    """Whole lines as a batch's items."""
+class _LineBatchFunction:
+    """Translates a batch of whole lines. Instances compare by their fields, so that like requests share batches."""
 
     pair: LanguagePair
     n_best: int
@@ -68,132 +48,144 @@ class _LinesWork:
 
 
 @dataclass(frozen=True)
-class _SentencesWork:
-    """The model's own calls as a batch's items."""
+class _SentenceBatchFunction:
+    """Runs the model on a batch of the sentences that translators have made ready for it. Duplicates run once."""
 
     job: Job
 
     def __call__(self, items: list[Any]) -> list[Any]:
-        found = self.job(list(dict.fromkeys(items)))
-        return [found[item] for item in items]
+        results = self.job(list(dict.fromkeys(items)))
+        return [results[item] for item in items]
 
 
-class Service:
+class TranslationService:
+    """Translates for the routes of both protocols, within the limits, and counts the work in the metrics."""
+
     def __init__(self, pairs: LanguagePairs, limits: Limits, workers: int) -> None:
-        self.pairs, self.limits, self.metrics = pairs, limits, Metrics()
-        self.detector = Detector(list(pairs.targets_of))
-        self._batcher = Batcher(workers, self.metrics.batches.observe)
-        self._threads = ThreadPoolExecutor(limits.max_queue, "nmt-request")
-        self._accepted = 0
-        self.metrics.queue.set_function(lambda: self._accepted)
+        self.pairs = pairs
+        self.limits = limits
+        self.metrics = Metrics()
+        self.detector = LanguageDetector(list(pairs.targets_by_language))
+        self._batcher = Batcher(workers, on_batch=self.metrics.batch_sentences.observe)
+        self._request_threads = ThreadPoolExecutor(limits.max_queue, "nmt-request")
+        self._active_requests = 0
+        self.metrics.queue_requests.set_function(lambda: self._active_requests)
 
-    async def choose(self, source: str, target: str, texts: Sequence[str]) -> tuple[LanguagePair, float | None]:
-        """The pair and, where `source` is empty or `auto`, the confidence that the texts are in its source language."""
+    async def choose_pair(self, source: str, target: str, texts: Sequence[str]) -> tuple[LanguagePair, float | None]:
+        """Return the pair for a request, and the confidence in its source language if that had to be detected.
+
+        The language is detected from `texts` when `source` is empty or `auto`.
+        """
         if source and source.lower() != "auto":
             return self.pairs.find(source, target), None
-        target, ranked = spelt_as(target, self.pairs.targets, "target"), await self.detector.rank(texts)
-        source, *others = (code for code in ranked if (code, target) in self.pairs.all)
-        likeliest = next(iter(ranked))
-        if ranked[likeliest] - ranked[source] >= _SURE and self.detector.knows([source, *others]):
-            raise Refusal(
+
+        target = resolve_language(target, self.pairs.targets, "target")
+        confidences = await self.detector.rank(texts)
+        likeliest = next(iter(confidences))
+        possible_sources = [code for code in confidences if (code, target) in self.pairs.by_codes]
+        source = possible_sources[0]
+        lead = confidences[likeliest] - confidences[source]
+        if lead >= _DECISIVE_LEAD and self.detector.can_detect(possible_sources):
+            raise RequestError(
                 400,
                 f"The text seems to be in {language_name(likeliest)}, which this server does not translate to "
                 f"{language_name(target)}. Choose another target, or name the source language.",
             )
-        return self.pairs.all[source, target], ranked[source]
+        return self.pairs.by_codes[source, target], confidences[source]
 
-    async def texts(
+    async def translate_texts(
         self,
         pair: LanguagePair,
         texts: Sequence[str],
+        *,
         alternatives: int = 0,
         align: bool = False,
         is_prose: bool = False,
-    ) -> list[Answer]:
-        """Alternatives come from the model's usual beam, so that asking for them never changes the best.
+    ) -> list[TextResult]:
+        """Translate plain texts, and keep their line breaks.
 
+        Alternatives come from the model's usual beam, so that asking for them never changes the best translation.
         In prose, a sentence that was wrapped over several lines is read as one.
         """
-        work = _LinesWork(pair, min(1 + alternatives, pair.beam), align)
-        split = [_paragraphs(text, is_prose) for text in texts]
-        lines = [unwrap(paragraph.lines) for own in split for paragraph in own]
-        sizes = list(map(len, lines))
-        with self._accepting(pair, sum(sizes)):
-            if max(sizes) <= _SHORT_LINE:  # it needs no thread of its own, and shares more than the model's work
-                found = iter(await self._batcher.run(work, lines, sizes))
+        translate_lines = _LineBatchFunction(pair, n_best=min(1 + alternatives, pair.beam), align=align)
+        paragraphs_by_text = [split_paragraphs(text, is_prose) for text in texts]
+        lines = [unwrap(paragraph.lines) for paragraphs in paragraphs_by_text for paragraph in paragraphs]
+        sizes = [len(line) for line in lines]
+        with self._active_request(pair, characters=sum(sizes)):
+            if max(sizes) <= _MAX_SHORT_LINE_CHARACTERS:
+                # Short lines are queued whole. They need no thread, and share more than just the model's work.
+                n_best_lists = await self._batcher.run(translate_lines, lines, sizes)
             else:
-                found = iter(await self._in_thread(pair, lambda translator: work(lines, translator)))
-        return [_joined([paragraph.laid_out(next(found)) for paragraph in own]) for own in split]
+                n_best_lists = await self._run_in_thread(pair, lambda translator: translate_lines(lines, translator))
 
-    async def markup(
-        self, pair: LanguagePair, texts: list[str], kind: str, ignored: Sequence[str] = ()
-    ) -> list[Answer]:
-        with self._accepting(pair, sum(map(len, texts))):
-            found = await self._in_thread(pair, lambda own: translate_markup(own, texts, kind, ignored, **pair.options))
-        return list(map(Answer, found))
+        remaining = iter(n_best_lists)
+        return [
+            join_paragraphs([paragraph.restore_layout(next(remaining)) for paragraph in paragraphs])
+            for paragraphs in paragraphs_by_text
+        ]
 
-    async def file(self, pair: LanguagePair, name: str, content: bytes) -> bytes:
-        with self._accepting(pair, 0):
-            return await self._in_thread(
-                pair, lambda own: translate_upload(own, name, content, self.limits, pair.options)
+    async def translate_tagged_texts(
+        self, pair: LanguagePair, texts: list[str], kind: str, ignored_tags: Sequence[str] = ()
+    ) -> list[TextResult]:
+        """Translate texts whose `kind` is `html` or `xml`. The content of `ignored_tags` is left as it is."""
+        with self._active_request(pair, characters=sum(map(len, texts))):
+            translations = await self._run_in_thread(
+                pair, lambda translator: translate_markup(translator, texts, kind, ignored_tags, **pair.options)
+            )
+        return [TextResult(translation) for translation in translations]
+
+    async def translate_file(self, pair: LanguagePair, name: str, content: bytes) -> bytes:
+        """Translate an uploaded file, whose name gives its format."""
+        with self._active_request(pair, characters=0):
+            return await self._run_in_thread(
+                pair, lambda translator: translate_upload(translator, name, content, self.limits, pair.options)
             )
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        """End the threads. Only the batches that are running are waited for."""
+        self._request_threads.shutdown(wait=False, cancel_futures=True)
         self._batcher.close()
 
     @contextmanager
-    def _accepting(self, pair: LanguagePair, characters: int) -> Iterator[None]:
-        if self._accepted >= self.limits.max_queue:
-            raise Refusal(429, f"The server is busy with {self._accepted:,} requests. Try again in a moment.")
-        self._accepted += 1
+    def _active_request(self, pair: LanguagePair, characters: int) -> Iterator[None]:
+        """Count a request as active, or refuse it if too many are. Its characters are counted if it succeeds."""
+        if self._active_requests >= self.limits.max_queue:
+            raise RequestError(
+                429, f"The server is busy with {self._active_requests:,} requests. Try again in a moment."
+            )
+        self._active_requests += 1
         try:
             yield
         except TableError as error:
             # A glossary or a memory is read again when it changes. If that fails, it is no fault of the client's.
             table = Argument(error.argument, pair.options[error.argument])
             log.error(Message(table, " can no longer be read. Restore it, or start again to see why."))
-            raise Refusal(500, f"The server cannot read its {error.argument}.") from None
+            raise RequestError(500, f"The server cannot read its {error.argument}.") from None
         finally:
-            self._accepted -= 1
+            self._active_requests -= 1
         self.metrics.characters.labels(pair.source, pair.target).inc(characters)
 
-    async def _in_thread(self, pair: LanguagePair, work: Callable[[Translator], Result]) -> Result:
-        """Run `work` with a translator whose sentences go through the queue. Cancelling ends it at its next call."""
-        loop, ended, waiting = asyncio.get_running_loop(), threading.Event(), list[Future]()
+    async def _run_in_thread(self, pair: LanguagePair, work: Callable[[Translator], Result]) -> Result:
+        """Run `work` in a thread, with a translator whose sentences go through the queue.
 
-        def run(job: Job, items: Sequence[Any]) -> dict[Any, Any]:
+        A thread cannot be cancelled, so cancelling this ends the work at its current or next call of the model.
+        """
+        loop = asyncio.get_running_loop()
+        abandoned = threading.Event()
+        latest_call: Future | None = None
+
+        def run_through_queue(job: Job, items: Sequence[Any]) -> dict[Any, Any]:
+            nonlocal latest_call
             sizes = [_CHARACTERS_PER_PIECE * len(item.source) for item in items]
-            order = asyncio.run_coroutine_threadsafe(self._batcher.run(_SentencesWork(job), items, sizes), loop)
-            waiting[:] = [order]
-            if ended.is_set():
-                order.cancel()
-            return dict(zip(items, order.result(), strict=True))
+            call = asyncio.run_coroutine_threadsafe(self._batcher.run(_SentenceBatchFunction(job), items, sizes), loop)
+            latest_call = call
+            if abandoned.is_set():
+                call.cancel()
+            return dict(zip(items, call.result(), strict=True))
 
         try:
-            return await loop.run_in_executor(self._threads, work, pair.translator.batched(run))
+            return await loop.run_in_executor(self._request_threads, work, pair.translator.batched(run_through_queue))
         finally:
-            ended.set()
-            for order in waiting:
-                order.cancel()
-
-
-def _paragraphs(text: str, is_prose: bool) -> list[_Paragraph]:
-    parts = _LINE_BREAK.split(text)
-    lines, ends = parts[::2], [*parts[1::2], ""]
-    groups = paragraphs(lines) if is_prose else (range(place, place + 1) for place in range(len(lines)))
-    return [_Paragraph(lines[group.start : group.stop], ends[group.start : group.stop]) for group in groups]
-
-
-def _joined(lines: list[list[Translation]]) -> Answer:
-    """One text from its lines. A line with fewer alternatives than another repeats its best."""
-    best, *others = dict.fromkeys(
-        "".join(found[rank if rank < len(found) else 0].text for found in lines) for rank in range(max(map(len, lines)))
-    )
-    links: list[tuple[int, int]] = []
-    sources = targets = 0
-    for line, *_ in lines:
-        if line.alignment is not None:
-            links += [(sources + source, targets + target) for source, target in line.alignment]
-            sources, targets = sources + len(line.source.split()), targets + len(line.text.split())
-    return Answer(best, others, links)
+            abandoned.set()
+            if latest_call is not None:
+                latest_call.cancel()

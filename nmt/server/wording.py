@@ -7,6 +7,8 @@ _LANGUAGE_ARGUMENTS = ("source", "target")  # Both protocols have parameters for
 
 
 class _ClientWording(Wording):
+    """Words an argument in plain English, such as "the source language"."""
+
     def argument(self, argument: Argument) -> str:
         name = argument.name.replace("_", " ")
         if argument.name in _LANGUAGE_ARGUMENTS:
@@ -15,7 +17,7 @@ class _ClientWording(Wording):
 
 
 def for_client(error: NmtError) -> str:
-    """The problem, with the advice if a client can follow it."""
+    """Word an error for a client. Advice that a client cannot follow is replaced by advice that it can."""
     advice = error.advice
     if isinstance(error, EncodingError):
         advice = "If this is text, save it as UTF-8."
@@ -25,4 +27,5 @@ def for_client(error: NmtError) -> str:
 
 
 def _is_out_of_reach(part: Message) -> bool:
+    """Whether this part of some advice names a call or an argument that no request can give."""
     return isinstance(part, Call) or (isinstance(part, Argument) and part.name not in _LANGUAGE_ARGUMENTS)

@@ -13,10 +13,10 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from nmt.server import running
-from nmt.server.app import application
+from nmt.server.app import create_app
 from nmt.server.limits import Limits
 from nmt.server.pairs import LanguagePairs
-from nmt.server.service import Service
+from nmt.server.service import TranslationService
 
 PINNED = Path(__file__).parents[1] / "releases/a7e3590"
 MODEL = str(PINNED / "finished")
@@ -111,9 +111,9 @@ class Model:
 @contextmanager
 def serving(models, key=None, workers=1, glossary=(), memory=(), **limits):
     pairs = LanguagePairs.load(models, "cpu", "auto", 1)
-    pairs.add("glossary", glossary)
-    pairs.add("memory", memory)
-    server = running.server_of(application(Service(pairs, Limits(**limits), workers), key))
+    pairs.add_tables("glossary", glossary)
+    pairs.add_tables("memory", memory)
+    server = running.create_server(create_app(TranslationService(pairs, Limits(**limits), workers), key))
     with running.listen("127.0.0.1", 0, bool(key)) as listener:
         address, thread = Server(listener.getsockname()[1]), threading.Thread(target=server.run, args=[[listener]])
         thread.start()
