@@ -4,16 +4,17 @@ import logging
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from nmt.corpus.parts import WHOLE
-from nmt.corpus.prepared import SIDES, data_of
+from nmt.corpus.parts import WHOLE, NamedPart
+from nmt.corpus.prepared import SIDES, PreparedData, data_of
 from nmt.errors import Call, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.report import report
 from nmt.scoring.texts import Text
 from nmt.store import runs
+from nmt.store.models import TrainedModel
 from nmt.system import Progress
 from nmt.text.languages import best_matches
 from nmt.translating.translator import Translator
@@ -21,72 +22,122 @@ from nmt.vocabulary.direction import offered_languages
 
 log = logging.getLogger(__name__)
 
-_FIGURES = [metric + part for metric in ("bleu", "chrf") for part in ("", "_interval", "_p_value")]
+_SCORE_FIELDS = ("bleu", "bleu_interval", "bleu_p_value", "chrf", "chrf_interval", "chrf_p_value")
 
 
-def compare(folders: Sequence[Path], split: str, progress: Progress, **where: Any) -> dict[str, Any]:
-    """Every run translates the first one's held-out text, with its own search. `where` is the device and threads."""
-    for folder in folders:
-        if not runs.is_run(folder):
-            raise NmtError(
-                f"{folder} is not a run.",
-                Message(f"Name one under {runs.RUNS}/, or compare files with ", Call("score"), "."),
-            )
-    data, models = data_of(folders[0]), [open_model(folder) for folder in folders]
+class _ScoredSubset(NamedTuple):
+    """Rows of the held-out text that get scores of their own."""
+
+    rows: range
+    target_language: str
+
+    def select(self, name: str, lines: Sequence[str]) -> Text:
+        return Text(name, lines[self.rows.start : self.rows.stop])
+
+
+def compare_runs(
+    folders: Sequence[Path], split: str, progress: Progress, *, device: str, threads: int | None
+) -> dict[str, Any]:
+    """Have every run translate the first run's held-out text with its own search settings, and compare them.
+
+    The result is ready to be written as JSON. It has a summary of each of the `runs`, the `split`, and the `sets`
+    that were scored: the whole split, and each of its parts.
+    """
+    _check_are_runs(folders)
+    data = data_of(folders[0])
+    models = [open_model(folder) for folder in folders]
     for folder, model in zip(folders, models, strict=True):
-        wanted_sides = data.source_language, data.target_language
-        for way, codes, own in zip(
-            ("from", "into"), wanted_sides, offered_languages(model.vocabulary, model.metadata.languages), strict=True
-        ):
-            if lacking := [code for code in codes.split(",") if not best_matches(code, own)]:
-                raise NmtError(f"{folder} does not translate {way} {lacking[0]}, as {folders[0]} does.")
-        if runs.read_run(folder)["data"]["fingerprint"] != data.fingerprint:
+        _check_languages(folder, model, folders[0], data)
+        if _data_fingerprint(folder) != data.fingerprint:
             log.warning(
                 f"{folder} had other data than {folders[0]}. If that held this {split} set, it scores too high."
             )
 
-    settings = [runs.read_recipe(folder).flat() for folder in folders]
-    differing = [key for key in settings[0] if any(own[key] != settings[0][key] for own in settings)]
-    if len({runs.read_run(folder)["data"]["fingerprint"] for folder in folders}) == 1:
-        differing = [key for key in differing if not key.startswith("data.")]
-    found: list[dict[str, Any]] = [
-        {"name": str(folder), "settings": {key: own[key] for key in differing}, "parameters": model.config.parameters}
-        | _cost(folder)
-        for folder, own, model in zip(folders, settings, models, strict=True)
+    summaries = [
+        _summarize_run(folder, model, settings)
+        for folder, model, settings in zip(folders, models, _differing_settings(folders), strict=True)
     ]
 
-    (sources, references), parts = data.text(split), data.parts(split)
-    systems = []
+    sources, references = data.text(split)
+    parts = data.parts(split)
+    translations_by_run = []
     for done, model in enumerate(models):
         progress("Translating", done, len(models))
-        translator, lines = Translator(model, precision="float32", **where), []
-        for part in parts:
-            languages: Any = dict(zip(SIDES, part.origin.languages, strict=True)) if model.vocabulary.targets else {}
-            lines += translator.translate([sources[row] for row in part.rows], bare=True, quiet=True, **languages)
-        systems.append(lines)
+        translations_by_run.append(_translate_parts(model, sources, parts, device, threads))
 
-    lowercase, sets = any(model.vocabulary.lowercase for model in models), {}
-    whole = {WHOLE: (range(len(sources)), parts[0].origin.target)}
-    for label, (rows, language) in (whole | {part.label: (part.rows, part.origin.target) for part in parts}).items():
-        *texts, wanted = (
-            Text(name, lines[rows.start : rows.stop])
-            for name, lines in [*zip(map(str, folders), systems, strict=True), (f"the {split} set", references)]
-        )
-        scorer = Scorer(texts, [wanted], language, lowercase)
+    subsets = {WHOLE: _ScoredSubset(range(len(sources)), parts[0].origin.target)}
+    for part in parts:
+        subsets[part.label] = _ScoredSubset(part.rows, part.origin.target)
+    lowercase = any(model.vocabulary.lowercase for model in models)
+    sets = {}
+    for label, subset in subsets.items():
+        systems = [subset.select(str(run), lines) for run, lines in zip(folders, translations_by_run, strict=True)]
+        scorer = Scorer(systems, [subset.select(f"the {split} set", references)], subset.target_language, lowercase)
         scores = report(scorer, progress, paper=False, confidence=True, sentences=False, differences=0)
-        for run, score in zip(found, scores, strict=True):
-            run.setdefault("scores", {})[label] = {name: getattr(score, name) for name in _FIGURES}
-        sets[label] = {"pairs": len(rows), "signatures": scores[0].signatures}
-    return {"runs": found, "split": split, "sets": sets}
+        for summary, score in zip(summaries, scores, strict=True):
+            summary["scores"][label] = {name: getattr(score, name) for name in _SCORE_FIELDS}
+        sets[label] = {"pairs": len(subset.rows), "signatures": scores[0].signatures}
+    return {"runs": summaries, "split": split, "sets": sets}
 
 
-def _cost(run: Path) -> dict[str, Any]:
-    """`seconds` include validating and saving. The speed is the median of those that were logged."""
-    events = runs.read_log(run)
-    speeds = [speed for event in events if (speed := event.get("tokens_per_second"))]
+def _check_are_runs(folders: Sequence[Path]) -> None:
+    for folder in folders:
+        if not runs.is_run(folder):
+            advice = Message(f"Name one under {runs.RUNS}/, or compare files with ", Call("score"), ".")
+            raise NmtError(f"{folder} is not a run.", advice)
+
+
+def _check_languages(run: Path, model: TrainedModel, baseline: Path, baseline_data: PreparedData) -> None:
+    """Refuse a run whose model lacks one of the languages of the baseline's data."""
+    sources, targets = offered_languages(model.vocabulary, model.metadata.languages)
+    for code in baseline_data.source_language.split(","):
+        if not best_matches(code, sources):
+            raise NmtError(f"{run} does not translate from {code}, as {baseline} does.")
+    for code in baseline_data.target_language.split(","):
+        if not best_matches(code, targets):
+            raise NmtError(f"{run} does not translate into {code}, as {baseline} does.")
+
+
+def _translate_parts(
+    model: TrainedModel, sources: Sequence[str], parts: Sequence[NamedPart], device: str, threads: int | None
+) -> list[str]:
+    """Translate held-out text part by part, since a model with a choice of languages must be told each part's."""
+    translator = Translator(model, precision="float32", device=device, threads=threads)
+    translations: list[str] = []
+    for part in parts:
+        languages: Any = dict(zip(SIDES, part.origin.languages, strict=True)) if model.vocabulary.targets else {}
+        translations += translator.translate([sources[row] for row in part.rows], bare=True, quiet=True, **languages)
+    return translations
+
+
+def _data_fingerprint(run: Path) -> str:
+    return runs.read_run(run)["data"]["fingerprint"]
+
+
+def _differing_settings(folders: Sequence[Path]) -> list[dict[str, Any]]:
+    """Each run's values for the recipe keys on which the runs disagree."""
+    recipes = [runs.read_recipe(folder).flat() for folder in folders]
+    keys = [key for key, value in recipes[0].items() if any(recipe[key] != value for recipe in recipes)]
+    if len({_data_fingerprint(folder) for folder in folders}) == 1:
+        # The runs had the same data, however their recipes named it.
+        keys = [key for key in keys if not key.startswith("data.")]
+    return [{key: recipe[key] for key in keys} for recipe in recipes]
+
+
+def _summarize_run(run: Path, model: TrainedModel, settings: dict[str, Any]) -> dict[str, Any]:
+    """A run's size and cost, with `scores` yet to be filled in.
+
+    `seconds` includes validating and saving. The speed is the median of the speeds that were logged.
+    """
+    entries = runs.read_log(run)
+    speeds = [entry["tokens_per_second"] for entry in entries if entry.get("tokens_per_second")]
     return {
+        "name": str(run),
+        "settings": settings,
+        "parameters": model.config.parameters,
         "finished": (run / runs.MODEL_RECORD).is_file(),
-        "updates": events[-1]["step"] if events else None,
-        "seconds": events[-1].get("seconds") if events else None,
+        "updates": entries[-1]["step"] if entries else None,
+        "seconds": entries[-1].get("seconds") if entries else None,
         "tokens_per_second": round(statistics.median(speeds)) if speeds else None,
+        "scores": {},
     }

@@ -1,4 +1,4 @@
-"""The facts about a recipe, a run or a model, and about how this machine would run it."""
+"""`nmt.info`, which describes a recipe, a run or a model, and how this machine would run it."""
 
 import logging
 from collections.abc import Sequence
@@ -21,16 +21,22 @@ from nmt.vocabulary.direction import offered_languages
 
 log = logging.getLogger(__name__)
 
+_VALIDATION_KEYS = ("step", "perplexity", "bleu", "chrf")
+
 
 @dataclass(frozen=True)
-class Model(ModelMetadata):
+class ModelInfo(ModelMetadata):
+    """A saved model's metadata and folder, with every language that it reads and every language that it writes."""
+
     folder: Path | None
-    sources: list[str]  # every language that it reads, and below writes
+    sources: list[str]
     targets: list[str]
 
 
 @dataclass(frozen=True)
-class Data:
+class DataInfo:
+    """The data that a recipe trains on. The languages and the number of pairs are known once it is prepared."""
+
     folder: Path | None
     prepared: bool
     source: str | None = None
@@ -39,22 +45,26 @@ class Data:
 
 
 @dataclass(frozen=True)
-class RunState:
+class RunInfo:
+    """How far a run has come."""
+
     finished: bool
-    checkpoints: list[int]  # their steps
-    validation: dict[str, float]  # the latest `step`, `perplexity`, `bleu` and `chrf`
+    checkpoints: list[int]  # These are the steps at which they were saved.
+    validation: dict[str, float]  # This has the latest `step`, `perplexity`, `bleu` and `chrf`.
 
 
 @dataclass(frozen=True)
 class Info:
+    """What `info` returns."""
+
     name: str
-    model: Model | None  # None until one is saved
+    model: ModelInfo | None  # This is None until a model has been saved.
     parameters: int
     shape: ModelConfig
-    data: Data | None  # None, as are `settings`, for a model without its run
+    data: DataInfo | None  # This and `settings` are None for a model without its run.
     settings: Recipe | None
-    run: RunState | None
-    kernels: dict[str, str]  # in words: the `device`, and the way of `training` and of `translating` on it
+    run: RunInfo | None
+    kernels: dict[str, str]  # This describes the `device` in words, and how `training` and `translating` run on it.
 
 
 def info(
@@ -64,73 +74,128 @@ def info(
     data: str | Path | None = None,
     device: str = "auto",
 ) -> Info:
-    """The shape, data and settings of a recipe, a run or a model (by default the newest run), and its kernels here."""
+    """Describe a recipe, a run or a model (by default the newest run), and the kernels that it gets on this machine."""
     path = Path(name) if name else runs.newest_run()
     is_run = runs.is_run(path)
-    recipe = (runs.read_recipe if is_run else load_recipe)(path, overrides) if is_run or _is_recipe(path) else None
-    if overrides and not recipe:
-        raise NmtError(
-            Message(f"{path} is a model, which ", Argument("overrides"), " cannot change."), "Name a recipe or a run."
-        )
-    prepared = PreparedData.open(Path(data)) if data else _data(path if is_run else None, recipe)
-    run, model = _run(path) if is_run else None, None
+    recipe = _read_recipe(path, is_run, overrides)
+    prepared = PreparedData.open(Path(data)) if data else _find_prepared_data(path, is_run, recipe)
+    run = _describe_run(path) if is_run else None
 
-    if recipe is None or (run and not overrides and (run.finished or run.checkpoints)):
+    # Overrides may change the config, and then the model that a run has saved is not the one being asked about.
+    run_has_model = run is not None and (run.finished or bool(run.checkpoints))
+    if recipe is None or (run_has_model and not overrides):
         trained = open_model(name or path)
-        shape, metadata = trained.config, trained.metadata
-        model = Model(trained.folder, *offered_languages(trained.vocabulary, metadata.languages), **vars(metadata))
-    elif recipe.training.start_from:
-        shape = open_model(recipe.training.start_from).config
+        config = trained.config
+        sources, targets = offered_languages(trained.vocabulary, trained.metadata.languages)
+        model = ModelInfo(trained.folder, sources, targets, **vars(trained.metadata))
     else:
-        set_here = any(text.startswith("data.vocab_size") for text in overrides)
-        if not (size := len(prepared.vocabulary) if prepared and not set_here else recipe.data.vocab_size):
-            way_out = Message(
-                "Name prepared data with ", Argument("data"), ", or set data.vocab_size with ", Argument("overrides")
-            )
-            raise NmtError(f"{path} gives no vocabulary size.", Message(way_out, "."))
-        shape = ModelConfig.from_settings(recipe.model, size)
+        config = _planned_config(path, recipe, prepared, overrides)
+        model = None
 
-    found = Data(recipe.data_folder, False) if recipe else None
-    if recipe and prepared:
-        found = Data(prepared.folder, True, prepared.source_language, prepared.target_language, prepared.pairs)
-    return Info(str(path), model, shape.parameters, shape, found, recipe, run, _kernels(shape, recipe, device))
-
-
-def _run(folder: Path) -> RunState:
-    scored: dict = next((event for event in reversed(runs.read_log(folder)) if "bleu" in event), {})
-    validation = {key: scored[key] for key in ("step", "perplexity", "bleu", "chrf") if key in scored}
-    return RunState((folder / runs.MODEL_RECORD).exists(), list(runs.checkpoints(folder)), validation)
+    return Info(
+        name=str(path),
+        model=model,
+        parameters=config.parameters,
+        shape=config,
+        data=_describe_data(recipe, prepared),
+        settings=recipe,
+        run=run,
+        kernels=_describe_kernels(config, recipe, device),
+    )
 
 
-def _kernels(shape: ModelConfig, recipe: Recipe | None, device_name: str) -> dict[str, str]:
-    device = hardware.choose_device(device_name)
+def _read_recipe(path: Path, is_run: bool, overrides: Sequence[str]) -> Recipe | None:
+    """The recipe that `path` names, or the run's recipe, with the overrides applied. A model alone has none."""
+    if is_run:
+        return runs.read_recipe(path, overrides)
+    if _is_recipe(path):
+        return load_recipe(path, overrides)
+    if overrides:
+        problem = Message(f"{path} is a model, which ", Argument("overrides"), " cannot change.")
+        raise NmtError(problem, "Name a recipe or a run.")
+    return None
+
+
+def _is_recipe(path: Path) -> bool:
+    """Whether `path` names a recipe rather than a model.
+
+    A name that could be either is a recipe if there is one. Otherwise its form decides which error the user gets.
+    """
+    if (path / runs.MODEL_RECORD).exists():
+        return False
     try:
-        training = str(plan_execution(shape, (recipe or Recipe()).training, device))
-    except NmtError as error:  # a recipe for another machine can still be looked at
+        return bool(find_recipe(path))
+    except NmtError:
+        is_bare_name = len(path.parts) == 1 and not path.is_dir()
+        if path.suffix in (".yaml", ".yml") or is_bare_name:
+            raise
+        return False
+
+
+def _find_prepared_data(path: Path, is_run: bool, recipe: Recipe | None) -> PreparedData | None:
+    """The data of a run or a recipe, if it can be opened. Data that is there but cannot be read gets a warning."""
+    try:
+        if is_run:
+            return data_of(path)
+        if recipe and recipe.data_folder:
+            return PreparedData.open(recipe.data_folder)
+    except (DamagedFileError, NewerFormatError) as error:
+        log.warning(error.message)
+    except NmtError:
+        pass  # A recipe can be described before its data is prepared, and a run after its data is gone.
+    return None
+
+
+def _planned_config(path: Path, recipe: Recipe, prepared: PreparedData | None, overrides: Sequence[str]) -> ModelConfig:
+    """The config of the model that training by `recipe` would make."""
+    if recipe.training.start_from:
+        return open_model(recipe.training.start_from).config
+    size_is_overridden = any(override.startswith("data.vocab_size") for override in overrides)
+    vocab_size = len(prepared.vocabulary) if prepared and not size_is_overridden else recipe.data.vocab_size
+    if not vocab_size:
+        advice = Message(
+            "Name prepared data with ", Argument("data"), ", or set data.vocab_size with ", Argument("overrides"), "."
+        )
+        raise NmtError(f"{path} gives no vocabulary size.", advice)
+    return ModelConfig.from_settings(recipe.model, vocab_size)
+
+
+def _describe_data(recipe: Recipe | None, prepared: PreparedData | None) -> DataInfo | None:
+    if not recipe:
+        return None
+    if not prepared:
+        return DataInfo(recipe.data_folder, prepared=False)
+    return DataInfo(
+        prepared.folder,
+        prepared=True,
+        source=prepared.source_language,
+        target=prepared.target_language,
+        pairs=prepared.pairs,
+    )
+
+
+def _describe_run(folder: Path) -> RunInfo:
+    validations = [entry for entry in runs.read_log(folder) if "bleu" in entry]
+    latest = validations[-1] if validations else {}
+    return RunInfo(
+        finished=(folder / runs.MODEL_RECORD).exists(),
+        checkpoints=list(runs.checkpoints(folder)),
+        validation={key: latest[key] for key in _VALIDATION_KEYS if key in latest},
+    )
+
+
+def _describe_kernels(config: ModelConfig, recipe: Recipe | None, device_name: str) -> dict[str, str]:
+    """Describe the device, and how training and translating would run on it."""
+    device = hardware.choose_device(device_name)
+    settings = (recipe or Recipe()).training
+    try:
+        training = str(plan_execution(config, settings, device))
+    except NmtError as error:
+        # A recipe for another machine can still be looked at. The error names only a recipe key, and no `Argument`
+        # or `Call`, so its text is the same for every interface.
         training = str(error)
     return {
         "device": f"{hardware.device_name(device)} ({device}), {hardware.cores()} cores",
         "training": training,
         "translating": describe(str(device)),
     }
-
-
-def _is_recipe(path: Path) -> bool:
-    """A name that could be either is a recipe if there is one; otherwise its form decides which error is given."""
-    try:
-        return not (path / runs.MODEL_RECORD).exists() and bool(find_recipe(path))
-    except NmtError:
-        if path.suffix in (".yaml", ".yml") or (len(path.parts) == 1 and not path.is_dir()):
-            raise
-        return False
-
-
-def _data(run: Path | None, recipe: Recipe | None) -> PreparedData | None:
-    try:
-        if run:
-            return data_of(run)
-        return PreparedData.open(recipe.data_folder) if recipe and recipe.data_folder else None
-    except NmtError as error:
-        if isinstance(error, DamagedFileError | NewerFormatError):
-            log.warning(error.message)
-        return None

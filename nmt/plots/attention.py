@@ -16,17 +16,19 @@ from nmt.text.normalizing import normalize
 from nmt.translating.translator import Translator
 from nmt.vocabulary.direction import Direction
 
-MOST_PIECES = 150  # the weights grow with the square of the length, and no picture of more can be read
+MAX_PIECES = 150  # The weights grow with the square of the length, and no picture of more pieces can be read.
 
 
-class Map(NamedTuple):
-    queries: list[str]  # the pieces that look
-    keys: list[str]  # the pieces that they look at
+class AttentionMap(NamedTuple):
+    """One kind of attention in every layer and head. The queries are the pieces that look at the keys."""
+
+    queries: list[str]
+    keys: list[str]
     weights: np.ndarray  # [layers, heads, queries, keys]
 
 
 class Selection(NamedTuple):
-    """Layers and heads count from 1. `None` leaves the choice open."""
+    """The attention to show. Layers and heads count from 1, and `None` leaves the choice open."""
 
     kind: str = "cross"
     layer: int | None = None
@@ -34,54 +36,74 @@ class Selection(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recording:
+class SentenceAttention:
+    """A sentence, its translation, and the attention maps of the kinds "encoder", "decoder" and "cross"."""
+
     sentence: str
     translation: str
-    maps: dict[str, Map]  # "encoder", "decoder" and "cross"
+    maps: dict[str, AttentionMap]
 
-    def select(self, selection: Selection) -> Map:
-        found = self.maps[selection.kind]
-        for name, count in zip(("layer", "head"), found.weights.shape, strict=False):
-            if (number := getattr(selection, name)) is not None and not 1 <= number <= count:
+    def check_selection(self, selection: Selection) -> None:
+        """Refuse a layer or a head that the model does not have."""
+        layers, heads, *_ = self.maps[selection.kind].weights.shape
+        for name, number, count in (("layer", selection.layer, layers), ("head", selection.head, heads)):
+            if number is not None and not 1 <= number <= count:
                 raise NmtError(
                     Message(Argument(name), f" is {number}. This model's {selection.kind} attention has 1 to {count}.")
                 )
-        return found
 
 
-def record(model: TrainedModel, sentence: str, source: str | None = None, target: str | None = None) -> Recording:
-    """Translate, then run the model once more over the result to keep its weights."""
-    vocabulary, config = model.vocabulary, model.config
+def record_attention(
+    model: TrainedModel, sentence: str, source: str | None = None, target: str | None = None
+) -> SentenceAttention:
+    """Translate a sentence, and then run the model once more over the result to record its attention weights."""
+    vocabulary = model.vocabulary
+    config = model.config
     language_tokens, text = Direction(vocabulary, source, target, model.metadata.languages).split(sentence)
-    most, [ids] = min(MOST_PIECES, config.max_positions - 1), vocabulary.encode_source([text])
-    if (length := len(language_tokens.source_prefix) + len(ids)) > most:
-        raise NmtError(f"The sentence has {length:,} pieces, and at most {most} can be shown.", "Give a shorter one.")
-    unsplit = replace(model, metadata=replace(model.metadata, longest_source=most))
-    translator = Translator(unsplit, device="cpu", precision="float32")
+    max_pieces = min(MAX_PIECES, config.max_positions - 1)
+    [source_ids] = vocabulary.encode_source([text])
+    length = len(language_tokens.source_prefix) + len(source_ids)
+    if length > max_pieces:
+        raise NmtError(
+            f"The sentence has {length:,} pieces, and at most {max_pieces} can be shown.", "Give a shorter one."
+        )
+
+    # The translator would split a sentence that is longer than any that the model was trained on.
+    unsplit_model = replace(model, metadata=replace(model.metadata, longest_source=max_pieces))
+    translator = Translator(unsplit_model, device="cpu", precision="float32")
     [[best, *_]] = translator.search([sentence], source=source, target=target, bare=True)
     if not best.source_ids:
         raise NmtError("The sentence is empty.", "Give one in quotes.")
 
-    written = [*language_tokens.decoder_prompt[1:], *best.target_ids]
-    read = [vocabulary.bos, *written[:-1]]
+    decoder_output = [*language_tokens.decoder_prompt[1:], *best.target_ids]
+    decoder_input = [vocabulary.bos, *decoder_output[:-1]]
     recorder = RecordingAttention()
     with torch.inference_mode():
-        load_network(model)(Sequences.of([best.source_ids]), Sequences.of([read]), recorder)
-    encoder, decoder = recorder.weights[: config.encoder_layers], recorder.weights[config.encoder_layers :]
+        load_network(model)(Sequences.of([best.source_ids]), Sequences.of([decoder_input]), recorder)
+    encoder_weights = recorder.weights[: config.encoder_layers]
+    decoder_weights = recorder.weights[config.encoder_layers :]  # Self-attention and cross-attention alternate.
 
-    # A decoder position is named for the piece that it writes when it looks, and for the one it read when looked at.
-    sources, targets = readable(vocabulary.source_pieces(best.source_ids)), readable(vocabulary.target_pieces(written))
+    # As a query, a decoder position is named for the piece that it writes. As a key, it is named for the one it read.
+    source_labels = readable_pieces(vocabulary.source_pieces(best.source_ids))
+    output_labels = readable_pieces(vocabulary.target_pieces(decoder_output))
+    input_labels = ["<s>", *output_labels[:-1]]
     maps = {
-        "encoder": Map(sources, sources, torch.cat(encoder).numpy()),
-        "decoder": Map(targets, ["<s>", *targets[:-1]], torch.cat(decoder[0::2]).numpy()),
-        "cross": Map(targets, sources, torch.cat(decoder[1::2]).numpy()),
+        "encoder": AttentionMap(source_labels, source_labels, torch.cat(encoder_weights).numpy()),
+        "decoder": AttentionMap(output_labels, input_labels, torch.cat(decoder_weights[0::2]).numpy()),
+        "cross": AttentionMap(output_labels, source_labels, torch.cat(decoder_weights[1::2]).numpy()),
     }
-    return Recording(normalize(sentence), best.text, maps)
+    return SentenceAttention(normalize(sentence), best.text, maps)
 
 
-def readable(pieces: list[str]) -> list[str]:
-    """`▁rot` and `es` become `rot` and `-es`."""
-    return [
-        f"-{piece}" if (before[-1:] + piece[:1]).isalpha() else piece.removeprefix("▁") or piece
-        for before, piece in pairwise([" ", *pieces])
-    ]
+def readable_pieces(pieces: list[str]) -> list[str]:
+    """Mark the pieces that continue a word instead of those that begin one: `▁rot` and `es` become `rot` and `-es`."""
+    labels = []
+    for previous, piece in pairwise([" ", *pieces]):
+        continues_word = (previous[-1:] + piece[:1]).isalpha()
+        if continues_word:
+            labels.append(f"-{piece}")
+        elif piece == "▁":
+            labels.append(piece)
+        else:
+            labels.append(piece.removeprefix("▁"))
+    return labels

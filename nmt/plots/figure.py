@@ -1,4 +1,4 @@
-"""A matplotlib figure on which all text is drawn as it is written."""
+"""Making and saving a matplotlib figure on which all text is drawn as it is written."""
 
 import logging
 import warnings
@@ -12,33 +12,36 @@ from nmt.system.outputs import atomic_file
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".png", ".svg")
-_SETTINGS = {
-    "text.parse_math": False,  # two dollar signs would start a formula
+_DPI = 120
+_SUFFIXES = (".png", ".svg")
+_RC_PARAMS = {
+    "text.parse_math": False,  # Two dollar signs would start a formula.
     "text.usetex": False,
     "axes.formatter.use_mathtext": False,
-    "svg.fonttype": "none",  # leave the text to the viewer, whose fonts know more scripts
+    "svg.fonttype": "none",  # This leaves the text to the viewer, whose fonts know more scripts.
 }
+_MISSING_GLYPH = "Glyph"  # matplotlib's warning about a character that its font lacks begins with this word.
 
 
 @contextmanager
-def figure_in(out: Path, width: float, height: float) -> Iterator[Any]:
-    """Yield a figure of this many inches to draw on, then write it to `out`."""
-    if (suffix := out.suffix.lower()) not in SUFFIXES:
-        raise NmtError(Message(Argument("out"), f" is {out}."), f"Give a name that ends in {' or '.join(SUFFIXES)}.")
+def saving_figure(out: Path, width: float, height: float) -> Iterator[Any]:
+    """Yield a figure to draw on, and then write it to `out`. The width and the height are in inches."""
+    suffix = out.suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise NmtError(Message(Argument("out"), f" is {out}."), f"Give a name that ends in {' or '.join(_SUFFIXES)}.")
     matplotlib = import_extra("matplotlib", "plot", "Drawing a picture")
     from matplotlib.figure import Figure
 
-    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph")
+    with matplotlib.rc_context(_RC_PARAMS), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _MISSING_GLYPH)
         figure = Figure((width, height), layout="constrained")
         yield figure
         with atomic_file(out) as file:
-            figure.savefig(file, format=suffix[1:], dpi=120)
-    if suffix == ".png" and any(str(warning.message).startswith("Glyph") for warning in caught):
+            figure.savefig(file, format=suffix.removeprefix("."), dpi=_DPI)
+    if suffix == ".png" and any(str(warning.message).startswith(_MISSING_GLYPH) for warning in caught):
         log.warning("matplotlib's font lacks some of these characters, so %s shows boxes. Write an .svg instead.", out)
 
 
-def label(text: str) -> str:
-    """Spell out the characters that have no shape, and that SVG may not hold."""
+def escape_label(text: str) -> str:
+    """Escape the characters that have no glyph, and that SVG may not hold."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from transformers import AutoModelForSeq2SeqLM
 
 from nmt.families.exporting import huggingface
-from nmt.plots.attention import Map, Recording, Selection, readable, record
-from nmt.plots.heatmaps import panels, write_heatmaps
+from nmt.plots.attention import AttentionMap, Selection, SentenceAttention, readable_pieces, record_attention
+from nmt.plots.heatmaps import select_panels, write_heatmaps
 from nmt.plots.page import write_page
 from nmt.store.models import save_model
 from nmt.translating.translator import Translator
@@ -23,7 +23,7 @@ from tests.families.helpers import SOURCES, our_model
 
 def attention_to(pieces):
     weights = np.random.default_rng(0).dirichlet(np.ones(len(pieces)), (2, 3, len(pieces)))
-    return Recording(" ".join(pieces), "", {"cross": Map(pieces, pieces, weights)})
+    return SentenceAttention(" ".join(pieces), "", {"cross": AttentionMap(pieces, pieces, weights)})
 
 
 class Page(HTMLParser):
@@ -47,7 +47,7 @@ def model():
 
 
 def test_the_weights_are_those_that_transformers_reports(model):
-    attention = record(model, SOURCES[0])
+    attention = record_attention(model, SOURCES[0])
     [[best, *_]] = Translator(model, precision="float32").search(SOURCES[:1], bare=True)
     assert attention.translation == best.text
 
@@ -59,16 +59,17 @@ def test_the_weights_are_those_that_transformers_reports(model):
         np.testing.assert_allclose(weights, torch.cat(output[f"{kind}_attentions"]), atol=1e-5)
         assert weights.shape[2:] == (len(queries), len(keys))
     written, read, _ = attention.maps["decoder"]
-    assert read == ["<s>", *written[:-1]] and written == readable(model.vocabulary.target_pieces(best.target_ids))
+    assert read == ["<s>", *written[:-1]]
+    assert written == readable_pieces(model.vocabulary.target_pieces(best.target_ids))
 
 
 def test_only_a_piece_that_continues_a_word_gets_a_hyphen():
     pieces = ["▁rot", "es", ",", "▁didn", "'", "t", "▁", "<0x41>", "</s>"]
-    assert readable(pieces) == ["rot", "-es", ",", "didn", "'", "t", "▁", "<0x41>", "</s>"]
+    assert readable_pieces(pieces) == ["rot", "-es", ",", "didn", "'", "t", "▁", "<0x41>", "</s>"]
 
 
 def test_a_sentence_longer_than_the_model_has_seen_is_shown_whole():
-    attention = record(our_model(max_positions=64), "A frog. " * 3 + "☃" * 10)
+    attention = record_attention(our_model(max_positions=64), "A frog. " * 3 + "☃" * 10)
     assert 40 < len(attention.maps["cross"].keys) < 64
     assert "</s>" not in attention.maps["cross"].queries[:-1]
 
@@ -91,7 +92,7 @@ def test_the_panels_are_the_layers_and_heads_asked_for():
     weights = np.arange(6.0).reshape(2, 3, 1, 1)
 
     def shown(**wanted):
-        return {title: matrix.item() for title, matrix in panels(weights, Selection(**wanted)).items()}
+        return {title: matrix.item() for title, matrix in select_panels(weights, Selection(**wanted)).items()}
 
     assert shown() == {"layer 1, mean of heads": 1, "layer 2, mean of heads": 4}
     assert shown(layer=2) == {"layer 2, head 1": 3, "layer 2, head 2": 4, "layer 2, head 3": 5}

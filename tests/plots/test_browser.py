@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from nmt.model.arrays import load_network
-from nmt.plots.attention import Selection, record
+from nmt.plots.attention import Selection, record_attention
 from nmt.plots.page import write_page
 from tests.families.helpers import our_model
 
@@ -43,7 +43,7 @@ def test_pointing_at_a_piece_shows_its_weights_and_the_sentence_runs_nothing(tmp
     model = our_model(max_positions=80)
     for weight in (weight for name, weight in load_network(model).weights().items() if weight.dim() == 2):
         weight *= 2  # sharper attention, so that one head cannot pass for another
-    attention, page = record(model, SENTENCE), Path("page.html").resolve()
+    attention, page = record_attention(model, SENTENCE), Path("page.html").resolve()
     write_page(attention, page, Selection())
     views = [("decoder", 3, 1), ("encoder", 1, 3), ("cross", 2, 2), ("cross", 1, 0)]
     page.write_text(page.read_text() + VISIT % json.dumps(views))
