@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -13,39 +13,57 @@ from nmt import __version__
 from nmt.cli import terminal
 from nmt.cli.options import flag
 from nmt.cli.wording import WORDING
-from nmt.errors import Argument as Argument
-from nmt.errors import Call as Call
-from nmt.errors import Hint as Hint
-from nmt.errors import Message as Message
-from nmt.errors import MessageLike as MessageLike
 from nmt.errors import NmtError
-from nmt.errors import Topic as Topic
 
 COMMANDS = ("prepare", "train", "translate", "score", "compare", "info", "attend", "plot", "average", "export", "serve")
 
+_SIGNAL_STATUS_BASE = 128  # A shell reports an end by signal N as the exit status 128 + N.
 
-def _application(names: Sequence[str]) -> typer.Typer:
-    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
-    app.callback()(_options)
-    for name in names:
-        app.command(name)(getattr(importlib.import_module(f"nmt.cli.{name}"), name))
-    return app
+
+def main() -> None:
+    """Run a command. An error that the user can put right becomes one message and exit status 1."""
+    with terminal.showing_log(), _exiting_on_signals():
+        try:
+            _create_app(_commands_to_load())(prog_name="nmt")
+        except NmtError as error:
+            _fail(WORDING.render(error.message))
+        except MemoryError:
+            _fail("There is not enough memory. Free some, or raise this process's limit.")
+        except OSError as error:
+            prefix = f"{error.filename}: " if error.filename else ""
+            _fail(f"{prefix}{error.strerror or error}.")
 
 
 def __getattr__(name: str) -> typer.Typer:
-    """`app` has every command. `main` loads only the one that runs, which keeps start-up short."""
+    """Provide `app`, which has every command, without loading them all whenever this module is imported."""
     if name != "app":
         raise AttributeError(name)
-    return _application(COMMANDS)
+    return _create_app(COMMANDS)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        terminal.result(f"nmt {__version__}")
+def _commands_to_load() -> Sequence[str]:
+    """The command that is about to run, which keeps start-up short, or every command if the arguments name none."""
+    if len(sys.argv) > 1 and sys.argv[1] in COMMANDS:
+        return [sys.argv[1]]
+    return COMMANDS
+
+
+def _create_app(command_names: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown")
+    app.callback()(_global_options)
+    for name in command_names:
+        module = importlib.import_module(f"nmt.cli.{name}")
+        app.command(name)(getattr(module, name))
+    return app
+
+
+def _print_version(requested: bool) -> None:
+    if requested:
+        terminal.print_result(f"nmt {__version__}")
         raise typer.Exit
 
 
-def _options(
+def _global_options(
     version: Annotated[
         bool, flag("--version", "Print the version and exit.", callback=_print_version, is_eager=True)
     ] = False,
@@ -57,30 +75,22 @@ def _options(
 
 
 @contextmanager
-def _tidy_termination() -> Iterator[None]:
-    """SIGTERM and a hang-up end a command as Ctrl-C does, by an exception, so that it removes its partial files."""
-    numbers = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) == signal.SIG_DFL]
-    for number in numbers:
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+def _exiting_on_signals() -> Iterator[None]:
+    """Make SIGTERM and SIGHUP end a command by an exception, as Ctrl-C does, so that it removes its partial files."""
+    unhandled = [signum for signum in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(signum) == signal.SIG_DFL]
+    for signum in unhandled:
+        signal.signal(signum, _exit_on_signal)
     try:
         yield
     finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
+        for signum in unhandled:
+            signal.signal(signum, signal.SIG_DFL)
 
 
-def main() -> None:
-    """Run a command. What the user can put right becomes one message and exit status 1."""
-    with terminal.showing_log(), _tidy_termination():
-        try:
-            _application([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)(prog_name="nmt")
-        except NmtError as error:
-            terminal.say(f"Error: {WORDING.render(error.message)}", "red")
-            sys.exit(1)
-        except MemoryError:
-            terminal.say("Error: There is not enough memory. Free some, or raise this process's limit.", "red")
-            sys.exit(1)
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            terminal.say(f"Error: {place}{error.strerror or error}.", "red")
-            sys.exit(1)
+def _exit_on_signal(signum: int, frame: object) -> NoReturn:
+    sys.exit(_SIGNAL_STATUS_BASE + signum)
+
+
+def _fail(message: str) -> NoReturn:
+    terminal.say(f"Error: {message}", "red")
+    sys.exit(1)

@@ -1,4 +1,4 @@
-"""`nmt attend`."""
+"""`nmt attend` draws a model's attention for one sentence."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -11,40 +11,50 @@ from nmt.errors import NmtError
 from nmt.store.claims import claim_file
 
 
-class Kind(StrEnum):
+class AttentionKind(StrEnum):
+    """The three uses of attention in a Transformer (§3.2.3)."""
+
     encoder = "encoder"
     decoder = "decoder"
     cross = "cross"
 
 
-@options.searching("source", "target")
+@options.with_translation_options("source", "target")
 def attend(
-    sentence: Annotated[str, typer.Argument(help="The sentence to translate, in quotes.")],
-    out: Annotated[Path, typer.Option(help="An `.html` page, or `.png` or `.svg` heat maps.")] = Path("attention.html"),
-    model: Annotated[
-        list[str] | None, typer.Option(help="A run, a model folder, or a hub name. Default: the newest run.")
+    sentence: Annotated[str, typer.Argument(help="Translate this sentence. Put it in quotes.")],
+    out: Annotated[
+        Path, typer.Option(help="Write to this file: `.html` gives a page, and `.png` or `.svg` gives heat maps.")
+    ] = Path("attention.html"),
+    model: Annotated[list[str] | None, typer.Option(help=f"Use {options.MODEL_HELP}. Default: the newest run.")] = None,
+    kind: Annotated[
+        AttentionKind, typer.Option(help="Show this kind of attention. `cross` goes from the decoder to the source.")
+    ] = AttentionKind.cross,
+    layer: Annotated[
+        int | None, typer.Option(min=1, help="Show the heads of this layer. Default: every layer.")
     ] = None,
-    kind: Annotated[Kind, typer.Option(help="Which attention. `cross` is the decoder's to the source.")] = Kind.cross,
-    layer: Annotated[int | None, typer.Option(min=1, help="Show this layer's heads. Default: every layer.")] = None,
-    head: Annotated[int | None, typer.Option(min=1, help="Show this head alone.")] = None,
+    head: Annotated[int | None, typer.Option(min=1, help="Show only this head.")] = None,
     **languages: Any,
 ) -> None:
     """Translate a sentence, and show where the model looks.
 
-    The page holds every kind, layer and head, and opens on those given. Heat maps show only those given.
+    A page holds every kind, layer and head, and opens on the ones you choose. Heat maps show only the ones you choose.
     """
-    if out.suffix.lower() not in (".html", ".png", ".svg"):
+    suffix = out.suffix.lower()
+    if suffix not in (".html", ".png", ".svg"):
         raise NmtError(f"--out is {out}.", "Give a name that ends in .html, .png or .svg.")
-    if model and len(model) > 1:
-        raise NmtError("--model is given twice, and a picture shows one model.", "Drop one.")
+    model_name = options.at_most_one(model, "--model is given twice, and a picture shows one model.", "Drop one.")
+
     with claim_file(out):
         from nmt.families.loading import open_model
-        from nmt.plots.attention import Selection, record
+        from nmt.plots.attention import Selection, record_attention
         from nmt.plots.heatmaps import write_heatmaps
         from nmt.plots.page import write_page
 
-        attention = record(open_model(model[0] if model else None), sentence, **languages)
-        write = write_page if out.suffix.lower() == ".html" else write_heatmaps
-        write(attention, out, Selection(kind.value, layer, head))
-    terminal.result(attention.translation)
+        attention = record_attention(open_model(model_name), sentence, **languages)
+        selection = Selection(kind.value, layer, head)
+        if suffix == ".html":
+            write_page(attention, out, selection)
+        else:
+            write_heatmaps(attention, out, selection)
+    terminal.print_result(attention.translation)
     terminal.say(f"Wrote {out}.")

@@ -1,4 +1,4 @@
-"""`nmt average`."""
+"""`nmt average` averages checkpoints into one model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,12 +9,15 @@ from nmt.cli import terminal
 
 
 def average(
-    models: Annotated[list[Path], typer.Argument(help="Checkpoints or model folders, or one run for its checkpoints.")],
-    out: Annotated[Path, typer.Option(help="The folder to write: new, empty, or an earlier average.")],
-    last: Annotated[int | None, typer.Option(min=1, help="Take only this many, from the end.")] = None,
+    models: Annotated[
+        list[Path], typer.Argument(help="Average these checkpoints or model folders, or the checkpoints of one run.")
+    ],
+    out: Annotated[Path, typer.Option(help="Write to this folder, which must be new, empty or an earlier average.")],
+    last: Annotated[int | None, typer.Option(min=1, help="Average only this many, counted from the end.")] = None,
 ) -> None:
     """Average the weights of checkpoints into one model."""
     from nmt.training import averaging
 
-    mean = averaging.average(*models, out=out, last=last)
-    terminal.say(f"{out} is the mean of {', '.join(map(str, mean.models))}. Try `nmt translate --model {out}`.")
+    result = averaging.average(*models, out=out, last=last)
+    names = ", ".join(map(str, result.models))
+    terminal.say(f"{out} is the mean of {names}. Try `nmt translate --model {out}`.")

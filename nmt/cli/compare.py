@@ -1,4 +1,4 @@
-"""`nmt compare`."""
+"""`nmt compare` shows several runs side by side."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,11 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from nmt.cli import options, terminal
-from nmt.cli.score import Split
+from nmt.cli.options import Split
+from nmt.cli.score_display import METRIC_TITLES, format_score
 from nmt.errors import NmtError
 from nmt.system.records import to_json
 
-_FACTS = {
+_COST_TITLES = {
     "parameters": "Parameters",
     "finished": "Finished",
     "updates": "Updates",
@@ -20,8 +21,10 @@ _FACTS = {
 
 
 def compare(
-    runs: Annotated[list[Path], typer.Argument(help="Two runs or more. The first is the baseline.")],
-    split: Annotated[Split, typer.Option(help="The first run's held-out text, which all translate.")] = Split.valid,
+    runs: Annotated[list[Path], typer.Argument(help="Compare these runs, two or more. The first is the baseline.")],
+    split: Annotated[
+        Split, typer.Option(help="Have every run translate this held-out set of the first run.")
+    ] = Split.valid,
     as_json: options.Json = False,
     device: options.Device = "auto",
     threads: options.Threads = None,
@@ -29,30 +32,40 @@ def compare(
     """Show runs side by side: the settings that differ, size, time, speed, and scores with significance."""
     if len(runs) < 2:
         raise NmtError("Name two runs or more to compare.", "`nmt info` and `nmt score` describe a single one.")
-    from nmt.inspecting import comparing
+    from nmt.inspecting.comparing import compare_runs
 
     with terminal.progress() as progress:
-        found = comparing.compare(runs, split.value, progress, device=device, threads=threads)
+        comparison = compare_runs(runs, split.value, progress, device=device, threads=threads)
     if as_json:
-        terminal.result(to_json(found, indent=2))
-        return
-    columns = found["runs"]
-    rows = [[key, *(_text(run["settings"][key]) for run in columns)] for key in columns[0]["settings"]]
-    rows += [[title, *(_text(run[key]) for run in columns)] for key, title in _FACTS.items()]
-    for name, about in found["sets"].items():
-        for metric, title in ("bleu", "BLEU"), ("chrf", "chrF"):
-            cells = (_score(run["scores"][name], metric) for run in columns)
-            rows.append([f"{title}, {name} ({about['pairs']:,} pairs)", *cells])
-    terminal.table(rows, ["", *(run["name"] for run in columns)])
-    terminal.result(f"\nOn the {split} set. ± is a 95% interval; p is from a paired bootstrap test against the first.")
-    for signature in dict.fromkeys(about["signatures"]["bleu"] for about in found["sets"].values()):
-        terminal.result(f"BLEU  {signature}")
+        terminal.print_result(to_json(comparison, indent=2))
+    else:
+        _print_comparison(comparison)
 
 
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else f"{value:,}" if type(value) is int else to_json(value)
+def _print_comparison(comparison: dict[str, Any]) -> None:
+    """Print a table with a column for each run, and then how the scores were computed."""
+    runs = comparison["runs"]
+    rows = []
+    for key in runs[0]["settings"]:
+        rows.append([key, *(_format_value(run["settings"][key]) for run in runs)])
+    for key, title in _COST_TITLES.items():
+        rows.append([title, *(_format_value(run[key]) for run in runs)])
+    for label, test_set in comparison["sets"].items():
+        for metric in ("bleu", "chrf"):
+            title = f"{METRIC_TITLES[metric]}, {label} ({test_set['pairs']:,} pairs)"
+            rows.append([title, *(format_score(run["scores"][label], metric) for run in runs)])
+    terminal.print_table(rows, header=["", *(run["name"] for run in runs)])
+
+    terminal.print_result(
+        f"\nOn the {comparison['split']} set. ± is a 95% interval; p is from a paired bootstrap test against the first."
+    )
+    for signature in dict.fromkeys(test_set["signatures"]["bleu"] for test_set in comparison["sets"].values()):
+        terminal.print_result(f"BLEU  {signature}")
 
 
-def _score(figures: dict[str, Any], metric: str) -> str:
-    p = figures[f"{metric}_p_value"]
-    return f"{figures[metric]:.2f} ± {figures[f'{metric}_interval']:.2f}" + (f" (p = {p:.3f})" if p else "")
+def _format_value(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return to_json(value)

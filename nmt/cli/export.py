@@ -1,4 +1,4 @@
-"""`nmt export`."""
+"""`nmt export` writes a model in another toolkit's format."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,21 +6,20 @@ from typing import Annotated
 
 import typer
 
-from nmt.cli import terminal
+from nmt.cli import options, terminal
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
+    """The toolkits that a model can be exported for."""
+
     ctranslate2 = "ctranslate2"
     huggingface = "huggingface"
 
 
 def export(
-    to: Annotated[Format, typer.Option(help="The format to write.")],
-    out: Annotated[Path, typer.Option(help="The folder to write: new, empty, or an earlier export.")],
-    model: Annotated[
-        str | None,
-        typer.Argument(help="A run, a model folder, or the hub name of a pretrained model. Default: the newest run."),
-    ] = None,
+    to: Annotated[ExportFormat, typer.Option(help="Write the model in this format.")],
+    out: Annotated[Path, typer.Option(help="Write to this folder, which must be new, empty or an earlier export.")],
+    model: Annotated[str | None, typer.Argument(help=f"Export {options.MODEL_HELP}. Default: the newest run.")] = None,
 ) -> None:
     """Write a model for CTranslate2, or for Hugging Face transformers.
 

@@ -1,4 +1,4 @@
-"""`nmt info`."""
+"""`nmt info` describes a recipe, a run or a model."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -8,48 +8,62 @@ from typing import Annotated, Any
 import typer
 
 from nmt.cli import options, terminal
-from nmt.errors import NmtError
 from nmt.system.records import to_json
 
 
 def info(
     name: Annotated[
-        str | None, typer.Argument(metavar="[RECIPE|RUN]", help="A recipe, a run or a model. Default: the newest run.")
+        str | None,
+        typer.Argument(metavar="[RECIPE|RUN]", help="Describe this recipe, run or model. Default: the newest run."),
     ] = None,
     overrides: options.Overrides = None,
-    data: Annotated[list[Path] | None, typer.Option(help="Prepared data. Default: the recipe's, if it exists.")] = None,
+    data: Annotated[
+        list[Path] | None, typer.Option(help="Use this folder of prepared data. Default: the recipe's, if it exists.")
+    ] = None,
     device: options.Device = "auto",
-    json: options.Json = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Show the shape, parameter count, data and settings, and the kernels chosen on this machine."""
-    if data and len(data) > 1:
-        raise NmtError("A run trains on one prepared folder.", "Give --data once, or prepare the files together.")
-    from nmt.inspecting.facts import info as gather
+    """Show a model's dimensions, parameter count, data and settings, and the kernels chosen on this machine."""
+    data_folder = options.single_data_folder(data)
+    from nmt.inspecting.facts import info as describe
 
-    found = asdict(gather(name, overrides=overrides or (), data=data[0] if data else None, device=device))
-    facts = {key: value for key, value in found.items() if value is not None}
-    if "data" in facts and not facts["data"]["prepared"]:
-        facts["data"] = {"folder": facts["data"]["folder"], "prepared": False}
-    if not json and "-nc" in (facts.get("model", {}).get("licence") or ""):
-        facts["model"]["licence"] += " (non-commercial)"
-    if json:
-        terminal.result(to_json(facts, indent=2))
-    else:
-        terminal.table(_rows(facts))
+    description = describe(name, overrides=overrides or (), data=data_folder, device=device)
+    sections = {key: value for key, value in asdict(description).items() if value is not None}
+    if description.data and not description.data.prepared:
+        sections["data"] = {"folder": description.data.folder, "prepared": False}
+    if as_json:
+        terminal.print_result(to_json(sections, indent=2))
+        return
+    licence = sections.get("model", {}).get("licence")
+    if licence and "-nc" in licence:
+        sections["model"]["licence"] = f"{licence} (non-commercial)"
+    terminal.print_table(_table_rows(sections))
 
 
-def _rows(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in facts.items():
-        if not isinstance(value, dict):
-            yield prefix + name, _text(value)
-        elif prefix:
-            yield from _rows(value, f"{prefix}{name}.")
-        else:
+def _table_rows(sections: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield rows of a name and a value. A section has a row for its title, and its entries are indented below it."""
+    for name, value in sections.items():
+        if isinstance(value, dict):
             yield name, ""
-            yield from _rows(value, "  ")
+            yield from _flatten(value, prefix="  ")
+        else:
+            yield name, _format_value(value)
 
 
-def _text(value: Any) -> str:
+def _flatten(entries: dict[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
+    """Yield a row for every value in nested dictionaries, under its dotted name."""
+    for name, value in entries.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, _format_value(value)
+
+
+def _format_value(value: Any) -> str:
     if value is None or isinstance(value, bool | list):
         return to_json(value)
-    return f"{value:,}" if isinstance(value, int) else f"{value:.4g}" if isinstance(value, float) else str(value)
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return str(value)

@@ -1,66 +1,122 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the means to declare others."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
+from nmt.errors import NmtError
 from nmt.translating.options import OPTIONS, REMEDIES, Table
 
-
-def option(panel: str, text: str, *names: str, **details: Any) -> Any:
-    """An option that `--help` lists under `panel`."""
-    return typer.Option(*names, help=text, rich_help_panel=panel, **details)
+Command = Callable[..., None]
+Value = TypeVar("Value")
 
 
-def flag(name: str, text: str, panel: str | None = None, **details: Any) -> Any:
-    """An option with no value, which typer would otherwise show as taking a `<bool>`."""
-    return typer.Option(name, help=text, rich_help_panel=panel, metavar="", **details)
+def panel_option(panel: str, help_text: str, *names: str, **typer_arguments: Any) -> Any:
+    """Declare an option that `--help` lists under the title `panel`."""
+    return typer.Option(*names, help=help_text, rich_help_panel=panel, **typer_arguments)
 
 
-def searching(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command flags for these options of the search, or for all. Its `**search` gets those that were used."""
-    flags = []
-    for name in names or [name for name, (_, declared) in OPTIONS.items() if declared.group]:
-        kind, declared = OPTIONS[name]
-        spelt = name.replace("_", "-")
-        hint: Any = Annotated[Path | None if kind == Table else kind, option(declared.group, declared.meaning)]
-        unused = None
-        if name in REMEDIES:
-            hint = Annotated[
-                kind, flag(f"--{spelt}/--no-{spelt}", declared.meaning, declared.group, show_default=False)
-            ]
-        elif kind == bool | None:
-            hint, unused = Annotated[bool, flag(f"--{spelt}", declared.meaning, declared.group)], False
-        flags.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=unused, annotation=hint))
+def flag(name: str, help_text: str, panel: str | None = None, **typer_arguments: Any) -> Any:
+    """Declare an option with no value, which typer would otherwise show as taking a `<bool>`."""
+    return typer.Option(name, help=help_text, rich_help_panel=panel, metavar="", **typer_arguments)
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+
+class Split(StrEnum):
+    """The held-out sets of prepared data."""
+
+    valid = "valid"
+    test = "test"
+
+
+MODEL_HELP = "this run, model folder or pretrained model (by its hub name)"
+
+Device = Annotated[str, typer.Option(help="Run on this device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.")]
+Precision = Annotated[
+    Literal["auto", "float32", "bfloat16", "int8"],
+    typer.Option(help="Compute in this precision. `auto` is the fastest on this machine, and `float32` the reference."),
+]
+Threads = Annotated[int | None, typer.Option(min=1, help="Use this many CPU cores. Default: all that are available.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(help=f"Use {MODEL_HELP}. Repeat the option for an ensemble. Default: the newest run."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="Read text in this encoding, such as `cp1251`. By default it is detected.")
+]
+Json = Annotated[bool, flag("--json", "Print the result as JSON.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a recipe key, as in `training.steps=200`. Repeat it for more keys."
+    ),
+]
+
+
+def at_most_one(values: Sequence[Value] | None, problem: str, advice: str) -> Value | None:
+    """The value of an option that may not be repeated, or None if it was not used.
+
+    Such an option is declared as a list, because typer would otherwise drop all but the last value without a word.
+    """
+    if not values:
+        return None
+    if len(values) > 1:
+        raise NmtError(problem, advice)
+    return values[0]
+
+
+def single_data_folder(folders: Sequence[Path] | None) -> Path | None:
+    """The value of `--data`, which may not be repeated."""
+    return at_most_one(
+        folders, "A run trains on one prepared folder.", "Give --data once, or prepare the files together."
+    )
+
+
+def with_translation_options(*names: str) -> Callable[[Command], Command]:
+    """Give a command a flag for each named option of `Translator.translate`, or for all of them if none is named.
+
+    The command's last parameter must be a `**keywords`. It receives only the options that the user gave.
+    """
+    public_names = [name for name, (_, declaration) in OPTIONS.items() if declaration.group]
+    added_parameters = [_translation_parameter(name) for name in names or public_names]
+
+    def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def run(**given: Any) -> None:
-            unused = {added.name for added in flags if given[added.name] is added.default}
-            command(**{name: value for name, value in given.items() if name not in unused})
+        def run(**arguments: Any) -> None:
+            for parameter in added_parameters:
+                if arguments[parameter.name] is parameter.default:
+                    del arguments[parameter.name]
+            command(**arguments)
 
-        *own, _ = inspect.signature(command).parameters.values()
-        vars(run)["__signature__"] = inspect.Signature([*own, *flags])
+        # typer builds the flags from the signature, so the added parameters take the place of `**keywords` there.
+        *declared_parameters, _ = inspect.signature(command).parameters.values()
+        vars(run)["__signature__"] = inspect.Signature([*declared_parameters, *added_parameters])
         return run
 
     return decorate
 
 
-Device = Annotated[str, typer.Option(help="`auto`, `cpu`, `cuda`, `cuda:N` or `mps`.")]
-Precision = Annotated[
-    Literal["auto", "float32", "bfloat16", "int8"],
-    typer.Option(help="`auto` is the fastest here; `float32` is the reference."),
-]
-Threads = Annotated[int | None, typer.Option(min=1, help="Processor cores to use. Default: all that are available.")]
-_MODEL = "A run, a model folder, or the hub name of a pretrained model."
-Models = Annotated[list[str] | None, typer.Option(help=f"{_MODEL} Several are an ensemble. Default: the newest run.")]
-Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as `cp1251`. Default: recognised.")]
-Json = Annotated[bool, flag("--json", "Print JSON.")]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a recipe key, as in `training.steps=200`. Repeatable."),
-]
+def _translation_parameter(name: str) -> inspect.Parameter:
+    """The parameter from which typer makes the flag for one option. Its default means that the flag was not used."""
+    value_type, declaration = OPTIONS[name]
+    help_text = declaration.meaning
+    panel = declaration.group
+    flag_name = name.replace("_", "-")
+
+    default = None
+    if name in REMEDIES:
+        typer_option = flag(f"--{flag_name}/--no-{flag_name}", help_text, panel, show_default=False)
+    elif value_type == bool | None:
+        typer_option = flag(f"--{flag_name}", help_text, panel)
+        value_type = bool
+        default = False
+    else:
+        typer_option = panel_option(panel, help_text)
+        if value_type == Table:
+            value_type = Path | None
+    annotation: Any = Annotated[value_type, typer_option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

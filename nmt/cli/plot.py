@@ -1,4 +1,4 @@
-"""`nmt plot`."""
+"""`nmt plot` draws the training curves of runs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +10,10 @@ from nmt.store.claims import claim_file
 
 
 def plot(
-    runs: Annotated[list[Path] | None, typer.Argument(help="Runs, finished or not. Default: the newest.")] = None,
-    out: Annotated[Path, typer.Option(help="The `.png` or `.svg` file to write.")] = Path("training.png"),
+    runs: Annotated[
+        list[Path] | None, typer.Argument(help="Draw these runs, which need not be finished. Default: the newest run.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="Write to this `.png` or `.svg` file.")] = Path("training.png"),
 ) -> None:
     """Draw the loss, BLEU and learning rate of one run, or of several together."""
     from nmt.plots.curves import write_curves

@@ -1,191 +1,189 @@
-"""`nmt score`."""
+"""`nmt score` scores translations, or a model by its translations."""
 
 import select
 import sys
 from contextlib import suppress
-from dataclasses import asdict
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nmt.cli import options, terminal
-from nmt.cli.options import flag, option
+from nmt.cli import options, score_display, terminal
+from nmt.cli.options import Split, flag, panel_option
 from nmt.errors import NmtError
 from nmt.store import runs
 from nmt.system.cores import keep_freed_memory
-from nmt.system.records import to_json
 from nmt.translating.options import REMEDIES
 
 if TYPE_CHECKING:
-    from nmt.scoring.report import Score
+    from nmt.scoring.metrics import Scorer
     from nmt.scoring.texts import Text
+    from nmt.translating.evaluating import Evaluation
 
-_TITLES = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER", "paper_bleu": "Paper's BLEU"}
+_STDIN = Path("-")
 _SECONDS_BEFORE_A_NOTE = 3
-_METRICS, _DETAIL, _SEARCH = "Metrics", "Detail", "Search"
 
 
-class Split(StrEnum):
-    valid = "valid"
-    test = "test"
-
-
-@options.searching("source", "beam", "alpha", "fast", *REMEDIES, "bare")
+@options.with_translation_options("source", "beam", "alpha", "fast", *REMEDIES, "bare")
 def score(
     hypotheses: Annotated[
-        list[Path] | None, typer.Argument(help="Translations, one file per system. Default: standard input.")
+        list[Path] | None,
+        typer.Argument(help="Score the translations in these files, one for each system. Default: standard input."),
     ] = None,
-    ref: Annotated[list[Path] | None, typer.Option(help="References; repeatable. Default: the run's split.")] = None,
+    ref: Annotated[
+        list[Path] | None,
+        typer.Option(help="Read references from this file. Repeat it for more. Default: the run's held-out set."),
+    ] = None,
     model: options.Models = None,
     split: Annotated[
-        list[Split] | None, typer.Option(help="The run's held-out text; repeatable. Default: `test`.")
+        list[Split] | None, typer.Option(help="Use this held-out set of the run. Repeat it for both. Default: `test`.")
     ] = None,
     encoding: options.Encoding = None,
     as_json: options.Json = False,
     target: Annotated[
         str | None,
-        option(
-            _METRICS,
-            "The references' language, and so the model's. Default: from the run, their name or script.",
+        panel_option(
+            "Metrics",
+            "Name the language of the references, which a model then translates into. "
+            "By default it comes from the run, or from the references' file name or script.",
         ),
     ] = None,
     tokenize: Annotated[
         str | None,
-        option(_METRICS, "BLEU's tokeniser: `13a`, `moses`, `none`, `intl`, `char`, `zh`, `ja-mecab` or `ko-mecab`."),
+        panel_option(
+            "Metrics",
+            "Tokenise for BLEU with `13a`, `moses`, `none`, `intl`, `char`, `zh`, `ja-mecab` or `ko-mecab`.",
+        ),
     ] = None,
-    lowercase: Annotated[bool, flag("--lowercase", "Ignore case.", _METRICS)] = False,
-    paper: Annotated[bool, flag("--paper", "Use the bare search, and add the paper's own BLEU.", _METRICS)] = False,
-    ter: Annotated[bool, flag("--ter", "Add TER, the edit rate, for lines of up to 500 words.", _METRICS)] = False,
-    confidence: Annotated[bool, flag("--confidence", "Give 95% intervals for a single system.", _DETAIL)] = False,
-    sentences: Annotated[bool, flag("--sentences", "Score each sentence, in tab-separated rows.", _DETAIL)] = False,
+    lowercase: Annotated[bool, flag("--lowercase", "Ignore case.", "Metrics")] = False,
+    paper: Annotated[
+        bool, flag("--paper", "Translate as with `--bare`, and add BLEU as the paper computes it.", "Metrics")
+    ] = False,
+    ter: Annotated[bool, flag("--ter", "Add TER, the edit rate, for lines of up to 500 words.", "Metrics")] = False,
+    confidence: Annotated[bool, flag("--confidence", "Give 95% intervals for a single system too.", "Detail")] = False,
+    sentences: Annotated[bool, flag("--sentences", "Score each sentence, in tab-separated rows.", "Detail")] = False,
     differences: Annotated[
-        int, option(_DETAIL, "Show the N sentences where two systems differ most.", min=0, metavar="N")
+        int, panel_option("Detail", "Show the N sentences where two systems differ most.", min=0, metavar="N")
     ] = 0,
     inputs: Annotated[
-        list[Path] | None, option(_SEARCH, "Translate this instead of a split; repeatable.", "--input")
+        list[Path] | None,
+        panel_option("Search", "Translate this file instead of a held-out set. Repeat it for more files.", "--input"),
     ] = None,
-    precision: Annotated[str | None, option(_SEARCH, "As for `translate`, but `float32` with `--paper`.")] = None,
+    precision: Annotated[
+        str | None,
+        panel_option(
+            "Search", "Translate in this precision, as `nmt translate` does. Default: `auto`; `float32` with `--paper`."
+        ),
+    ] = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
-    **search: Any,
+    **translation_options: Any,
 ) -> None:
     """Score translations with sacreBLEU and chrF, or compare several systems.
 
     With nothing to read, it translates the newest run's test set and scores that. Several files are compared
     with the first, by 95% intervals and a paired bootstrap test.
     """
-    from nmt.scoring.metrics import Scorer
     from nmt.scoring.report import report
-    from nmt.scoring.texts import language_in_name, read_text
-    from nmt.scoring.tokenizers import check_tokenizer, language_of
+    from nmt.scoring.texts import read_text
+    from nmt.scoring.tokenizers import check_tokenizer
     from nmt.translating.evaluating import Evaluation
 
     if tokenize:
         check_tokenizer(tokenize)
-    must_translate = bool(search or inputs or precision)
-    may_translate = must_translate or model or split or not ref
+    hypotheses = hypotheses or []
+    ref = ref or []
+    inputs = inputs or []
+    must_translate = bool(translation_options or inputs or precision)
+    may_translate = bool(must_translate or model or split or not ref)
     if hypotheses and must_translate:
         raise NmtError("--input, --precision and the search's options are for a model.", "Drop them, or the files.")
     if inputs and (split or not ref):
         raise NmtError("--input takes its references from --ref, and goes without --split.")
-    if [*(hypotheses or []), *(ref or []), *(inputs or [])].count(Path("-")) > 1:
+    if [*hypotheses, *ref, *inputs].count(_STDIN) > 1:
         raise NmtError("Standard input (-) can be read only once.", "Name a file for the others.")
     if hypotheses and not (ref or model or runs.RUNS.is_dir()):
         raise NmtError("There are no references, and no run to take them from.", "Name their file with --ref.")
-    references, systems = ([read_text(path, encoding) for path in paths or []] for paths in (ref, hypotheses))
-    if not (systems or must_translate):
-        systems = _piped(encoding, bool(may_translate))
+
+    references = [read_text(path, encoding) for path in ref]
+    systems = [] if must_translate else _read_systems(hypotheses, encoding, may_translate)
+    evaluation = Evaluation(systems, references, model or [])
+    if inputs:
+        evaluation.use_inputs([read_text(path, encoding) for path in inputs])
+    elif not (ref and systems):
+        evaluation.use_splits(split or ["test"], translation_options.get("source"), target)
+    elif model or split:
+        terminal.print_warning("--model and --split are not used when translations and --ref are given.")
+
+    if not systems:
+        keep_freed_memory()
+        if paper:
+            translation_options = {"bare": True} | translation_options
+        if not precision:
+            precision = "float32" if paper else "auto"
+        with terminal.progress() as progress:
+            evaluation.translate(progress, precision, translation_options, target, device=device, threads=threads)
+
+    scorer = _create_scorer(evaluation, ref, target=target, lowercase=lowercase, tokenize=tokenize, ter=ter)
+    with terminal.progress() as progress:
+        scores = report(scorer, progress, paper, confidence, sentences, differences)
+    if as_json:
+        score_display.print_json(scores, evaluation.search)
+    elif sentences:
+        score_display.print_sentence_scores(scores)
+    else:
+        score_display.print_corpus_scores(scores)
+
+
+def _read_systems(paths: list[Path], encoding: str | None, may_translate: bool) -> list["Text"]:
+    """Read each system's translations from its file, or else from standard input. With none, a model translates."""
+    from nmt.scoring.texts import read_text
+
+    if paths:
+        return [read_text(path, encoding) for path in paths]
+    systems = _piped(encoding, may_translate)
     if not (systems or may_translate):
         raise NmtError(
             "No translations to score.", "Name a file, pipe them in, or have a model translate --input FILE."
         )
-
-    texts = Evaluation(systems, references, model or [])
-    if inputs:
-        texts.use_inputs([read_text(path, encoding) for path in inputs])
-    elif not (ref and systems):
-        texts.use_splits(split or ["test"], search.get("source"), target)
-    elif systems and (model or split):
-        terminal.warn("--model and --split are not used when translations and --ref are given.")
-    if not systems:
-        keep_freed_memory()
-        if paper:
-            precision, search = precision or "float32", {"bare": True} | search
-        with terminal.progress() as progress:
-            texts.translate(progress, precision or "auto", search, target, device=device, threads=threads)
-    if texts.lowercase:
-        terminal.say("The model's vocabulary is in lower case, so the score ignores case.")
-    language = target or language_of(texts.references[0], texts.language, language_in_name(ref[0]) if ref else None)
-    scorer = Scorer(texts.systems, texts.references, language, lowercase or texts.lowercase, tokenize, ter)
-    scorer.warn_of_other_conventions()
-    with terminal.progress() as progress:
-        scores = report(scorer, progress, paper, confidence, sentences, differences)
-    if as_json:
-        terminal.result(to_json(_as_json(scores) | ({"search": texts.search} if texts.search else {}), indent=2))
-    elif sentences:
-        _show_sentences(scores)
-    else:
-        _show_scores(scores)
+    return systems
 
 
 def _piped(encoding: str | None, may_translate: bool) -> list["Text"]:
-    """What standard input holds, however long it takes to come. A terminal holds nothing."""
+    """Read translations from standard input, however long they take. A terminal or an empty stream gives no system."""
     from nmt.scoring.texts import read_text
 
     if sys.stdin is None or sys.stdin.isatty():
         return []
-    with suppress(OSError):  # not every stream can be watched
-        if may_translate and not select.select([sys.stdin], [], [], _SECONDS_BEFORE_A_NOTE)[0]:
-            terminal.say("Waiting for translations on standard input. To score a model instead, add `< /dev/null`.")
-    text = read_text(Path("-"), encoding)
+    if may_translate:
+        with suppress(OSError):  # Not every stream can be watched.
+            readable, _, _ = select.select([sys.stdin], [], [], _SECONDS_BEFORE_A_NOTE)
+            if not readable:
+                terminal.say("Waiting for translations on standard input. To score a model instead, add `< /dev/null`.")
+    text = read_text(_STDIN, encoding)
     return [text] if len(text) else []
 
 
-def _as_json(scores: list["Score"]) -> dict[str, Any]:
-    """What holds for all the systems stands once."""
-    last = scores[-1]
-    shared: dict[str, Any] = {"signatures": last.signatures}
-    if last.paper_bleu is not None:
-        shared["paper_reported"] = last.paper_reported
-    if last.differences is not None:
-        shared["differences"] = list(map(asdict, last.differences))
-    systems = [
-        {key: value for key, value in vars(one).items() if value is not None and key not in (*shared, "baseline")}
-        for one in scores
-    ]
-    return ({"systems": systems} if len(scores) > 1 else systems[0]) | shared
+def _create_scorer(
+    evaluation: "Evaluation",
+    reference_paths: list[Path],
+    *,
+    target: str | None,
+    lowercase: bool,
+    tokenize: str | None,
+    ter: bool,
+) -> "Scorer":
+    """Set up the metrics. The model and the references decide the case and the language where the flags do not."""
+    from nmt.scoring.metrics import Scorer
+    from nmt.scoring.texts import language_in_name
+    from nmt.scoring.tokenizers import language_of
 
-
-def _show_scores(scores: list["Score"]) -> None:
-    signatures = scores[0].signatures
-    if len(scores) == 1:
-        terminal.table([_TITLES[metric], _cell(scores[0], metric), signatures[metric]] for metric in signatures)
-    else:
-        rows = [[one.name, *(_cell(one, metric) for metric in signatures)] for one in scores]
-        terminal.table(rows, ["System", *(_TITLES[metric] for metric in signatures)])
-        terminal.result("\n± is a 95% interval; p is from a paired bootstrap test against the first system.")
-        terminal.table([_TITLES[metric], signature] for metric, signature in signatures.items())
-    if reported := scores[0].paper_reported:
-        terminal.result(f"On newstest2014 the paper reports {reported['base']} (base) and {reported['big']} (big).")
-    for difference in scores[-1].differences or []:
-        terminal.result(f"\nLine {difference.line:,}")
-        rows = [["reference", "", line] for line in difference.references]
-        for one, chrf, line in zip(scores, difference.chrf, difference.hypotheses, strict=True):
-            rows.append([one.name, f"chrF {chrf:.1f}", line])
-        terminal.table(rows)
-
-
-def _cell(system: "Score", metric: str) -> str:
-    figure, interval, p = (getattr(system, metric + part, None) for part in ("", "_interval", "_p_value"))
-    return f"{figure:.2f}" + ("" if interval is None else f" ± {interval:.2f}") + (f" (p = {p:.3f})" if p else "")
-
-
-def _show_sentences(scores: list["Score"]) -> None:
-    columns = [one.sentences or [] for one in scores]
-    terminal.result("\t".join(["line", "system", *columns[0][0]]))
-    for number, row in enumerate(zip(*columns, strict=True), 1):
-        for one, sentence in zip(scores, row, strict=True):
-            figures = (f"{value:.2f}" for value in sentence.values())
-            terminal.result("\t".join([str(number), terminal.printable(one.name), *figures]))
+    if evaluation.lowercase:
+        terminal.say("The model's vocabulary is in lower case, so the score ignores case.")
+        lowercase = True
+    if not target:
+        named_language = language_in_name(reference_paths[0]) if reference_paths else None
+        target = language_of(evaluation.references[0], evaluation.language, named_language)
+    scorer = Scorer(evaluation.systems, evaluation.references, target, lowercase, tokenize, ter)
+    scorer.warn_of_other_conventions()
+    return scorer

@@ -1,4 +1,4 @@
-"""What every command prints through: results go to stdout as UTF-8, everything else to stderr.
+"""What every command prints through: results go to stdout as UTF-8, and everything else goes to stderr.
 
 rich takes long to import, so it is loaded only once there is something for it to draw.
 """
@@ -22,117 +22,168 @@ from nmt.text.lines import read_batches
 if TYPE_CHECKING:
     from rich.console import Console
 
-# Control characters but for the line break, the bidirectional overrides, and the surrogates of undecodable names.
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_LONGEST_TYPED = 4095 if sys.platform == "linux" else 1023  # bytes of a line that a terminal passes on by itself
 SECONDS_BETWEEN_PLAIN_LINES = 10
+
+_CONTROLS_BUT_NEWLINE = "\x00-\x09\x0b-\x1f\x7f-\x9f"
+_SEPARATORS_AND_BIDI_CONTROLS = "\u2028-\u202e\u2066-\u2069"
+_SURROGATES = "\ud800-\udfff"  # These stand for the bytes of a file name that could not be decoded.
+_UNPRINTABLE = re.compile(f"[{_CONTROLS_BUT_NEWLINE}{_SEPARATORS_AND_BIDI_CONTROLS}{_SURROGATES}]")
+
+_PROMPT = "> "
+_MAX_TYPED_BYTES = 4095 if sys.platform == "linux" else 1023  # Without readline, a terminal cuts a line off here.
+_UNLIMITED_WIDTH = 10_000
 
 
 @functools.cache
 def console() -> "Console":
+    """The one rich console on standard error, which messages and progress bars share."""
     from rich.console import Console
 
-    class Patient(Console):
+    class StderrConsole(Console):
         def on_broken_pipe(self) -> None:
-            """That no one reads our messages any more is no reason to drop the work."""
+            """Fall silent and go on, where rich would exit. The work matters even if no one reads the messages."""
             self.quiet = True
 
-    return Patient(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return StderrConsole(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey."""
+    """Escape the characters that a terminal would obey."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def say(message: str, style: str | None = None) -> None:
+    """Write a line for the user to standard error. `style` is one of rich's, such as `bold`."""
     console().print(printable(message), style=style)
 
 
-def warn(message: str) -> None:
+def print_warning(message: str) -> None:
     say(f"Warning: {message}", "yellow")
 
 
-def result(line: str) -> None:
-    """Write one line of results, untouched, whatever the locale."""
+def print_result(line: str) -> None:
+    """Write one line of results to standard output, unescaped and in UTF-8 whatever the locale."""
     sys.stdout.buffer.write(line.encode(errors="backslashreplace") + b"\n")
     sys.stdout.buffer.flush()
 
 
-def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
-    """Write results as aligned columns. Only a terminal's width wraps them."""
+def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
+    """Write results as aligned columns. They wrap only on a terminal that is too narrow for them."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    grid = Table(box=None, show_header=bool(header), pad_edge=False)
-    cells = [[Text(printable(cell)) for cell in row] for row in rows]
-    for title in header or [""] * max(map(len, cells), default=0):
-        grid.add_column(Text(printable(title)), overflow="fold")
-    for row in cells:
-        grid.add_row(*row)
-    screen = Console(width=None if sys.stdout.isatty() else 10_000)
-    with screen.capture() as drawn:
-        screen.print(grid)
-    for line in drawn.get().rstrip("\n").split("\n"):
-        result(line.rstrip())
+    text_rows = [[Text(printable(cell)) for cell in row] for row in rows]
+    column_titles = header or [""] * max(map(len, text_rows), default=0)
+    table = Table(box=None, show_header=bool(header), pad_edge=False)
+    for title in column_titles:
+        table.add_column(Text(printable(title)), overflow="fold")
+    for row in text_rows:
+        table.add_row(*row)
+
+    stdout_console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    with stdout_console.capture() as capture:
+        stdout_console.print(table)
+    for line in capture.get().rstrip("\n").split("\n"):
+        print_result(line.rstrip())
 
 
 @contextmanager
 def progress() -> Iterator[Progress]:
-    """Yield a callback `(stage, done, total)`: a bar on a terminal, an occasional plain line elsewhere."""
-    if not (sys.stderr and sys.stderr.isatty()):
-        printed = time.monotonic()
+    """Yield a callback `(stage, done, total)` that draws a bar on a terminal, and writes plain lines elsewhere."""
+    if _stderr_is_terminal():
+        with _progress_bar() as update:
+            yield update
+    else:
+        yield _progress_lines()
 
-        def tell(stage: str, done: int, total: int | None) -> None:
-            nonlocal printed
-            if time.monotonic() - printed > SECONDS_BETWEEN_PLAIN_LINES:
-                printed = time.monotonic()
-                say(f"{stage}: {done / total:.0%}" if total else f"{stage}: {done:,}" if done else stage)
 
-        yield tell
-        return
-    from rich import progress as rich
+def _stderr_is_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
 
-    def draw(stage: str, done: int, total: int | None) -> None:
+
+def _progress_lines() -> Progress:
+    """A progress callback that writes a line every few seconds, which suits a log file."""
+    last_printed = time.monotonic()
+
+    def update(stage: str, done: int, total: int | None) -> None:
+        nonlocal last_printed
+        if time.monotonic() - last_printed <= SECONDS_BETWEEN_PLAIN_LINES:
+            return
+        last_printed = time.monotonic()
+        if total:
+            say(f"{stage}: {done / total:.0%}")
+        elif done:
+            say(f"{stage}: {done:,}")
+        else:
+            say(stage)
+
+    return update
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    """Yield a progress callback that draws one bar, which starts again with each stage and vanishes at the end."""
+    from rich import progress as rich_progress
+
+    bar = rich_progress.Progress(
+        rich_progress.TextColumn("{task.description}", markup=False),
+        rich_progress.BarColumn(),
+        rich_progress.TaskProgressColumn(),
+        rich_progress.TimeRemainingColumn(),
+        console=console(),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+    def update(stage: str, done: int, total: int | None) -> None:
         if not bar.tasks or bar.tasks[0].fields["stage"] != stage:
             for task in bar.task_ids:
                 bar.remove_task(task)
             bar.add_task("", total=total, stage=stage)
-        label = stage if total or not done else f"{stage}: {done:,}"
+        label = f"{stage}: {done:,}" if done and not total else stage
         bar.update(bar.task_ids[0], description=printable(label), completed=done, total=total)
 
-    title = rich.TextColumn("{task.description}", markup=False)
-    columns = title, rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeRemainingColumn()
-    with rich.Progress(*columns, console=console(), transient=True, redirect_stdout=False) as bar:
-        yield draw
+    with bar:
+        yield update
 
 
-def typed(encoding: str | None) -> Iterator[list[str]]:
-    """Prompt for lines. Readline lets them be edited and be of any length, but needs standard output to echo on."""
+def prompt_for_lines(encoding: str | None) -> Iterator[list[str]]:
+    """Yield the lines that the user types, in batches, until the input ends."""
     say("Type a sentence and press Enter. Ctrl-D ends.")
+    # With readline a line can be edited and be of any length, but readline needs standard output to echo on.
     if not encoding and sys.stdout and sys.stdout.isatty() and find_spec("readline"):
-        import readline  # noqa: F401 - `input` uses it once it is loaded
-
-        sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-        with suppress(EOFError):
-            while True:
-                yield [input("> ")]
+        yield from _prompt_with_readline()
     else:
-        console().print("> ", end="")
-        for lines in read_batches(Path("-"), encoding=encoding, errors="replace"):
-            if any(len(line.encode()) >= _LONGEST_TYPED for line in lines):
-                warn(f"The terminal cuts a line off at {_LONGEST_TYPED:,} bytes. Put longer ones in a file.")
-            yield lines
-            console().print("> ", end="")
+        yield from _prompt_without_readline(encoding)
     say("")
 
 
+def _prompt_with_readline() -> Iterator[list[str]]:
+    import readline  # noqa: F401 - `input` uses it once it is loaded.
+
+    sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
+    with suppress(EOFError):
+        while True:
+            yield [input(_PROMPT)]
+
+
+def _prompt_without_readline(encoding: str | None) -> Iterator[list[str]]:
+    console().print(_PROMPT, end="")
+    for lines in read_batches(Path("-"), encoding=encoding, errors="replace"):
+        if any(len(line.encode()) >= _MAX_TYPED_BYTES for line in lines):
+            print_warning(f"The terminal cuts a line off at {_MAX_TYPED_BYTES:,} bytes. Put longer ones in a file.")
+        yield lines
+        console().print(_PROMPT, end="")
+
+
 class _LogHandler(logging.Handler):
+    """Prints log records in the words of the command line."""
+
     def emit(self, record: logging.LogRecord) -> None:
         text = WORDING.render(record.msg) if isinstance(record.msg, Message) else record.getMessage()
         if record.levelno >= logging.WARNING:
-            warn(text)
+            print_warning(text)
         else:
             say(text)
 
@@ -140,12 +191,13 @@ class _LogHandler(logging.Handler):
 @contextmanager
 def showing_log() -> Iterator[None]:
     """Show the notes and warnings that the library sends to the `nmt` logger."""
-    logger, handler = logging.getLogger("nmt"), _LogHandler()
-    level = logger.level
+    logger = logging.getLogger("nmt")
+    handler = _LogHandler()
+    previous_level = logger.level
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
         yield
     finally:
         logger.removeHandler(handler)
-        logger.setLevel(level)
+        logger.setLevel(previous_level)

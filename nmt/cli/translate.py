@@ -1,7 +1,6 @@
-"""`nmt translate`."""
+"""`nmt translate` translates lines of text, or a document."""
 
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -16,50 +15,89 @@ from nmt.translating.files.paths import STANDARD, is_standard_output
 from nmt.translating.options import Options
 
 _ALLOWED_WITH_FORCE = ("alpha", "source", "target", "align", "bare")
-Kind: Any = Literal["text", *FORMATS]
+InputKind: Any = Literal["text", *FORMATS]
 
 
-@options.searching()
+@options.with_translation_options()
 def translate(
     path: Annotated[
-        Path, typer.Argument(metavar="[INPUT]", help="Text or a document. Default: stdin.", show_default=False)
+        Path,
+        typer.Argument(
+            metavar="[INPUT]", help="Translate this text file or document. Default: standard input.", show_default=False
+        ),
     ] = STANDARD,
     model: options.Models = None,
     out: Annotated[
         Path | None,
-        typer.Option(help="Write to this file, also `.gz`, `.bz2` or `.xz`. PO and XLIFF are merged."),
+        typer.Option(
+            help="Write to this file, which may end in `.gz`, `.bz2` or `.xz`. "
+            "An existing PO or XLIFF file is merged with the new translations."
+        ),
     ] = None,
-    form: Annotated[
-        Literal["text", "jsonl"], typer.Option("--format", help="`jsonl` adds scores, confidence and problems.")
+    output_format: Annotated[
+        Literal["text", "jsonl"],
+        typer.Option("--format", help="Write the output in this format. `jsonl` adds scores, confidence and problems."),
     ] = "text",
     kind: Annotated[
-        Kind | None,
-        typer.Option("--as", help="Read the input as this. `prose` joins wrapped lines. Default: by its extension."),
+        InputKind | None,
+        typer.Option(
+            "--as",
+            help="Read the input as this kind of file. `prose` joins wrapped lines. By default its extension decides.",
+        ),
     ] = None,
     force: Annotated[
         list[Path] | None,
-        typer.Option(metavar="TARGETS", help="Score these translations of the input, line by line; repeatable."),
+        typer.Option(
+            metavar="TARGETS",
+            help="Score the translations in this file, line by line, instead of translating. Repeat it for more files.",
+        ),
     ] = None,
     encoding: options.Encoding = None,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
     threads: options.Threads = None,
-    **search: Any,
+    **translation_options: Any,
 ) -> None:
-    """Translate text, a line out for each line in, or a document."""
-    if force and (given := [name for name in search if name not in _ALLOWED_WITH_FORCE and search[name] is not False]):
-        raise NmtError(Message(Argument(given[0]), " does not go with --force, which does not search."), "Drop one.")
-    if "align" in search and form != "jsonl":
+    """Translate a document, or plain text with one line of output for each line of input."""
+    if force:
+        _check_allowed_with_force(translation_options)
+    if "align" in translation_options and output_format != "jsonl":
         raise NmtError("--align needs --format jsonl, which has a place for the links.", "Add it.")
-    out = None if out and is_standard_output(out) else out
-    layout = "jsonl" if form == "jsonl" else "score" if force else "n-best" if "n_best" in search else "text"
-    job = FileJob(path, out, cast(Options, search), kind=kind, encoding=encoding, layout=layout, force=force or ())
+    if out and is_standard_output(out):
+        out = None
+
+    layout = _choose_layout(output_format, is_forced=bool(force), is_n_best="n_best" in translation_options)
+    job = FileJob(
+        path, out, cast(Options, translation_options), kind=kind, encoding=encoding, layout=layout, force=force or ()
+    )
     with job.claimed():
         from nmt.translating.translator import Translator
 
         translator = Translator.load(model or None, device=device, precision=precision, threads=threads)
         keep_freed_memory()
-        is_typed = job.kind == "text" and path == STANDARD and sys.stdin.isatty()
-        is_on_screen = is_typed or (job.kind == "text" and not out and sys.stdout.isatty())
-        with nullcontext() if is_on_screen else terminal.progress() as bar:  # A bar would mix with the text.
-            job.run(translator, bar, terminal.typed(encoding) if is_typed else None)
+        # Where the text is on the screen there is no progress bar, which would mix with it.
+        if job.kind == "text" and path == STANDARD and sys.stdin.isatty():
+            job.run(translator, None, terminal.prompt_for_lines(encoding))
+        elif job.kind == "text" and not out and sys.stdout.isatty():
+            job.run(translator, None, None)
+        else:
+            with terminal.progress() as progress:
+                job.run(translator, progress, None)
+
+
+def _check_allowed_with_force(translation_options: dict[str, Any]) -> None:
+    """Refuse the options of the search. Turning one off, as with `--no-retry`, does no harm."""
+    for name, value in translation_options.items():
+        if name not in _ALLOWED_WITH_FORCE and value is not False:
+            raise NmtError(Message(Argument(name), " does not go with --force, which does not search."), "Drop one.")
+
+
+def _choose_layout(output_format: str, *, is_forced: bool, is_n_best: bool) -> str:
+    """The name of the layout in which `FileJob` writes each line's result."""
+    if output_format == "jsonl":
+        return "jsonl"
+    if is_forced:
+        return "score"
+    if is_n_best:
+        return "n-best"
+    return "text"

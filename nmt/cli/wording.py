@@ -5,7 +5,7 @@ import shlex
 from nmt.errors import Argument, Call, Topic, Wording
 
 # Every other flag is spelt as its argument is, with hyphens for underscores.
-_FLAGS = {"overrides": "set", "start_from": "from", "references": "ref", "kind": "as"}
+_RENAMED_FLAGS = {"overrides": "set", "start_from": "from", "references": "ref", "kind": "as"}
 _HINTS = {
     Topic.SEE_THE_PAIRS: "`nmt prepare --dump` shows the pairs that are read.",
     Topic.CONVERT_A_TABLE: "That option is for `nmt prepare FILE --dump > pairs.jsonl`, whose output will do here.",
@@ -13,8 +13,10 @@ _HINTS = {
 
 
 class CommandLineWording(Wording):
+    """Words an argument as its flag and a call as its command, quoted so that they can be pasted into a shell."""
+
     def argument(self, argument: Argument) -> str:
-        flag = _FLAGS.get(argument.name, argument.name).replace("_", "-")
+        flag = _RENAMED_FLAGS.get(argument.name, argument.name).replace("_", "-")
         if argument.value is False:
             return f"--no-{flag}"
         if argument.value is None or argument.value is True:

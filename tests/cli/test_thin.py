@@ -43,7 +43,7 @@ def test_python_is_told_of_its_arguments(options, message):
 
 def test_translating_loads_no_other_command_and_draws_nothing_into_a_pipe():
     program = (
-        "import sys, nmt.cli as cli; cli._application(['translate']); "
+        "import sys, nmt.cli as cli; cli._create_app(['translate']); "
         "cli.terminal.progress().__enter__()('Translating', 1, 2); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
