@@ -5,6 +5,7 @@ rich takes long to import, so it is loaded only once there is something for it t
 
 import functools
 import logging
+import os
 import re
 import sys
 import time
@@ -32,6 +33,7 @@ _UNPRINTABLE = re.compile(f"[{_CONTROLS_BUT_NEWLINE}{_SEPARATORS_AND_BIDI_CONTRO
 _PROMPT = "> "
 _MAX_TYPED_BYTES = 4095 if sys.platform == "linux" else 1023  # Without readline, a terminal cuts a line off here.
 _UNLIMITED_WIDTH = 10_000
+_COLOR_VARIABLES = ("FORCE_COLOR", "TTY_COMPATIBLE")  # These can make rich treat any stream as a terminal.
 
 
 @functools.cache
@@ -54,7 +56,22 @@ def printable(text: str) -> str:
 
 def say(message: str, style: str | None = None) -> None:
     """Write a line for the user to standard error. `style` is one of rich's, such as `bold`."""
-    console().print(printable(message), style=style)
+    text = printable(message)
+    if _messages_need_rich():
+        console().print(text, style=style)
+    elif sys.stderr is not None:
+        try:
+            sys.stderr.write(f"{text}\n")
+            sys.stderr.flush()
+        except BrokenPipeError:
+            console().on_broken_pipe()
+
+
+def _messages_need_rich() -> bool:
+    """Whether rich might write a message as anything but its plain text."""
+    # Once the console exists, it may be drawing a bar that a message must go above, or it may have fallen silent.
+    console_exists = console.cache_info().currsize > 0
+    return console_exists or _stderr_is_terminal() or any(name in os.environ for name in _COLOR_VARIABLES)
 
 
 def print_warning(message: str) -> None:
