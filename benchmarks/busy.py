@@ -20,14 +20,14 @@ from nmt.recipe.reading import load_recipe
 from nmt.store.config import ModelConfig
 from nmt.system.cores import keep_freed_memory
 from nmt.training.running.planning import seconds_per_update
-from nmt.training.running.neighbours import making_room
+from nmt.training.running.cpu_contention import yielding_cores
 
 keep_freed_memory()
 data, recipe = PreparedData.open(sys.argv[1]), load_recipe("multi30k")
 config = ModelConfig.from_settings(recipe.model, len(data.vocabulary))
 print(flush=True)
 for _ in sys.stdin:
-    with making_room(torch.get_num_threads()) if "MAKING_ROOM" in os.environ else contextlib.nullcontext():
+    with yielding_cores(torch.get_num_threads()) if "MAKING_ROOM" in os.environ else contextlib.nullcontext():
         times = [seconds_per_update(config, recipe.training, data, torch.device("cpu")) for _ in range(2)]
     print(times[-1], flush=True)  # the first lets nmt notice its neighbour
 """

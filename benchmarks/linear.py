@@ -21,10 +21,10 @@ from nmt.markup import arguments, syntax
 from nmt.markup.inline import Inline
 from nmt.markup.scanning import scan
 from nmt.text import wrapping
-from nmt.text.inputs import spooled
+from nmt.text.inputs import input_from_blocks
 from nmt.text.sentences import sentence_ends
 from nmt.translating.checking.quantities import numbers_differ
-from nmt.translating.checking.repetition import is_copied, loops
+from nmt.translating.checking.repetition import has_loop, is_copied
 
 SHORT, LONG, MOST = 1000, 100_000, 500
 NEGLIGIBLE = 0.05  # A ratio says nothing where even the long input takes fewer seconds than this.
@@ -133,7 +133,7 @@ Scanner = Callable[[str], object]
 def through_a_document(kind: str, text: str) -> None:
     """A stand-in for a model adds a word to each segment. A quick refusal will do."""
     text = re.sub(r'["\\]', r"\\\g<0>", text) if kind == "po" else text
-    file = spooled(kind, iter([DOCUMENTS[kind].format(text).encode()]))
+    file = input_from_blocks(kind, iter([DOCUMENTS[kind].format(text).encode()]))
     with suppress(NmtError):
         translate_document(file, kind, lambda some, _: [[*one, Inline("text", " b")] for one in some], "en", "de")
 
@@ -145,9 +145,9 @@ def scanners() -> Iterator[tuple[str, Scanner]]:
     yield "sentence_ends", partial(sentence_ends, language="en")
     yield "recognize", kinds.recognize
     yield "wrapping", lambda text: (list(wrapping.paragraphs([text, text])), wrapping.rewrap(text, [text, text]))
-    yield "without_inventions", lambda text: arguments.without_inventions(text, text, is_format=True)
+    yield "drop_invented_markup", lambda text: arguments.drop_invented_markup(text, text, is_format=True)
     yield "numbers_differ", lambda text: numbers_differ(text, text, "en", "de")
-    yield "loops", lambda text: loops(text, text)
+    yield "loops", lambda text: has_loop(text, text)
     yield "is_copied", lambda text: is_copied(text, text)
     for kind in DOCUMENTS:
         yield kind, partial(through_a_document, kind)

@@ -21,7 +21,7 @@ int main(void) {
                 sums[i] = step(sums[i], weights, inputs);
             }
         }
-        best = least(best, microseconds() - start);
+        best = min(best, microseconds() - start);
     }
     printf("%f\n", 4e6 * COLUMNS * SUMS * ROUNDS / (double)best);
 }

@@ -24,7 +24,7 @@ def train(data, seconds, peak):
     job = {name: getattr(recipe.model, name) for name in ("layers", "d_model", "d_ff", "heads", "dropout")}
     job |= {"vocab_size": len(data.vocabulary), "batch_tokens": recipe.training.batch_tokens}
     job["pairs"] = list(zip(*id_lists(data), strict=True))
-    bfloat16 = hardware.native_bfloat16(torch.device("cpu"))
+    bfloat16 = hardware.has_native_bfloat16(torch.device("cpu"))
     peer, began, tokens = Transformers(job, "eager" if bfloat16 else "sdpa"), time.monotonic(), 0
     torch.nn.init.normal_(peer.model.get_input_embeddings().weight, std=job["d_model"] ** -0.5)
 

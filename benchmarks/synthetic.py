@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nmt.corpus.parts import WHOLE, Origin
-from nmt.corpus.prepared import OFFSET_TYPE, SIDES, id_type, seal
+from nmt.corpus.parts import WHOLE_SPLIT, Origin
+from nmt.corpus.prepared import OFFSET_TYPE, SIDES, finalize_prepared_data, id_type
 from nmt.vocabulary.learned import learn_vocabulary
 
 _BLOCK = 1 << 20
@@ -27,6 +27,6 @@ def write_data(folder, pairs, pieces):
                 ids[: offsets[-1] - start].tofile(file)
         for split in ("valid", "test"):
             (folder / f"{split}.{side}.txt").write_text("\n".join(lines[:4]) + "\n")
-    counts = {"train": [(Origin(WHOLE, "en", "fr"), pairs)]}
-    seal(folder, vocabulary, source="en", target="fr", counts=counts, longest=256)
+    counts = {"train": [(Origin(WHOLE_SPLIT, "en", "fr"), pairs)]}
+    finalize_prepared_data(folder, vocabulary, source="en", target="fr", counts=counts, longest=256)
     return folder

@@ -121,7 +121,7 @@ class Runner:
 
 def field(name, folder, data, arguments):
     job = contestants.write_job(folder, data, SHAPES[name], arguments.batch_tokens)
-    precisions = ["bfloat16"] * hardware.native_bfloat16(CPU) + ["float32"]
+    precisions = ["bfloat16"] * hardware.has_native_bfloat16(CPU) + ["float32"]
     overrides = [f"model.{key}={value}" for key, value in SHAPES[name].items()]
     overrides.append(f"training.batch_tokens={arguments.batch_tokens}")
     for kind in ("nmt", "ceiling"):
@@ -134,7 +134,7 @@ def field(name, folder, data, arguments):
             yield contestants.loop(peers / "bin/python", folder, "transformers", precision, attention)
             yield contestants.eole(peers, folder, job, precision)
     if peers:
-        yield contestants.marian(peers, folder, job, hardware.cores())
+        yield contestants.marian(peers, folder, job, hardware.core_count())
 
 
 def race(name, folder, data, arguments, heat):
@@ -173,7 +173,7 @@ def main():
     parser.add_argument("--only", default="", help="a pattern for the name and precision of those to race")
     arguments = parser.parse_args()
     mirror = Path(os.environ["NMT_CORPORA"], "multi30k") if os.environ.get("NMT_CORPORA") else None
-    print(f"{hardware.device_name(CPU)}, {hardware.cores()} cores, torch {torch.__version__}")
+    print(f"{hardware.device_name(CPU)}, {hardware.core_count()} cores, torch {torch.__version__}")
     with tempfile.TemporaryDirectory() as scratch:
         nmt.prepare("multi30k-en-de", mirror=mirror, vocab_size=8000, out=Path(scratch, "data"))
         for name in arguments.shapes:

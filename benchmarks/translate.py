@@ -22,7 +22,7 @@ import torch
 
 import nmt
 from benchmarks.translators import ALPHA, BEAM, T5, Contestant, ctranslate2, generate, ours, peak_megabytes
-from nmt.corpus.prepared import data_of
+from nmt.corpus.prepared import open_training_data
 from nmt.engines.compiled import levels, library
 from nmt.engines.pytorch import hardware
 from nmt.families.loading import open_model
@@ -146,7 +146,9 @@ def multiply_adds(config, source_rows, target_rows):
 
 def int8_peak(folder):
     program = Path(__file__).with_name("peak.c")
-    subprocess.run(["cc", *levels.command(levels.LEVELS[library.chosen_level()], folder / "peak", program)], check=True)
+    subprocess.run(
+        ["cc", *levels.compiler_arguments(levels.LEVELS[library.chosen_level()], folder / "peak", program)], check=True
+    )
     return float(subprocess.check_output([folder / "peak"]))
 
 
@@ -180,7 +182,7 @@ def startup_row(run, repeats):
 
 def scaling_row(run, folder, sizes):
     """Short lines, none repeated, greedily on one core."""
-    words = sorted({word for line in data_of(run).text("valid")[0] for word in line.split()})
+    words = sorted({word for line in open_training_data(run).text("valid")[0] for word in line.split()})
     print(f"\nscaling: {run.name}")
     for size in sizes:
         lines = islice((f"{a} {b} {c}\n" for a in words for b in words for c in words), size)
@@ -224,7 +226,7 @@ def main():
                 print(f"\n{row}: left out, because it needs --model RUN")
             for run in arguments.model:
                 if row == "trained":
-                    real_row(row, run, *data_of(run).text("test"), folder, repeats)
+                    real_row(row, run, *open_training_data(run).text("test"), folder, repeats)
                 elif row == "startup":
                     startup_row(run, repeats)
                 elif row == "scaling":

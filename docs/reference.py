@@ -11,7 +11,7 @@ from typer.main import get_command
 
 from nmt.cli import app
 from nmt.recipe.reading import KEYS
-from nmt.system import shipped
+from nmt.system import shipped_folder
 from nmt.system.records import to_json
 
 MARK = "<!-- `make docs` writes the rest of this page from the code. -->\n"
@@ -48,7 +48,7 @@ def commands():
 
 def recipes():
     yield "\n## Shipped recipes\n\n"
-    paths = sorted(shipped("recipes").glob("*.yaml"), key=lambda path: path.stem)
+    paths = sorted(shipped_folder("recipes").glob("*.yaml"), key=lambda path: path.stem)
     openings = (re.match(r"(# .*\n)+", path.read_text(encoding="utf-8"))[0] for path in paths)
     summaries = (" ".join(opening.replace("# ", "").split()) for opening in openings)
     yield from (entry(path.stem, "", summary) for path, summary in zip(paths, summaries, strict=True))

@@ -11,7 +11,7 @@ from nmt.errors import NmtError
 if TYPE_CHECKING:
     from nmt.corpus.preparing import prepare
     from nmt.families.exporting.export import export
-    from nmt.inspecting.facts import info
+    from nmt.inspecting.describing import info
     from nmt.scoring import score
     from nmt.training.averaging import average
     from nmt.training.running.train import train
@@ -28,7 +28,7 @@ _HOMES = {
     "train": "training.running.train",
     "Translator": "translating.translator",
     "score": "scoring",
-    "info": "inspecting.facts",
+    "info": "inspecting.describing",
 }
 
 

@@ -53,7 +53,7 @@ class Topic(Enum):
     """What a `Hint` helps with."""
 
     SEE_THE_PAIRS = auto()  # The user would want to see which pairs were read from a file.
-    CONVERT_A_TABLE = auto()  # A glossary or a memory needs a reading option that only `prepare` takes.
+    CONVERT_A_PAIR_FILE = auto()  # A glossary or a memory needs a reading option that only `prepare` takes.
 
 
 class Hint(Message):
@@ -122,7 +122,7 @@ class Wording:
 
     def hint(self, topic: Topic) -> str:
         """A sentence with a space before it, or nothing."""
-        if topic is Topic.CONVERT_A_TABLE:
+        if topic is Topic.CONVERT_A_PAIR_FILE:
             return " Only `nmt.prepare` has that argument, so read the file yourself and give its pairs as a dict."
         return ""
 

@@ -82,10 +82,10 @@ def cli(monkeypatch, capsysbinary):
 def small_data(tmp_path_factory):
     """A few hundred pairs of the demo's grammar, prepared."""
     from nmt.corpus.preparing import prepare
-    from nmt.system import shipped
+    from nmt.system import shipped_folder
 
     folder = tmp_path_factory.mktemp("small")
-    corpus = runpy.run_path(str(shipped("data") / "demo_grammar.py"))["corpus"]()
+    corpus = runpy.run_path(str(shipped_folder("data") / "demo_grammar.py"))["corpus"]()
     for split, count in (("train", 300), ("valid", 6), ("test", 6)):
         for language, lines in zip(("en", "de"), zip(*corpus[split][:count], strict=True), strict=True):
             (folder / f"{split}.{language}").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")

@@ -92,5 +92,5 @@ def _exit_on_signal(signum: int, frame: object) -> NoReturn:
 
 
 def _fail(message: str) -> NoReturn:
-    terminal.say(f"Error: {message}", "red")
+    terminal.print_message(f"Error: {message}", "red")
     sys.exit(1)

@@ -57,4 +57,4 @@ def attend(
         else:
             write_heatmaps(attention, out, selection)
     terminal.print_result(attention.translation)
-    terminal.say(f"Wrote {out}.")
+    terminal.print_message(f"Wrote {out}.")

@@ -20,4 +20,4 @@ def average(
 
     result = averaging.average(*models, out=out, last=last)
     names = ", ".join(map(str, result.models))
-    terminal.say(f"{out} is the mean of {names}. Try `nmt translate --model {out}`.")
+    terminal.print_message(f"{out} is the mean of {names}. Try `nmt translate --model {out}`.")

@@ -28,4 +28,4 @@ def export(
     from nmt.families.exporting import export as exporting
 
     exporting.export(model, to=to.value, out=out)
-    terminal.say(f"Wrote {out}.")
+    terminal.print_message(f"Wrote {out}.")

@@ -25,7 +25,7 @@ def info(
 ) -> None:
     """Show a model's dimensions, parameter count, data and settings, and the kernels chosen on this machine."""
     data_folder = options.single_data_folder(data)
-    from nmt.inspecting.facts import info as describe
+    from nmt.inspecting.describing import info as describe
 
     description = describe(name, overrides=overrides or (), data=data_folder, device=device)
     sections = {key: value for key, value in asdict(description).items() if value is not None}

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import typer
 
 from nmt.errors import NmtError
-from nmt.translating.options import OPTIONS, REMEDIES, Table
+from nmt.translating.options import ON_BY_DEFAULT, OPTIONS, PathOrPairs
 
 Command = Callable[..., None]
 Value = TypeVar("Value")
@@ -108,7 +108,7 @@ def _translation_parameter(name: str) -> inspect.Parameter:
     flag_name = name.replace("_", "-")
 
     default = None
-    if name in REMEDIES:
+    if name in ON_BY_DEFAULT:
         typer_option = flag(f"--{flag_name}/--no-{flag_name}", help_text, panel, show_default=False)
     elif value_type == bool | None:
         typer_option = flag(f"--{flag_name}", help_text, panel)
@@ -116,7 +116,7 @@ def _translation_parameter(name: str) -> inspect.Parameter:
         default = False
     else:
         typer_option = panel_option(panel, help_text)
-        if value_type == Table:
+        if value_type == PathOrPairs:
             value_type = Path | None
     annotation: Any = Annotated[value_type, typer_option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

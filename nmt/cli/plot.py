@@ -22,4 +22,4 @@ def plot(
     folders = runs or [newest_run()]
     with claim_file(out):
         write_curves(folders, out)
-    terminal.say(f"Wrote {out}, from {', '.join(map(str, folders))}.")
+    terminal.print_message(f"Wrote {out}, from {', '.join(map(str, folders))}.")

@@ -13,18 +13,18 @@ from nmt.cli.options import Split, flag, panel_option
 from nmt.errors import NmtError
 from nmt.store import runs
 from nmt.system.cores import keep_freed_memory
-from nmt.translating.options import REMEDIES
+from nmt.translating.options import ON_BY_DEFAULT
 
 if TYPE_CHECKING:
     from nmt.scoring.metrics import Scorer
-    from nmt.scoring.texts import Text
+    from nmt.scoring.texts import NamedText
     from nmt.translating.evaluating import Evaluation
 
 _STDIN = Path("-")
-_SECONDS_BEFORE_A_NOTE = 3
+_SECONDS_BEFORE_WAITING_NOTE = 3
 
 
-@options.with_translation_options("source", "beam", "alpha", "fast", *REMEDIES, "bare")
+@options.with_translation_options("source", "beam", "alpha", "fast", *ON_BY_DEFAULT, "bare")
 def score(
     hypotheses: Annotated[
         list[Path] | None,
@@ -84,7 +84,7 @@ def score(
     With nothing to read, it translates the newest run's test set and scores that. Several files are compared
     with the first, by 95% intervals and a paired bootstrap test.
     """
-    from nmt.scoring.report import report
+    from nmt.scoring.report import score_systems
     from nmt.scoring.texts import read_text
     from nmt.scoring.tokenizers import check_tokenizer
     from nmt.translating.evaluating import Evaluation
@@ -126,7 +126,7 @@ def score(
 
     scorer = _create_scorer(evaluation, ref, target=target, lowercase=lowercase, tokenize=tokenize, ter=ter)
     with terminal.progress() as progress:
-        scores = report(scorer, progress, paper, confidence, sentences, differences)
+        scores = score_systems(scorer, progress, paper, confidence, sentences, differences)
     if as_json:
         score_display.print_json(scores, evaluation.search)
     elif sentences:
@@ -135,13 +135,13 @@ def score(
         score_display.print_corpus_scores(scores)
 
 
-def _read_systems(paths: list[Path], encoding: str | None, may_translate: bool) -> list["Text"]:
+def _read_systems(paths: list[Path], encoding: str | None, may_translate: bool) -> list["NamedText"]:
     """Read each system's translations from its file, or else from standard input. With none, a model translates."""
     from nmt.scoring.texts import read_text
 
     if paths:
         return [read_text(path, encoding) for path in paths]
-    systems = _piped(encoding, may_translate)
+    systems = _read_piped_system(encoding, may_translate)
     if not (systems or may_translate):
         raise NmtError(
             "No translations to score.", "Name a file, pipe them in, or have a model translate --input FILE."
@@ -149,7 +149,7 @@ def _read_systems(paths: list[Path], encoding: str | None, may_translate: bool) 
     return systems
 
 
-def _piped(encoding: str | None, may_translate: bool) -> list["Text"]:
+def _read_piped_system(encoding: str | None, may_translate: bool) -> list["NamedText"]:
     """Read translations from standard input, however long they take. A terminal or an empty stream gives no system."""
     from nmt.scoring.texts import read_text
 
@@ -157,9 +157,11 @@ def _piped(encoding: str | None, may_translate: bool) -> list["Text"]:
         return []
     if may_translate:
         with suppress(OSError):  # Not every stream can be watched.
-            readable, _, _ = select.select([sys.stdin], [], [], _SECONDS_BEFORE_A_NOTE)
+            readable, _, _ = select.select([sys.stdin], [], [], _SECONDS_BEFORE_WAITING_NOTE)
             if not readable:
-                terminal.say("Waiting for translations on standard input. To score a model instead, add `< /dev/null`.")
+                terminal.print_message(
+                    "Waiting for translations on standard input. To score a model instead, add `< /dev/null`."
+                )
     text = read_text(_STDIN, encoding)
     return [text] if len(text) else []
 
@@ -175,15 +177,15 @@ def _create_scorer(
 ) -> "Scorer":
     """Set up the metrics. The model and the references decide the case and the language where the flags do not."""
     from nmt.scoring.metrics import Scorer
-    from nmt.scoring.texts import language_in_name
-    from nmt.scoring.tokenizers import language_of
+    from nmt.scoring.texts import language_in_suffixes
+    from nmt.scoring.tokenizers import reference_language
 
     if evaluation.lowercase:
-        terminal.say("The model's vocabulary is in lower case, so the score ignores case.")
+        terminal.print_message("The model's vocabulary is in lower case, so the score ignores case.")
         lowercase = True
     if not target:
-        named_language = language_in_name(reference_paths[0]) if reference_paths else None
-        target = language_of(evaluation.references[0], evaluation.language, named_language)
+        named_language = language_in_suffixes(reference_paths[0]) if reference_paths else None
+        target = reference_language(evaluation.references[0], evaluation.language, named_language)
     scorer = Scorer(evaluation.systems, evaluation.references, target, lowercase, tokenize, ter)
     scorer.warn_of_other_conventions()
     return scorer

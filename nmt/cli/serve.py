@@ -69,7 +69,7 @@ def serve(
         pairs.add_tables("glossary", glossary or ())
         pairs.add_tables("memory", memory or ())
         pairs.warm_up()
-        terminal.say(f"Translating {_format_pairs(pairs.by_codes)}.")
+        terminal.print_message(f"Translating {_format_pairs(pairs.by_codes)}.")
         limits = Limits(max_bytes, max_characters, max_texts, max_queue)
         service = TranslationService(pairs, limits, workers=threads)
         running.run(create_app(service, api_key), listener)

@@ -54,7 +54,7 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-def say(message: str, style: str | None = None) -> None:
+def print_message(message: str, style: str | None = None) -> None:
     """Write a line for the user to standard error. `style` is one of rich's, such as `bold`."""
     text = printable(message)
     if _messages_need_rich():
@@ -75,7 +75,7 @@ def _messages_need_rich() -> bool:
 
 
 def print_warning(message: str) -> None:
-    say(f"Warning: {message}", "yellow")
+    print_message(f"Warning: {message}", "yellow")
 
 
 def print_result(line: str) -> None:
@@ -129,11 +129,11 @@ def _progress_lines() -> Progress:
             return
         last_printed = time.monotonic()
         if total:
-            say(f"{stage}: {done / total:.0%}")
+            print_message(f"{stage}: {done / total:.0%}")
         elif done:
-            say(f"{stage}: {done:,}")
+            print_message(f"{stage}: {done:,}")
         else:
-            say(stage)
+            print_message(stage)
 
     return update
 
@@ -167,13 +167,13 @@ def _progress_bar() -> Iterator[Progress]:
 
 def prompt_for_lines(encoding: str | None) -> Iterator[list[str]]:
     """Yield the lines that the user types, in batches, until the input ends."""
-    say("Type a sentence and press Enter. Ctrl-D ends.")
+    print_message("Type a sentence and press Enter. Ctrl-D ends.")
     # With readline a line can be edited and be of any length, but readline needs standard output to echo on.
     if not encoding and sys.stdout and sys.stdout.isatty() and find_spec("readline"):
         yield from _prompt_with_readline()
     else:
         yield from _prompt_without_readline(encoding)
-    say("")
+    print_message("")
 
 
 def _prompt_with_readline() -> Iterator[list[str]]:
@@ -202,7 +202,7 @@ class _LogHandler(logging.Handler):
         if record.levelno >= logging.WARNING:
             print_warning(text)
         else:
-            say(text)
+            print_message(text)
 
 
 @contextmanager

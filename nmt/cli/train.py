@@ -54,5 +54,5 @@ def train(
         folder = result.folder
         change = f"went from {result.before.bleu:.2f} to" if result.before else "is"
         summary = f"Finished {folder}. Validation BLEU {change} {final.bleu:.2f} ({final.signature})."
-        terminal.say(summary, "bold")
-        terminal.say(f"Next: `nmt translate --model {folder}` or `nmt score --model {folder}`.")
+        terminal.print_message(summary, "bold")
+        terminal.print_message(f"Next: `nmt translate --model {folder}` or `nmt score --model {folder}`.")

@@ -43,18 +43,18 @@ class TrainingDisplay(Progress):
             self.update(self._task, completed=event.step, total=total, description=_format_status(event))
         elif time.monotonic() - self._last_printed > terminal.SECONDS_BETWEEN_PLAIN_LINES:
             self._last_printed = time.monotonic()
-            terminal.say(_format_status(event))
+            terminal.print_message(_format_status(event))
 
 
 def _print_validation(validation: Validation) -> None:
     """Print the scores on the whole validation set, the scores on each of its parts, and some translations."""
     summary = f"perplexity {validation.perplexity:,.2f}, BLEU {validation.bleu:.2f}, chrF {validation.chrf:.2f}"
-    terminal.say(f"Validation after {validation.step:,} updates: {summary} (beam {validation.beam})", "bold")
+    terminal.print_message(f"Validation after {validation.step:,} updates: {summary} (beam {validation.beam})", "bold")
     for label, part in validation.parts.items():
-        terminal.say(f"  {label}: BLEU {part['bleu']:.2f}, chrF {part['chrf']:.2f} ({part['pairs']:,} pairs)")
+        terminal.print_message(f"  {label}: BLEU {part['bleu']:.2f}, chrF {part['chrf']:.2f} ({part['pairs']:,} pairs)")
     for source, translation, _ in validation.samples:
-        terminal.say(f"  {source[:_MAX_SAMPLE_CHARACTERS]}", "dim")
-        terminal.say(f"  > {translation[:_MAX_SAMPLE_CHARACTERS]}")
+        terminal.print_message(f"  {source[:_MAX_SAMPLE_CHARACTERS]}", "dim")
+        terminal.print_message(f"  > {translation[:_MAX_SAMPLE_CHARACTERS]}")
 
 
 def _format_status(status: Status) -> str:

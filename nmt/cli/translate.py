@@ -11,7 +11,7 @@ from nmt.documents.registry import FORMATS
 from nmt.errors import Argument, Message, NmtError
 from nmt.system.cores import keep_freed_memory
 from nmt.translating.files.job import FileJob
-from nmt.translating.files.paths import STANDARD, is_standard_output
+from nmt.translating.files.paths import STANDARD_STREAM, is_standard_output
 from nmt.translating.options import Options
 
 _ALLOWED_WITH_FORCE = ("alpha", "source", "target", "align", "bare")
@@ -25,7 +25,7 @@ def translate(
         typer.Argument(
             metavar="[INPUT]", help="Translate this text file or document. Default: standard input.", show_default=False
         ),
-    ] = STANDARD,
+    ] = STANDARD_STREAM,
     model: options.Models = None,
     out: Annotated[
         Path | None,
@@ -76,7 +76,7 @@ def translate(
         translator = Translator.load(model or None, device=device, precision=precision, threads=threads)
         keep_freed_memory()
         # Where the text is on the screen there is no progress bar, which would mix with it.
-        if job.kind == "text" and path == STANDARD and sys.stdin.isatty():
+        if job.kind == "text" and path == STANDARD_STREAM and sys.stdin.isatty():
             job.run(translator, None, terminal.prompt_for_lines(encoding))
         elif job.kind == "text" and not out and sys.stdout.isatty():
             job.run(translator, None, None)

@@ -8,7 +8,7 @@ from nmt.errors import Argument, Call, Topic, Wording
 _RENAMED_FLAGS = {"overrides": "set", "start_from": "from", "references": "ref", "kind": "as"}
 _HINTS = {
     Topic.SEE_THE_PAIRS: "`nmt prepare --dump` shows the pairs that are read.",
-    Topic.CONVERT_A_TABLE: "That option is for `nmt prepare FILE --dump > pairs.jsonl`, whose output will do here.",
+    Topic.CONVERT_A_PAIR_FILE: "That option is for `nmt prepare FILE --dump > pairs.jsonl`, whose output will do here.",
 }
 
 

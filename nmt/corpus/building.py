@@ -19,7 +19,7 @@ from nmt.corpus.ids import ChunkEncoder, write_ids
 from nmt.corpus.inputs import Corpus
 from nmt.corpus.misalignment import EXAMPLE_OFFSET, Misalignment
 from nmt.corpus.parts import merge_counts
-from nmt.corpus.prepared import HELD_OUT, PartCounts, seal
+from nmt.corpus.prepared import HELD_OUT, PartCounts, finalize_prepared_data
 from nmt.corpus.provided_sets import ProvidedSet, shared_sentence_warnings
 from nmt.corpus.statistics import CleaningStatistics
 from nmt.errors import Argument, Message, MessageLike, NmtError
@@ -96,7 +96,7 @@ class DatasetBuilder:
         vocabulary_text: list[str] = []
         for chunk in self._read_spool("Sampling"):
             self.statistics.record_drops(chunk, self.sampler.collect(chunk))
-            if not is_trusted and not parts[chunk.part_index].is_turned:
+            if not is_trusted and not parts[chunk.part_index].is_reversed:
                 samples[chunk.part_index].pairs.extend(self._pairs_for_diagnosis(chunk))
             for (part_index, misalignment), examples in misalignment_examples.items():
                 if part_index == chunk.part_index:
@@ -174,7 +174,9 @@ class DatasetBuilder:
             self.part_counts[split] = merge_counts((origin, len(pairs)) for origin, pairs in by_origin[split])
         self.warnings += self.statistics.loss_warnings()
         source, target = self.corpus.source, self.corpus.target
-        seal(folder, vocabulary, source=source, target=target, counts=self.part_counts, longest=longest)
+        finalize_prepared_data(
+            folder, vocabulary, source=source, target=target, counts=self.part_counts, longest=longest
+        )
 
     def _write_training_pairs(
         self, folder: Path, vocabulary: Vocabulary, max_length: int, held_out: list[SentencePair]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nmt.corpus.readers import InputFile, Part, read_pairs
 from nmt.corpus.readers.columns import ColumnsError
-from nmt.corpus.readers.part import Sides
+from nmt.corpus.readers.part import PairBatch
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.inputs import open_inputs
 from nmt.text.languages import base_language, full_tag
@@ -64,7 +64,7 @@ def read_directions(
                 files,
                 source=source_tag,
                 target=target_tag,
-                among_others=True,
+                skip_other_languages=True,
                 columns=columns,
                 encoding=encoding,
                 unconfirmed=unconfirmed,
@@ -78,7 +78,7 @@ def read_directions(
 
     parts = list(chain.from_iterable(parts_by_direction.values()))
     for name in dict.fromkeys(file.outermost.name for file in files):
-        if not any(name == part.within or name in part.name.split(" + ") for part in parts):
+        if not any(name == part.input_name or name in part.name.split(" + ") for part in parts):
             log.warning(f"{name} is left out: it has no pairs from {source} to {target}.")
     return parts
 
@@ -86,10 +86,10 @@ def read_directions(
 def reverse_part(part: Part) -> Part:
     """A part with the same pairs in the opposite direction."""
 
-    def read(skipped: Counter[str]) -> Iterator[Sides]:
+    def read(skipped: Counter[str]) -> Iterator[PairBatch]:
         return ((targets, sources) for sources, targets in part.read(skipped))
 
-    return Part(part.name, part.target, part.source, read, within=part.within, is_turned=not part.is_turned)
+    return Part(part.name, part.target, part.source, read, input_name=part.input_name, is_reversed=not part.is_reversed)
 
 
 def add_reversed_parts(parts: Sequence[Part]) -> list[Part]:

@@ -15,7 +15,7 @@ from urllib.request import Request, build_opener
 from nmt import __version__
 from nmt.errors import Argument, Call, Message, NmtError
 from nmt.system import Progress, cache_folder
-from nmt.system.outputs import is_full, locked
+from nmt.system.outputs import is_disk_full, locked
 
 log = logging.getLogger(__name__)
 
@@ -159,7 +159,7 @@ def _transfer(download: Download, url: str, partial: Path, progress: Progress) -
                 file.write(block)
                 progress(f"Downloading {download.name}", file.tell(), download.size)
     except OSError as error:
-        remedy = "Make room, or point" if is_full(error) else "Point"
+        remedy = "Make room, or point" if is_disk_full(error) else "Point"
         raise NmtError(
             f"Could not write {partial}: {error.strerror}.",
             f"{remedy} XDG_CACHE_HOME elsewhere. The same command then resumes the download.",

@@ -13,7 +13,7 @@ from nmt.corpus.prepared import SIDES
 from nmt.errors import Argument, Hint, Message, NmtError, Topic
 from nmt.text.languages import split_language_tag
 
-_MOST_DRAWN = 1000  # This is the size of a set that is sampled from a large corpus.
+_MAX_SET_SIZE = 1000  # This is the size of a set that is sampled from a large corpus.
 _SOURCES_PER_HELD_OUT = 20  # From a small corpus, each set takes one source in so many.
 _PAIRS_TO_SCORE_A_PART = 200
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
@@ -45,7 +45,7 @@ class HeldOutSampler:
 
     def observe(self, chunk: Chunk) -> None:
         """Update the smallest hashes of the chunk's origin with its kept pairs."""
-        capacity = _MOST_DRAWN * _SOURCES_PER_HELD_OUT
+        capacity = _MAX_SET_SIZE * _SOURCES_PER_HELD_OUT
         origin = self._origins[chunk.part_index]
         smallest = self._smallest_hashes[origin]
         hashes = self._hashes(chunk)[chunk.kept]
@@ -105,10 +105,10 @@ class HeldOutSampler:
                 f"Too few different sentences ({len(smallest)}) to train on some and hold out others.",
                 Message("Add more files, or give ", sets, ".", Hint(Topic.SEE_THE_PAIRS)),
             )
-        selections = [self._select(smallest, _MOST_DRAWN)]
-        if len(smallest) > _MOST_DRAWN * _SOURCES_PER_HELD_OUT:
+        selections = [self._select(smallest, _MAX_SET_SIZE)]
+        if len(smallest) > _MAX_SET_SIZE * _SOURCES_PER_HELD_OUT:
             # The limit would leave a small part too few pairs for a score of its own, so each part gives more.
-            pairs_per_part = min(_PAIRS_TO_SCORE_A_PART, 2 * _MOST_DRAWN // len(self._smallest_hashes))
+            pairs_per_part = min(_PAIRS_TO_SCORE_A_PART, 2 * _MAX_SET_SIZE // len(self._smallest_hashes))
             for hashes in self._smallest_hashes.values():
                 if len(hashes) >= _SOURCES_PER_HELD_OUT:
                     selections.append(self._select(hashes, pairs_per_part))

@@ -11,8 +11,8 @@ from typing import Any
 
 from nmt.corpus.directions import add_reversed_parts, parse_languages, read_directions
 from nmt.corpus.parts import Origin, assign_origins
-from nmt.corpus.readers import InputFile, Part, Rows, from_memory, read_pairs
-from nmt.corpus.readers.names import side_in_name, suffix
+from nmt.corpus.readers import InputFile, Part, Rows, input_from_rows, read_pairs
+from nmt.corpus.readers.file_names import file_extension, split_language
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.languages import base_language
 
@@ -96,7 +96,7 @@ def training_inputs(inputs: Sequence[str | Path | Rows]) -> list[Path | InputFil
             files.append(Path(item))
         else:
             in_memory += 1
-            files.append(from_memory(item, "pairs" if in_memory == 1 else f"pairs-{in_memory}"))
+            files.append(input_from_rows(item, "pairs" if in_memory == 1 else f"pairs-{in_memory}"))
     return files
 
 
@@ -105,11 +105,11 @@ def held_out_inputs(held_out: HeldOut, split: str) -> list[Path | InputFile]:
     if held_out is None:
         return []
     if isinstance(held_out, Mapping):
-        return [from_memory(held_out, split)]
+        return [input_from_rows(held_out, split)]
     items: list[Any] = [held_out] if isinstance(held_out, str | os.PathLike) else list(held_out)
     if all(isinstance(item, str | os.PathLike) for item in items):
         return list(dict.fromkeys(Path(item) for item in items if item))
-    return [from_memory(items, split)]
+    return [input_from_rows(items, split)]
 
 
 def paths_on_disk(inputs: Iterable[Path | InputFile]) -> list[Path]:
@@ -194,15 +194,15 @@ def _files_with_prefix(prefix: Path, languages: Sequence[str], training_paths: S
 
 def _ending(path: Path) -> str:
     """What tells a file from its other side: the language in its name, or else its suffix."""
-    _, language = side_in_name(path.name)
-    return base_language(language or suffix(path.name))
+    _, language = split_language(path.name)
+    return base_language(language or file_extension(path.name))
 
 
 def _stem(path: Path) -> str:
     """What a file's name has in common with that of its other side."""
-    stem, language = side_in_name(path.name)
+    stem, language = split_language(path.name)
     if not language:
-        stem = stem.removesuffix(f".{suffix(path.name)}")
+        stem = stem.removesuffix(f".{file_extension(path.name)}")
     return stem.rstrip(_SEPARATORS)
 
 

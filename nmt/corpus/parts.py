@@ -10,7 +10,7 @@ from nmt.corpus.readers import Part
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.languages import best_matches
 
-WHOLE = "all"  # This is the name of a split's only part.
+WHOLE_SPLIT = "all"  # This is the name of a split's only part.
 
 
 class Origin(NamedTuple):
@@ -42,7 +42,7 @@ def assign_origins(files: Sequence[Part], only_direction: tuple[str, str] | None
     origin_by_input: dict[tuple[str, tuple[str, str]], Origin] = {}
     origins = []
     for file in files:
-        path = file.within or file.name
+        path = file.input_name or file.name
         languages = only_direction or (str(file.source), str(file.target))
         if (path, languages) not in origin_by_input:
             candidates = (Origin(name, *languages) for name in _candidate_names(path))
@@ -67,7 +67,7 @@ def merge_counts(counts: Iterable[tuple[Origin, int]]) -> list[tuple[Origin, int
     return merged
 
 
-def laid_out(counts: Sequence[tuple[Origin, int]]) -> list[NamedPart]:
+def parts_from_counts(counts: Sequence[tuple[Origin, int]]) -> list[NamedPart]:
     """Give each part of a split its label and its rows, from the number of pairs of each origin in order."""
     has_several_names = len({origin.name for origin, _ in counts}) > 1
     has_several_directions = len({origin.direction for origin, _ in counts}) > 1
@@ -79,12 +79,12 @@ def laid_out(counts: Sequence[tuple[Origin, int]]) -> list[NamedPart]:
             words.append(origin.name)
         if has_several_directions:
             words.append(origin.direction)
-        parts.append(NamedPart(origin, " ".join(words) or WHOLE, range(start, start + pairs)))
+        parts.append(NamedPart(origin, " ".join(words) or WHOLE_SPLIT, range(start, start + pairs)))
         start += pairs
     return parts
 
 
-def towards(parts: Sequence[NamedPart], source: str | None, target: str | None, name: str) -> list[NamedPart]:
+def select_direction(parts: Sequence[NamedPart], source: str | None, target: str | None, name: str) -> list[NamedPart]:
     """The parts that match the requested languages, which must leave one target. Errors call the set `name`."""
     chosen = list(parts)
     for side, requested in (("source", source), ("target", target)):
@@ -102,7 +102,7 @@ def _candidate_names(path: str) -> Iterator[str]:
     """Names for an input, the best first: `news/train.en.gz` gives `train`, `news-train`, `train-2` and so on."""
     name = _short_name(PurePath(path).name) or "part"
     folder = _short_name(PurePath(path).parent.name)
-    if name != WHOLE:
+    if name != WHOLE_SPLIT:
         yield name
     if folder:
         yield f"{folder}-{name}"

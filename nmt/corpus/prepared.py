@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
-from nmt.corpus.parts import WHOLE, NamedPart, Origin, laid_out
+from nmt.corpus.parts import WHOLE_SPLIT, NamedPart, Origin, parts_from_counts
 from nmt.errors import Argument, Call, Message, NmtError
 from nmt.families.loading import load_vocabulary
 from nmt.store import runs
@@ -127,7 +127,7 @@ class PreparedData:
                 suspects = list(self._implausible_files()) or [RECORD, *_DATA_FILES]
                 raise _damage_error(self.folder, f"{' or '.join(suspects)} has changed since it was prepared")
             return
-        altered = manifest.altered(self.folder, {name: checksums.get(name, "") for name in (RECORD, *names)})
+        altered = manifest.altered_files(self.folder, {name: checksums.get(name, "") for name in (RECORD, *names)})
         if altered:
             raise _damage_error(self.folder, f"{altered[0]} no longer has its checksum in {manifest.NAME}")
 
@@ -149,15 +149,15 @@ class PreparedData:
     def parts(self, split: str) -> list[NamedPart]:
         """The parts of a split, in the order of their rows."""
         if self.counts:
-            return laid_out(self.counts[split])
+            return parts_from_counts(self.counts[split])
         if split == "train":
             pairs = self.pairs
         else:
             sources, _ = self.text(split)
             pairs = len(sources)
-        return laid_out([(Origin(WHOLE, self.source_language, self.target_language), pairs)])
+        return parts_from_counts([(Origin(WHOLE_SPLIT, self.source_language, self.target_language), pairs)])
 
-    def asking_for(self, parts: Sequence[NamedPart]) -> dict[str, Any]:
+    def language_options(self, parts: Sequence[NamedPart]) -> dict[str, Any]:
         """The options that make a model of this data translate these parts. Data of one direction needs none."""
         if not self.is_multilingual:
             return {}
@@ -191,7 +191,7 @@ class PreparedData:
                     yield path.name
 
 
-def data_of(folder: Path) -> PreparedData:
+def open_training_data(folder: Path) -> PreparedData:
     """Open the data that a run, or one of its checkpoints, was trained on."""
     text_arguments = Message(Argument("input"), " and ", Argument("references"))
     run = folder.parent.parent if folder.parent.name == runs.CHECKPOINTS else folder
@@ -220,7 +220,9 @@ def id_type(vocabulary: Vocabulary) -> np.dtype:
     return np.dtype("<u2" if _id_count(vocabulary) <= 2**16 else "<u4")
 
 
-def seal(folder: Path, vocabulary: Vocabulary, *, source: str, target: str, counts: PartCounts, longest: int) -> None:
+def finalize_prepared_data(
+    folder: Path, vocabulary: Vocabulary, *, source: str, target: str, counts: PartCounts, longest: int
+) -> None:
     """Add the vocabulary and the record, which turn a folder of ids and text into prepared data."""
     training_pairs = sum(pairs for _, pairs in counts["train"])
     if all([origin.languages for origin, _ in parts] == [(source, target)] for parts in counts.values()):
@@ -271,7 +273,12 @@ def _read_counts(record: dict[str, Any]) -> PartCounts:
 
 def _fingerprint(folder: Path, vocabulary: Vocabulary, source: str, target: str, counts: PartCounts) -> str:
     """A hash of everything that training and validation read."""
-    content: list[object] = [source, target, vocabulary.digest, *manifest.digests(folder, _DATA_FILES).values()]
+    content: list[object] = [
+        source,
+        target,
+        vocabulary.digest,
+        *manifest.compute_checksums(folder, _DATA_FILES).values(),
+    ]
     if counts:
         content.append(counts)
     return hashlib.sha256(to_json(content).encode()).hexdigest()

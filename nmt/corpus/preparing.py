@@ -20,7 +20,7 @@ from nmt.corpus.inputs import (
     open_held_out,
     paths_on_disk,
 )
-from nmt.corpus.parts import laid_out
+from nmt.corpus.parts import parts_from_counts
 from nmt.corpus.prepared import DROPPED, FORMAT_VERSION, RECORD
 from nmt.corpus.readers import Rows
 from nmt.corpus.report import PrepareReport
@@ -225,7 +225,7 @@ def _make_report(builder: DatasetBuilder, folder: Path, vocabulary: Vocabulary, 
         warnings=[str(warning) for warning in builder.warnings],
         next_step=next_step,
         files=statistics.counts_by_file(),
-        parts={part.label: len(part.rows) for part in laid_out(builder.part_counts["train"])},
+        parts={part.label: len(part.rows) for part in parts_from_counts(builder.part_counts["train"])},
         unknown_share=builder.unknown_share,
         added_characters=builder.added_characters,
     )

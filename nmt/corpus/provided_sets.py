@@ -37,9 +37,9 @@ class ProvidedSet:
             )
 
         # A reversed copy of a file would only repeat the warnings of its original.
-        self._original_files = [file for file, part in zip(files, parts, strict=True) if not part.is_turned]
-        self._has_reversed_files = any(part.is_turned for part in parts)
-        self._skipped = count_skipped([part for part in parts if not part.is_turned])
+        self._original_files = [file for file, part in zip(files, parts, strict=True) if not part.is_reversed]
+        self._has_reversed_files = any(part.is_reversed for part in parts)
+        self._skipped = count_skipped([part for part in parts if not part.is_reversed])
         self._sorted_source_hashes = np.sort(self.chunk.source.hashes)
         self._source_in_training = np.zeros(len(self.pairs), bool)
         self._pair_in_training = np.zeros(len(self.pairs), bool)

@@ -16,12 +16,12 @@ from nmt.corpus.download import Download, fetch
 from nmt.corpus.inputs import Corpus
 from nmt.corpus.readers import Part, pair_batches, sgml_segments
 from nmt.errors import NmtError
-from nmt.system import Progress, shipped
+from nmt.system import Progress, shipped_folder
 from nmt.text.lines import read_batches, stream_batches
 
 log = logging.getLogger(__name__)
 
-MANIFEST = shipped("data") / "corpora.yaml"
+MANIFEST = shipped_folder("data") / "corpora.yaml"
 
 _DEMO_ENTRY = {"recipe": "demo", "vocab_size": 1000}
 _DISK_PER_TEXT_BYTE = 1.5  # The cleaned text lies on the disk until its ids are written.
@@ -78,7 +78,7 @@ def _read_manifest() -> dict[str, Any]:
 
 def _demo_corpus(source: str, target: str) -> Corpus:
     """Generate the demo's sentences from its grammar."""
-    grammar = runpy.run_path(str(shipped("data") / "demo_grammar.py"))
+    grammar = runpy.run_path(str(shipped_folder("data") / "demo_grammar.py"))
     splits = grammar["corpus"]()
     if source == "de":
         # One German sentence can have several English ones, and a held-out one must stay unseen.

@@ -104,7 +104,7 @@ class CleaningStatistics:
         """Yield a warning wherever a large share of a file was dropped for one reason, or most of it was skipped."""
         for (index, verdict), count in sorted(self._dropped.items()):
             part, read = self._parts[index], self.read[index]
-            if count > _LARGE_SHARE * read and not part.is_turned:
+            if count > _LARGE_SHARE * read and not part.is_reversed:
                 yield Message(
                     f"{part.name}: {count:,} of {read:,} pairs ({count / read:.0%}) were dropped because they ",
                     _DROP_EXPLANATIONS[verdict],
@@ -112,14 +112,14 @@ class CleaningStatistics:
                 )
         for part, read in zip(self._parts, self.read, strict=True):
             gave_few_pairs = read == 0 or part.skipped.total() > read
-            if gave_few_pairs and not part.is_turned:
+            if gave_few_pairs and not part.is_reversed:
                 reasons = "".join(f"; {count:,} skipped as {reason}" for reason, count in part.skipped.items())
                 yield Message(f"{part.name} gave only {read:,} pairs{reasons}.", Hint(Topic.SEE_THE_PAIRS))
 
     def misalignments(self) -> Iterator[tuple[int, Misalignment]]:
         """Yield each misaligned stretch with the index of its part."""
         for index, features in enumerate(self._length_features):
-            if features and not self._parts[index].is_turned:
+            if features and not self._parts[index].is_reversed:
                 for misalignment in find_misalignments(np.concatenate(features, axis=1)):
                     yield index, misalignment
 

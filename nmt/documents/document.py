@@ -20,7 +20,7 @@ from nmt.documents.segments import (
     tidy,
 )
 from nmt.errors import NmtError
-from nmt.markup.inline import Inline, Segment, pair
+from nmt.markup.inline import Inline, Segment, find_partners
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
 
@@ -62,7 +62,7 @@ class Document:
         every line end in them is also a line end of the file.
         """
         inlines, choice_parts = join_choices(inlines)
-        partners = pair(inlines)
+        partners = find_partners(inlines)
         result: list[Inline] = []
         for are_boundaries, group in groupby(inlines, lambda inline: is_boundary(inline, partners)):
             run = list(group)

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import polib
 
 from nmt.documents.document import Document
-from nmt.documents.parsing.po import Statement, parse, plural_forms, statements
+from nmt.documents.parsing.po import Statement, parse_catalogue, plural_forms, read_statements
 from nmt.documents.plain_text import multiline_inlines
 from nmt.markup.arguments import BRACE_SIGNS, PRINTF_SIGNS, escape_stray_signs, number_arguments
-from nmt.markup.inline import written
+from nmt.markup.inline import to_plain_text
 from nmt.text.languages import base_language, standard_tag
 
 _MAX_PLURAL_FORMS = 10
@@ -44,8 +44,8 @@ class _PluralRule(NamedTuple):
 
 def rewrite(document: Document) -> str:
     """The catalogue with its empty translations filled in and marked as fuzzy."""
-    all_statements = list(statements(document.file))
-    catalogue = parse(document.file, all_statements)
+    all_statements = list(read_statements(document.file))
+    catalogue = parse_catalogue(document.file, all_statements)
     groups = list(group_by_entry(all_statements))
     separator = "\r" if "\r" in document.text and "\n" not in document.text else "\n"
     lines = ["", *document.text.split(separator)]  # The empty line makes the indices into line numbers.
@@ -220,7 +220,7 @@ def _format_signs(text: str) -> set[str]:
 
 def _translate_message(document: Document, original: str, flags: str, line: int) -> str:
     inlines = document.memory_match(original) or document.translate(list(multiline_inlines(original)), line)
-    translation = written(inlines)
+    translation = to_plain_text(inlines)
     format_flag = _FORMAT_FLAG.search(flags)
     if translation == original or not format_flag:
         return translation

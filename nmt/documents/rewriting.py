@@ -10,7 +10,7 @@ from nmt.documents.registry import FORMATS
 from nmt.documents.segments import SegmentKey
 from nmt.errors import Message, NmtError
 from nmt.markup.inline import Segment
-from nmt.text.inputs import InputFile, only_name, open_input, spooled
+from nmt.text.inputs import InputFile, empty_input, input_from_blocks, open_input
 
 MAX_DOCUMENT_BYTES = 100_000_000  # A document is held in memory.
 _BYTE_ORDER_MARK = "\ufeff"
@@ -43,7 +43,7 @@ def translate_document(
     source: str | None,
     target: str | None,
     encoding: str | None = None,
-    recall: MemoryLookup | None = None,
+    memory_lookup: MemoryLookup | None = None,
     existing: Path | None = None,
 ) -> bytes:
     """The document with its text translated, in its own encoding where that can hold the translation.
@@ -53,9 +53,9 @@ def translate_document(
     """
     rewrite = FORMATS[kind].load_rewrite()
     data = _read_bytes(file)
-    text = "".join(file.texts())
+    text = "".join(file.text_chunks())
     source, target = _specific_language(source), _specific_language(target)
-    document = Document(file, kind, text, source, target, memory_lookup=recall)
+    document = Document(file, kind, text, source, target, memory_lookup=memory_lookup)
     file_encoding = _find_encoding(document, data, encoding)
     rewrite(document)
     if existing:
@@ -86,7 +86,7 @@ def translate_fragments(
     source, target = _specific_language(source), _specific_language(target)
     shared_segments: dict[SegmentKey, DistinctSegment] = {}
     documents = [
-        Document(only_name(f"Text {number}"), kind, text, source, target, shared_segments)
+        Document(empty_input(f"Text {number}"), kind, text, source, target, shared_segments)
         for number, text in enumerate(texts, 1)
     ]
     for document in documents:
@@ -129,12 +129,12 @@ def _merge_catalogues(new: Document, file: InputFile, encoding: str | None) -> t
     merge = FORMATS[new.kind].load_merge()
     try:
         data = _read_bytes(file)
-        old = replace(new, file=file, text="".join(file.texts()), segments={})
+        old = replace(new, file=file, text="".join(file.text_chunks()), segments={})
         text = merge(new, old)
     except NmtError as error:
         outcome = f"Cannot merge {new.file.name} into {file.name}, which is left as it is. "
         raise NmtError(Message(outcome, error.problem), error.advice) from error
-    merged = replace(old, file=spooled(file.name, iter([text.encode()]), "utf-8"), text=text)
+    merged = replace(old, file=input_from_blocks(file.name, iter([text.encode()]), "utf-8"), text=text)
     return merged, _find_encoding(old, data, encoding)
 
 
@@ -148,17 +148,19 @@ def _read_bytes(file: InputFile) -> bytearray:
 
 
 def _find_encoding(document: Document, data: bytearray, named_codec: str | None) -> _FileEncoding:
-    """The encoding in which a document's text gives exactly `data`, or else UTF-8.
+    """The encoding in which a document's text gives exactly `data`, or else the one that it was read in.
 
     A file that is all ASCII fits most encodings, so those that the user names and that the file declares come first.
     """
-    for codec in (named_codec, document.file.declared, "utf-8", document.file.codec, *_CODECS_WITH_BYTE_ORDER):
+    for codec in (named_codec, document.file.declared_encoding, "utf-8", document.file.codec, *_CODECS_WITH_BYTE_ORDER):
         if not codec:
             continue
         for encoding in (_FileEncoding(codec), _FileEncoding(codec, _BYTE_ORDER_MARK)):
             if encoding.encode(document.text) == data:
                 return encoding
-    return _FileEncoding("utf-8")
+    # Some code pages have two codes for one character, so a text need not give the same bytes again.
+    codec = document.file.codec
+    return _FileEncoding(codec if codec and not codec.startswith("utf") else "utf-8")
 
 
 def _specific_language(tag: str | None) -> str | None:

@@ -10,7 +10,7 @@ from itertools import chain, groupby
 from typing import NamedTuple
 
 from nmt.markup import syntax
-from nmt.markup.inline import STANDALONE, Inline, Segment, pair, standalone
+from nmt.markup.inline import STANDALONE, Inline, Segment, find_partners, standalone
 
 # The characters that no format can hold count as spaces.
 _SPACES = re.compile(r"[ \x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+")
@@ -82,7 +82,7 @@ def join_choices(inlines: Sequence[Inline]) -> tuple[list[Inline], dict[Inline, 
         open_braces = max(0, open_braces + text.count("{") - text.count("}"))
         if not open_braces and len(result) - start > 1:
             parts = result[start:]
-            raw = "".join(part.written for part in parts)
+            raw = "".join(part.surface for part in parts)
             choice = standalone("".join(part.text for part in parts), raw, "choice")
             result[start:] = [choice]
             choice_parts[choice] = parts
@@ -173,7 +173,7 @@ def tidy(segment: Segment) -> Segment:
 def repair_codes(translation: Segment, codes: Segment) -> Segment:
     """The translation with every one of `codes` exactly once, and well nested. Missing codes go to the end."""
     unused = set(codes)
-    partners = pair(codes)
+    partners = find_partners(codes)
     result: Segment = []
     awaited_closes: Segment = []
     for inline in [*translation, *codes]:

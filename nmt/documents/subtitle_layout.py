@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import regex
 
-from nmt.markup.inline import STANDALONE, Inline, pair
+from nmt.markup.inline import STANDALONE, Inline, find_partners
 from nmt.text.scripts import HAN, KANA
 
 # Chinese and Japanese can be cut after any character, but not before punctuation.
@@ -24,7 +24,7 @@ def share_among_cues(inlines: list[Inline], lengths: list[int]) -> Iterator[list
     last_words = [inline for inline in shares[-1] if inline.kind == "text"]
     shares += [last_words] * (len(lengths) - len(shares))
 
-    partners = pair([inline for share in shares for inline in share])
+    partners = find_partners([inline for share in shares for inline in share])
     open_styles: list[Inline] = []
     for share in shares:
         reopened = open_styles.copy()

@@ -12,7 +12,7 @@ from nmt.documents.plain_text import split_off_line_ends, text_inlines
 from nmt.documents.segments import split_edges
 from nmt.documents.subtitle_layout import is_anchor, restore_anchors, share_among_cues
 from nmt.errors import NmtError
-from nmt.markup.inline import Inline, pair, standalone
+from nmt.markup.inline import Inline, find_partners, standalone
 
 _MAX_PAUSE_SECONDS = 2.0  # A longer pause between two cues ends a sentence.
 _MAX_TURNS_PER_SENTENCE = 6  # Automatic captions have no punctuation that would end one.
@@ -158,7 +158,7 @@ def _split_by_speaker(lines: list[str], cue_lines: range) -> list[range]:
 
 def _read_turn(cue: _Cue, lines: list[str], turn_lines: range, kind: str) -> _Turn:
     inlines = _scan("\n".join(lines[turn_lines.start : turn_lines.stop]), kind)
-    partners = pair(inlines)
+    partners = find_partners(inlines)
     leading, body, trailing = split_edges(inlines, partners)
     for inline in body:
         if inline.kind in ("open", "close") and inline not in partners:

@@ -7,17 +7,17 @@ from lxml import etree
 
 from nmt.documents.document import Document
 from nmt.documents.parsing.inline_codes import inline_text
-from nmt.documents.parsing.xliff import UNITS, languages_of, sentences, why_no_pair
+from nmt.documents.parsing.xliff import UNIT_NAMES, sentence_marks, unit_languages, why_not_a_pair
 from nmt.documents.parsing.xml_stream import (
     XML_LANG,
     Element,
+    any_attribute,
     child,
     children,
     descendants,
-    inherited,
-    name_of,
-    own,
-    parse,
+    inherited_attribute,
+    local_name,
+    parse_elements,
 )
 from nmt.documents.xliff_inlines import clear_content, read_inlines, write_inlines
 from nmt.errors import NmtError
@@ -35,7 +35,7 @@ def rewrite(document: Document) -> str:
         raise NmtError(f"{document.file.name} has no XLIFF units to translate.", "Export it as XLIFF 1.2 or 2.")
     for unit in units:
         _check_and_set_languages(document, unit)
-        if why_no_pair(unit) or own(unit, "locked") in _LOCKED_VALUES or unit.get("approved") == "yes":
+        if why_not_a_pair(unit) or any_attribute(unit, "locked") in _LOCKED_VALUES or unit.get("approved") == "yes":
             continue
         if is_version_2(unit):
             _translate_version_2_unit(document, unit)
@@ -46,8 +46,10 @@ def rewrite(document: Document) -> str:
 
 def parse_units(document: Document) -> list[Element]:
     """The units of a document, still attached to the whole tree. XML of another kind has none."""
-    units = list(parse(document.file.name, [document.text.lstrip().encode()], UNITS, "utf-8", keep=True))
-    return units if units and name_of(root_of(units[0])) == "xliff" else []
+    units = list(
+        parse_elements(document.file.name, [document.text.lstrip().encode()], UNIT_NAMES, "utf-8", keep_tree=True)
+    )
+    return units if units and local_name(root_of(units[0])) == "xliff" else []
 
 
 def to_xliff(root: Element, document: Document) -> str:
@@ -66,12 +68,12 @@ def root_of(element: Element) -> Element:
 
 def is_version_2(unit: Element) -> bool:
     """Whether a unit is a `unit` of version 2, and not a `trans-unit` of version 1.2."""
-    return name_of(unit) == "unit"
+    return local_name(unit) == "unit"
 
 
 def enclosing_files(unit: Element) -> list[Element]:
     """The `file` elements around a unit, the nearest first. A valid document has exactly one."""
-    return [ancestor for ancestor in unit.iterancestors() if name_of(ancestor) == "file"]
+    return [ancestor for ancestor in unit.iterancestors() if local_name(ancestor) == "file"]
 
 
 def insert_after(previous: Element, new: Element) -> Element:
@@ -86,7 +88,7 @@ def insert_after(previous: Element, new: Element) -> Element:
 
 def _check_and_set_languages(document: Document, unit: Element) -> None:
     """Compare a unit's languages with the model's, and give the unit's file a target language if it has none."""
-    source, target = languages_of(unit)
+    source, target = unit_languages(unit)
     if source and document.source and base_language(source) != base_language(document.source):
         document.file.warn(
             f"{document.file.name} says that its source is {source[:20]}, and the model reads {document.source}. "
@@ -117,7 +119,7 @@ def _translate_version_1_unit(document: Document, unit: Element) -> None:
         return
     is_untranslated = _needs_translation(source, target, is_marked_untranslated=state in ("new", "needs-translation"))
     segmented_source = child(unit, "seg-source")
-    if sentences(segmented_source):
+    if sentence_marks(segmented_source):
         _translate_sentences(document, unit, segmented_source, is_untranslated)
     elif is_untranslated:
         target = _prepare_target(document, target, after=source if segmented_source is None else segmented_source)
@@ -127,20 +129,20 @@ def _translate_version_1_unit(document: Document, unit: Element) -> None:
 
 def _translate_sentences(document: Document, unit: Element, segmented_source: Element, is_untranslated: bool) -> None:
     """Translate a unit of version 1.2 whose `seg-source` marks its sentences."""
-    sources = sentences(segmented_source)
+    sources = sentence_marks(segmented_source)
     trados_states = {state.get("id"): state for state in descendants(unit, "seg")}
     target = child(unit, "target")
-    if is_untranslated and not sentences(target):
+    if is_untranslated and not sentence_marks(target):
         # The target gets the same marks as the source, with nothing in them.
         target = _prepare_target(document, target, after=segmented_source)
         target.text = segmented_source.text
         target[:] = map(copy.deepcopy, segmented_source)
-        for mark in sentences(target).values():
+        for mark in sentence_marks(target).values():
             clear_content(mark)
 
     pending = {
         mark_id: mark
-        for mark_id, mark in sentences(target).items()
+        for mark_id, mark in sentence_marks(target).items()
         if mark_id in sources and _needs_translation(sources[mark_id], mark, is_marked_untranslated=is_untranslated)
     }
     for mark_id, mark in pending.items():
@@ -180,7 +182,7 @@ def _prepare_target(document: Document, target: Element, *, after: Element) -> E
         target.attrib.update({name: value for name, value in after.items() if name.endswith("}space")})
         insert_after(after, target)
     if document.target and XML_LANG in target.attrib:
-        target.set(XML_LANG, inherited(target, "target-language") or document.target)
+        target.set(XML_LANG, inherited_attribute(target, "target-language") or document.target)
     return target
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 
 from lxml import etree
 
-from nmt.documents.parsing.inline_codes import CODES, gaps, inline_text, is_deleted
-from nmt.documents.parsing.xliff import PHRASE_CODE, is_phrase
-from nmt.documents.parsing.xml_stream import Element, name_of
+from nmt.documents.parsing.inline_codes import INLINE_CODES, inline_text, is_deleted, visible_text
+from nmt.documents.parsing.xliff import PHRASE_CODE, is_from_phrase
+from nmt.documents.parsing.xml_stream import Element, local_name
 from nmt.documents.plain_text import multiline_inlines
 from nmt.markup.inline import Inline, standalone
 
@@ -26,7 +26,7 @@ def read_inlines(source: Element) -> list[Inline]:
     """The inlines of a source. Version 2 may fence text off with `<sm translate="no"/>` and its `<em/>`."""
     inlines: list[Inline] = []
     open_fences: set[str] = set()
-    for inline in _scan_content(source, is_phrase(source)):
+    for inline in _scan_content(source, is_from_phrase(source)):
         if inline.kind == "close":
             open_fences.discard(inline.name)
         elif inline.name.startswith(_PAIR_PREFIX) and inline.raw.get("translate") == "no":
@@ -43,7 +43,7 @@ def write_inlines(target: Element, inlines: Iterable[Inline]) -> None:
     for inline in inlines:
         parent = open_elements[-1]
         if inline.raw is None or isinstance(inline.raw, str):
-            _append_text(parent, inline.written)
+            _append_text(parent, inline.surface)
         elif inline.name == _CONTAINER and inline.kind == "close":
             open_elements.pop()
         elif inline.name == _CONTAINER:
@@ -77,18 +77,18 @@ def _scan_content(element: Element, has_phrase_codes: bool) -> Iterator[Inline]:
 
 def _scan_code(code: Element, has_phrase_codes: bool) -> Iterator[Inline]:
     """The inlines of one child of a source. A tracked deletion has none."""
-    name = name_of(code)
+    name = local_name(code)
     if not name:  # This is a comment or a processing instruction.
         yield standalone("", code)
         return
-    gap = "".join(gaps(code, {}))
+    gap = "".join(visible_text(code, {}))
     if name in _PAIRED_CODES and code.get("isolated") != "yes":
         pair_name = _PAIR_PREFIX + (code.get("rid") or code.get("startRef") or code.get("id") or "")
         if gap:
             yield Inline("boundary", "", code, pair_name)
         else:
             yield Inline("open" if name in _OPENING_CODES else "close", "", code, pair_name)
-    elif name in CODES or name == "cp":
+    elif name in INLINE_CODES or name == "cp":
         yield standalone(gap[:1] or _placeholder_text(code), code)
     elif code.get("translate") == "no" or code.get("mtype") == "protected":
         yield standalone(inline_text(code), code)

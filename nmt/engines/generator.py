@@ -11,14 +11,14 @@ from nmt.engines.beams import Beams, Candidates, Hypothesis
 from nmt.engines.engine import Engine, Item, Result
 from nmt.engines.rules import SearchRequest, SearchRules
 from nmt.engines.search import length_penalty, search
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.engines.threads import raise_if_cancelled
 from nmt.vocabulary import Vocabulary
 
 EXTRA_LENGTH = 50  # An output has at most this many pieces more than its input (§6.1).
 
 
-class Forced(NamedTuple):
+class ForcedPair(NamedTuple):
     """A source, and a translation that the decoder is forced to follow."""
 
     source: tuple[int, ...]
@@ -26,7 +26,7 @@ class Forced(NamedTuple):
     target: tuple[int, ...]
 
     @property
-    def read(self) -> tuple[int, ...]:
+    def decoder_input(self) -> tuple[int, ...]:
         """The ids that the decoder is fed: the prompt, and the target without its last id."""
         return self.decoder_prompt + self.target[:-1]
 
@@ -52,11 +52,11 @@ class Generator:
         lengths = {request: len(request.source) for request in requests}
         return self._in_batches(lambda batch: self._search_batch(batch, settings), lengths, settings.beam)
 
-    def score(self, pairs: Sequence[Forced], alpha: float) -> Iterator[dict[Forced, Hypothesis]]:
+    def score(self, pairs: Sequence[ForcedPair], alpha: float) -> Iterator[dict[ForcedPair, Hypothesis]]:
         """Each target as a hypothesis, with the log-probabilities and the score that a search would give it."""
         return self._in_batches(lambda batch: self._score_batch(batch, alpha), _pair_lengths(pairs), beam=1)
 
-    def attend(self, pairs: Sequence[Forced]) -> Iterator[dict[Forced, np.ndarray]]:
+    def attend(self, pairs: Sequence[ForcedPair]) -> Iterator[dict[ForcedPair, np.ndarray]]:
         """The decoder's attention to the source as it writes each target: [layers, heads, target, source]."""
         return self._in_batches(self._attend_batch, _pair_lengths(pairs), beam=1)
 
@@ -90,9 +90,9 @@ class Generator:
         caps = np.array([settings.max_length or len(request.source) - 1 + EXTRA_LENGTH for request in batch])
         return caps.clip(max=self.engine.max_positions - len(batch[0].decoder_prompt) + 1)
 
-    def _score_batch(self, batch: list[Forced], alpha: float) -> list[Hypothesis]:
+    def _score_batch(self, batch: list[ForcedPair], alpha: float) -> list[Hypothesis]:
         sources = [pair.source for pair in batch]
-        decoder_inputs = [pair.read for pair in batch]
+        decoder_inputs = [pair.decoder_input for pair in batch]
         labels = [pair.decoder_prompt[1:] + pair.target for pair in batch]
         all_log_probs = self.engine.score(sources, decoder_inputs, labels).tolist()
 
@@ -103,8 +103,8 @@ class Generator:
             hypotheses.append(Hypothesis(list(pair.target), log_probs, score))
         return hypotheses
 
-    def _attend_batch(self, batch: list[Forced]) -> list[np.ndarray]:
-        attention = self.engine.attend([pair.source for pair in batch], [pair.read for pair in batch])
+    def _attend_batch(self, batch: list[ForcedPair]) -> list[np.ndarray]:
+        attention = self.engine.attend([pair.source for pair in batch], [pair.decoder_input for pair in batch])
         return [weights[:, :, len(pair.decoder_prompt) - 1 :] for pair, weights in zip(batch, attention, strict=True)]
 
     def _in_batches(
@@ -121,6 +121,6 @@ class Generator:
         return self.engine.map(lambda batch: dict(zip(batch, work(batch), strict=True)), batches)
 
 
-def _pair_lengths(pairs: Sequence[Forced]) -> dict[Forced, int]:
+def _pair_lengths(pairs: Sequence[ForcedPair]) -> dict[ForcedPair, int]:
     """The length of each pair's longer side."""
-    return {pair: max(len(pair.source), len(pair.read)) for pair in pairs}
+    return {pair: max(len(pair.source), len(pair.decoder_input)) for pair in pairs}

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from nmt.engines.beams import Beams
 from nmt.engines.engine import NOT_FORCED, Sampling, StepConstraints
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.vocabulary import Vocabulary
 
 _NO_ROW_BANS = np.zeros((2, 0), np.int64)

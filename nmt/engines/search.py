@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from nmt.engines.beams import Beams, Candidates, Hypothesis, NBestLists
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 
 FAST_MARGIN = 1.0  # With `fast`, a beam may fall this far behind its sentence's best, in log-probability.
 

@@ -71,7 +71,7 @@ def from_their_layout(
         weight = np.concatenate(parts) if len(parts) > 1 else parts[0].reshape(shapes[ours])
         return _reorder_features(ours, weight, our_order)
 
-    return Tensors(shapes, read, tensors.stamp)
+    return Tensors(shapes, read, tensors.file_signature)
 
 
 def _check_shapes(tensors: Tensors, config: ModelConfig, names: WeightNames) -> None:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nmt.corpus.parts import WHOLE, NamedPart
-from nmt.corpus.prepared import SIDES, PreparedData, data_of
+from nmt.corpus.parts import WHOLE_SPLIT, NamedPart
+from nmt.corpus.prepared import SIDES, PreparedData, open_training_data
 from nmt.errors import Call, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.scoring.metrics import Scorer
-from nmt.scoring.report import report
-from nmt.scoring.texts import Text
+from nmt.scoring.report import score_systems
+from nmt.scoring.texts import NamedText
 from nmt.store import runs
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
@@ -31,8 +31,8 @@ class _ScoredSubset(NamedTuple):
     rows: range
     target_language: str
 
-    def select(self, name: str, lines: Sequence[str]) -> Text:
-        return Text(name, lines[self.rows.start : self.rows.stop])
+    def select(self, name: str, lines: Sequence[str]) -> NamedText:
+        return NamedText(name, lines[self.rows.start : self.rows.stop])
 
 
 def compare_runs(
@@ -44,7 +44,7 @@ def compare_runs(
     that were scored: the whole split, and each of its parts.
     """
     _check_are_runs(folders)
-    data = data_of(folders[0])
+    data = open_training_data(folders[0])
     models = [open_model(folder) for folder in folders]
     for folder, model in zip(folders, models, strict=True):
         _check_languages(folder, model, folders[0], data)
@@ -65,7 +65,7 @@ def compare_runs(
         progress("Translating", done, len(models))
         translations_by_run.append(_translate_parts(model, sources, parts, device, threads))
 
-    subsets = {WHOLE: _ScoredSubset(range(len(sources)), parts[0].origin.target)}
+    subsets = {WHOLE_SPLIT: _ScoredSubset(range(len(sources)), parts[0].origin.target)}
     for part in parts:
         subsets[part.label] = _ScoredSubset(part.rows, part.origin.target)
     lowercase = any(model.vocabulary.lowercase for model in models)
@@ -73,7 +73,7 @@ def compare_runs(
     for label, subset in subsets.items():
         systems = [subset.select(str(run), lines) for run, lines in zip(folders, translations_by_run, strict=True)]
         scorer = Scorer(systems, [subset.select(f"the {split} set", references)], subset.target_language, lowercase)
-        scores = report(scorer, progress, paper=False, confidence=True, sentences=False, differences=0)
+        scores = score_systems(scorer, progress, paper=False, confidence=True, sentences=False, differences=0)
         for summary, score in zip(summaries, scores, strict=True):
             summary["scores"][label] = {name: getattr(score, name) for name in _SCORE_FIELDS}
         sets[label] = {"pairs": len(subset.rows), "signatures": scores[0].signatures}

@@ -17,10 +17,10 @@ _PERCENT_SIGN = re.compile(r"(?P<digit>\d\s?)?%(?!\(\w+\)s)")  # The percent sig
 
 def is_printf_format(segment: Segment) -> bool:
     """Whether a segment has a printf argument, so that a percent sign in its translation must be doubled."""
-    return any(inline.name == "argument" and re.search(syntax.PRINTF, inline.written) for inline in segment)
+    return any(inline.name == "argument" and re.search(syntax.PRINTF, inline.surface) for inline in segment)
 
 
-def without_inventions(text: str, source: str, is_format: bool) -> str:
+def drop_invented_markup(text: str, source: str, is_format: bool) -> str:
     """Remove from a translation the markup and the signs of markup that its source does not have.
 
     A model that has seen placeholders writes them unasked, and a stray `%` or brace breaks a format string.
@@ -47,14 +47,14 @@ def without_inventions(text: str, source: str, is_format: bool) -> str:
     return re.sub(" +", " ", text).strip()
 
 
-def changed_order(translation: Segment, source: Segment) -> bool:
+def arguments_are_reordered(translation: Segment, source: Segment) -> bool:
     """Whether arguments that a program fills by their position, such as `%s` and `{}`, have changed places."""
     source_order = [inline.raw for inline in source if _positional_arguments(inline)]
     translation_order = [inline.raw for inline in translation if _positional_arguments(inline)]
     return source_order != translation_order
 
 
-def in_source_order(translation: Segment, source: Segment) -> Segment:
+def restore_argument_order(translation: Segment, source: Segment) -> Segment:
     """The translation with its positional arguments in the order of the source."""
     placeholders = filter(_is_positional_placeholder, source)
     reordered = [next(placeholders, inline) if _is_positional_placeholder(inline) else inline for inline in translation]

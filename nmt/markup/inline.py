@@ -30,7 +30,7 @@ class Inline:
     name: str = ""  # An `open` and its `close` share a name. A placeholder's name says which sort it is.
 
     @property
-    def written(self) -> str:
+    def surface(self) -> str:
         """The inline as it is spelt in a line of plain text."""
         return self.raw if isinstance(self.raw, str) else self.text
 
@@ -45,12 +45,12 @@ def standalone(text: str, raw: Any, name: str = "") -> Inline:
     return Inline("break" if text.isspace() else "placeholder", text, raw, name)
 
 
-def written(inlines: Iterable[Inline]) -> str:
+def to_plain_text(inlines: Iterable[Inline]) -> str:
     """Join inlines into a line of plain text."""
-    return "".join([inline.written for inline in inlines])
+    return "".join([inline.surface for inline in inlines])
 
 
-def pair(inlines: Sequence[Inline]) -> dict[Inline, Inline]:
+def find_partners(inlines: Sequence[Inline]) -> dict[Inline, Inline]:
     """The partner of each `open` and `close`, for the pairs that nest properly and hold no boundary."""
     partners: dict[Inline, Inline] = {}
     open_tags: list[Inline] = []

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import regex
 
 from nmt.markup import syntax
-from nmt.markup.inline import Inline, Segment, pair, written
+from nmt.markup.inline import Inline, Segment, find_partners, to_plain_text
 from nmt.text.normalizing import normalize
 from nmt.text.words import is_letter
 
@@ -156,7 +156,7 @@ def _demote_unpaired(segment: Segment) -> None:
     for tag in tags:  # A lone `<img>` is taken out first, so that it does not upset the pair around it.
         if tag.name not in opened or tag.name not in closed:
             tag.kind = "point"
-    partners = pair(segment)
+    partners = find_partners(segment)
     for tag in tags:
         if tag not in partners:
             tag.kind = "placeholder" if tag.name == "argument" else "point"
@@ -167,7 +167,7 @@ def _join_empty_elements(segment: Segment) -> Segment:
     joined: Segment = []
     for inline in segment:
         if inline.kind == "close" and _is_typed(inline) and joined and joined[-1].kind == "open":
-            inline = Inline("point", "", written([joined.pop(), inline]), inline.name)
+            inline = Inline("point", "", to_plain_text([joined.pop(), inline]), inline.name)
         joined.append(inline)
     return joined
 
@@ -212,7 +212,7 @@ def _unit_suffix(argument: Inline, text: str) -> str:
 
 def _joined_placeholder(group: Segment) -> Inline:
     has_argument = any(inline.name == "argument" for inline in group)
-    raw = written(group)
+    raw = to_plain_text(group)
     return Inline("placeholder", raw, raw, "argument" if has_argument else group[0].name)
 
 

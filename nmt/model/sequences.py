@@ -24,7 +24,7 @@ class Sequences:
     visible: Tensor  # [sentences, length], False for padding
 
     @classmethod
-    def of(cls, sentences: Sequence[Sequence[int]]) -> "Sequences":
+    def from_lists(cls, sentences: Sequence[Sequence[int]]) -> "Sequences":
         """Lay out sentences that are given as lists of ids."""
         lengths = np.array([len(sentence) for sentence in sentences])
         return cls.pack(np.fromiter(chain.from_iterable(sentences), np.int64), lengths)
@@ -48,7 +48,7 @@ class Sequences:
         return cls(*map(torch.from_numpy, (padded, positions, slots, grid, real)))
 
     def to(self, device: torch.device) -> "Sequences":
-        return Sequences(*(send(getattr(self, field.name), device) for field in fields(self)))
+        return Sequences(*(to_device(getattr(self, field.name), device) for field in fields(self)))
 
     def pad(self, x: Tensor) -> Tensor:
         """Rearrange [tokens, heads, d] to [sentences, heads, length, d]."""
@@ -59,6 +59,6 @@ class Sequences:
         return x.transpose(1, 2).flatten(0, 1).index_select(0, self.slots)
 
 
-def send(x: Tensor, device: torch.device) -> Tensor:
+def to_device(x: Tensor, device: torch.device) -> Tensor:
     """Copy to the device without waiting for the work already queued there."""
     return x.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else x.to(device)

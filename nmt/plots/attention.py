@@ -79,7 +79,7 @@ def record_attention(
     decoder_input = [vocabulary.bos, *decoder_output[:-1]]
     recorder = RecordingAttention()
     with torch.inference_mode():
-        load_network(model)(Sequences.of([best.source_ids]), Sequences.of([decoder_input]), recorder)
+        load_network(model)(Sequences.from_lists([best.source_ids]), Sequences.from_lists([decoder_input]), recorder)
     encoder_weights = recorder.weights[: config.encoder_layers]
     decoder_weights = recorder.weights[config.encoder_layers :]  # Self-attention and cross-attention alternate.
 

@@ -16,7 +16,7 @@ import yaml
 
 from nmt.errors import Argument, Call, Message, MessageLike, NmtError
 from nmt.recipe.settings import Recipe, parse_weights
-from nmt.system import shipped
+from nmt.system import shipped_folder
 from nmt.system.checks import check, describe
 from nmt.text.lines import read_lines
 
@@ -38,11 +38,11 @@ def find_recipe(name: str | Path, beside: Path = Path()) -> Path:
     places = [beside / path, beside / f"{path}.yaml"]
     if path.parent in (Path(), Path("recipes")):
         places.append(beside / "recipes" / f"{path.name}.yaml")
-        places.append(shipped("recipes") / f"{path.name.removesuffix('.yaml')}.yaml")
+        places.append(shipped_folder("recipes") / f"{path.name.removesuffix('.yaml')}.yaml")
     for place in places:
         if place.exists() and not place.is_dir():
             return place
-    names = ", ".join(sorted(recipe.stem for recipe in shipped("recipes").glob("*.yaml")))
+    names = ", ".join(sorted(recipe.stem for recipe in shipped_folder("recipes").glob("*.yaml")))
     raise NmtError(f"There is no recipe {beside / path}.", f"Give a YAML file, or one of the shipped recipes: {names}.")
 
 
@@ -59,7 +59,7 @@ def keys_given(path: Path | None, overrides: Sequence[str]) -> set[str]:
     keys = {text.partition("=")[0].strip() for text in overrides}
     if path:
         for file, values in _values_by_file(path).items():
-            if file.parent != shipped("recipes").resolve():
+            if file.parent != shipped_folder("recipes").resolve():
                 keys.update(values)
     return keys
 
@@ -108,8 +108,8 @@ def _values_by_file(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[Path
         if section == "extends":
             parent = _scalar(place, section, node)
             # In a user's own base.yaml, `extends: base.yaml` means the shipped one.
-            is_own_name = parent.removesuffix(".yaml") == path.stem and path.parent != shipped("recipes")
-            parent_path = find_recipe(parent, shipped("recipes") if is_own_name else path.parent)
+            is_own_name = parent.removesuffix(".yaml") == path.stem and path.parent != shipped_folder("recipes")
+            parent_path = find_recipe(parent, shipped_folder("recipes") if is_own_name else path.parent)
             inherited = _values_by_file(parent_path, (*extended_by, path.resolve()))
         elif section not in SECTIONS:
             raise _unknown_key_error(place, section)

@@ -11,7 +11,7 @@ from sacrebleu.metrics.base import Metric
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.scoring import tokenizers
-from nmt.scoring.texts import Text, aligned, check_references, compose_accents
+from nmt.scoring.texts import NamedText, check_references, compose_accents, trim_to_same_length
 from nmt.system import Progress
 from nmt.text.scripts import UNSPACED_LANGUAGES
 
@@ -22,7 +22,9 @@ _MIN_LINES_FOR_WARNINGS = 20  # A shorter text is too little to tell how it is w
 _LINES_BETWEEN_CACHE_CLEARS = 1000
 
 
-def sentence_statistics(metric: Metric, system: Text, references: Sequence[Text], progress: Progress) -> np.ndarray:
+def sentence_statistics(
+    metric: Metric, system: NamedText, references: Sequence[NamedText], progress: Progress
+) -> np.ndarray:
     """The counts that a metric is computed from, `[lines, counts]`.
 
     They are taken line by line. Given a whole corpus, sacrebleu would hold the n-grams of every reference at once, at
@@ -48,19 +50,19 @@ class Scorer:
 
     def __init__(
         self,
-        systems: Sequence[Text],
-        references: Sequence[Text],
+        systems: Sequence[NamedText],
+        references: Sequence[NamedText],
         language: str | None = None,
         lowercase: bool = False,
         tokenize: str | None = None,
         ter: bool = False,
     ) -> None:
-        texts = aligned([*systems, *references])
+        texts = trim_to_same_length([*systems, *references])
         self.references = texts[len(systems) :]
         check_references(self.references)
         self.systems = [compose_accents(text, self.references) for text in texts[: len(systems)]]
 
-        self.language = tokenizers.language_of(references[0], language)
+        self.language = tokenizers.reference_language(references[0], language)
         self.lowercase = lowercase
         self.tokenize = tokenize or tokenizers.default_tokenizer(self.language)
         tokenizers.check_tokenizer(self.tokenize)
@@ -88,13 +90,13 @@ class Scorer:
                     advice = Message("To ignore case, use ", Argument("lowercase", True), ".")
                     log.warning(Message(f"There is no capital letter in {text.name}. ", advice))
 
-    def preprocess(self, metric_name: str, text: Text) -> Text:
+    def preprocess(self, metric_name: str, text: NamedText) -> NamedText:
         """A text as a metric takes it. sacrebleu tokenises for itself, but has no Moses tokeniser."""
         if metric_name != "bleu" or self.tokenize != "moses":
             return text
         if self.lowercase:
-            text = Text(text.name, map(str.lower, text))  # Multi30k also changes the case before it tokenises.
-        return Text(text.name, tokenizers.moses_tokenize(text, self.language, normalize=True))
+            text = NamedText(text.name, map(str.lower, text))  # Multi30k also changes the case before it tokenises.
+        return NamedText(text.name, tokenizers.moses_tokenize(text, self.language, normalize=True))
 
     def sentence_scores(self, metric_name: str, statistics: np.ndarray) -> list[float]:
         """The score of each sentence by one metric. BLEU leaves out the n-grams that are longer than the sentence."""
@@ -122,5 +124,5 @@ class Scorer:
         return bleu
 
 
-def _has_capitals(text: Text) -> bool:
+def _has_capitals(text: NamedText) -> bool:
     return any(line != line.lower() for line in text)

@@ -14,7 +14,7 @@ from sacrebleu.metrics import BLEU
 from sacrebleu.metrics.bleu import BLEUScore
 
 from nmt.scoring.metrics import Scorer, corpus_score, sentence_statistics
-from nmt.scoring.texts import Text
+from nmt.scoring.texts import NamedText
 from nmt.scoring.tokenizers import moses_tokenize
 from nmt.system import Progress
 
@@ -47,12 +47,12 @@ def paper_bleu(scorer: Scorer, progress: Progress) -> PaperBleu:
     newstest_language = _NEWSTEST2014_LANGUAGES.get(fingerprint)
     language = newstest_language or scorer.language
 
-    references = [Text(text.name, paper_tokenize(text, language)) for text in scorer.references]
+    references = [NamedText(text.name, paper_tokenize(text, language)) for text in scorer.references]
     bleu = BLEU(lowercase=scorer.lowercase, tokenize="none", smooth_method="none", force=True)
     bleu.tokenizer_signature = "moses-de+compound-split" if language == "de" else f"moses-{language}"
     scores = []
     for text in scorer.systems:
-        system = Text(text.name, paper_tokenize(text, language, ascii_punctuation=True))
+        system = NamedText(text.name, paper_tokenize(text, language, ascii_punctuation=True))
         scores.append(corpus_score(bleu, sentence_statistics(bleu, system, references, progress)))
 
     reported = None

@@ -8,7 +8,7 @@ from nmt.errors import Argument, Message, NmtError
 from nmt.scoring.comparing import Bootstrap, Difference, largest_differences
 from nmt.scoring.metrics import Scorer, corpus_score, sentence_statistics
 from nmt.scoring.paper import paper_bleu
-from nmt.scoring.texts import Text
+from nmt.scoring.texts import NamedText
 from nmt.system import Progress
 
 _MAX_BLEU = 100.0  # A perfect score comes out a rounding error higher than this.
@@ -73,10 +73,10 @@ def score(
 
     scorer = Scorer(systems, reference_texts, target, lowercase, tokenize, ter)
     progress = progress or (lambda stage, done, total: None)
-    return report(scorer, progress, paper, confidence, sentences, differences)[-1]
+    return score_systems(scorer, progress, paper, confidence, sentences, differences)[-1]
 
 
-def report(
+def score_systems(
     scorer: Scorer, progress: Progress, paper: bool, confidence: bool, sentences: bool, differences: int
 ) -> list[Score]:
     """The scores of each system. Where there are several, the others are always tested against the first."""
@@ -127,14 +127,14 @@ def _add_metric(
                 row[name] = sentence_score
 
 
-def _reference_texts(references: list[Any]) -> list[Text]:
+def _reference_texts(references: list[Any]) -> list[NamedText]:
     """One text for a list of sentences, or one for each list in a list of lists."""
     if references and all(isinstance(lines, Iterable) and not isinstance(lines, str) for lines in references):
         return [_checked_text(f"reference {number}", lines) for number, lines in enumerate(references, 1)]
     return [_checked_text("the references", references)]
 
 
-def _checked_text(name: str, lines: Iterable[object]) -> Text:
+def _checked_text(name: str, lines: Iterable[object]) -> NamedText:
     """A text of the lines, which must all be strings. A table's missing values come as None or NaN."""
 
     def checked_lines() -> Iterator[str]:
@@ -143,4 +143,4 @@ def _checked_text(name: str, lines: Iterable[object]) -> Text:
                 raise NmtError(f"Item {number:,} of {name} is {line!r:.60}.", "Give a string, which may be empty.")
             yield line
 
-    return Text(name, checked_lines())
+    return NamedText(name, checked_lines())

@@ -11,14 +11,14 @@ from pathlib import Path
 from nmt.errors import NmtError
 from nmt.text.languages import known_language
 from nmt.text.lines import read_lines
-from nmt.text.streams import name_of
+from nmt.text.streams import display_name
 
 log = logging.getLogger(__name__)
 
 _LINES_PER_CHUNK = 10_000
 
 
-class Text:
+class NamedText:
     """One sentence a line, with the name that messages use. It is held compressed, in a quarter of a list's memory."""
 
     def __init__(self, name: str, lines: Iterable[str]) -> None:
@@ -41,18 +41,18 @@ class Text:
         return self._length
 
 
-def read_text(path: Path, encoding: str | None) -> Text:
-    return Text(name_of(path), read_lines(path, encoding=encoding))
+def read_text(path: Path, encoding: str | None) -> NamedText:
+    return NamedText(display_name(path), read_lines(path, encoding=encoding))
 
 
-def joined(texts: Sequence[Text]) -> Text:
+def concatenate_texts(texts: Sequence[NamedText]) -> NamedText:
     """One text with the lines of all these in order, under all their names."""
     if len(texts) == 1:
         return texts[0]
-    return Text(" and ".join(text.name for text in texts), chain.from_iterable(texts))
+    return NamedText(" and ".join(text.name for text in texts), chain.from_iterable(texts))
 
 
-def language_in_name(path: Path) -> str | None:
+def language_in_suffixes(path: Path) -> str | None:
     """The language in a file's suffixes, as in `test.de` and `test.de.txt.gz`, but not the pair in `test.zh-en.txt`."""
     for suffix in reversed(path.suffixes):
         code = suffix.removeprefix(".")
@@ -62,7 +62,7 @@ def language_in_name(path: Path) -> str | None:
     return None
 
 
-def aligned(texts: Sequence[Text]) -> list[Text]:
+def trim_to_same_length(texts: Sequence[NamedText]) -> list[NamedText]:
     """Cut the texts to the length of the shortest. Any surplus but blank lines at the end is an error."""
     shortest = min(texts, key=len)
     length = len(shortest)
@@ -76,10 +76,10 @@ def aligned(texts: Sequence[Text]) -> list[Text]:
                 f"The line counts differ: {len(text):,} in {text.name}{blanks}, {length:,} in {shortest.name}.",
                 "Each needs one line for every sentence, in the same order.",
             )
-    return [text if len(text) == length else Text(text.name, islice(text, length)) for text in texts]
+    return [text if len(text) == length else NamedText(text.name, islice(text, length)) for text in texts]
 
 
-def check_references(references: Sequence[Text]) -> None:
+def check_references(references: Sequence[NamedText]) -> None:
     """Refuse references that are all blank, and warn of any that are not in NFC.
 
     References are never rewritten, or the score would not be the one that others get.
@@ -96,7 +96,7 @@ def check_references(references: Sequence[Text]) -> None:
             )
 
 
-def compose_accents(hypotheses: Text, references: Sequence[Text]) -> Text:
+def compose_accents(hypotheses: NamedText, references: Sequence[NamedText]) -> NamedText:
     """Put hypotheses in NFC wherever their references are, so that text which looks the same counts as the same."""
     if all(map(_is_nfc, hypotheses)):
         return hypotheses
@@ -104,7 +104,7 @@ def compose_accents(hypotheses: Text, references: Sequence[Text]) -> Text:
         unicodedata.normalize("NFC", hypothesis) if all(map(_is_nfc, reference_lines)) else hypothesis
         for hypothesis, *reference_lines in zip(hypotheses, *references, strict=True)
     )
-    composed = Text(hypotheses.name, lines)
+    composed = NamedText(hypotheses.name, lines)
     changed = sum(new != old for new, old in zip(composed, hypotheses, strict=True))
     if changed:
         log.info(f"Composed the accents in {composed.name} (Unicode NFC): {changed:,} of {len(composed):,} lines.")

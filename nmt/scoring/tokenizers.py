@@ -64,7 +64,7 @@ def check_tokenizer(name: str) -> None:
             raise NmtError(f"{name} is not installed.", advice) from error
 
 
-def language_of(references: Iterable[str], *candidates: str | None) -> str | None:
+def reference_language(references: Iterable[str], *candidates: str | None) -> str | None:
     """The language of the references, for choosing a tokeniser.
 
     It is the first candidate that names one known language, which a model's `mul` or `ROMANCE` does not. Failing that,

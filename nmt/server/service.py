@@ -20,8 +20,8 @@ from nmt.server.texts import TextResult, join_paragraphs, split_paragraphs
 from nmt.server.uploads import translate_upload
 from nmt.text.wrapping import unwrap
 from nmt.translating.files.documents import translate_markup
-from nmt.translating.jobs import Job
-from nmt.translating.tables import TableError
+from nmt.translating.model_calls import ModelCall
+from nmt.translating.pair_files import PairFileError
 from nmt.translating.translator import Translation, Translator
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ class _LineBatchFunction:
 class _SentenceBatchFunction:
     """Runs the model on a batch of the sentences that translators have made ready for it. Duplicates run once."""
 
-    job: Job
+    job: ModelCall
 
     def __call__(self, items: list[Any]) -> list[Any]:
         results = self.job(list(dict.fromkeys(items)))
@@ -156,7 +156,7 @@ class TranslationService:
         self._active_requests += 1
         try:
             yield
-        except TableError as error:
+        except PairFileError as error:
             # A glossary or a memory is read again when it changes. If that fails, it is no fault of the client's.
             table = Argument(error.argument, pair.options[error.argument])
             log.error(Message(table, " can no longer be read. Restore it, or start again to see why."))
@@ -174,7 +174,7 @@ class TranslationService:
         abandoned = threading.Event()
         latest_call: Future | None = None
 
-        def run_through_queue(job: Job, items: Sequence[Any]) -> dict[Any, Any]:
+        def run_through_queue(job: ModelCall, items: Sequence[Any]) -> dict[Any, Any]:
             nonlocal latest_call
             sizes = [_CHARACTERS_PER_PIECE * len(item.source) for item in items]
             call = asyncio.run_coroutine_threadsafe(self._batcher.run(_SentenceBatchFunction(job), items, sizes), loop)

@@ -7,7 +7,7 @@ from typing import Any
 from nmt.documents.registry import FORMATS, kind_of
 from nmt.server.errors import RequestError
 from nmt.server.limits import Limits
-from nmt.text.inputs import spooled
+from nmt.text.inputs import input_from_blocks
 from nmt.translating.files.documents import translate_content
 from nmt.translating.translator import Translator
 
@@ -41,7 +41,7 @@ def translate_upload(
     translator: Translator, name: str, content: bytes, limits: Limits, options: Mapping[str, Any]
 ) -> bytes:
     """Translate a file's content. It may be compressed, so the limit on its size also holds once it is unpacked."""
-    file = spooled(name, iter([content]))
+    file = input_from_blocks(name, iter([content]))
     file.is_quiet = True  # A warning would put the client's text into the server's log.
     size = 0
     for block in file.blocks():

@@ -149,7 +149,7 @@ def _unedited_outputs(out: Path, record: str) -> set[str]:
         return set()
     if checksums is None or record not in checksums:
         return set()
-    return {manifest.NAME, *checksums} - set(manifest.altered(out, checksums))
+    return {manifest.NAME, *checksums} - set(manifest.altered_files(out, checksums))
 
 
 def _check_unchanged(out: Path, old_states: dict[str, _EntryState], new_names: list[str]) -> None:

@@ -61,7 +61,7 @@ class TrainedModel:
         """A key for caches, which changes whenever the weights' files do. A model in memory has none."""
         if not isinstance(self.weights, Tensors):
             return None
-        return hashlib.sha256(repr((self.config, self.weights.stamp)).encode()).hexdigest()
+        return hashlib.sha256(repr((self.config, self.weights.file_signature)).encode()).hexdigest()
 
 
 def save_model(folder: Path, model: TrainedModel) -> None:
@@ -102,5 +102,5 @@ def model_from_record(folder: Path, record: dict[str, Any], vocabulary: Vocabula
     shapes = config.weight_shapes
     if shapes != {name: shape for name, shape in stored.shapes.items() if name != _UNUSED_TENSOR}:
         raise damaged_file_error(path, f"it does not describe {WEIGHTS}")
-    weights = Tensors(shapes, stored.__getitem__, stored.stamp)
+    weights = Tensors(shapes, stored.__getitem__, stored.file_signature)
     return TrainedModel(config, weights, vocabulary, check(record["about"], ModelMetadata), folder)

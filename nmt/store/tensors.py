@@ -27,12 +27,12 @@ _CHECKSUM_BLOCK_BYTES = 1 << 20
 class Tensors(Mapping[str, np.ndarray]):
     """A lazy mapping of names to arrays. Every lookup reads a new array, and none is cached.
 
-    `stamp` is a string that changes whenever the files behind the arrays do.
+    `file_signature` is a string that changes whenever the files behind the arrays do.
     """
 
-    def __init__(self, shapes: Shapes, read: Callable[[str], np.ndarray], stamp: str) -> None:
+    def __init__(self, shapes: Shapes, read: Callable[[str], np.ndarray], file_signature: str) -> None:
         self.shapes = shapes
-        self.stamp = stamp
+        self.file_signature = file_signature
         self._read = read
 
     def __getitem__(self, name: str) -> np.ndarray:

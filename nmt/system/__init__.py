@@ -8,7 +8,7 @@ from pathlib import Path
 Progress = Callable[[str, int, int | None], None]
 
 
-def shipped(name: str) -> Path:
+def shipped_folder(name: str) -> Path:
     """The folder `recipes` or `data`, which lies inside the package once installed, and beside it in a checkout."""
     package = Path(__file__).parent.parent
     if (package / "shipped").is_dir():

@@ -20,7 +20,7 @@ class _Manifest(TypedDict):
 def write(folder: Path) -> None:
     """Write a manifest of all the files that are in `folder`."""
     names = sorted(path.name for path in folder.iterdir())
-    write_record(folder / NAME, FORMAT_VERSION, {"sha256": digests(folder, names)})
+    write_record(folder / NAME, FORMAT_VERSION, {"sha256": compute_checksums(folder, names)})
 
 
 def read(folder: Path) -> dict[str, str] | None:
@@ -30,13 +30,13 @@ def read(folder: Path) -> dict[str, str] | None:
     return read_record(folder / NAME, FORMAT_VERSION, _Manifest)["sha256"]
 
 
-def altered(folder: Path, recorded: dict[str, str]) -> list[str]:
+def altered_files(folder: Path, recorded: dict[str, str]) -> list[str]:
     """The names of the files in `recorded` that are missing, or no longer have their recorded checksum."""
-    actual = digests(folder, (name for name in recorded if (folder / name).is_file()))
+    actual = compute_checksums(folder, (name for name in recorded if (folder / name).is_file()))
     return [name for name in recorded if actual.get(name) != recorded[name]]
 
 
-def digests(folder: Path, names: Iterable[str]) -> dict[str, str]:
+def compute_checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
     """Compute the SHA-256 of each named file in `folder`."""
 
     def hash_file(name: str) -> tuple[str, str]:

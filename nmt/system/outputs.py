@@ -164,14 +164,14 @@ def writing(path: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        action = "Make room or choose another place" if is_full(error) else "Choose another place"
+        action = "Make room or choose another place" if is_disk_full(error) else "Choose another place"
         raise NmtError(
             f"Could not write {path}: {error.strerror or error}. What was there before is intact.",
             f"{action}, then run the command again.",
         ) from error
 
 
-def is_full(error: OSError) -> bool:
+def is_disk_full(error: OSError) -> bool:
     """Whether `error` means that the disk or the user's quota is full."""
     return error.errno in (errno.ENOSPC, errno.EDQUOT)
 

@@ -61,7 +61,7 @@ def identifier() -> Any:
         return copy.copy(_load_identifier())
 
 
-def other_function_words(words: set[str], language: str) -> int:
+def count_foreign_function_words(words: set[str], language: str) -> int:
     """The largest number of `words` that are function words of any one other language.
 
     The count is 0 if any of them is a function word of `language`, or if its function words are not known.

@@ -88,7 +88,7 @@ class InputFile:
         return head[:_HEAD_BYTES]
 
     @property
-    def declared(self) -> str | None:
+    def declared_encoding(self) -> str | None:
         """The encoding that XML, HTML or a gettext catalogue names for itself."""
         match = _ENCODING_DECLARATION.search(self.head)
         return match[1].decode() if match else None
@@ -104,15 +104,15 @@ class InputFile:
             streams.check_expansion(self._root.name, self._root.size, self._root.unpacked_size)
             yield block
 
-    def texts(self) -> Iterator[str]:
+    def text_chunks(self) -> Iterator[str]:
         """Yield the decoded text, in chunks that may end anywhere."""
-        decoder = TextDecoder(self.name, encoding=self._root.encoding, declared=self.declared, warn=self.warn)
+        decoder = TextDecoder(self.name, encoding=self._root.encoding, declared=self.declared_encoding, warn=self.warn)
         yield from decoder.decode(self.blocks())
         self.codec = decoder.codec
 
     def batches(self) -> Iterator[list[str]]:
         """The lines in batches, without their ends."""
-        return split_lines(self.texts(), self.name)
+        return split_lines(self.text_chunks(), self.name)
 
     def lines(self) -> Iterator[str]:
         """The lines one by one, without their ends."""
@@ -121,7 +121,7 @@ class InputFile:
     def sample(self) -> str:
         """The start of the text, with every line ending in LF."""
         text = ""
-        for chunk in unify_line_ends(self.texts()):
+        for chunk in unify_line_ends(self.text_chunks()):
             text += chunk
             if len(text) >= SAMPLE_LENGTH:
                 break
@@ -168,7 +168,7 @@ def open_inputs(path: Path | InputFile, encoding: str | None) -> list[InputFile]
         return [path]
     if streams.is_stdin(path) or not path.is_dir():
         return list(open_input(path, encoding).members())
-    folder = only_name(str(path))
+    folder = empty_input(str(path))
     files: list[InputFile] = []
     for file_path in _data_paths(path):
         if file_path.is_file():
@@ -192,20 +192,20 @@ def _data_paths(folder: Path) -> list[Path]:
 
 def open_input(path: Path, encoding: str | None, folder: InputFile | None = None) -> InputFile:
     """The file at a path, or standard input for `-`. A pipe is copied at once, since it cannot be read again."""
-    name = streams.name_of(path)
-    with streams.opened(path) as stream:
+    name = streams.display_name(path)
+    with streams.open_binary(path) as stream:
         if streams.is_stdin(path) or not path.is_file():
-            return spooled(name, streams.raw_blocks(stream, name), encoding, folder)
+            return input_from_blocks(name, streams.raw_blocks(stream, name), encoding, folder)
         size = stream.seek(0, os.SEEK_END)
 
     def read_raw() -> Iterator[bytes]:
-        with streams.opened(path) as stream:
+        with streams.open_binary(path) as stream:
             yield from streams.raw_blocks(stream, name)
 
     return InputFile(name, read_raw, _RootFile(name, size, encoding), folder)
 
 
-def spooled(
+def input_from_blocks(
     name: str, blocks: Iterator[bytes], encoding: str | None = None, folder: InputFile | None = None
 ) -> InputFile:
     """An input for bytes that can be iterated only once. They are kept in a temporary file for as long as it lives."""
@@ -222,6 +222,6 @@ def spooled(
     return file
 
 
-def only_name(name: str) -> InputFile:
+def empty_input(name: str) -> InputFile:
     """An input without any bytes, for something that messages need to name, such as a folder."""
     return InputFile(name, lambda: iter(()), _RootFile(name, size=0, encoding=None))

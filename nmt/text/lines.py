@@ -24,17 +24,19 @@ def read_lines(path: Path, **options: Any) -> Iterator[str]:
 
 def read_batches(path: Path, **options: Any) -> Iterator[list[str]]:
     """Yield the lines of a file, or of standard input for `-`, in batches. See `stream_batches` for the options."""
-    with streams.opened(path) as file:
-        yield from stream_batches(file, streams.name_of(path), is_pipe=not file.seekable(), **options)
+    with streams.open_binary(path) as file:
+        yield from stream_batches(file, streams.display_name(path), is_pipe=not file.seekable(), **options)
 
 
-def stream_batches(stream: IO[bytes], name: str, *, most: int = _BATCH_LINES, **options: Any) -> Iterator[list[str]]:
-    """Yield the lines that have arrived, up to `most` at a time, never seeking or waiting on a pipe for more.
+def stream_batches(
+    stream: IO[bytes], name: str, *, max_lines: int = _BATCH_LINES, **options: Any
+) -> Iterator[list[str]]:
+    """Yield the lines that have arrived, up to `max_lines` at a time, never seeking or waiting on a pipe for more.
 
     Compression and line ends are recognised, and so is the encoding, by a `TextDecoder` that takes the `options`.
     """
     blocks = streams.unpack(streams.raw_blocks(stream, name), name)
-    yield from split_lines(TextDecoder(name, **options).decode(blocks), name, most)
+    yield from split_lines(TextDecoder(name, **options).decode(blocks), name, max_lines)
 
 
 def split_lines(chunks: Iterator[str], name: str, max_lines: int = _BATCH_LINES) -> Iterator[list[str]]:

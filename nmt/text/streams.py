@@ -45,13 +45,13 @@ def is_stdin(path: Path) -> bool:
     return str(path) == "-"
 
 
-def name_of(path: Path) -> str:
+def display_name(path: Path) -> str:
     """What messages call the input at this path."""
     return "standard input" if is_stdin(path) else str(path)
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
+def open_binary(path: Path) -> Iterator[IO[bytes]]:
     """Open a file to read its bytes, or standard input for `-`, which is left open afterwards."""
     if is_stdin(path):
         if sys.stdin is None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from nmt.engines.pytorch.hardware import is_out_of_memory
-from nmt.training.execution import cause_of
+from nmt.training.execution import summarize_error
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class FallbackCompiler:
                 if is_out_of_memory(error):
                     raise
                 self._has_failed = True
-                cause = cause_of(error)
+                cause = summarize_error(error)
             result = function(*arguments)  # If the fault lies in the function itself, it is raised here.
             log.warning(
                 f"torch.compile failed ({cause}), so training goes on uncompiled, and slower. It needs a C compiler "

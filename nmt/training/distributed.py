@@ -24,7 +24,7 @@ from torch import Tensor
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.system.environment import restoring_variable
-from nmt.training.execution import cause_of
+from nmt.training.execution import summarize_error
 
 log = logging.getLogger(__name__)
 
@@ -183,7 +183,9 @@ def _init_process_group(group: ProcessGroup, device: torch.device, meeting_folde
     except (RuntimeError, ValueError) as error:
         names = ["TMPDIR"] if meeting_folder else ["MASTER_ADDR", "MASTER_PORT", "GLOO_SOCKET_IFNAME"]
         settings = ", ".join(f"{name} ({os.environ.get(name, 'not set')})" for name in names)
-        raise NmtError(f"Process {group.rank} could not connect: {cause_of(error)}.", f"Check {settings}.") from error
+        raise NmtError(
+            f"Process {group.rank} could not connect: {summarize_error(error)}.", f"Check {settings}."
+        ) from error
 
 
 @contextmanager

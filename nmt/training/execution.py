@@ -30,7 +30,7 @@ class ExecutionPlan:
     device: torch.device
     dtype: torch.dtype
     micro_batch_tokens: int
-    loss_chunk: int  # The logits of this many tokens exist at once.
+    loss_chunk_size: int  # The logits of this many tokens exist at once.
     multiples: BatchMultiples
     compiled: bool
 
@@ -53,14 +53,14 @@ def plan_execution(config: ModelConfig, settings: TrainingSettings, device: torc
     max_tokens = _tokens_that_fit(config, dtype, device)
     if device.type == "cpu":
         max_tokens = min(max_tokens, _MAX_CPU_MICRO_BATCH)
-        loss_chunk = _CPU_LOSS_CHUNK
+        loss_chunk_size = _CPU_LOSS_CHUNK
     else:
-        loss_chunk = min(max_tokens, _MAX_LOSS_CHUNK)
+        loss_chunk_size = min(max_tokens, _MAX_LOSS_CHUNK)
     return ExecutionPlan(
         device=device,
         dtype=dtype,
         micro_batch_tokens=settings.micro_batch_tokens or max_tokens,
-        loss_chunk=loss_chunk,
+        loss_chunk_size=loss_chunk_size,
         multiples=_choose_multiples(dtype, device),
         compiled=hardware.can_compile(device),
     )
@@ -93,7 +93,7 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     native = {"float32": torch.float32}  # Each later entry is preferred to those before it.
     if device.type == "cuda" and torch.cuda.get_device_capability(device) >= _MIN_FLOAT16_CAPABILITY:
         native["float16"] = torch.float16
-    if hardware.native_bfloat16(device):
+    if hardware.has_native_bfloat16(device):
         native["bfloat16"] = torch.bfloat16
     if precision == "auto":
         return list(native.values())[-1]
@@ -134,7 +134,7 @@ def explaining_memory(plan: ExecutionPlan, settings: TrainingSettings) -> Iterat
         raise NmtError(f"{plan.device} ran out of memory.", advice) from error
 
 
-def cause_of(error: BaseException) -> str:
+def summarize_error(error: BaseException) -> str:
     """The first paragraph of an error from torch, on one line. The rest is stacks and advice for torch's developers."""
     first_paragraph = str(error).strip().split("\n\n")[0]
     return " ".join(first_paragraph.split())[:_MAX_CAUSE_LENGTH].rstrip(".")

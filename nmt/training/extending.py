@@ -23,7 +23,7 @@ _LOOKALIKES = {
 _NOISE = 0.2  # The noise on a new row has this fraction of the row's own standard deviation.
 
 
-def with_vocabulary(model: TrainedModel, vocabulary: Vocabulary) -> TrainedModel:
+def extend_embeddings(model: TrainedModel, vocabulary: Vocabulary) -> TrainedModel:
     """Adapt `model` to an extension of its vocabulary. Every old piece keeps its rows, whatever its new id is."""
     if model.vocabulary.digest == vocabulary.digest:
         return model

@@ -40,7 +40,7 @@ class Objective(nn.Module):
         with torch.autocast(device_type, self.plan.dtype) if is_mixed_precision else nullcontext():
             attention = MatmulAttention() if device_type == "cpu" else fused_attention
             states = self.network(batch.source, batch.target, attention)  # [target tokens, d_model]
-            return self.criterion(self.network.output, states, batch.labels, batch.counted)
+            return self.criterion(self.network.output, states, batch.labels, batch.loss_mask)
 
 
 class Learner:
@@ -60,7 +60,7 @@ class Learner:
         self.optimizer = Optimizer(network, settings, plan.dtype)
         self._heap_trimmer = HeapTrimmer()
 
-        criterion = FusedLoss(settings.label_smoothing, plan.loss_chunk)
+        criterion = FusedLoss(settings.label_smoothing, plan.loss_chunk_size)
         if plan.device.type == "cpu":
             use_window_dropout(network, network.config.dropout)
         if plan.compiled:
@@ -72,7 +72,7 @@ class Learner:
     def batches(self, pairs: Pairs) -> list[Batch]:
         """Cut this process's shard of an update into micro-batches, and start copying them to the device."""
         batches = pairs.batches(
-            self.plan.micro_batch_tokens, self.plan.multiples, shard=self.group.rank, shares=self.group.size
+            self.plan.micro_batch_tokens, self.plan.multiples, shard=self.group.rank, num_shards=self.group.size
         )
         return [batch.to(self.plan.device) for batch in batches]
 

@@ -39,9 +39,9 @@ def softmax_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[
 class FusedLoss:
     """Projects the decoder's states to logits and sums their cross-entropy, a chunk of tokens at a time."""
 
-    def __init__(self, smoothing: float, chunk: int) -> None:
+    def __init__(self, smoothing: float, chunk_size: int) -> None:
         self.smoothing = smoothing
-        self.chunk = chunk
+        self.chunk_size = chunk_size
         # This is an attribute so that a compiled version can take its place.
         self.softmax_gradient: Callable[..., tuple[Tensor, Tensor]] = softmax_gradient
 
@@ -86,8 +86,8 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
         if bias is not None:
             mean_logits = mean_logits + bias.mean()
 
-        for start in range(0, len(states), criterion.chunk):
-            rows = slice(start, start + criterion.chunk)
+        for start in range(0, len(states), criterion.chunk_size):
+            rows = slice(start, start + criterion.chunk_size)
             chunk_states = states[rows]  # [chunk, d_model]
             chunk_labels = labels[rows, None]  # [chunk, 1]
             chunk_mask = loss_mask[rows, None]  # [chunk, 1]

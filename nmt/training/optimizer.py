@@ -76,20 +76,20 @@ class Optimizer:
         self.adam = _build_adam(adam_parameters, settings)
 
         device = adam_parameters[0].device
-        self.scaling = dtype == torch.float16
+        self.scales_loss = dtype == torch.float16
         self.loss_scale = torch.tensor(_INITIAL_LOSS_SCALE, device=device)
         self.skipped = torch.zeros((), device=device)
         self.skipped_in_a_row = torch.zeros((), device=device)
 
     def backward(self, loss: Tensor, factor: float) -> None:
         """Accumulate the gradients of `loss * factor`. In float16 they are scaled up, until `step` scales them back."""
-        multiplier = factor * self.loss_scale if self.scaling else factor
+        multiplier = factor * self.loss_scale if self.scales_loss else factor
         (loss * multiplier).backward()
 
     def step(self, learning_rate: float) -> None:
         """Apply the gradients, unless any of them is not finite, and then clear them."""
         gradients = [parameter.grad for parameter in self.parameters.values() if parameter.grad is not None]
-        if self.scaling:
+        if self.scales_loss:
             torch._foreach_div_(gradients, self.loss_scale)
         norm = torch.nn.utils.get_total_norm(gradients, foreach=None if gradients[0].is_mps else True)
         is_finite = norm.isfinite()
@@ -102,7 +102,7 @@ class Optimizer:
         # These are arithmetic, since an `if` on a tensor would wait for the device.
         self.skipped.add_(~is_finite)
         self.skipped_in_a_row.add_(1).mul_(~is_finite)
-        if self.scaling:
+        if self.scales_loss:
             self.loss_scale.mul_(torch.where(is_finite, _LOSS_SCALE_GROWTH, _LOSS_SCALE_BACKOFF)).clamp_(min=1)
         for parameter in self.parameters.values():
             parameter.grad = None

@@ -109,7 +109,7 @@ class Trainer:
         optimizer = self.learner.optimizer
         if optimizer.skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
             raise divergence_error(self.step)
-        newly_skipped = 0 if optimizer.scaling else int(optimizer.skipped) - self._skipped_so_far
+        newly_skipped = 0 if optimizer.scales_loss else int(optimizer.skipped) - self._skipped_so_far
         self._skipped_so_far += newly_skipped
         seconds = speed.lap(self.step)
         return TrainingMetrics(total_loss / tokens, rate, tokens / seconds, speed.seconds_per_update(), newly_skipped)

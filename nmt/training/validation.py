@@ -15,7 +15,7 @@ from nmt.model.arrays import load_network
 from nmt.recipe.settings import Recipe
 from nmt.scoring import default_tokenizer, score
 from nmt.scoring.report import Score
-from nmt.scoring.tokenizers import language_of
+from nmt.scoring.tokenizers import reference_language
 from nmt.store.models import TrainedModel
 from nmt.text.normalizing import normalize
 from nmt.training.data.batches import Batch, Pairs, Sentences
@@ -43,15 +43,15 @@ class _ValidationPart:
         self.label = part.label
         self.sources = [sources[row] for row in rows]
         self.references = [references[row] for row in rows]
-        self.language_options = data.asking_for([part])
-        self._language = language_of(self.references, part.origin.target)
+        self.language_options = data.language_options([part])
+        self._language = reference_language(self.references, part.origin.target)
         self._tokenizer = default_tokenizer(self._language)
 
         direction = Direction(data.vocabulary, default=part.origin.languages)
 
         def encode(lines: list[str], target: bool) -> Sentences:
             encoded = (direction.encode(normalize(line, target=target), target=target) for line in lines)
-            return Sentences.of([ids[: recipe.model.max_positions - 1] for ids in encoded])
+            return Sentences.from_lists([ids[: recipe.model.max_positions - 1] for ids in encoded])
 
         self.pairs = Pairs(encode(self.sources, target=False), encode(self.references, target=True), data.vocabulary)
 
@@ -111,7 +111,7 @@ class Validator:
     def check_finite(self, model: TrainedModel, step: int) -> None:
         """Raise an error if the model's loss on a single pair is not finite."""
         first = self._parts[0]
-        self._loss(model, first.pairs.batches(sys.maxsize, shares=len(first.sources)), step)
+        self._loss(model, first.pairs.batches(sys.maxsize, num_shards=len(first.sources)), step)
 
     def _goes_on(self, _item: object = None) -> bool:
         """Give a sign of life, and return whether the run still wants this validation."""
@@ -122,12 +122,12 @@ class Validator:
     def _loss(self, model: TrainedModel, batches: Iterable[Batch], step: int) -> float:
         """The summed loss, without smoothing."""
         network = load_network(model).to(self._plan.device)
-        criterion = FusedLoss(0.0, chunk=self._plan.loss_chunk)
+        criterion = FusedLoss(0.0, chunk_size=self._plan.loss_chunk_size)
         total = 0.0
         for batch in batches:
             batch = batch.to(self._plan.device)
             states = network(batch.source, batch.target)
-            total += criterion(network.output, states, batch.labels, batch.counted).item()
+            total += criterion(network.output, states, batch.labels, batch.loss_mask).item()
         if not math.isfinite(total):
             raise divergence_error(step)
         return total

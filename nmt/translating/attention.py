@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.engines.generator import Forced
+from nmt.engines.generator import ForcedPair
 from nmt.text.words import Span
 from nmt.translating.context import Context
 from nmt.translating.heads import head_weights, stack_heads
@@ -65,8 +65,8 @@ def compute_attention(context: Context, pairs: Sequence[TokenizedPair]) -> Itera
         target_ids = [piece for piece in pair.target_ids if piece != vocabulary.eos]
         forced_pairs.append(context.forced_pair(pair.language_tokens, pair.source_ids, [*target_ids, vocabulary.eos]))
 
-    weights: dict[Forced, np.ndarray] = {}
-    pending: dict[Forced, LanguageTokens] = {}
+    weights: dict[ForcedPair, np.ndarray] = {}
+    pending: dict[ForcedPair, LanguageTokens] = {}
     cells = 0
     for pair, forced in zip(pairs, forced_pairs, strict=True):
         if pair.source_ids and len(forced.target) > 1 and context.fits_model(forced):
@@ -87,7 +87,7 @@ def compute_attention(context: Context, pairs: Sequence[TokenizedPair]) -> Itera
             yield SpanAttention(np.zeros((0, 0)))
 
 
-def _average_heads(context: Context, pairs: dict[Forced, LanguageTokens]) -> dict[Forced, np.ndarray]:
+def _average_heads(context: Context, pairs: dict[ForcedPair, LanguageTokens]) -> dict[ForcedPair, np.ndarray]:
     """The weighted mean of the heads for each pair, as [target, source], without language tokens and `eos`."""
     attention = context.attend(list(pairs))
     means = {}

@@ -8,19 +8,19 @@ from typing import Any, Protocol
 import numpy as np
 
 from nmt.engines.beams import Hypothesis
-from nmt.engines.generator import Forced, Generator
+from nmt.engines.generator import ForcedPair, Generator
 from nmt.engines.rules import SearchRequest
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.errors import NmtError
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.text.languages import base_language
 from nmt.text.scripts import UNSPACED_LANGUAGES
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.glossary import Glossary
-from nmt.translating.jobs import CallRunner, Job
 from nmt.translating.memory import TranslationMemory
+from nmt.translating.model_calls import CallRunner, ModelCall
 from nmt.translating.options import Options, TranslationConfig
-from nmt.translating.tables import file_language_codes, load_pairs
+from nmt.translating.pair_files import file_language_codes, load_pairs
 from nmt.vocabulary import LanguageTokens
 from nmt.vocabulary.direction import Direction
 
@@ -80,14 +80,14 @@ class Context:
 
     def forced_pair(
         self, language_tokens: LanguageTokens, source_ids: Sequence[int], target_ids: Sequence[int]
-    ) -> Forced:
+    ) -> ForcedPair:
         """A source and a fixed translation of it, in the form that `score` and `attend` take."""
         source = self.encoder_input(language_tokens, source_ids)
-        return Forced(source, language_tokens.decoder_prompt, tuple(target_ids))
+        return ForcedPair(source, language_tokens.decoder_prompt, tuple(target_ids))
 
-    def fits_model(self, pair: Forced) -> bool:
+    def fits_model(self, pair: ForcedPair) -> bool:
         """Whether the model has enough positions for both sides of a pair."""
-        return max(len(pair.source), len(pair.read)) <= self.max_positions
+        return max(len(pair.source), len(pair.decoder_input)) <= self.max_positions
 
     def search(
         self,
@@ -96,17 +96,17 @@ class Context:
         on_batch: Callable[[int], None] | None = None,
     ) -> dict[SearchRequest, list[Hypothesis]]:
         """The hypotheses for each request, best first. `on_batch` is called with the number of finished requests."""
-        return self._run(Job(self.generator, "search", (search_config,)), requests, on_batch)
+        return self._run(ModelCall(self.generator, "search", (search_config,)), requests, on_batch)
 
-    def score(self, pairs: list[Forced], alpha: float) -> dict[Forced, Hypothesis]:
+    def score(self, pairs: list[ForcedPair], alpha: float) -> dict[ForcedPair, Hypothesis]:
         """The target of each pair, with the score that a search would give it under the length penalty `alpha`."""
-        return self._run(Job(self.generator, "score", (alpha,)), pairs)
+        return self._run(ModelCall(self.generator, "score", (alpha,)), pairs)
 
-    def attend(self, pairs: list[Forced]) -> dict[Forced, np.ndarray]:
+    def attend(self, pairs: list[ForcedPair]) -> dict[ForcedPair, np.ndarray]:
         """The cross-attention of each pair, as [layers, heads, target, source]."""
-        return self._run(Job(self.generator, "attend"), pairs)
+        return self._run(ModelCall(self.generator, "attend"), pairs)
 
-    def _run(self, call: Job, items: list[Any], on_batch: Callable[[int], None] | None = None) -> dict[Any, Any]:
+    def _run(self, call: ModelCall, items: list[Any], on_batch: Callable[[int], None] | None = None) -> dict[Any, Any]:
         """Run the model once on each distinct item, through the translator's runner if it has one."""
         if not items:
             return {}

@@ -7,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
-from nmt.scoring.texts import Text, aligned, joined
+from nmt.scoring.texts import NamedText, concatenate_texts, trim_to_same_length
 from nmt.store import runs
 from nmt.system import Progress
-from nmt.translating.options import REMEDIES, Options, TranslationConfig
+from nmt.translating.options import ON_BY_DEFAULT, Options, TranslationConfig
 from nmt.translating.progress import with_total
 
 log = logging.getLogger(__name__)
@@ -20,38 +20,38 @@ log = logging.getLogger(__name__)
 class Evaluation:
     """The texts to score. A run and a model fill in what the user has not given."""
 
-    systems: list[Text]
-    references: list[Text]
+    systems: list[NamedText]
+    references: list[NamedText]
     models: list[str]  # Several are an ensemble, and none means the newest run.
-    sources: Text | None = None
+    sources: NamedText | None = None
     language: str | None = None  # This is the language that the model claims to write.
     lowercase: bool = False  # The model's vocabulary is in lower case.
     search: dict[str, Any] = field(default_factory=dict)  # The model translated with these options.
     # These options select the direction of the held-out text, in a model that has several.
     _language_options: dict[str, Any] = field(default_factory=dict)
 
-    def use_inputs(self, inputs: list[Text]) -> None:
+    def use_inputs(self, inputs: list[NamedText]) -> None:
         """Join several inputs into one test set.
 
         If there are as many references as inputs, they are paired off. Otherwise each reference covers all the inputs.
         """
         if len(inputs) == len(self.references):
-            pairs = [aligned(pair) for pair in zip(inputs, self.references, strict=True)]
+            pairs = [trim_to_same_length(pair) for pair in zip(inputs, self.references, strict=True)]
             inputs = [source for source, _ in pairs]
-            self.references = [joined([reference for _, reference in pairs])]
-        self.sources = joined(inputs)
+            self.references = [concatenate_texts([reference for _, reference in pairs])]
+        self.sources = concatenate_texts(inputs)
 
     def use_splits(self, splits: Iterable[str], source: str | None = None, target: str | None = None) -> None:
         """Take the sources from the first run's held-out text, and the references too unless there are some already.
 
         If the text has several directions, `source` and `target` choose among them.
         """
-        from nmt.corpus.parts import towards
-        from nmt.corpus.prepared import data_of
+        from nmt.corpus.parts import select_direction
+        from nmt.corpus.prepared import open_training_data
 
         self.models = self.models or [str(runs.newest_run())]
         run = Path(self.models[0])
-        data = data_of(run)
+        data = open_training_data(run)
         splits = list(dict.fromkeys(splits))
         noun = "sets" if len(splits) > 1 else "set"
         name = f"the {' and '.join(splits)} {noun} of {run}"
@@ -59,14 +59,14 @@ class Evaluation:
         texts = {split: data.text(split) for split in splits}
         parts = {split: data.parts(split) for split in splits}
         if data.is_multilingual:
-            parts = {split: towards(parts[split], source, target, name) for split in splits}
+            parts = {split: select_direction(parts[split], source, target, name) for split in splits}
         sources, references = (
-            Text(name, [texts[split][side][row] for split in splits for part in parts[split] for row in part.rows])
+            NamedText(name, [texts[split][side][row] for split in splits for part in parts[split] for row in part.rows])
             for side in (0, 1)
         )
         self.sources = sources
         self.references = self.references or [references]
-        self._language_options = data.asking_for(list(chain(*parts.values())))
+        self._language_options = data.language_options(list(chain(*parts.values())))
         self.language = self._language_options.get("target", data.target_language)
         self.lowercase = data.vocabulary.lowercase
         log.info(f"Using {name} ({len(sources):,} sentences).")
@@ -79,7 +79,7 @@ class Evaluation:
         from nmt.translating.translator import Translator
 
         assert self.sources is not None
-        sources = aligned([self.sources, *self.references])[0]
+        sources = trim_to_same_length([self.sources, *self.references])[0]
         models = [open_model(name) for name in self.models] or [open_model(None)]
         translator = Translator(models, precision=precision, **hardware)
         self.language = models[0].metadata.target_language or self.language
@@ -92,7 +92,7 @@ class Evaluation:
 
         chunks = translator.stream(sources.chunks(), progress=with_total(progress, len(sources)), **search)
         translations = (n_best[0].text for n_best in chain.from_iterable(chunks))
-        self.systems = [Text(" + ".join(self.models) or "the model", translations)]
+        self.systems = [NamedText(" + ".join(self.models) or "the model", translations)]
 
     def _record_options(self, resolved: TranslationConfig, requested: dict[str, Any], precision: str) -> None:
         """Store and log the options that the model translates with, including the defaults that affect a score."""
@@ -102,7 +102,7 @@ class Evaluation:
             "alpha": search.alpha,
             "precision": precision,
             "fast": search.fast,
-            **{name: getattr(resolved, name) for name in REMEDIES},
+            **{name: getattr(resolved, name) for name in ON_BY_DEFAULT},
             **requested,
         }
         description = f"beam {search.beam}, alpha {search.alpha}, {precision}"

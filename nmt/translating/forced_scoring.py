@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from nmt.engines.beams import Hypothesis
-from nmt.engines.generator import Forced
+from nmt.engines.generator import ForcedPair
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline
 from nmt.markup.scanning import scan
@@ -50,7 +50,7 @@ def _to_source(context: Context, line: str) -> Source:
     return Source(Passage(inlines, language_tokens, seed=()), inlines, text, context.encode(text))
 
 
-def _to_pair(context: Context, source: Source, target: str | Sequence[int]) -> Forced:
+def _to_pair(context: Context, source: Source, target: str | Sequence[int]) -> ForcedPair:
     vocabulary = context.vocabulary
     if isinstance(target, str):
         target = [*vocabulary.encode_target([target])[0], vocabulary.eos]
@@ -59,7 +59,7 @@ def _to_pair(context: Context, source: Source, target: str | Sequence[int]) -> F
     return context.forced_pair(source.passage.language_tokens, source.ids, tuple(target) or (vocabulary.eos,))
 
 
-def _score_pairs(context: Context, pairs: list[Forced]) -> list[Hypothesis]:
+def _score_pairs(context: Context, pairs: list[ForcedPair]) -> list[Hypothesis]:
     """Score each pair. A blank pair scores 0, as it does in a search, and one that is too long scores NaN."""
     blank = {pair for pair in pairs if pair.source == pair.target == (context.vocabulary.eos,)}
     scorable = [pair for pair in pairs if pair not in blank and context.fits_model(pair)]
@@ -96,7 +96,7 @@ def _align(context: Context, lines: Sequence[str], outputs: list[Output]) -> lis
 
 
 def _to_translation(
-    context: Context, line: str, pair: Forced, output: Output, alignment: list[tuple[int, int]] | None
+    context: Context, line: str, pair: ForcedPair, output: Output, alignment: list[tuple[int, int]] | None
 ) -> Translation:
     [draft] = output.drafts
     ids = draft.hypothesis.ids

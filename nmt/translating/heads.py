@@ -11,14 +11,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from nmt.engines.generator import Forced, Generator
+from nmt.engines.generator import ForcedPair, Generator
 from nmt.engines.rules import SearchRequest
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.errors import NmtError
 from nmt.system import cache_folder
 from nmt.system.records import read_record, write_record
 from nmt.translating.context import Context
-from nmt.translating.jobs import Job
+from nmt.translating.model_calls import ModelCall
 from nmt.vocabulary import LanguageTokens, Vocabulary
 
 FORMAT_VERSION = 1
@@ -81,11 +81,11 @@ def estimate_weights(generator: Generator, language_tokens: LanguageTokens) -> n
 
     requests = [SearchRequest((*prefix, *row, eos), prompt) for row in rows]
     greedy = SearchConfig(beam=1, alpha=0, max_length=min(3 * _PROBE_ROW_LENGTH, max_length))
-    hypotheses = Job(generator, "search", (greedy,))(requests)
+    hypotheses = ModelCall(generator, "search", (greedy,))(requests)
     outputs = [[piece for best in hypotheses[request] for piece in best.ids if piece != eos] for request in requests]
 
-    pairs = [Forced(request.source, prompt, (*ids, eos)) for request, ids in zip(requests, outputs, strict=True)]
-    attention = Job(generator, "attend")(pairs)
+    pairs = [ForcedPair(request.source, prompt, (*ids, eos)) for request, ids in zip(requests, outputs, strict=True)]
+    attention = ModelCall(generator, "attend")(pairs)
     attended = [stack_heads(attention[pair])[..., len(prefix) : -1].argmax(2) for pair in pairs]
 
     hits = _count_hits(rows, outputs, attended)

@@ -6,8 +6,8 @@ from bisect import bisect_right
 from itertools import accumulate, islice
 
 from nmt.markup import syntax
-from nmt.markup.arguments import changed_order, in_source_order
-from nmt.markup.inline import Inline, Segment, written
+from nmt.markup.arguments import arguments_are_reordered, restore_argument_order
+from nmt.markup.inline import Inline, Segment, to_plain_text
 from nmt.text.words import word_spans
 from nmt.translating.context import Context
 from nmt.translating.problems import sort_problems
@@ -48,10 +48,10 @@ def to_translations(
     for output in outputs:
         inlines = output.inlines
         problems = output.problems
-        if passage.has_syntax and changed_order(inlines, passage.inlines):
-            inlines = in_source_order(inlines, passage.inlines)
+        if passage.has_syntax and arguments_are_reordered(inlines, passage.inlines):
+            inlines = restore_argument_order(inlines, passage.inlines)
             problems = {*problems, "placeholder"}
-        results.append((_to_translation(context, written(segment), inlines, problems, output), inlines))
+        results.append((_to_translation(context, to_plain_text(segment), inlines, problems, output), inlines))
     if len(results) <= 1 or context.search_config.sample:
         return results
 
@@ -64,7 +64,7 @@ def to_translations(
 
 def _to_translation(context: Context, line: str, inlines: Segment, problems: set[str], output: Output) -> Translation:
     drafts = [draft for draft in output.drafts if draft.source.ids]
-    text = _on_one_line(written(inlines))
+    text = _on_one_line(to_plain_text(inlines))
     source_ids: list[int] = []
     for draft in drafts:
         source_ids += context.encoder_input(draft.source.passage.language_tokens, draft.source.ids)
@@ -129,7 +129,7 @@ def _word_alignment(line: str, text: str, inlines: Segment, links: list[Link]) -
     """Convert links to sorted pairs of indexes into `line.split()` and `text.split()`."""
     source_ends = [stop for _, stop in word_spans(line)]
     target_ends = [stop for _, stop in word_spans(text)]
-    inline_offsets = list(accumulate((len(inline.written) for inline in inlines), initial=0))
+    inline_offsets = list(accumulate((len(inline.surface) for inline in inlines), initial=0))
     pairs = {
         (bisect_right(source_ends, offset), bisect_right(target_ends, inline_offsets[index])) for offset, index in links
     }

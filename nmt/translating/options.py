@@ -9,13 +9,15 @@ from typing import Annotated, Any, NamedTuple, TypedDict, get_args
 
 from msgspec import Meta
 
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.errors import Argument, Message, MessageLike, NmtError
 from nmt.system.checks import check, describe
 
 MAX_BEAM = 1000
-REMEDIES = ("paragraphs", "protect", "recase", "retry")  # These options are on, unless `bare` turns them all off.
-Table = str | Path | Mapping[str, str] | None  # A glossary or a memory is a file of pairs, or the pairs themselves.
+ON_BY_DEFAULT = ("paragraphs", "protect", "recase", "retry")  # These options are on, unless `bare` turns them all off.
+PathOrPairs = (
+    str | Path | Mapping[str, str] | None
+)  # A glossary or a memory is a file of pairs, or the pairs themselves.
 _NOT_NEGATIVE = Meta(ge=0)
 
 
@@ -51,8 +53,8 @@ class Options(TypedDict, total=False):
         int | None, Option("Write at most this many pieces. The default is 50 more than the input.", limits=Meta(ge=1))
     ]
 
-    glossary: Annotated[Table, Option("Make the translation use the terms in this file.", "Real text")]
-    memory: Annotated[Table, Option("Take exact matches from this translation memory.", "Real text")]
+    glossary: Annotated[PathOrPairs, Option("Make the translation use the terms in this file.", "Real text")]
+    memory: Annotated[PathOrPairs, Option("Take exact matches from this translation memory.", "Real text")]
     align: Annotated[bool | None, Option("Add word alignments to the `jsonl` output.", "Real text")]
     paragraphs: Annotated[
         bool | None, Option("Translate a line sentence by sentence. This is on by default.", "Real text")
@@ -98,8 +100,8 @@ class TranslationConfig:
     search: SearchConfig
     source: str | None = None
     target: str | None = None
-    glossary: Table = None
-    memory: Table = None
+    glossary: PathOrPairs = None
+    memory: PathOrPairs = None
     align: bool = False
     paragraphs: bool = True
     protect: bool = True
@@ -109,7 +111,7 @@ class TranslationConfig:
     quiet: bool = False
 
     @classmethod
-    def of(cls, options: Options, beam: int, alpha: float) -> "TranslationConfig":
+    def from_options(cls, options: Options, beam: int, alpha: float) -> "TranslationConfig":
         """Check `options`, and fill in the defaults. `beam` and `alpha` are the model's defaults for those two."""
         if unknown := options.keys() - OPTIONS.keys():
             raise TypeError(f"Got an unexpected keyword argument {min(unknown)!r}.")
@@ -118,7 +120,7 @@ class TranslationConfig:
         values = {"beam": 1 if values.get("sample") else beam, "alpha": alpha} | values
         _check_numbers(values)
         if values.get("bare"):
-            values = dict.fromkeys(REMEDIES, False) | values
+            values = dict.fromkeys(ON_BY_DEFAULT, False) | values
 
         search = SearchConfig(**{name: values.pop(name) for name in _SEARCH_OPTIONS & values.keys()})
         if search.n_best > search.beam and not search.sample:

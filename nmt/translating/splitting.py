@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 import regex
 
 from nmt.markup.arguments import is_printf_format
-from nmt.markup.inline import Inline, Segment, written
+from nmt.markup.inline import Inline, Segment, to_plain_text
 from nmt.markup.scanning import scan
 from nmt.text.identifying import FUNCTION_WORDS
 from nmt.text.normalizing import normalize
@@ -57,7 +57,7 @@ _CUT_TOLERANCE = 0.8  # A cut may lie this fraction of a part's length from its 
 def to_passage(context: Context, segment: Segment, line_number: int) -> Passage:
     """Prepare a line or a document's segment: choose its languages, look it up in the memory, and parse its markup."""
     direction = context.direction
-    text = written(segment)
+    text = to_plain_text(segment)
     is_plain = len(segment) == 1 and segment[0].kind == "text"
     tag = _typed_tag(context, text) if is_plain else ""
     offset = 0
@@ -104,7 +104,7 @@ def split(context: Context, passage: Passage) -> list[Passage]:
         if index < len(parts) - 1:  # The last part ends as the passage does.
             part.ends_mid_sentence = ends_mid_sentence
         passages.append(part)
-        offset += len(written(inlines))
+        offset += len(to_plain_text(inlines))
         starts_mid_sentence = ends_mid_sentence
     return passages
 

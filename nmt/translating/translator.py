@@ -11,15 +11,15 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar, Unpack
 
-from nmt.engines.choice import choose_engine
 from nmt.engines.generator import Generator
+from nmt.engines.selection import choose_engine
 from nmt.errors import NmtError
 from nmt.families.loading import open_model
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.context import AlignmentHeads, Context
-from nmt.translating.jobs import CallRunner
+from nmt.translating.model_calls import CallRunner
 from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pipeline import translate_lines
 from nmt.translating.problems import ProblemReport
@@ -144,7 +144,7 @@ class Translator:
 
     def context(self, options: Options) -> Context:
         """Check the options, and gather what the pipeline needs to translate with them. This is not public API."""
-        resolved = TranslationConfig.of(options, self._metadata.beam, self._metadata.alpha)
+        resolved = TranslationConfig.from_options(options, self._metadata.beam, self._metadata.alpha)
         return Context(self._generator, self._metadata, self._alphabet, self._heads, resolved, self._runner)
 
 

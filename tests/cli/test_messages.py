@@ -7,7 +7,7 @@ import sys
 import pytest
 
 MESSAGES = ["", "[red]a[/red] :smile: \x1b[2J\t", "ü 中 \udc80  ", "two\n\nlines\n", "long " * 100]
-WRITE_MESSAGES = f"for message in {MESSAGES!a}: terminal.say(message, 'red')"
+WRITE_MESSAGES = f"for message in {MESSAGES!a}: terminal.print_message(message, 'red')"
 WITH_RICH = "terminal.console()\n"
 
 

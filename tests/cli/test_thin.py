@@ -38,7 +38,7 @@ def test_info_gives_python_what_the_command_prints(cli, tiny):
 )
 def test_python_is_told_of_its_arguments(options, message):
     with pytest.raises(nmt.NmtError, match=re.escape(message)):
-        TranslationConfig.of(options, 4, 0.6)
+        TranslationConfig.from_options(options, 4, 0.6)
 
 
 def test_translating_loads_no_other_command_and_draws_nothing_into_a_pipe():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nmt.documents.registry import kind_of
 from nmt.documents.rewriting import translate_document
-from nmt.markup.inline import Inline, pair
+from nmt.markup.inline import Inline, find_partners
 from nmt.text.inputs import open_input
 
 # What a model might write that is syntax somewhere.
@@ -34,7 +34,7 @@ def always(text):
 
 def backwards(segment):
     """The words and the codes in the opposite order."""
-    partners = pair(segment)
+    partners = find_partners(segment)
     return [partners.get(item, item) for item in on_text(lambda text: " ".join(text.split(" ")[::-1]))(segment[::-1])]
 
 

@@ -51,7 +51,9 @@ def translator(trained=None, **options):
 @torch.no_grad()
 def distributions(network, source, target, bos=2):
     """Log-probabilities at each position of `target`, from the model as training runs it: no cache, no swaps."""
-    return network.output(network(Sequences.of([source]), Sequences.of([[bos, *target[:-1]]]))).log_softmax(1)
+    return network.output(
+        network(Sequences.from_lists([source]), Sequences.from_lists([[bos, *target[:-1]]]))
+    ).log_softmax(1)
 
 
 def log_probs(network, source, target):

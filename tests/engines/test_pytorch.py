@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from nmt.engines.choice import resolve_device
 from nmt.engines.pytorch import cache, hardware, kernels
+from nmt.engines.selection import resolve_device
 from nmt.model.arrays import load_network
 from nmt.model.sequences import Sequences
 from tests.engines.helpers import LINES, log_probs, model, translator
@@ -26,7 +26,7 @@ CPU = torch.device("cpu")
 def test_cached_steps_equal_the_whole_target_as_beams_fork_and_die(attention, changes, monkeypatch):
     monkeypatch.setattr(cache, "SparseAttention", attention)
     network, sources = random_network(**changes), [[5, 6, 3], [7] * 18 + [3], [3]]
-    source = Sequences.of(sources)
+    source = Sequences.from_lists(sources)
     kept = cache.KeyValueCache(source, network.project_keys_values(network.encode(source)), capacity=1)
     beams = [(ids, []) for ids in sources]
     for position in range(18):
@@ -36,7 +36,7 @@ def test_cached_steps_equal_the_whole_target_as_beams_fork_and_die(attention, ch
             (beams[parent][0], [*beams[parent][1], int(piece)]) for parent, piece in zip(parents, ids, strict=True)
         ]
         states = network.decode(ids, torch.full_like(ids, position), kept.advance(parents))
-        whole = network(*map(Sequences.of, zip(*beams, strict=True)))
+        whole = network(*map(Sequences.from_lists, zip(*beams, strict=True)))
         assert_close(states, whole[position :: position + 1], atol=1e-4, rtol=1e-4)
 
 
@@ -85,7 +85,7 @@ def test_without_the_private_operators_public_ones_give_the_same_translations(mo
 
 
 def test_bfloat16_is_never_emulated(monkeypatch, caplog):
-    monkeypatch.setattr(hardware, "native_bfloat16", lambda device: False)
+    monkeypatch.setattr(hardware, "has_native_bfloat16", lambda device: False)
     assert translator(precision="bfloat16").precision == "float32"
     assert "no fast bfloat16" in caplog.text
 

@@ -14,7 +14,7 @@ from nmt.engines.pytorch import candidates
 from nmt.engines.pytorch.engine import TorchEngine
 from nmt.engines.rules import SearchRequest
 from nmt.engines.search import length_penalty, search
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel, save_model
 from tests.engines.helpers import log_probs, model, penalty

@@ -8,7 +8,7 @@ import numpy as np
 from nmt.engines.beams import Candidates
 from nmt.engines.generator import Generator
 from nmt.engines.rules import SearchRequest
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.families.loading import load_model
 
 

@@ -43,7 +43,9 @@ def our_model(lowercase=False, **changes):
 def logits(model, source, target):
     """For each position of `target` and the one after it. Neither side has its special ids yet."""
     vocabulary = model.vocabulary
-    states = load_network(model)(Sequences.of([[*source, vocabulary.eos]]), Sequences.of([[vocabulary.bos, *target]]))
+    states = load_network(model)(
+        Sequences.from_lists([[*source, vocabulary.eos]]), Sequences.from_lists([[vocabulary.bos, *target]])
+    )
     return load_network(model).output(states)
 
 

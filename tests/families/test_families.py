@@ -55,7 +55,9 @@ def assert_agrees(name, tokenizer, theirs, prompt, sources, targets, length=10):
     for number, (ours, labels) in enumerate(zip(scored, rows, strict=True)):
         assert ours.source_ids == batch["input_ids"][number, : batch["attention_mask"][number].sum()].tolist()
         assert ours.target_ids == labels[model.vocabulary.tags_target :]
-        states = network(Sequences.of([ours.source_ids]), Sequences.of([[model.vocabulary.bos, *labels[:-1]]]))
+        states = network(
+            Sequences.from_lists([ours.source_ids]), Sequences.from_lists([[model.vocabulary.bos, *labels[:-1]]])
+        )
         torch.testing.assert_close(network.output(states), expected[number, : len(labels)], atol=5e-4, rtol=1e-4)
         chances = expected[number].log_softmax(-1)[range(len(labels)), labels]
         assert ours.log_probs == pytest.approx(chances[model.vocabulary.tags_target :].tolist(), abs=1e-3)
@@ -116,7 +118,7 @@ def test_a_beam_scores_its_cached_steps_as_whole_sentences_are_scored(family):
         assert step.log_probs == pytest.approx(whole.log_probs, abs=1e-3)
 
 
-@pytest.mark.skipif(not library.available(), reason="the core is not built")
+@pytest.mark.skipif(not library.available_levels(), reason="the core is not built")
 def test_the_compiled_engine_takes_the_languages_and_stays_close_to_float32(family):
     quantised, exact = (nmt.Translator.load(family[0], precision=precision) for precision in ("int8", "float32"))
     found = [ranked[0] for ranked in quantised.search(SOURCES, max_length=20, bare=True, **PAIR)]

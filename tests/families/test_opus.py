@@ -59,7 +59,7 @@ def test_the_loss_leaves_it_out():
     output = load_network(open_model(OPUS)).output
     torch.manual_seed(0)
     states, labels = torch.randn(7, 12, requires_grad=True), torch.randint(len(output.weight) - 1, (7,))
-    ours = FusedLoss(0.1, chunk=3)(output, states, labels, torch.ones(7))
+    ours = FusedLoss(0.1, chunk_size=3)(output, states, labels, torch.ones(7))
     plain = F.cross_entropy(output(states)[:, :-1], labels, label_smoothing=0.1, reduction="sum")
     wanted = states, output.weight, output.bias
     torch.testing.assert_close((ours, *torch.autograd.grad(ours, wanted)), (plain, *torch.autograd.grad(plain, wanted)))

@@ -66,7 +66,7 @@ def torch_logits(network):
 @pytest.mark.parametrize("options", [{}, {"norm": "pre"}, {"positions": "learned"}], ids=str)
 def test_outputs_and_gradients_match_torch_transformer(options, kernel):
     network = random_network(**options).double()
-    ours = network.output(network(Sequences.of(SOURCES), Sequences.of(TARGETS), kernel))
+    ours = network.output(network(Sequences.from_lists(SOURCES), Sequences.from_lists(TARGETS), kernel))
     theirs = torch_logits(network)
     assert_close(ours, theirs)
 
@@ -76,7 +76,7 @@ def test_outputs_and_gradients_match_torch_transformer(options, kernel):
 
 def test_heads_with_narrow_keys_follow_equation_1():
     attention = random_network(d_k=2, d_v=5).encoder[0].self_attention
-    x, sentence = torch.randn(4, 12), Sequences.of([[1, 2, 3, 4]])
+    x, sentence = torch.randn(4, 12), Sequences.from_lists([[1, 2, 3, 4]])
     q, k, v = attention.project(x).split([6, 6, 15], dim=1)
     heads = [
         (q[:, 2 * h : 2 * h + 2] @ k[:, 2 * h : 2 * h + 2].T / math.sqrt(2)).softmax(1) @ v[:, 5 * h : 5 * h + 5]
@@ -99,8 +99,8 @@ sentences = st.lists(st.integers(1, 28), min_size=1, max_size=7)
 @given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=4))
 def test_a_batch_equals_its_sentences_one_at_a_time(pairs):
     network = random_network(dropout=0.5)  # which evaluation must switch off
-    together = network(*(Sequences.of(side) for side in zip(*pairs, strict=True)))
-    alone = [network(Sequences.of([source]), Sequences.of([target])) for source, target in pairs]
+    together = network(*(Sequences.from_lists(side) for side in zip(*pairs, strict=True)))
+    alone = [network(Sequences.from_lists([source]), Sequences.from_lists([target])) for source, target in pairs]
     assert_close(together, torch.cat(alone), atol=1e-5, rtol=1e-4)
 
 
@@ -109,7 +109,7 @@ def test_dropout_acts_on_embedding_sums_and_sublayer_outputs_only():
     for name, module in network.named_modules():
         if isinstance(module, nn.Dropout):
             module.register_forward_hook(lambda module, *_, name=name: calls.append((name.split(".")[-2], module.p)))
-    network(Sequences.of(SOURCES), Sequences.of(TARGETS))
+    network(Sequences.from_lists(SOURCES), Sequences.from_lists(TARGETS))
     encoder = ["self_residual", "feed_forward_residual"]
     decoder = ["self_residual", "source_residual", "feed_forward_residual"]
     assert calls == [(name, 0.1) for name in ["embeddings", *encoder * 2, "embeddings", *decoder * 3]]

@@ -12,7 +12,7 @@ from nmt.model.transformer import Transformer
 from nmt.recipe.reading import load_recipe
 from nmt.recipe.settings import Recipe
 from nmt.store.config import ModelConfig
-from nmt.system import shipped
+from nmt.system import shipped_folder
 
 BASE = 63_082_496
 # Table 3 in its order, at 37,000 pieces: V·d + N(A + F + 4d) + N(2A + F + 6d), worked out apart from the code.
@@ -53,6 +53,6 @@ def test_the_papers_recipes(name, corpus, pieces, parameters, dropout, steps, av
     assert replace(training, steps=100_000, save_every=None, average_last=1) == Recipe().training
 
 
-@pytest.mark.parametrize("path", sorted(shipped("recipes").glob("*.yaml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(shipped_folder("recipes").glob("*.yaml")), ids=lambda path: path.stem)
 def test_info_shows_every_shipped_recipe_before_any_data_exists(cli, path):
     assert re.search(r"^parameters +[\d,]+$", cli("info", path.stem).out, re.MULTILINE)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from nmt.errors import NmtError
 from nmt.recipe.reading import KEYS, dump_recipe, load_recipe, with_values
 from nmt.recipe.settings import Recipe
-from nmt.system import shipped
+from nmt.system import shipped_folder
 
 TEXT = "# Größe\ndata:\n  folder: no\nmodel:\n  layers: 010\ntraining:\n  learning_rate: 1e-4\n  steps: 1_000\n"
 
@@ -82,11 +82,11 @@ def test_later_layers_win_and_either_length_clears_the_other():
 
 
 def test_a_local_file_wins_over_the_shipped_recipe_and_may_extend_it():
-    assert load_recipe("recipes/base.yaml") == load_recipe(shipped("recipes") / "base.yaml")
+    assert load_recipe("recipes/base.yaml") == load_recipe(shipped_folder("recipes") / "base.yaml")
     Path("recipes").mkdir()
     Path("recipes/base.yaml").write_text("extends: base.yaml\nmodel: {layers: 1}\n")
     assert load_recipe("recipes/base.yaml") == with_values(
-        load_recipe(shipped("recipes") / "base.yaml"), {"model.layers": 1}
+        load_recipe(shipped_folder("recipes") / "base.yaml"), {"model.layers": 1}
     )
 
 

@@ -12,7 +12,7 @@ from sacrebleu.significance import PairedTest
 from nmt.errors import NmtError
 from nmt.scoring import default_tokenizer, score
 from nmt.scoring.paper import paper_tokenize
-from nmt.scoring.texts import Text
+from nmt.scoring.texts import NamedText
 from nmt.scoring.tokenizers import moses_tokenize
 
 LINES = [f"Der müde Bär zählt {number} Äpfel im Garten." for number in range(20)]
@@ -175,7 +175,7 @@ def test_every_figure_of_a_comparison_is_sacrebleus_to_the_last_digit(monkeypatc
 def test_a_text_gives_back_its_lines_whatever_they_hold(lines):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("nmt.scoring.texts._LINES_PER_CHUNK", 3)
-        text = Text("any", iter(lines))
+        text = NamedText("any", iter(lines))
     assert (list(text), list(text), len(text)) == (lines, lines, len(lines))
 
 

@@ -78,9 +78,9 @@ def test_a_slow_pipe_is_waited_for_with_a_note(monkeypatch):
     reading, writing = os.pipe()
     with open(reading) as stdin, open(writing, "w") as writer:
         monkeypatch.setattr(sys, "stdin", stdin)
-        monkeypatch.setattr(command, "_SECONDS_BEFORE_A_NOTE", 0)
-        monkeypatch.setattr(command.terminal, "say", lambda note: writer.write("late\n") and writer.close())
-        assert [list(text) for text in command._piped(None, may_translate=True)] == [["late"]]
+        monkeypatch.setattr(command, "_SECONDS_BEFORE_WAITING_NOTE", 0)
+        monkeypatch.setattr(command.terminal, "print_message", lambda note: writer.write("late\n") and writer.close())
+        assert [list(text) for text in command._read_piped_system(None, may_translate=True)] == [["late"]]
 
 
 def test_every_repeated_input_is_used_and_the_last_setting_wins(cli):

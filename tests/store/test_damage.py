@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import nmt
-from nmt.corpus.prepared import PreparedData, data_of
+from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.families.loading import open_model
 from nmt.store import runs
 from nmt.store.models import save_model
@@ -34,7 +34,7 @@ def open_data(folder):
 
 READERS = {
     **{f"finished/{name}": lambda: open_model("finished") for name in MODEL},
-    "finished/run.json": lambda: data_of(Path("finished")),
+    "finished/run.json": lambda: open_training_data(Path("finished")),
     **{f"{CHECKPOINT}/{name}": lambda: Run(Path("half")).load_checkpoint(300) for name in [*MODEL, *STATE]},
     **{f"data/{name}": lambda: open_data("data") for name in DATA},
     "huggingface/nmt-export.json": lambda: open_model("huggingface"),

@@ -68,7 +68,7 @@ def test_compression_is_recognised_by_content(pack):
 def test_lines_do_not_depend_on_where_blocks_end(lines, end, encoding, pack, size):
     lines = ["x" * 5000, *lines]  # past the part that is read at once
     data = pack("".join(line + end for line in lines).encode(encoding))
-    batches = list(stream_batches(Trickle(data, size), "stream", most=2))
+    batches = list(stream_batches(Trickle(data, size), "stream", max_lines=2))
     assert [line for batch in batches for line in batch] == lines
     assert all(1 <= len(batch) <= 2 for batch in batches)
 

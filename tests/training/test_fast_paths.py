@@ -34,7 +34,7 @@ def plain_gradients(network, sources, targets):
     """One sentence at a time, with whole logits and torch's cross-entropy."""
     loss = sum(
         F.cross_entropy(
-            network.output(network(Sequences.of([[*source, 3]]), Sequences.of([[2, *target]]))),
+            network.output(network(Sequences.from_lists([[*source, 3]]), Sequences.from_lists([[2, *target]]))),
             torch.tensor([*target, 3]),
             label_smoothing=0.1,
             reduction="sum",
@@ -51,10 +51,10 @@ def tuned_gradients(network, sources, targets, device=CPU, **changes):
         copy.deepcopy(network), settings, replace(plan_execution(network.config, settings, device), **changes)
     )
     learner.optimizer.step = lambda rate: None
-    pairs = Pairs(Sentences.of(sources), Sentences.of(targets), SPECIALS)
+    pairs = Pairs(Sentences.from_lists(sources), Sentences.from_lists(targets), SPECIALS)
     loss = learner.update(1, learner.batches(pairs), pairs.target_tokens, 0.0)
     gradient = torch.cat([parameter.grad.flatten() for parameter in learner.network.parameters()])
-    return loss.cpu(), (gradient / (learner.optimizer.loss_scale if learner.optimizer.scaling else 1)).cpu()
+    return loss.cpu(), (gradient / (learner.optimizer.loss_scale if learner.optimizer.scales_loss else 1)).cpu()
 
 
 sentence = st.lists(st.integers(4, 28), min_size=1, max_size=9)
@@ -70,7 +70,9 @@ def test_packing_filler_accumulation_and_kernels_leave_loss_and_gradients_unchan
     pairs, micro_batch_tokens, multiples, options
 ):
     network, sides = random_network(**options), list(zip(*pairs, strict=True))
-    tuned = tuned_gradients(network, *sides, micro_batch_tokens=micro_batch_tokens, multiples=multiples, loss_chunk=5)
+    tuned = tuned_gradients(
+        network, *sides, micro_batch_tokens=micro_batch_tokens, multiples=multiples, loss_chunk_size=5
+    )
     assert_close(tuned, plain_gradients(network, *sides), atol=1e-5, rtol=1e-4)
 
 
@@ -156,7 +158,7 @@ def test_prefetching_keeps_the_order():
 
 def test_bfloat16_is_never_used_where_it_is_emulated(monkeypatch):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
-    assert not hardware.native_bfloat16(CPU)
+    assert not hardware.has_native_bfloat16(CPU)
     assert choose_dtype("auto", CPU) == torch.float32
     with pytest.raises(NmtError, match="only emulate"):
         choose_dtype("bfloat16", CPU)
@@ -167,7 +169,7 @@ def with_a_dying_unit(optimizer, updates):
     network = random_network()
     settings = TrainingSettings(precision="float32", optimizer=optimizer, adam_beta1=0.6, muon_momentum=0.6)
     learner = Learner(network, settings, plan_execution(network.config, settings, CPU))
-    pairs = Pairs(Sentences.of(SOURCES), Sentences.of(TARGETS), SPECIALS)
+    pairs = Pairs(Sentences.from_lists(SOURCES), Sentences.from_lists(TARGETS), SPECIALS)
     for step in range(1, updates + 1):
         network.encoder[0].feed_forward.expand.bias.data[0] = 3 if step == 1 else -100
         learner.update(step, learner.batches(pairs), pairs.target_tokens, 1e-4)

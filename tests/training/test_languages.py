@@ -10,7 +10,7 @@ import sacrebleu
 from sentencepiece import SentencePieceProcessor
 
 import nmt
-from nmt.corpus.parts import Origin, laid_out
+from nmt.corpus.parts import Origin, parts_from_counts
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
@@ -107,7 +107,7 @@ def test_what_is_ambiguous_or_missing_is_refused(cli, small_data, arguments, mes
     [({}, [1275, 425]), ({"language_temperature": 1}, [1530, 170]), ({"weights": "en-fr=3"}, [850, 850])],
 )
 def test_a_small_language_is_sampled_up(settings, counts):
-    parts = laid_out([(Origin("a", "en", "de"), 1530), (Origin("a", "en", "fr"), 170)])
+    parts = parts_from_counts([(Origin("a", "en", "de"), 1530), (Origin("a", "en", "fr"), 170)])
     assert Mixture(parts, TrainingSettings(**settings)).counts == counts
 
 

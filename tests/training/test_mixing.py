@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nmt
-from nmt.corpus.parts import Origin, laid_out
+from nmt.corpus.parts import Origin, parts_from_counts
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe.reading import load_recipe
 from nmt.recipe.settings import TrainingSettings
@@ -49,7 +49,7 @@ def test_inputs_of_one_name_get_names_of_their_own():
 
 
 def test_a_small_part_beside_a_large_one_has_enough_to_validate_on(monkeypatch):
-    monkeypatch.setattr("nmt.corpus.held_out._MOST_DRAWN", 10)
+    monkeypatch.setattr("nmt.corpus.held_out._MAX_SET_SIZE", 10)
     rows = pairs(4200)
     report = nmt.prepare(*write("own", rows[:200]), *write("web", rows[200:]), vocab_size=350)
     data = PreparedData.open(report.folder)
@@ -60,7 +60,7 @@ def test_a_small_part_beside_a_large_one_has_enough_to_validate_on(monkeypatch):
 @given(st.lists(st.tuples(st.integers(1, 40), st.sampled_from([0, 0.3, 1, 7])), max_size=3), st.integers(1, 6))
 def test_parts_get_their_shares_and_their_pairs_take_turns(drawn, passes):
     sizes, given_weights = np.array([*drawn, (20, 1)]).T
-    parts = laid_out([(Origin(f"p{n}", "en", "de"), int(size)) for n, size in enumerate(sizes)])
+    parts = parts_from_counts([(Origin(f"p{n}", "en", "de"), int(size)) for n, size in enumerate(sizes)])
     mixture = Mixture(parts, TrainingSettings(weights=",".join(f"p{n}={w}" for n, w in enumerate(given_weights))))
     seen = Counter(row for epoch in range(passes) for row in mixture.indices(epoch).tolist())
     for part, weight in zip(parts, given_weights, strict=True):

@@ -50,7 +50,7 @@ def test_every_key_changes_the_model(tiny, monkeypatch):
     assert list(found.values()) == changes
 
 
-@pytest.mark.skipif(not hardware.native_bfloat16(torch.device("cpu")), reason="needs native bfloat16")
+@pytest.mark.skipif(not hardware.has_native_bfloat16(torch.device("cpu")), reason="needs native bfloat16")
 def test_bfloat16_is_the_default_where_it_is_native_and_changes_the_model(tiny):
     auto, bfloat16, float32 = (
         weights(train(tiny, out=name, overrides=[f"training.precision={name}"], device="cpu").folder)
@@ -102,7 +102,9 @@ def test_validation_perplexity_is_the_unsmoothed_cross_entropy_of_the_chosen_pai
     network, vocabulary = load_network(load_model(outcome.folder)), data.vocabulary
     sources, references = (side[::3] for side in data.text("valid"))  # 2 of the 6
     sources, targets = vocabulary.encode_source(sources), vocabulary.encode_target(references)
-    states = network(Sequences.of([[*ids, 3] for ids in sources]), Sequences.of([[2, *ids] for ids in targets]))
+    states = network(
+        Sequences.from_lists([[*ids, 3] for ids in sources]), Sequences.from_lists([[2, *ids] for ids in targets])
+    )
     loss = F.cross_entropy(network.output(states), torch.tensor([i for ids in targets for i in (*ids, 3)]))
     assert outcome.final.perplexity == pytest.approx(math.exp(loss.item()), rel=1e-4)
 

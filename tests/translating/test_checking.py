@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.translating.checking.quantities import numbers_differ
-from nmt.translating.checking.repetition import is_copied, loops
+from nmt.translating.checking.repetition import has_loop, is_copied
 from tests.translating.mirror import mirror
 
 
@@ -70,7 +70,7 @@ def test_a_number_as_cldr_writes_it_is_the_same_and_another_is_not(cents, differ
     ],
 )
 def test_a_loop_repeats_what_the_source_does_not(source, text, expected):
-    assert loops(source, text) == expected
+    assert has_loop(source, text) == expected
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nmt.engines.generator import Generator
 from nmt.engines.rules import SearchRequest
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from tests.engines.helpers import LINES, model, translator, vocabulary
 from tests.translating.mirror import mirror
 

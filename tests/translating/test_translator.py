@@ -33,7 +33,7 @@ def test_a_line_has_the_same_translation_alone_and_in_any_batch(shared, monkeypa
     alone = [shared.translate([line])[0] for line in LINES]
     assert len(set(alone)) > 3
     assert shared.translate(LINES) == alone
-    monkeypatch.setattr(engine, "_MOST_BEAMS", 6)
+    monkeypatch.setattr(engine, "_MAX_BEAMS", 6)
     assert shared.translate(LINES[::-1]) == alone[::-1]
 
 

@@ -6,9 +6,9 @@ streams that file's pairs from source to target.
 
 from nmt.corpus.readers.aligned import pair_batches
 from nmt.corpus.readers.part import Part
-from nmt.corpus.readers.python_rows import Rows, from_memory
+from nmt.corpus.readers.python_rows import Rows, input_from_rows
 from nmt.corpus.readers.reading import read_pairs
 from nmt.corpus.readers.sgml import sgml_segments
 from nmt.text.inputs import InputFile
 
-__all__ = ["InputFile", "Part", "Rows", "from_memory", "pair_batches", "read_pairs", "sgml_segments"]
+__all__ = ["InputFile", "Part", "Rows", "input_from_rows", "pair_batches", "read_pairs", "sgml_segments"]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 
 from nmt.corpus.readers import sgml
+from nmt.corpus.readers.file_names import aligned_languages, split_language, split_role
 from nmt.corpus.readers.languages import (
     choose_languages,
     language_names,
@@ -13,8 +14,7 @@ from nmt.corpus.readers.languages import (
     resolve_direction,
     warn_of_missing_regions,
 )
-from nmt.corpus.readers.names import aligned_languages, side_in_name, split_role
-from nmt.corpus.readers.part import Part, Sides, in_batches
+from nmt.corpus.readers.part import PairBatch, Part, in_batches
 from nmt.corpus.readers.request import LanguageTags, ReadRequest
 from nmt.errors import NmtError
 from nmt.text.inputs import InputFile
@@ -23,7 +23,7 @@ from nmt.text.languages import has_region
 
 def pair_batches(
     sources: Iterable[list[str]], targets: Iterable[list[str]], source_name: str, target_name: str
-) -> Iterator[Sides]:
+) -> Iterator[PairBatch]:
     """Pair two streams of batches line for line. Blank lines after the end of the other side are ignored."""
     source_batches, target_batches = filter(None, sources), filter(None, targets)
     source_lines: list[str] = []
@@ -89,7 +89,7 @@ def group_aligned_files(
 
 def _corpus_key(file: InputFile) -> str | InputFile:
     """What the sides of one corpus share of their names. A file whose name marks no side is a key of its own."""
-    stem, language = side_in_name(file.name)
+    stem, language = split_language(file.name)
     if language:
         return re.sub(r"[-._](src|ref)$", "", stem)
     stem, role = split_role(stem)
@@ -115,7 +115,7 @@ def open_aligned(files: list[InputFile], request: ReadRequest) -> Part:
         if tag and has_region(tag):  # A name such as `train.pt` says nothing against pt-BR.
             warn_of_missing_regions(file, [tag], request)
 
-    def read(_skipped: object) -> Iterator[Sides]:
+    def read(_skipped: object) -> Iterator[PairBatch]:
         if is_sgml:
             return in_batches(sgml.pair_segments(source, target))
         return pair_batches(source.batches(), target.batches(), source.name, target.name)
@@ -128,8 +128,8 @@ def _choose_two(files: list[InputFile], request: ReadRequest) -> list[InputFile]
     """The source and the target among the sides of a corpus that may have more than two languages."""
     if len(files) <= 2:
         return files
-    tags = [side_in_name(file.name).language or "" for file in files]
-    corpus_name = f"{side_in_name(files[0].name).stem}.*"
+    tags = [split_language(file.name).language or "" for file in files]
+    corpus_name = f"{split_language(files[0].name).stem}.*"
     return [files[index] for index in choose_languages(corpus_name, tags, request)]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nmt.corpus.readers.columns import SAMPLE_ROWS, Row, has_letters
-from nmt.corpus.readers.names import suffix
+from nmt.corpus.readers.file_names import file_extension
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.corpus.readers.tables import read_table
 from nmt.errors import NmtError
@@ -33,7 +33,7 @@ def read_delimited(file: InputFile, request: ReadRequest, skipped: Counter[str])
     """The pairs of a CSV or TSV file."""
     sample = file.sample()
     declaration = _SEPARATOR_LINE.match(sample)
-    separator = declaration[1] if declaration else guess_separator(sample, suffix(file.name)).separator
+    separator = declaration[1] if declaration else guess_separator(sample, file_extension(file.name)).separator
     if _quotes_are_syntax(file, separator):
         rows = read_csv_rows(file, separator)
     else:

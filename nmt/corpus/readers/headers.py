@@ -15,8 +15,8 @@ from nmt.corpus.readers.columns import (
     holds_language_codes,
     requested_column_names,
 )
+from nmt.corpus.readers.file_names import pair_in_name
 from nmt.corpus.readers.languages import choose_languages
-from nmt.corpus.readers.names import pair_in_name
 from nmt.corpus.readers.request import ReadRequest
 from nmt.corpus.readers.titles import MAX_CODE_LENGTH, ROW_NUMBER_TITLES, parse_title, stated_languages
 from nmt.text.languages import base_language, full_tag, known_language

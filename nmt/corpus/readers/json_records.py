@@ -49,7 +49,7 @@ def _decode_values(file: InputFile) -> Iterator[Any]:
 
     The brackets of the outer array, and the punctuation of a long wrapper around it, are stepped over by hand.
     """
-    chunks = unify_line_ends(file.texts())
+    chunks = unify_line_ends(file.text_chunks())
     is_wrapped = _is_long_wrapper(file.sample())
     has_array = is_wrapped or bool(_ARRAY_OF_RECORDS.match(file.sample()))
     is_array_open = False

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from nmt.corpus.readers.file_names import pair_in_name
 from nmt.corpus.readers.languages import (
     is_other_region,
     language_names,
@@ -14,7 +15,6 @@ from nmt.corpus.readers.languages import (
     resolve_direction,
     warn_of_missing_regions,
 )
-from nmt.corpus.readers.names import pair_in_name
 from nmt.corpus.readers.request import LanguageTags, Reader, ReadRequest
 from nmt.documents.parsing.states import UNCONFIRMED_REASONS
 from nmt.errors import Argument, Message
@@ -22,7 +22,7 @@ from nmt.text.inputs import InputFile
 from nmt.text.languages import fits
 from nmt.text.lines import MAX_LINE_LENGTH, too_long_error
 
-Sides = tuple[list[str], list[str]]  # These are a batch of sources and their targets.
+PairBatch = tuple[list[str], list[str]]  # These are a batch of sources and their targets.
 
 _BATCH_CHARACTERS = 1_000_000
 _PAIR_OVERHEAD = 50  # Each pair counts as this many more characters, which bounds a batch of very short texts.
@@ -41,19 +41,19 @@ class Part:
     Attributes:
         read: Yields the batches from the start, and counts what it skips in the counter that it is given.
         skipped: The number of pairs that the latest reading skipped, by reason.
-        within: What the user named, which is the file itself or the archive or folder that holds it.
-        is_turned: Whether this copies another part for the opposite direction, and so earns no warnings of its own.
+        input_name: What the user named, which is the file itself or the archive or folder that holds it.
+        is_reversed: Whether this copies another part for the opposite direction, and so earns no warnings of its own.
     """
 
     name: str
     source: str | None
     target: str | None
-    read: Callable[[Counter[str]], Iterator[Sides]]
+    read: Callable[[Counter[str]], Iterator[PairBatch]]
     skipped: Counter[str] = field(default_factory=Counter)
-    within: str = ""
-    is_turned: bool = False
+    input_name: str = ""
+    is_reversed: bool = False
 
-    def batches(self) -> Iterator[Sides]:
+    def batches(self) -> Iterator[PairBatch]:
         """Read from the start, and count `skipped` afresh."""
         self.skipped.clear()
         return self.read(self.skipped)
@@ -72,14 +72,14 @@ def open_part(file: InputFile, reader: Reader, request: ReadRequest) -> Part:
             return None
         return needs_swap(_complete_from_name(languages, name_languages), direction)
 
-    def read(skipped: Counter[str]) -> Iterator[Sides]:
+    def read(skipped: Counter[str]) -> Iterator[PairBatch]:
         return in_batches(_usable_pairs(file, reader, request, swap_for, skipped))
 
     source, target = language_names(direction)
     return Part(file.name, source, target, read)
 
 
-def in_batches(pairs: Iterable[tuple[str, str]]) -> Iterator[Sides]:
+def in_batches(pairs: Iterable[tuple[str, str]]) -> Iterator[PairBatch]:
     """Gather pairs into batches that hold about the same amount of text."""
     sources, targets = [], []
     size = 0

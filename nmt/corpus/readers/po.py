@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from nmt.corpus.readers.names import catalogue_language, pair_in_name
+from nmt.corpus.readers.file_names import catalogue_language, pair_in_name
 from nmt.corpus.readers.request import LanguageTags, RawPair, ReadRequest
-from nmt.documents.parsing.po import Statement, parse, plural_forms, statements
+from nmt.documents.parsing.po import Statement, parse_catalogue, plural_forms, read_statements
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
 from nmt.text.lines import MAX_LINE_LENGTH, too_long_error
@@ -39,16 +39,16 @@ def _parse_in_chunks(file: InputFile) -> Iterator[Any]:
     """Yield polib's catalogues for runs of whole entries, so that a large file is never held at once."""
     chunk: list[Statement] = []
     size = 0
-    for statement in statements(file):
+    for statement in read_statements(file):
         if size > _CHUNK_CHARACTERS and chunk[-1].is_translation and not statement.is_translation:
-            yield parse(file, chunk)
+            yield parse_catalogue(file, chunk)
             chunk = []
             size = 0
         chunk.append(statement)
         size += len(statement.text)
         if size > 2 * MAX_LINE_LENGTH:
             raise too_long_error(f"{file.name}, line {statement.line}: an entry")
-    yield parse(file, chunk)
+    yield parse_catalogue(file, chunk)
 
 
 def _singular_and_plural_forms(header: dict[str, str]) -> tuple[int, int]:

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from nmt.errors import NmtError
-from nmt.text.inputs import InputFile, spooled
+from nmt.text.inputs import InputFile, input_from_blocks
 
 Rows = Iterable[Sequence[str] | Mapping[str, Any]]
 
 _ADVICE = "Give (source, target) pairs, or records such as {'en': ..., 'de': ...}"
 
 
-def from_memory(rows: Rows, name: str) -> InputFile:
+def input_from_rows(rows: Rows, name: str) -> InputFile:
     """An input that holds the rows, and that messages call `name`. The rows are iterated once, during this call."""
     if isinstance(rows, Mapping) or not isinstance(rows, Iterable):
         raise NmtError(f"{name} is of type {type(rows).__name__}.", f"{_ADVICE}; of a data set, give one split.")
-    return spooled(name, _json_lines(rows, name))
+    return input_from_blocks(name, _json_lines(rows, name))
 
 
 def _json_lines(rows: Rows, name: str) -> Iterator[bytes]:

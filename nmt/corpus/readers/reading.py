@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from nmt.corpus.readers.aligned import group_aligned_files, open_aligned
 from nmt.corpus.readers.columns import ColumnsError
+from nmt.corpus.readers.file_names import catalogue_language, file_extension, locale_in_path
 from nmt.corpus.readers.languages import SOURCE_AND_TARGET, OtherLanguagesError, language_names
-from nmt.corpus.readers.names import catalogue_language, locale_in_path, suffix
 from nmt.corpus.readers.part import Part, open_part
 from nmt.corpus.readers.recognition import read_nothing, reader_for, reader_for_lone_text
 from nmt.corpus.readers.request import LanguageTags, Reader, ReadRequest
@@ -44,13 +44,13 @@ def read_pairs(
     encoding: str | None = None,
     unconfirmed: bool = False,
     lookup: bool = False,
-    among_others: bool = False,
+    skip_other_languages: bool = False,
 ) -> list[Part]:
     """One `Part` for each file that holds pairs and for each two line-aligned files, in the order given.
 
     All parts run in one direction: `source` to `target`, or else that of the first part which names its languages.
     Members of an archive or a folder that hold other languages are left out with a warning. With
-    `among_others`, any such file is left out silently, and the result may be empty.
+    `skip_other_languages`, any such file is left out silently, and the result may be empty.
     `ReadRequest` describes the other options.
     """
     files = [file for path in paths for file in open_inputs(path, encoding)]
@@ -65,9 +65,9 @@ def read_pairs(
         lookup=lookup,
         catalogue_languages=_catalogue_languages(readers),
     )
-    parts, left_out = _open_parts(_group_into_parts(readers), request, among_others)
+    parts, left_out = _open_parts(_group_into_parts(readers), request, skip_other_languages)
 
-    lacks_parts = not parts and not among_others
+    lacks_parts = not parts and not skip_other_languages
     _report_left_out(left_out, is_fatal=lacks_parts)
     if lacks_parts:
         names = ", ".join(map(str, paths))
@@ -78,7 +78,7 @@ def read_pairs(
 def _without_compiled_catalogues(files: list[InputFile]) -> list[InputFile]:
     """Leave out every `.mo` file that has its `.po` file beside it."""
     names = {file.name for file in files}
-    return [file for file in files if not (suffix(file.name) == "mo" and f"{file.name[:-2]}po" in names)]
+    return [file for file in files if not (file_extension(file.name) == "mo" and f"{file.name[:-2]}po" in names)]
 
 
 def _without_other_regions(files: list[InputFile], stated_direction: LanguageTags) -> list[InputFile]:
@@ -104,7 +104,7 @@ def _choose_readers(files: list[InputFile]) -> dict[InputFile, Reader | None]:
 
 def _catalogue_languages(files: Iterable[InputFile]) -> frozenset[str]:
     """The languages for which the archives and folders hold gettext catalogues."""
-    tags = (catalogue_language(file.name) for file in files if file.archive and suffix(file.name) == "po")
+    tags = (catalogue_language(file.name) for file in files if file.archive and file_extension(file.name) == "po")
     return frozenset(base_language(tag) for tag in tags if tag)
 
 
@@ -122,7 +122,9 @@ def _group_into_parts(readers: dict[InputFile, Reader | None]) -> list[_PartFile
     return groups
 
 
-def _open_parts(groups: list[_PartFiles], stated: ReadRequest, among_others: bool) -> tuple[list[Part], _LeftOut]:
+def _open_parts(
+    groups: list[_PartFiles], stated: ReadRequest, skip_other_languages: bool
+) -> tuple[list[Part], _LeftOut]:
     """Open the parts in order. The first one to name a language that the user left open fixes it for the rest."""
     request = stated
     parts = []
@@ -137,7 +139,7 @@ def _open_parts(groups: list[_PartFiles], stated: ReadRequest, among_others: boo
             left_out.unclear_columns.append(error)
             continue
         except OtherLanguagesError as error:
-            if among_others:
+            if skip_other_languages:
                 continue
             if not file.archive:
                 raise
@@ -146,7 +148,7 @@ def _open_parts(groups: list[_PartFiles], stated: ReadRequest, among_others: boo
             left_out.other_languages[file] = error
             continue
         if part is not None:
-            part.within = file.outermost.name
+            part.input_name = file.outermost.name
             parts.append(part)
             source, target = request.direction
             request = replace(request, direction=(source or part.source, target or part.target))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from nmt.corpus.readers.anki import ANKI_HEADER, read_anki
 from nmt.corpus.readers.delimited import guess_separator, parse_sample, read_delimited
+from nmt.corpus.readers.file_names import file_extension, split_language
 from nmt.corpus.readers.headers import find_header
 from nmt.corpus.readers.json_records import read_json
-from nmt.corpus.readers.names import side_in_name, suffix
 from nmt.corpus.readers.parquet import read_parquet
 from nmt.corpus.readers.po import read_po
 from nmt.corpus.readers.request import RawPair, Reader, ReadRequest
@@ -121,7 +121,7 @@ def _reader_for_binary(file: InputFile) -> Reader | None:
 
 def _reader_for_text(file: InputFile, sample: str) -> Reader | None:
     """The reader for a file whose text begins with `sample`, or None for one side of a corpus."""
-    extension = suffix(file.name)
+    extension = file_extension(file.name)
     if not sample.strip() and extension in _STRUCTURED_EXTENSIONS:
         return _reject(file, "empty", "Export it again, or leave it out.")
     if is_sgml(sample):
@@ -159,8 +159,8 @@ def reader_for_lone_text(file: InputFile) -> Reader | None:
 
 
 def _has_language_extension(file: InputFile) -> bool:
-    extension = suffix(file.name)
-    return side_in_name(file.name).language == extension and extension.isalpha()
+    extension = file_extension(file.name)
+    return split_language(file.name).language == extension and extension.isalpha()
 
 
 def _has_header(file: InputFile, sample: str, separator: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from nmt.corpus.readers.names import pair_in_name
+from nmt.corpus.readers.file_names import pair_in_name
 from nmt.corpus.readers.request import ReadRequest
 from nmt.text.languages import base_language, full_tag, known_language, language_named
 from nmt.text.normalizing import normalize

@@ -12,7 +12,7 @@ from nmt.corpus.readers.languages import choose_languages
 from nmt.corpus.readers.request import LanguageTags, RawPair, ReadRequest
 from nmt.documents.parsing.inline_codes import inline_text, markup_as_text
 from nmt.documents.parsing.states import skip_reason_for_field
-from nmt.documents.parsing.xml_stream import XML_LANG, Element, children, descendants, name_of, stream_elements
+from nmt.documents.parsing.xml_stream import XML_LANG, Element, children, descendants, local_name, stream_elements
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language, fits, full_tag, has_region
 
@@ -40,7 +40,7 @@ def read_tmx(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> It
             if parent is None:
                 continue
             for element in parent:
-                name = name_of(element)
+                name = local_name(element)
                 if name == "prop" and not skip_reason:
                     skip_reason = skip_reason_for_field(element.get("type", ""), element.text or "")
                 elif name == "seg" and parent is not unit:
@@ -85,7 +85,7 @@ def _units_with_variants(
     for unit in stream_elements(file, _VARIANT_NAME_BY_UNIT):
         best_variants = [None, None]
         best_fits = [_NO_FIT, _NO_FIT]
-        for variant in children(unit, _VARIANT_NAME_BY_UNIT[name_of(unit)]):
+        for variant in children(unit, _VARIANT_NAME_BY_UNIT[local_name(unit)]):
             side, fit = match_side(_variant_language(variant))
             if fit > best_fits[side]:
                 best_variants[side] = variant
@@ -125,7 +125,7 @@ def _survey_languages(file: InputFile, request: ReadRequest) -> tuple[list[str],
     for count, element in enumerate(stream_elements(file, {"header", *_VARIANT_NAME_BY_UNIT})):
         if original in (None, "*all*"):
             original = element.get("srclang") or element.getroottree().getroot().get(XML_LANG)
-        variants = children(element, _VARIANT_NAME_BY_UNIT.get(name_of(element), "tuv"))
+        variants = children(element, _VARIANT_NAME_BY_UNIT.get(local_name(element), "tuv"))
         spellings = filter(None, map(_variant_language, variants))
         for tag in map(full_tag, spellings):
             if tag not in tags:

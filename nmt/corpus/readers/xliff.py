@@ -4,19 +4,19 @@ import re
 from collections import ChainMap, Counter
 from collections.abc import Iterator
 
-from nmt.corpus.readers.names import catalogue_language, pair_in_name
+from nmt.corpus.readers.file_names import catalogue_language, pair_in_name
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.documents.parsing.inline_codes import MarkupById, inline_text, markup_as_text
 from nmt.documents.parsing.xliff import (
     PHRASE_CODE,
-    UNITS,
-    is_phrase,
-    languages_of,
+    UNIT_NAMES,
+    is_from_phrase,
     markup_definitions,
-    segments,
-    why_no_pair,
+    segment_pairs,
+    unit_languages,
+    why_not_a_pair,
 )
-from nmt.documents.parsing.xml_stream import XML_LANG, Element, name_of, stream_elements
+from nmt.documents.parsing.xml_stream import XML_LANG, Element, local_name, stream_elements
 from nmt.text.inputs import InputFile
 
 
@@ -24,15 +24,15 @@ def read_xliff(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> 
     """The pairs of an XLIFF file, one for each segment."""
     name_language = None if pair_in_name(file.name) else catalogue_language(file.name)
     file_markup: dict[str, tuple[str, str]] = {}
-    for element in stream_elements(file, {*UNITS, "tag"}):
-        if name_of(element) == "tag":  # Trados defines the markup of the whole file ahead of the units.
+    for element in stream_elements(file, {*UNIT_NAMES, "tag"}):
+        if local_name(element) == "tag":  # Trados defines the markup of the whole file ahead of the units.
             file_markup.update(markup_definitions(element))
-        elif unit_skip_reason := why_no_pair(element):
+        elif unit_skip_reason := why_not_a_pair(element):
             skipped[unit_skip_reason] += 1
         else:
             markup = ChainMap(markup_definitions(element), file_markup)
-            source_language, unit_target_language = languages_of(element)
-            for source, target, skip_reason in segments(element):
+            source_language, unit_target_language = unit_languages(element)
+            for source, target, skip_reason in segment_pairs(element):
                 target_language = unit_target_language
                 if not target_language and target is not None:
                     target_language = target.get(XML_LANG)
@@ -43,7 +43,7 @@ def read_xliff(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> 
 def _plain_text(side: Element, unit: Element, markup: MarkupById) -> str:
     """The running text of a source or a target, also without the inline codes that Phrase writes as text."""
     text = inline_text(side, markup)
-    if "{" in text and is_phrase(unit):
+    if "{" in text and is_from_phrase(unit):
         return PHRASE_CODE.sub(lambda code: _phrase_code_as_text(code, markup), text)
     return text
 

@@ -15,7 +15,7 @@ from nmt.corpus.readers.columns import MAX_COLUMNS, SAMPLE_ROWS, Row
 from nmt.corpus.readers.headers import find_header
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.corpus.readers.tables import read_table
-from nmt.documents.parsing.xml_stream import BrokenXmlError, parse
+from nmt.documents.parsing.xml_stream import BrokenXmlError, parse_elements
 from nmt.errors import NmtError, import_extra
 from nmt.text import streams
 from nmt.text.inputs import InputFile
@@ -113,7 +113,7 @@ def _check_xml(file: InputFile, archive: zipfile.ZipFile) -> None:
     """Run every member through our own parser, since openpyxl would expand entities and nest without end."""
     for member in archive.infolist():
         with suppress(BrokenXmlError):  # The member is a picture, or has damage that openpyxl will meet too.
-            list(parse(file.name, streams.member_blocks(archive, member, file.name), names=()))
+            list(parse_elements(file.name, streams.member_blocks(archive, member, file.name), names=()))
 
 
 @contextmanager

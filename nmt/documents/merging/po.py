@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nmt.documents.document import Document
-from nmt.documents.parsing.po import parse, statements
+from nmt.documents.parsing.po import parse_catalogue, read_statements
 from nmt.documents.po import (
     Position,
     group_by_entry,
@@ -17,7 +17,7 @@ from nmt.documents.po import (
     line_offsets,
 )
 from nmt.errors import NmtError
-from nmt.text.inputs import spooled
+from nmt.text.inputs import input_from_blocks
 
 _OBSOLETE_MARK = re.compile(r"^\s*#~ ?(?P<previous>\|?)")
 _CREATION_DATE = re.compile(r'(?<=POT-Creation-Date:)[^"\\\n]*')
@@ -170,9 +170,9 @@ def _read_catalogue(document: Document) -> _PoFile:
     def lines_between(start: int, stop: int) -> list[str]:
         return [line.strip() for line in text[start:stop].split("\n") if line.strip()]
 
-    file = spooled(document.file.name, iter([text.encode()]), "utf-8")
-    all_statements = list(statements(file))
-    polib_entries = (entry for entry in parse(file, all_statements) if entry.msgid)
+    file = input_from_blocks(document.file.name, iter([text.encode()]), "utf-8")
+    all_statements = list(read_statements(file))
+    polib_entries = (entry for entry in parse_catalogue(file, all_statements) if entry.msgid)
     header = None
     entries = []
     previous_end = 0

@@ -10,8 +10,8 @@ from lxml import etree
 
 from nmt.documents.document import Document
 from nmt.documents.parsing.inline_codes import inline_text
-from nmt.documents.parsing.xliff import languages_of, segments
-from nmt.documents.parsing.xml_stream import Element, child, children, descendants, name_of
+from nmt.documents.parsing.xliff import segment_pairs, unit_languages
+from nmt.documents.parsing.xml_stream import Element, child, children, descendants, local_name
 from nmt.documents.xliff import enclosing_files, insert_after, is_version_2, parse_units, root_of, to_xliff
 from nmt.errors import NmtError
 
@@ -34,9 +34,9 @@ def merge(new: Document, old: Document) -> str:
     new_units, old_units = parse_units(new), parse_units(old)
     if not old_units and re.search(r"<(\w+:)?xliff\b", old.text):
         return new.text
-    if not old_units or name_of(old_units[0]) != name_of(new_units[0]):
+    if not old_units or local_name(old_units[0]) != local_name(new_units[0]):
         raise NmtError(f"{old.file.name} is not XLIFF of the same version.", "Name another place for the translation.")
-    for source, target in set(map(languages_of, old_units)):
+    for source, target in set(map(unit_languages, old_units)):
         if target != source:
             old.check_target(target)
 
@@ -78,7 +78,7 @@ def _match_units(new_units: list[Element], old_units: list[Element]) -> dict[Ele
 
 
 def _sources_of(unit: Element) -> list[Element]:
-    parents = [part for part in unit if name_of(part) in _UNIT_PARTS] if is_version_2(unit) else [unit]
+    parents = [part for part in unit if local_name(part) in _UNIT_PARTS] if is_version_2(unit) else [unit]
     return [source for parent in parents for source in children(parent, "source")]
 
 
@@ -87,7 +87,7 @@ def _source_key(unit: Element) -> Hashable:
     sources = _sources_of(unit)
     words = "".join(text for source in sources for text in source.itertext()).split()
     elements = (element for source in sources for element in source.iterdescendants())
-    codes = [(name_of(code), code.get("id")) for code in elements if name_of(code) not in ("", *_MARKERS)]
+    codes = [(local_name(code), code.get("id")) for code in elements if local_name(code) not in ("", *_MARKERS)]
     return tuple(words), tuple(codes)
 
 
@@ -137,7 +137,7 @@ def _comments_before(unit: Element) -> list[Element]:
 
 def _is_translated(unit: Element) -> bool:
     """Whether a unit has a translation. Some tools export each source as its target, so a copy needs a state."""
-    for source, target, _ in segments(unit):
+    for source, target, _ in segment_pairs(unit):
         if target is not None and (len(target) or inline_text(target).strip()):
             has_state = "state" in target.attrib or "state" in target.getparent().attrib
             if has_state or inline_text(target) != inline_text(source):
@@ -176,7 +176,7 @@ def _add_with_its_file(root: Element, unit: Element) -> Element:
     """Add a unit whose whole file is gone, in a copy of that file which holds no other. Returns the added unit."""
     file = copy.deepcopy(enclosing_files(unit)[0])
     body = file if is_version_2(unit) else child(file, "body")
-    body[:] = [*(part for part in body if name_of(part) not in _CONTENT_ELEMENTS), copy.deepcopy(unit)]
+    body[:] = [*(part for part in body if local_name(part) not in _CONTENT_ELEMENTS), copy.deepcopy(unit)]
     insert_after(root[-1], file)
     return body[-1]
 
@@ -195,7 +195,7 @@ def _copy_notes(origin: Element, destination: Element) -> None:
 
 def _note_earlier_translation(unit: Element, old_unit: Element) -> None:
     _copy_notes(old_unit, unit)
-    for source, target, _ in segments(old_unit):
+    for source, target, _ in segment_pairs(old_unit):
         if translation := inline_text(target).strip():
             note = _new_element("note", like=unit)
             note.text = f"Earlier, “{inline_text(source).strip()}” was translated as “{translation}”."
@@ -204,7 +204,7 @@ def _note_earlier_translation(unit: Element, old_unit: Element) -> None:
 
 def _add_note(element: Element, note: Element) -> None:
     """Add a note where the schema allows it. Version 2 has an element's notes together in `notes`."""
-    if name_of(element) == "trans-unit":
+    if local_name(element) == "trans-unit":
         insert_after(element[-1], note)
         return
     note.tail = None
@@ -221,7 +221,7 @@ def _add_note(element: Element, note: Element) -> None:
 
 def _insert_before_content(parent: Element, new: Element) -> None:
     """Insert an element before the units or the segments that it is about."""
-    index = next((index for index, part in enumerate(parent) if name_of(part) in _CONTENT_ELEMENTS), len(parent))
+    index = next((index for index, part in enumerate(parent) if local_name(part) in _CONTENT_ELEMENTS), len(parent))
     parent.insert(index, new)
 
 
@@ -234,7 +234,7 @@ def _copy_outside_units(old_root: Element, new_root: Element) -> None:
     """Copy what lies outside the units: the target language, and comments on files, on groups and in `doc-info`."""
     doc_info = child(old_root, "doc-info")
     if doc_info is not None:
-        new_root[:] = [copy.deepcopy(doc_info), *(part for part in new_root if name_of(part) != "doc-info")]
+        new_root[:] = [copy.deepcopy(doc_info), *(part for part in new_root if local_name(part) != "doc-info")]
     if "trgLang" in old_root.attrib:
         new_root.set("trgLang", old_root.get("trgLang"))
     new_files = {_file_name(file): file for file in children(new_root, "file")}

@@ -8,11 +8,11 @@ import html
 import re
 from collections.abc import Mapping
 
-from nmt.documents.parsing.xml_stream import Element, name_of
+from nmt.documents.parsing.xml_stream import Element, local_name
 from nmt.text.normalizing import NO_BREAK_SPACES
 
 # The content of these elements is the original's markup. Any other inline element wraps text.
-CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
+INLINE_CODES = {"bpt", "ept", "it", "ph", "ut", "x", "bx", "ex", "sc", "ec"}
 
 # Markup that is defined apart from its codes. Each id has the markup that opens, and the markup that closes.
 MarkupById = Mapping[str, tuple[str, str]]
@@ -52,12 +52,12 @@ def inline_text(element: Element, markup: MarkupById | None = None) -> str:
         return ""
     texts = [element.text or ""]
     for inline in element:
-        name = name_of(inline)
-        if name in CODES:
-            opening, _ = gaps(inline, markup or {})
+        name = local_name(inline)
+        if name in INLINE_CODES:
+            opening, _ = visible_text(inline, markup or {})
             texts.append(opening)
         elif name and not is_deleted(inline):
-            opening, closing = gaps(inline, markup or {})
+            opening, closing = visible_text(inline, markup or {})
             texts += opening, inline_text(inline, markup), closing
         texts.append(inline.tail or "")
     return "".join(texts)
@@ -66,10 +66,10 @@ def inline_text(element: Element, markup: MarkupById | None = None) -> str:
 def is_deleted(inline: Element) -> bool:
     """Whether this is a tracked deletion: Trados's `mtype="x-sdl-deleted"`, memoQ's `tctype="del"`, or `<del>`."""
     types = (value for key, value in inline.items() if key.endswith("type"))
-    return any(map(_DELETION.search, (name_of(inline), *types)))
+    return any(map(_DELETION.search, (local_name(inline), *types)))
 
 
-def gaps(code: Element, markup: MarkupById) -> tuple[str, str]:
+def visible_text(code: Element, markup: MarkupById) -> tuple[str, str]:
     """What a reader sees where a code opens and where it closes: a space if it separates words, and usually nothing."""
     attributes = dict(code.items())
     markup_id = attributes.get("dataRef") or attributes.get("dataRefStart") or attributes.get("id", "")
@@ -77,12 +77,12 @@ def gaps(code: Element, markup: MarkupById) -> tuple[str, str]:
     opening, _ = definition
     _, closing = markup.get(attributes.get("dataRefEnd", ""), definition)
     content = (code.text or "")[:_MAX_MARKUP_LENGTH]
-    return _visible_text(name_of(code), content, opening, closing, *map(attributes.get, _ATTRIBUTES))
+    return _cached_visible_text(local_name(code), content, opening, closing, *map(attributes.get, _ATTRIBUTES))
 
 
 @functools.lru_cache(1000)  # A file has few different codes.
-def _visible_text(name: str, content: str, opening: str, closing: str, *values: str | None) -> tuple[str, str]:
-    """`gaps` for a code that is described by hashable arguments. The `values` are those of `_ATTRIBUTES`."""
+def _cached_visible_text(name: str, content: str, opening: str, closing: str, *values: str | None) -> tuple[str, str]:
+    """`visible_text` for a code that is described by hashable arguments. The `values` are those of `_ATTRIBUTES`."""
     if name == "cp":  # XLIFF 2 spells out the characters that XML forbids, which are never text.
         return " ", ""
     if name == "mrk":
@@ -91,7 +91,7 @@ def _visible_text(name: str, content: str, opening: str, closing: str, *values: 
     types = [name, *(attributes[key] for key in _TYPE_ATTRIBUTES)]
     if any(map(_SEPARATING_TYPE.fullmatch, types)):
         return " ", " "
-    inner_markup = content if name in CODES else ""
+    inner_markup = content if name in INLINE_CODES else ""
     return (
         markup_as_text(inner_markup, opening, *(attributes[key] for key in _OPENING_ATTRIBUTES)),
         markup_as_text(closing, *(attributes[key] for key in _CLOSING_ATTRIBUTES)),

@@ -42,7 +42,7 @@ class Statement(NamedTuple):
         return self.text.startswith("msgstr")
 
 
-def statements(file: InputFile) -> Iterator[Statement]:
+def read_statements(file: InputFile) -> Iterator[Statement]:
     """Yield each keyword with its whole string. gettext takes any layout, but polib only one statement to a line.
 
     Of the comments, some of which polib refuses, only the flag `fuzzy` is kept. Domains only group entries, so they
@@ -82,11 +82,13 @@ def statements(file: InputFile) -> Iterator[Statement]:
                 start = number, token.start()
 
 
-def parse(file: InputFile, chunk: list[Statement]) -> Any:
+def parse_catalogue(file: InputFile, chunk: list[Statement]) -> Any:
     """polib's catalogue for a run of the file's statements, which must make up whole entries."""
     import polib
 
-    charset = (file.declared or "CHARSET").replace("CHARSET", "utf-8")  # A template has this word for its charset.
+    charset = (file.declared_encoding or "CHARSET").replace(
+        "CHARSET", "utf-8"
+    )  # A template has this word for its charset.
 
     def decode_bytes(escape: re.Match[str]) -> str:
         if not escape["bytes"]:

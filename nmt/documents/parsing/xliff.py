@@ -4,9 +4,17 @@ import re
 from typing import NamedTuple
 
 from nmt.documents.parsing.states import skip_reason_for_state
-from nmt.documents.parsing.xml_stream import Element, child, children, descendants, inherited, name_of, own
+from nmt.documents.parsing.xml_stream import (
+    Element,
+    any_attribute,
+    child,
+    children,
+    descendants,
+    inherited_attribute,
+    local_name,
+)
 
-UNITS = {"trans-unit", "unit"}  # These are the names of a unit in XLIFF 1.2 and in XLIFF 2.
+UNIT_NAMES = {"trans-unit", "unit"}  # These are the names of a unit in XLIFF 1.2 and in XLIFF 2.
 
 # Phrase writes its inline codes as text, as in `{b>bold<b}` and `{1}`.
 PHRASE_CODE = re.compile(
@@ -26,16 +34,16 @@ class SegmentPair(NamedTuple):
     skip_reason: str
 
 
-def languages_of(unit: Element) -> tuple[str | None, str | None]:
+def unit_languages(unit: Element) -> tuple[str | None, str | None]:
     """The source and the target language that a unit inherits from its file."""
-    if name_of(unit) == "unit":
-        return inherited(unit, "srcLang"), inherited(unit, "trgLang")
-    return inherited(unit, "source-language"), inherited(unit, "target-language")
+    if local_name(unit) == "unit":
+        return inherited_attribute(unit, "srcLang"), inherited_attribute(unit, "trgLang")
+    return inherited_attribute(unit, "source-language"), inherited_attribute(unit, "target-language")
 
 
-def why_no_pair(unit: Element) -> str | None:
+def why_not_a_pair(unit: Element) -> str | None:
     """The reason why a unit is not a text with its translation, or None if it is one."""
-    if inherited(unit, "translate") == "no":
+    if inherited_attribute(unit, "translate") == "no":
         return "not for translation"
     if unit.get("restype") == "x-gettext-domain-header":
         return "catalogue header"
@@ -45,7 +53,7 @@ def why_no_pair(unit: Element) -> str | None:
     return None
 
 
-def is_phrase(element: Element) -> bool:
+def is_from_phrase(element: Element) -> bool:
     """Whether the element is in a file from Phrase, whose namespace bears the tool's earlier name."""
     return any("memsource.com" in namespace for namespace in element.nsmap.values())
 
@@ -55,16 +63,16 @@ def markup_definitions(element: Element) -> dict[str, tuple[str, str]]:
 
     The element is either Trados's `tag`, or a unit, which may hold XLIFF 2's `data` or Phrase's `mark`.
     """
-    if name_of(element) == "tag":
-        opening = "".join(code.text or "" for code in element if name_of(code) in ("ph", "bpt"))
-        closing = "".join(code.text or "" for code in element if name_of(code) == "ept")
+    if local_name(element) == "tag":
+        opening = "".join(code.text or "" for code in element if local_name(code) in ("ph", "bpt"))
+        closing = "".join(code.text or "" for code in element if local_name(code) == "ept")
         return {element.get("id"): (opening, closing)}
 
     markup_by_id = {}
     for group in element:
-        if name_of(group) in ("originalData", "tunit-metadata"):
+        if local_name(group) in ("originalData", "tunit-metadata"):
             for definition in group:
-                if name_of(definition):  # A comment has no name.
+                if local_name(definition):  # A comment has no name.
                     markup = definition.text if len(definition) == 0 else _phrase_markup(definition)
                     markup_by_id[definition.get("id")] = markup
     return {markup_id: (markup, markup) for markup_id, markup in markup_by_id.items() if markup}
@@ -74,12 +82,12 @@ def _phrase_markup(mark: Element) -> str:
     return "".join(content.text or "" for content in children(mark, "content"))
 
 
-def segments(unit: Element) -> list[SegmentPair]:
+def segment_pairs(unit: Element) -> list[SegmentPair]:
     """The pairs in a unit, which is one pair unless it marks its sentences.
 
     The suggestions in `alt-trans` are not translations, so they give no pairs.
     """
-    if name_of(unit) == "unit":
+    if local_name(unit) == "unit":
         return [
             SegmentPair(child(segment, "source"), child(segment, "target"), _segment_skip_reason(segment))
             for segment in children(unit, "segment")
@@ -87,8 +95,8 @@ def segments(unit: Element) -> list[SegmentPair]:
 
     target = child(unit, "target")
     unit_reason = "" if target is None else _unit_skip_reason(unit, target)
-    source_marks = sentences(child(unit, "seg-source"))
-    target_marks = sentences(target)
+    source_marks = sentence_marks(child(unit, "seg-source"))
+    target_marks = sentence_marks(target)
     if not (source_marks and target_marks):
         return [SegmentPair(child(unit, "source"), target, unit_reason)]
 
@@ -100,7 +108,7 @@ def segments(unit: Element) -> list[SegmentPair]:
     ]
 
 
-def sentences(side: Element) -> dict[str | int, Element]:
+def sentence_marks(side: Element) -> dict[str | int, Element]:
     """The elements that mark the sentences in a source or a target of XLIFF 1.2, by their ids or else their indexes."""
     marks = [mark for mark in descendants(side, "mrk") if mark.get("mtype") == "seg"]
     return {mark.get("mid", index): mark for index, mark in enumerate(marks)}
@@ -116,13 +124,13 @@ def _unit_skip_reason(unit: Element, target: Element) -> str:
     if skip_reason := _xliff_skip_reason(target.get("state")):
         return skip_reason
 
-    tool_status = own(unit, "status")
-    tool_confirmed = own(unit, "confirmed") or own(target, "confirmed")
+    tool_status = any_attribute(unit, "status")
+    tool_confirmed = any_attribute(unit, "confirmed") or any_attribute(target, "confirmed")
     if tool_status or tool_confirmed:
         is_unconfirmed = skip_reason_for_state(tool_status) or tool_confirmed in ("0", "false")
         return "unconfirmed" if is_unconfirmed else ""
 
-    if target.get("state") or own(unit, "editStatus") == "modified":
+    if target.get("state") or any_attribute(unit, "editStatus") == "modified":
         return ""
     if skip_reason := _xliff_skip_reason(target.get("state-qualifier")):
         return skip_reason

@@ -39,18 +39,23 @@ class BrokenXmlError(NmtError):
 
 def stream_elements(file: InputFile, names: Container[str]) -> Iterator[Element]:
     """Yield each element with one of these names, whole and within its ancestors. What came before it is freed."""
-    return parse(file.name, _repaired_blocks(file), names, "utf-8")
+    return parse_elements(file.name, _repaired_blocks(file), names, "utf-8")
 
 
-def parse(
-    file_name: str, blocks: Iterable[bytes], names: Container[str], encoding: str | None = None, keep: bool = False
+def parse_elements(
+    file_name: str, blocks: Iterable[bytes], names: Container[str], encoding: str | None = None, keep_tree: bool = False
 ) -> Iterator[Element]:
-    """Like `stream_elements`, but for any bytes. With `keep`, nothing is freed, and CDATA stays as written."""
+    """Like `stream_elements`, but for any bytes. With `keep_tree`, nothing is freed, and CDATA stays as written."""
     from lxml import etree
 
     # `recover` lets a prefix go undeclared, as tools do. Every other fault is still found, in the parser's log.
     parser = etree.XMLPullParser(
-        ("start", "end"), encoding=encoding, resolve_entities=False, huge_tree=True, recover=True, strip_cdata=not keep
+        ("start", "end"),
+        encoding=encoding,
+        resolve_entities=False,
+        huge_tree=True,
+        recover=True,
+        strip_cdata=not keep_tree,
     )
     element: Element = None
     unit = None  # This is the element that will be yielded once it ends, if the parser is inside one.
@@ -75,13 +80,13 @@ def parse(
             if event == "start":
                 if depth == 1:
                     _refuse_declared_entities(file_name, element)
-                if name_of(element) in names:
+                if local_name(element) in names:
                     unit = element
             else:
                 if unit is not None:
                     yield unit
                     unit = None
-                while depth > 0 and not keep and element.getprevious() is not None:
+                while depth > 0 and not keep_tree and element.getprevious() is not None:
                     del element.getparent()[0]
 
         _raise_logged_errors(file_name, parser)
@@ -94,7 +99,7 @@ def parse(
             unit_bytes = 0
 
 
-def name_of(element: Element) -> str:
+def local_name(element: Element) -> str:
     """An element's name without its namespace or prefix. The name of a comment is empty."""
     return _strip_namespace(element.tag)
 
@@ -119,7 +124,7 @@ def descendants(element: Element, name: str) -> list[Element]:
     return [node for node in element.iter() if _strip_namespace(node.tag) == name]
 
 
-def own(element: Element, attribute: str) -> str:
+def any_attribute(element: Element, attribute: str) -> str:
     """The value of an attribute in whichever namespace a tool has put it, or an empty string."""
     for key, value in element.items():
         if _strip_namespace(key) == attribute:
@@ -127,7 +132,7 @@ def own(element: Element, attribute: str) -> str:
     return ""
 
 
-def inherited(element: Element, attribute: str) -> str | None:
+def inherited_attribute(element: Element, attribute: str) -> str | None:
     """The value of an attribute on the element or on its nearest ancestor that has it."""
     while element is not None and attribute not in element.attrib:
         element = element.getparent()
@@ -167,7 +172,7 @@ def _repaired_blocks(file: InputFile) -> Iterator[bytes]:
     """Yield the file as UTF-8, without leading white space and without the characters that XML forbids."""
     held = b""
     has_started = False
-    for text in file.texts():
+    for text in file.text_chunks():
         if not has_started:
             text = text.lstrip()
             has_started = bool(text)

@@ -31,7 +31,7 @@ def library_path(level: str, folder: Path = FOLDER) -> Path:
     return folder / f"core-{level}-{_source_checksum():08x}.so"
 
 
-def command(flags: str, output: Path, *extra_sources: str | Path) -> list[str | Path]:
+def compiler_arguments(flags: str, output: Path, *extra_sources: str | Path) -> list[str | Path]:
     """The arguments that make a compiler build the core, with any extra sources, into `output`."""
     sources = sorted(FOLDER.glob("core/*.c"))
     return [*_COMMON_FLAGS.split(), *flags.split(), *sources, *extra_sources, "-o", output, "-lm"]
@@ -52,7 +52,7 @@ def build(folder: Path = FOLDER, flags: str = "") -> list[Path]:
         for level, level_flags in LEVELS.items():
             with suppress(OSError, subprocess.CalledProcessError):
                 staged = library_path(level, Path(staging))
-                subprocess.run([*compiler, *command(f"-shared {level_flags} {flags}", staged)], check=True)
+                subprocess.run([*compiler, *compiler_arguments(f"-shared {level_flags} {flags}", staged)], check=True)
                 built.append(staged.replace(library_path(level, folder)))
     current = {library_path(level, folder) for level in LEVELS}
     for stale in set(folder.glob("core-*.so")) - current:

@@ -13,7 +13,7 @@ from nmt.engines.compiled.structures import CACHE_LINE_BYTES
 from nmt.errors import NmtError
 
 
-def available() -> list[str]:
+def available_levels() -> list[str]:
     """The levels that were built and that run on this CPU, the fastest last. Without a core there are none."""
     try:
         best_index = load(library_path("portable")).nmt_level()
@@ -29,7 +29,7 @@ def chosen_level() -> str | None:
     if max_level not in names:
         raise NmtError(f"NMT_CPU is {max_level}, which is no level of this processor.", f"Use {' or '.join(names)}.")
     allowed = names[: names.index(max_level) + 1]
-    usable = [level for level in available() if level in allowed]
+    usable = [level for level in available_levels() if level in allowed]
     return usable[-1] if usable else None
 
 

@@ -19,7 +19,7 @@ from nmt.model.sequences import Sequences
 from nmt.store.models import TrainedModel
 
 # These two limit a batch on the CPU. The bytes are of its keys and values, if its outputs are as long as its inputs.
-_MOST_BEAMS = 1024
+_MAX_BEAMS = 1024
 _CACHE_BYTES = 72 << 20
 _GPU_BATCH_FACTOR = 4  # A batch on a GPU may be this many times as large.
 _MIN_SENTENCES_PER_WORKER = 16
@@ -48,7 +48,7 @@ class TorchEngine:
         # Each step reads all the weights, so the more there are, the larger a batch must be to repay that.
         budget = factor * max(_CACHE_BYTES, *(network.weight_bytes for network in self._networks))
         size = min(
-            factor * _MOST_BEAMS // beam,
+            factor * _MAX_BEAMS // beam,
             budget // bytes_per_sentence,
             sentences_per_worker(sentences, self._workers, _MIN_SENTENCES_PER_WORKER),
         )
@@ -120,7 +120,7 @@ class TorchEngine:
         ]
 
     def _to_device(self, sentences: Sequence[Ids]) -> Sequences:
-        return Sequences.of(sentences).to(self._torch_device)
+        return Sequences.from_lists(sentences).to(self._torch_device)
 
 
 def _encode(network: InferenceNetwork, source: Sequences, capacity: int) -> KeyValueCache:

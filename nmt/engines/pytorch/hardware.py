@@ -64,12 +64,12 @@ def using_threads(count: int) -> Iterator[None]:
             torch.set_num_threads(previous)
 
 
-def cores() -> int:
+def core_count() -> int:
     """The number of physical cores that this process may use, within `OMP_NUM_THREADS` and a container's quota."""
     return usable_cores(_DEFAULT_THREADS)
 
 
-def native_bfloat16(device: torch.device) -> bool:
+def has_native_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 matmuls run in hardware. Emulated, they are many times slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)

@@ -92,7 +92,7 @@ def open_tensors(folder: Path) -> Tensors:
         raise NmtError(f"{folder} has neither {_SAFETENSORS} nor {_PICKLE}.", "Copy or download the weights too.")
     shard_by_name = {name: shard for shard in shards for name in shard}
     shapes = {name: shard.shapes[name] for name, shard in shard_by_name.items()}
-    return Tensors(shapes, lambda name: shard_by_name[name][name], " ".join(shard.stamp for shard in shards))
+    return Tensors(shapes, lambda name: shard_by_name[name][name], " ".join(shard.file_signature for shard in shards))
 
 
 def _open_shard(path: Path) -> Tensors:

@@ -76,7 +76,7 @@ def _needed_tensors(tensors: Tensors, config: ModelConfig, family: Family) -> Te
     if copies:
         stored_as[embedding_names[0]] = copies[0]
     shapes = {name: tensors.shapes[stored] for name, stored in stored_as.items()}
-    return Tensors(shapes, lambda name: tensors[stored_as[name]], tensors.stamp)
+    return Tensors(shapes, lambda name: tensors[stored_as[name]], tensors.file_signature)
 
 
 def _special_ids(hf_config: Json, config: ModelConfig) -> dict[str, int]:

@@ -144,7 +144,7 @@ def _sample_word(rng: Random) -> str:
     return "".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 7)))
 
 
-def longest_source(settings: TrainingSettings, max_data_length: int) -> int:
+def max_source_length(settings: TrainingSettings, max_data_length: int) -> int:
     """The length in pieces that a source may reach in training, given that of the longest sentence in the data.
 
     Capitals are spelt in short pieces, so a sentence in capitals needs more of them.

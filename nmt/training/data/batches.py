@@ -15,10 +15,10 @@ import torch
 from torch import Tensor
 
 from nmt.corpus.prepared import PreparedData, Side
-from nmt.model.sequences import Sequences, send
+from nmt.model.sequences import Sequences, to_device
 from nmt.recipe.settings import AUGMENTATIONS, TrainingSettings
 from nmt.training.data import random_streams
-from nmt.training.data.augmenting import Augmenter, longest_source
+from nmt.training.data.augmenting import Augmenter, max_source_length
 from nmt.training.data.mixing import Mixture
 from nmt.training.data.subwords import SubwordDropout
 from nmt.vocabulary import Vocabulary
@@ -58,7 +58,7 @@ class Sentences(NamedTuple):
         return cls.from_spans(side.ids, starts, offsets[indices + 1] - starts)
 
     @classmethod
-    def of(cls, sentences: list[list[int]]) -> "Sentences":
+    def from_lists(cls, sentences: list[list[int]]) -> "Sentences":
         ids = np.array([token for sentence in sentences for token in sentence], np.int64)
         return cls(ids, np.array([len(sentence) for sentence in sentences]))
 
@@ -92,14 +92,14 @@ class Batch:
     source: Sequences  # Each sentence ends with eos.
     target: Sequences  # Each sentence starts with bos.
     labels: Tensor  # [target tokens], the token that follows each one
-    counted: Tensor  # [target tokens], 0 for filler and 1 otherwise
+    loss_mask: Tensor  # [target tokens], 0 for filler and 1 otherwise
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(
             source=self.source.to(device),
             target=self.target.to(device),
-            labels=send(self.labels, device),
-            counted=send(self.counted, device),
+            labels=to_device(self.labels, device),
+            loss_mask=to_device(self.loss_mask, device),
         )
 
 
@@ -117,14 +117,14 @@ class Pairs:
         return len(self.target.ids) + len(self.target.lengths)
 
     def batches(
-        self, max_tokens: int, multiples: BatchMultiples = NO_ROUNDING, shard: int = 0, shares: int = 1
+        self, max_tokens: int, multiples: BatchMultiples = NO_ROUNDING, shard: int = 0, num_shards: int = 1
     ) -> list[Batch]:
-        """Cut one of `shares` equal shards of the pairs into batches, with the longest pairs first.
+        """Cut one of `num_shards` equal shards of the pairs into batches, with the longest pairs first.
 
         A batch has about `max_tokens` tokens at most on each side, counting its padding.
         """
         lengths = np.maximum(self.source.lengths, self.target.lengths) + 1
-        remaining = np.argsort(-lengths, kind="stable")[shard::shares]
+        remaining = np.argsort(-lengths, kind="stable")[shard::num_shards]
         if len(remaining) == 0:
             # Every process has to take part in every update, so this one runs a pair that adds nothing to the loss.
             return [self._collate(np.zeros(1, int), multiples, is_dummy=True)]
@@ -151,7 +151,7 @@ class Pairs:
             source=encoder_input,
             target=decoder_input,
             labels=torch.from_numpy(np.pad(labels, (0, tokens_with_filler - len(labels)))),
-            counted=(torch.arange(tokens_with_filler) < tokens_in_loss).float(),
+            loss_mask=(torch.arange(tokens_with_filler) < tokens_in_loss).float(),
         )
 
 
@@ -174,8 +174,8 @@ class Updates:
         self.mixture = Mixture(data.parts("train"), settings)
         pairs_per_pass = sum(self.mixture.counts)
         tokens_per_side = self.mixture.sum_over_pass(self._pair_tokens) / 2
-        self.per_pass = min(pairs_per_pass, max(1, round(tokens_per_side / settings.batch_tokens)))
-        self.steps = settings.steps or max(1, round((settings.passes or 0) * self.per_pass))
+        self.steps_per_pass = min(pairs_per_pass, max(1, round(tokens_per_side / settings.batch_tokens)))
+        self.steps = settings.steps or max(1, round((settings.passes or 0) * self.steps_per_pass))
 
         self._planned_pass: int | None = None
         self._planned_updates: list[np.ndarray] = []
@@ -193,7 +193,7 @@ class Updates:
 
     def indices(self, step: int) -> np.ndarray:
         """The indices in the training data of the pairs of update `step`, counted from 1."""
-        pass_index, update_index = divmod(step - 1, self.per_pass)
+        pass_index, update_index = divmod(step - 1, self.steps_per_pass)
         if pass_index != self._planned_pass:
             self._planned_updates = self._plan_pass(pass_index)
             self._planned_pass = pass_index
@@ -208,18 +208,18 @@ class Updates:
             order = order[np.argsort(self._longer_side_lengths[order], kind="stable")]
 
         cumulative_tokens = self._pair_tokens[order].cumsum(dtype=np.int64)
-        tokens_per_update = cumulative_tokens[-1] / self.per_pass
-        cut_numbers = np.arange(1, self.per_pass)
+        tokens_per_update = cumulative_tokens[-1] / self.steps_per_pass
+        cut_numbers = np.arange(1, self.steps_per_pass)
         cuts = np.searchsorted(cumulative_tokens, (cut_numbers * tokens_per_update).astype(np.int64), side="right")
         # Where a single pair outweighs an update, two cuts coincide. Move them apart, so that no update is empty.
-        cuts = np.maximum.accumulate((cuts - cut_numbers).clip(0, len(order) - self.per_pass)) + cut_numbers
+        cuts = np.maximum.accumulate((cuts - cut_numbers).clip(0, len(order) - self.steps_per_pass)) + cut_numbers
         updates = np.split(order, cuts)
-        return [updates[index] for index in rng.permutation(self.per_pass)]
+        return [updates[index] for index in rng.permutation(self.steps_per_pass)]
 
     def _augment(self, source: Sentences, target: Sentences, step: int) -> tuple[Sentences, Sentences]:
         rng = Random(f"{self.settings.seed} {step}")
         pairs = [self._augmenter(pair, rng) for pair in zip(source.to_lists(), target.to_lists(), strict=True)]
-        return Sentences.of([ids for ids, _ in pairs]), Sentences.of([ids for _, ids in pairs])
+        return Sentences.from_lists([ids for ids, _ in pairs]), Sentences.from_lists([ids for _, ids in pairs])
 
     def _drop_subwords(self, source: Sentences, target: Sentences, step: int) -> tuple[Sentences, Sentences]:
         rng = np.random.default_rng([self.settings.seed, random_streams.SUBWORD_DROPOUT, step])
@@ -238,7 +238,7 @@ class Updates:
 
     @cached_property
     def _augmenter(self) -> Augmenter:
-        max_length = min(self._max_length, longest_source(self.settings, self.data.longest))
+        max_length = min(self._max_length, max_source_length(self.settings, self.data.longest))
         return Augmenter(self.data.vocabulary, self.settings, max_length)
 
     @cached_property

@@ -12,9 +12,9 @@ from nmt.model.transformer import Transformer
 from nmt.recipe.settings import Recipe
 from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata, TrainedModel
-from nmt.training.data.augmenting import longest_source
+from nmt.training.data.augmenting import max_source_length
 from nmt.training.distributed import ProcessGroup
-from nmt.training.extending import with_vocabulary
+from nmt.training.extending import extend_embeddings
 from nmt.training.run import Run
 from nmt.training.trainer import Trainer
 
@@ -40,12 +40,12 @@ def initial_model(recipe: Recipe, data: PreparedData) -> TrainedModel:
     metadata = ModelMetadata(
         source_language=_only_language(data.source_language),
         target_language=_only_language(data.target_language),
-        longest_source=longest_source(recipe.training, data.longest),
+        longest_source=max_source_length(recipe.training, data.longest),
         beam=recipe.decoding.beam,
         alpha=recipe.decoding.alpha,
     )
     if recipe.training.start_from:
-        parent = with_vocabulary(open_model(recipe.training.start_from), data.vocabulary)
+        parent = extend_embeddings(open_model(recipe.training.start_from), data.vocabulary)
         longest = max(metadata.longest_source, parent.metadata.longest_source)
         metadata = replace(metadata, longest_source=longest, licence=parent.metadata.licence)
         config = replace(parent.config, dropout=recipe.model.dropout)

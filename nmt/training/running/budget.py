@@ -39,7 +39,7 @@ class TimeBudget:
             return recipe
         if not self._has_recipe and parent:
             recipe = apply_overrides(choose_fine_tuning_recipe(parent), self._overrides)
-            self.max_steps = MAX_FINE_TUNING_PASSES * Updates(data, recipe.training).per_pass
+            self.max_steps = MAX_FINE_TUNING_PASSES * Updates(data, recipe.training).steps_per_pass
         elif not self._has_recipe:
             recipe = apply_overrides(choose_recipe(data, 60 * self.minutes, time_update), self._overrides)
         seconds_per_update = time_update(recipe)

@@ -9,8 +9,8 @@ from nmt.training.callbacks import CallbackList
 from nmt.training.distributed import ProcessGroup, as_follower, connected
 from nmt.training.execution import explaining_memory
 from nmt.training.running.assignment import Assignment
+from nmt.training.running.cpu_contention import yielding_cores
 from nmt.training.running.host import using_device
-from nmt.training.running.neighbours import yielding_cores
 
 
 def follow(group: ProcessGroup, device: torch.device, meeting_folder: Path | None = None) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from nmt.corpus.prepared import PreparedData, data_of
+from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.errors import Argument, Call, Message, NmtError, import_extra
 from nmt.families.loading import open_model
 from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe
@@ -61,7 +61,7 @@ class TrainingRequest:
         if data:
             self.data = PreparedData.open(data)
         elif named_run:
-            self.data = data_of(named_run)
+            self.data = open_training_data(named_run)
         else:
             self.data = self._open_data_of_recipe(name, path)
         self._check_data_settings()

@@ -28,6 +28,7 @@ def log_summary(folder: Path, trainer: Trainer) -> None:
     updates, settings = trainer.updates, trainer.recipe.training
     data, config, steps = updates.data, trainer.learner.network.config, updates.steps
     warmup = warmup_steps(settings, steps)
+    passes = steps / updates.steps_per_pass
     lines = {
         "Run": str(folder),
         "Data": f"{data.folder}: {data.pairs:,} pairs, {data.source_language} to {data.target_language}, "
@@ -36,7 +37,7 @@ def log_summary(folder: Path, trainer: Trainer) -> None:
         "Model": f"{config.encoder_layers} + {config.decoder_layers} layers, d_model {config.d_model}, "
         f"d_ff {config.d_ff}, {config.heads} heads, {config.norm}-norm, dropout {config.dropout:g}, "
         f"{config.parameters:,} parameters",
-        "Plan": f"{steps:,} updates of {settings.batch_tokens:,} tokens ({steps / updates.per_pass:,.1f} passes), "
+        "Plan": f"{steps:,} updates of {settings.batch_tokens:,} tokens ({passes:,.1f} passes), "
         f"{settings.optimizer}, {settings.schedule} from {learning_rate(warmup, steps, trainer.recipe):.3g}",
         "Also": ", ".join(_departures_from_the_paper(settings)),
         "Device": f"{hardware.device_name(trainer.plan.device)}, {_workers(trainer.group.size)}: {trainer.plan}",

@@ -27,8 +27,8 @@ from nmt.training.run import Run
 from nmt.training.running import follower, resuming
 from nmt.training.running.assignment import Assignment
 from nmt.training.running.budget import TimeBudget
+from nmt.training.running.cpu_contention import yielding_cores
 from nmt.training.running.host import using_device
-from nmt.training.running.neighbours import yielding_cores
 from nmt.training.running.request import TrainingRequest
 from nmt.training.running.summary import log_summary
 from nmt.training.trainer import Trainer
@@ -67,7 +67,7 @@ def train(
         follower.follow(group, own_device)
         return TrainResult(run.folder, final=None)
 
-    threads = max(1, (threads or hardware.cores()) // group.local_size)
+    threads = max(1, (threads or hardware.core_count()) // group.local_size)
     with ExitStack() as stack:
         stack.enter_context(using_device(own_device))
         stack.enter_context(yielding_cores(threads))

@@ -4,12 +4,12 @@ import math
 import re
 
 from nmt.markup.inline import Segment
-from nmt.text.identifying import other_function_words
+from nmt.text.identifying import count_foreign_function_words
 from nmt.text.words import ALPHABETIC
 from nmt.translating.attention import compute_attention
 from nmt.translating.checking.coverage import coverage_problems, is_suspect
 from nmt.translating.checking.quantities import RAISED_OR_FRACTION, numbers_differ
-from nmt.translating.checking.repetition import is_copied, loops, may_loop
+from nmt.translating.checking.repetition import has_loop, is_copied, may_loop
 from nmt.translating.context import Context
 from nmt.translating.stages import Draft, Output, Source
 
@@ -48,7 +48,7 @@ def _text_problems(context: Context, output: Output) -> set[str]:
     problems = set()
     if ids[-1] != context.vocabulary.eos and not math.isnan(draft.hypothesis.score):
         problems.add("cut-off")
-    if may_loop(ids) and loops(source.text, draft.text):
+    if may_loop(ids) and has_loop(source.text, draft.text):
         problems.add("loop")
     if source.phrases and any(phrase.is_term for phrase in draft.missing_phrases):
         problems.add("term")
@@ -69,10 +69,10 @@ def _text_problems(context: Context, output: Output) -> set[str]:
 def _is_in_another_language(context: Context, draft: Draft) -> bool:
     """Whether the model wrote function words of another language, and none of the one that it was asked for."""
     words = {word for word in ALPHABETIC.findall(draft.text.lower()) if len(word) > 1}
-    if not (draft.source.passage.is_default_direction and other_function_words(words, context.target_language)):
+    if not (draft.source.passage.is_default_direction and count_foreign_function_words(words, context.target_language)):
         return False
     new_words = words - set(ALPHABETIC.findall(draft.source.text.lower()))
-    return other_function_words(new_words, context.target_language) > 1
+    return count_foreign_function_words(new_words, context.target_language) > 1
 
 
 def _has_changed_number(context: Context, source: Source, output: Output) -> bool:

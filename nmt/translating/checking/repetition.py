@@ -17,7 +17,7 @@ _MAX_INTERJECTION_LENGTH = 3
 _MIN_COPIED_WORDS = 5  # This many words in a row are more than a name or a quotation.
 
 
-def loops(source: str, target: str) -> bool:
+def has_loop(source: str, target: str) -> bool:
     """Whether something comes three or four times in a row in the translation, while nothing does in the source."""
     return bool(_LOOP.search(target) and not _LOOP.search(source))
 

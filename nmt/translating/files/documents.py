@@ -5,7 +5,7 @@ from functools import partial
 from typing import Unpack
 
 from nmt.documents import rewriting as documents
-from nmt.markup.inline import Inline, Segment, written
+from nmt.markup.inline import Inline, Segment, to_plain_text
 from nmt.system import Progress
 from nmt.text.inputs import InputFile
 from nmt.translating.context import Context, ContextProvider
@@ -35,7 +35,9 @@ def translate_content(translator: ContextProvider, file: InputFile, kind: str, *
     """Translate a document in memory, such as an upload, and return the new document."""
     context = translator.context(options | REQUIRED_OPTIONS)
     translate = partial(translate_document_segments, context, Journal(), ProblemReport(), None)
-    return documents.translate_document(file, kind, translate, *context.language_codes, recall=context.memory.as_stored)
+    return documents.translate_document(
+        file, kind, translate, *context.language_codes, memory_lookup=context.memory.as_stored
+    )
 
 
 def translate_document_segments(
@@ -50,7 +52,7 @@ def translate_document_segments(
     on_progress = with_total(progress, len(segments))
     translations: list[Segment] = []
     problems_by_segment: list[list[str]] = []
-    for chunk in in_chunks(segments, lambda segment: len(written(segment)), context):
+    for chunk in in_chunks(segments, lambda segment: len(to_plain_text(segment)), context):
         work = partial(_translate_chunk, context, chunk, len(translations), on_progress)
         for segment, (parts, problems) in zip(chunk, journal.replay_or_run(chunk, work), strict=True):
             codes = {inline.raw: inline for inline in segment}
@@ -71,6 +73,6 @@ def _translate_chunk(
     results = []
     for n_best in translate_segments(context, segments, line_offset, progress):
         translation, inlines = n_best[0]
-        parts = [inline.raw if isinstance(inline.raw, int) else inline.written for inline in inlines]
+        parts = [inline.raw if isinstance(inline.raw, int) else inline.surface for inline in inlines]
         results.append((parts, translation.problems))
     return results

@@ -15,7 +15,7 @@ from nmt.errors import Argument, Message, NmtError
 from nmt.store.claims import claim_file
 from nmt.system import Progress
 from nmt.text.lines import read_batches
-from nmt.text.streams import name_of
+from nmt.text.streams import display_name
 from nmt.text.words import INVISIBLE
 from nmt.translating.files import paths
 from nmt.translating.options import Options
@@ -119,7 +119,7 @@ class FileJob:
         if self.layout != "text":
             raise NmtError(
                 Message(
-                    _ARGUMENT_BY_LAYOUT[self.layout], f" is for lines, and {name_of(self.path)} is read as {kind}."
+                    _ARGUMENT_BY_LAYOUT[self.layout], f" is for lines, and {display_name(self.path)} is read as {kind}."
                 ),
                 Message("Drop it, or give ", _AS_TEXT, "."),
             )
@@ -133,7 +133,7 @@ class FileJob:
 
     def _structured_input_error(self, structure: str) -> NmtError:
         """The error for an input that would be translated line by line, but looks like a structured format."""
-        name = name_of(self.path)
+        name = display_name(self.path)
         if structure in FORMATS:
             return NmtError(
                 f"{name} looks like {structure}.",
@@ -156,21 +156,21 @@ class FileJob:
         existing = self._existing_catalogue()
         if existing not in (None, self.kind):
             raise NmtError(
-                f"{self.out} may hold people's translations, and {name_of(self.path)}, read as {self.kind}, cannot be "
-                "merged into it.",
+                f"{self.out} may hold people's translations, and {display_name(self.path)}, read as {self.kind}, "
+                "cannot be merged into it.",
                 Message("Name another place, or add ", Argument("kind", existing), " if the input is that too."),
             )
 
     def _check_output_is_not_wiped(self) -> None:
         """Refuse to replace an output that has text with the translation of an empty input."""
         if paths.has_text(self.out):
-            raise NmtError(f"{name_of(self.path)} is empty, so {self.out} is left as it is.", "Check the input.")
+            raise NmtError(f"{display_name(self.path)} is empty, so {self.out} is left as it is.", "Check the input.")
 
     def _read_chunks(self) -> Iterator[list[str]]:
         """Yield the input's lines as they arrive. The first chunk with text is checked for a structured format."""
         max_lines = max(1, _MAX_TRANSLATIONS_PER_CHUNK // (self.options.get("n_best") or 1))
         is_blank = True
-        for lines in read_batches(self.path, encoding=self.encoding, most=max_lines):
+        for lines in read_batches(self.path, encoding=self.encoding, max_lines=max_lines):
             if is_blank and not all(map(INVISIBLE.fullmatch, lines)):
                 is_blank = False
                 self._check_is_not_structured(lines)
@@ -223,13 +223,13 @@ class FileJob:
         from nmt.translating.files.documents import translate_document_segments
 
         file = open_input(self.path, self.encoding)
-        if all(map(INVISIBLE.fullmatch, file.texts())):
+        if all(map(INVISIBLE.fullmatch, file.text_chunks())):
             self._check_output_is_not_wiped()
         translate = partial(translate_document_segments, context, journal, report, progress)
         catalogue = self.out if self._existing_catalogue() else None
-        recall = context.memory.as_stored
+        memory_lookup = context.memory.as_stored
         content = translate_document(
-            file, self.kind, translate, *context.language_codes, self.encoding, recall, catalogue
+            file, self.kind, translate, *context.language_codes, self.encoding, memory_lookup, catalogue
         )
         with paths.open_output(self.out) as write:
             write(content)

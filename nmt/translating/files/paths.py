@@ -18,10 +18,10 @@ from nmt.errors import Argument, Message, NmtError
 from nmt.system.outputs import atomic_file
 from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
-from nmt.text.streams import name_of, opened, peek, raw_blocks, unpack
+from nmt.text.streams import display_name, open_binary, peek, raw_blocks, unpack
 from nmt.text.words import INVISIBLE
 
-STANDARD = Path("-")  # This names standard input or standard output.
+STANDARD_STREAM = Path("-")  # This names standard input or standard output.
 _RECOGNITION_BYTES = 1 << 16
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0),
@@ -32,23 +32,23 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 
 def is_standard_output(out: Path) -> bool:
     """Whether a path is `-`, or leads to standard output as `/dev/stdout` does."""
-    return out == STANDARD or _is_same_file(out, sys.stdout)
+    return out == STANDARD_STREAM or _is_same_file(out, sys.stdout)
 
 
 def check_files(source: Path, force: list[Path], out: Path | None) -> None:
     """Refuse at once what would fail, or destroy an input, only after the model has loaded."""
-    if [source, *force].count(STANDARD) > 1:
+    if [source, *force].count(STANDARD_STREAM) > 1:
         raise NmtError(
             "Two texts cannot both be standard input, which is read only once.", "Name a file for one of them."
         )
     if not out and sys.stdout is None:
         raise NmtError("Standard output is closed.", Message("Name a file with ", Argument("out"), "."))
     for path in (source, *force):
-        if path == STANDARD and sys.stdin is None:
+        if path == STANDARD_STREAM and sys.stdin is None:
             raise NmtError("Standard input is closed.", "Name a file instead.")
-        if path != STANDARD and not path.exists():
+        if path != STANDARD_STREAM and not path.exists():
             raise NmtError(f"{path} does not exist.", "Name a file, or send the text to standard input.")
-        if path != STANDARD and path.is_dir():
+        if path != STANDARD_STREAM and path.is_dir():
             raise NmtError(
                 f"{path} is a folder.", Message("Name a text file, or give a model as ", Argument("model", path), ".")
             )
@@ -71,7 +71,9 @@ def count_lines(source: Path, force: list[Path], encoding: str | None, chunks: I
     if not all(map(_is_regular, paths)):
         return None
     with ExitStack() as stack:
-        if any(_is_same_file(path, STANDARD) for path in paths):  # /dev/stdin may share its position with sys.stdin.
+        if any(
+            _is_same_file(path, STANDARD_STREAM) for path in paths
+        ):  # /dev/stdin may share its position with sys.stdin.
             stack.callback(sys.stdin.buffer.seek, sys.stdin.buffer.tell())
         reader_log = logging.getLogger("nmt.text")
         stack.callback(reader_log.setLevel, reader_log.level)
@@ -100,7 +102,7 @@ def _add_column(path: Path, chunks: Iterator[list[list[str]]], encoding: str | N
     def mismatch_error() -> NmtError:
         source_total = source_count + sum(len(columns[0]) for columns in chunks)
         target_total = target_count + sum(1 for _ in target_lines)
-        problem = f"The input has {source_total:,} lines, but {name_of(path)} has {target_total:,}."
+        problem = f"The input has {source_total:,} lines, but {display_name(path)} has {target_total:,}."
         return NmtError(problem, "Give one for each.")
 
     for columns in chunks:
@@ -136,7 +138,7 @@ def has_text(path: Path | None) -> bool:
     """Whether `path` is a file with more than white space in it. A file that cannot be read counts as having text."""
     if path is None or not _is_regular(path):
         return False
-    with suppress(NmtError), opened(path) as file:
+    with suppress(NmtError), open_binary(path) as file:
         blocks = unpack(raw_blocks(file, str(path)), str(path))
         return not all(INVISIBLE.fullmatch(block.decode(errors="replace")) for block in blocks)
     return True
@@ -144,7 +146,7 @@ def has_text(path: Path | None) -> bool:
 
 def recognize_file(path: Path) -> str | None:
     """The format that the beginning of a file shows, whatever the file's name, or None."""
-    with suppress(NmtError), opened(path) as file:
+    with suppress(NmtError), open_binary(path) as file:
         head, _ = peek(unpack(raw_blocks(file, str(path)), str(path)), _RECOGNITION_BYTES)
         return recognize(head.decode("ascii", "ignore").replace("\0", "").replace("\r", ""))
     return None
@@ -157,7 +159,7 @@ def _write_to_standard_output(content: bytes) -> None:
 
 def _status(file: Path | IO[str]) -> os.stat_result | None:
     """The status of a path or a stream, or None if there is no such file. `-` means standard input."""
-    file = sys.stdin if file == STANDARD else file
+    file = sys.stdin if file == STANDARD_STREAM else file
     with suppress(OSError, ValueError, AttributeError):
         return file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
     return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nmt.engines.beams import Hypothesis
 from nmt.engines.rules import SearchRequest
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
 from nmt.translating.context import Context, broken_model_error
 from nmt.translating.generating.forcing import force_phrases
 from nmt.translating.generating.requests import search_request

@@ -13,7 +13,7 @@ from nmt.text.sentences import STOPS
 from nmt.text.words import LETTER, TOKEN, Span
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.attention import SpanAttention, compute_attention
-from nmt.translating.checking.repetition import loops
+from nmt.translating.checking.repetition import has_loop
 from nmt.translating.context import Context
 from nmt.translating.generating.requests import scoring_request, search_request
 from nmt.translating.stages import Draft, Phrase
@@ -185,7 +185,7 @@ def _has_gone_astray(text: str, unforced: str, phrase: str) -> bool:
 def _starts_again(text: str, unforced: str, phrase: str) -> bool:
     """Whether forcing has made the model repeat itself, or begin another sentence."""
     has_more_sentences = len(_INNER_STOP.findall(text)) > len(_INNER_STOP.findall(f"{phrase} {unforced}"))
-    return has_more_sentences or loops(unforced, text)
+    return has_more_sentences or has_loop(unforced, text)
 
 
 def _splice_term(context: Context, state: _ForcingState, plan: _ForcingPlan) -> bool:

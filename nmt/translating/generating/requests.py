@@ -1,6 +1,6 @@
 """Building the model's inputs for a source."""
 
-from nmt.engines.generator import Forced
+from nmt.engines.generator import ForcedPair
 from nmt.engines.rules import SearchRequest
 from nmt.translating.context import Context
 from nmt.translating.stages import Source
@@ -15,7 +15,7 @@ def search_request(
     return SearchRequest(encoder_input, language_tokens.decoder_prompt, prefix, seed)
 
 
-def scoring_request(context: Context, source: Source, text: str, *, add_eos: bool) -> Forced:
+def scoring_request(context: Context, source: Source, text: str, *, add_eos: bool) -> ForcedPair:
     """A request to score `text` as a translation of `source`. A text that is too long for the model is truncated."""
     language_tokens = source.passage.language_tokens
     [ids] = context.vocabulary.encode_target([text])

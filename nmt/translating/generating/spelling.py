@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from nmt.engines.generator import Forced
+from nmt.engines.generator import ForcedPair
 from nmt.text.normalizing import normalize
 from nmt.translating.context import Context
 from nmt.translating.generating.requests import scoring_request
@@ -28,7 +28,7 @@ class _UnknownCapital(NamedTuple):
     draft_index: int
     offset: int
     match_lengths: dict[str, int]  # This is the result of `_likely_capitals`.
-    requests: dict[str, Forced]  # These score the word with each capital's small letter.
+    requests: dict[str, ForcedPair]  # These score the word with each capital's small letter.
 
 
 def can_spell(context: Context, draft: Draft) -> bool:
@@ -115,7 +115,7 @@ def _letters_of(language: str) -> frozenset[str]:
     return frozenset(letter for letter, count in counts.items() if count >= _MIN_LETTER_COUNT)
 
 
-def _small_letter_request(context: Context, draft: Draft, match: re.Match[str], capital: str) -> Forced:
+def _small_letter_request(context: Context, draft: Draft, match: re.Match[str], capital: str) -> ForcedPair:
     """A request to score the draft up to the end of the matched word, spelt with the capital's small letter."""
     prefix = match.string[: match.start()] + capital.lower() + match["rest"]
     return scoring_request(context, draft.source, prefix.replace(_UNKNOWN, ""), add_eos=False)

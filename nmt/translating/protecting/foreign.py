@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
-from nmt.text.identifying import FUNCTION_WORDS, is_another_language, other_function_words
+from nmt.text.identifying import FUNCTION_WORDS, count_foreign_function_words, is_another_language
 from nmt.text.normalizing import normalize
 from nmt.text.scripts import UNSPACED
 from nmt.translating.context import Context
@@ -49,7 +49,7 @@ def _is_foreign(context: Context, text: str) -> bool | None:
         return None
     if not text.isupper() and all(word[0].isupper() for word in _WORD.findall(text)):
         return None  # The text is a row of names, or a title.
-    if other_function_words(distinct, context.source_language) >= _DECISIVE_FUNCTION_WORDS:
+    if count_foreign_function_words(distinct, context.source_language) >= _DECISIVE_FUNCTION_WORDS:
         return True
     if not foreign_count and "".join(words).isascii():
         piece_count = len(context.encode(normalize(" ".join(words))))

@@ -2,7 +2,7 @@
 
 import re
 
-from nmt.markup.arguments import without_inventions
+from nmt.markup.arguments import drop_invented_markup
 from nmt.markup.inline import Inline, Segment
 from nmt.text.sentences import STOPS
 from nmt.text.words import ALPHABETIC, INVISIBLE
@@ -63,7 +63,7 @@ def _copy_source(source: Source) -> tuple[Segment, list[Link]]:
             links.append((offset, len(inlines)))
         if inlines or not _is_blank(inline):
             inlines.append(inline)
-        offset += len(inline.written)
+        offset += len(inline.surface)
     while inlines and _is_blank(inlines[-1]):
         inlines.pop()
     return inlines, [(offset, index) for offset, index in links if index < len(inlines)]
@@ -79,12 +79,12 @@ def _clean_draft(context: Context, draft: Draft) -> str:
     passage = source.passage
     text = draft.text
     if passage.has_syntax:
-        text = without_inventions(text, source.text, passage.is_printf_format)
+        text = drop_invented_markup(text, source.text, passage.is_printf_format)
     was_tidied = "tidy" in passage.remedies
     if not (source.spans or was_tidied or passage.starts_mid_sentence or passage.ends_mid_sentence):
         return text
 
-    original = "".join(inline.written for inline in source.inlines).strip()
+    original = "".join(inline.surface for inline in source.inlines).strip()
     ends_with_stop = original[-1] in STOPS
     stop_bypassed_model = ends_with_stop and source.text[-1] not in STOPS
     should_have_no_stop = not ends_with_stop and (was_tidied or passage.ends_mid_sentence)

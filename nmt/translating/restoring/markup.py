@@ -70,7 +70,7 @@ class MarkupRestorer:
         """The word alignment between the source and the `translation` that `restore` returned."""
         source = self._source
         content = set(self._content)
-        offsets = list(accumulate((len(inline.written) for inline in source.inlines), initial=source.passage.offset))
+        offsets = list(accumulate((len(inline.surface) for inline in source.inlines), initial=source.passage.offset))
         source_words = _group_into_words(source.inlines, {inline: source.spans[inline] for inline in content})
         target_words = _group_into_words(translation, self._draft_spans)
         assert self.draft.attention
@@ -188,7 +188,7 @@ def _group_into_words(inlines: Segment, spans: dict[Inline, Span]) -> dict[int, 
                 words[first] = spans[inline]
             else:
                 words[first] = (words[first][0], spans[inline][1])
-        has_space = len(f"-{inline.written}-".split()) > 1
+        has_space = len(f"-{inline.surface}-".split()) > 1
         if has_space:
             first = None
     return words

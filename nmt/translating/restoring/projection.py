@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nmt.markup.inline import Inline, Segment, pair
+from nmt.markup.inline import Inline, Segment, find_partners
 from nmt.translating.attention import mutual_attention
 
 _MAX_DEPTH = 50  # Pairs are nested to this depth. Deeper tags only keep their order.
@@ -33,7 +33,7 @@ class TagProjection:
         self._content_texts = list(content.values())
         self._tokens = tokens
         self._index_of = {inline: index for index, inline in enumerate(inlines)}
-        self._partners = pair(inlines)
+        self._partners = find_partners(inlines)
         # For each index into `inlines`, this counts the content that comes before it.
         self._content_before = list(accumulate((inline in content for inline in inlines), initial=0))
         squared = mutual_attention(weights) ** 2

@@ -14,13 +14,13 @@ def _core_under_test(monkeypatch):
     if folder := os.environ.get("NMT_TEST_CORE"):
         for module in (levels, library):
             monkeypatch.setattr(module, "library_path", partial(module.library_path, folder=Path(folder)))
-    if not library.available():
+    if not library.available_levels():
         pytest.skip("the core is not built")
 
 
 @pytest.fixture(params=levels.LEVELS)
 def level(request, monkeypatch):
-    if request.param not in library.available():
+    if request.param not in library.available_levels():
         pytest.skip(f"this processor has no {request.param}")
     monkeypatch.setenv("NMT_CPU", request.param)
     assert library.chosen_level() == request.param

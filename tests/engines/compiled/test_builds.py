@@ -23,7 +23,7 @@ def test_the_address_and_undefined_behaviour_sanitisers_find_nothing(tmp_path, r
     if not all(map(os.path.exists, runtimes)):
         pytest.skip("needs gcc's sanitisers")
     monkeypatch.setenv("CC", "gcc")
-    monkeypatch.setattr(levels, "LEVELS", {name: levels.LEVELS[name] for name in library.available()})
+    monkeypatch.setattr(levels, "LEVELS", {name: levels.LEVELS[name] for name in library.available_levels()})
     flags = "-O1 -g -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
     assert len(levels.build(tmp_path, flags)) == len(levels.LEVELS)
     watched = {"NMT_TEST_CORE": str(tmp_path), "LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
@@ -39,14 +39,14 @@ def replay(compiler, flags, *emulator):
     for program in (compiler, *emulator[:1]):
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
-    subprocess.run([compiler, *levels.command(flags, Path("replay"), HERE / "replay.c")], check=True)
+    subprocess.run([compiler, *levels.compiler_arguments(flags, Path("replay"), HERE / "replay.c")], check=True)
     *rows, level = subprocess.check_output([*emulator, "./replay"], text=True).splitlines()
     return np.loadtxt(rows), int(level)
 
 
 @pytest.fixture(scope="module")
 def on_avx2(tmp_path_factory):
-    if "avx2" not in library.available():
+    if "avx2" not in library.available_levels():
         pytest.skip("needs AVX2 to compare with")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("avx2"))

@@ -16,7 +16,7 @@ import pytest
 import torch
 
 from nmt import NmtError, Translator
-from nmt.engines import choice
+from nmt.engines import selection
 from nmt.engines.compiled import engine, levels, library, packing, workspace
 from nmt.families.loading import load_model
 from nmt.store.models import save_model
@@ -118,7 +118,7 @@ def test_a_failed_allocation_is_an_error(ours, monkeypatch):
 
 @pytest.mark.parametrize("precision", ["auto", "int8"])
 def test_the_command_never_imports_torch(tmp_path, precision):
-    if precision == "auto" and any(map(os.path.exists, choice._GPU_DRIVERS)):
+    if precision == "auto" and any(map(os.path.exists, selection._GPU_DRIVERS)):
         pytest.skip("auto looks for the GPU through torch")
     save_model(tmp_path, trained := model())
     program = "import sys; sys.modules['torch'] = None; from nmt.cli import main; main()"
@@ -128,8 +128,8 @@ def test_the_command_never_imports_torch(tmp_path, precision):
 
 
 def test_without_the_core_torch_translates_with_one_note(monkeypatch, caplog):
-    monkeypatch.setattr(library, "available", list)
-    choice._warn_once_of_missing_core.cache_clear()
+    monkeypatch.setattr(library, "available_levels", list)
+    selection._warn_once_of_missing_core.cache_clear()
     assert [translator(precision=wanted).precision for wanted in ("auto", "int8")] == ["float32"] * 2
     assert caplog.text.count("-m nmt.engines.compiled.levels") == 1
 

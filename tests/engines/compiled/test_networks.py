@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nmt.engines.beams import Beams
-from nmt.engines.choice import choose_engine
 from nmt.engines.compiled import engine, library, workspace
 from nmt.engines.engine import Sampling, StepConstraints
-from nmt.engines.generator import Forced, Generator
+from nmt.engines.generator import ForcedPair, Generator
 from nmt.engines.rules import SearchRequest
-from nmt.engines.settings import SearchConfig
+from nmt.engines.search_config import SearchConfig
+from nmt.engines.selection import choose_engine
 from nmt.errors import NmtError
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel
@@ -84,7 +84,7 @@ def _small_blocks(monkeypatch):
 def test_scores_and_attention_are_close_to_torchs(level, variant, sizes, seed):
     trained, random = model(seed, **sizes, **variant), np.random.default_rng(seed)
     sources, targets = (sentences(random, sizes["vocab_size"], 4) for _ in range(2))
-    pairs = [Forced(source, (2,), target) for source, target in zip(sources, targets, strict=True)]
+    pairs = [ForcedPair(source, (2,), target) for source, target in zip(sources, targets, strict=True)]
     ours, torchs = decoder(trained), decoder(trained, precision="float32")
     found, exact = (np.concatenate([h.log_probs for h in gathered(d.score(pairs, 0)).values()]) for d in (ours, torchs))
     assert np.abs(found - exact).mean() < 0.08 * max(exact.std(), 0.5)
@@ -102,7 +102,7 @@ def test_a_search_gives_exactly_the_scores_of_whole_targets(level, sizes, varian
     ]
     found = gathered(ours.search(requests, SearchConfig(beam=beam, alpha=0.6, n_best=beam, max_length=3 + seed % 30)))
     for request, ranked in found.items():
-        pairs = [Forced(request.source, request.decoder_prompt, tuple(hypothesis.ids)) for hypothesis in ranked]
+        pairs = [ForcedPair(request.source, request.decoder_prompt, tuple(hypothesis.ids)) for hypothesis in ranked]
         scored = gathered(ours.score(pairs, 0.6))
         assert [scored[pair].log_probs for pair in pairs] == [hypothesis.log_probs for hypothesis in ranked]
         assert all(pair.target[: len(request.prefix)] == request.prefix or 3 in request.prefix for pair in pairs)
@@ -111,7 +111,7 @@ def test_a_search_gives_exactly_the_scores_of_whole_targets(level, sizes, varian
 def test_an_ensemble_averages_probabilities(level):
     models, pair = (
         [model(0), model(1, heads=4, decoder_layers=1), model(2, **T5)],
-        Forced((5, 6, 3), (2,), (7, 8, 9, 3)),
+        ForcedPair((5, 6, 3), (2,), (7, 8, 9, 3)),
     )
     each = [gathered(decoder(one).score([pair], 0))[pair].log_probs for one in models]
     mixed = gathered(decoder(*models).score([pair], 0))[pair].log_probs
@@ -133,7 +133,7 @@ def first_step(ours, constraints, parents, totals, width):
 
 def distributions(ours, size):
     """What follows the id 5 in each of those sentences, by scoring every piece."""
-    pairs = [[Forced(source, (2, 5), (piece,)) for piece in range(size)] for source in ((4, 3), (6, 7, 3))]
+    pairs = [[ForcedPair(source, (2, 5), (piece,)) for piece in range(size)] for source in ((4, 3), (6, 7, 3))]
     scored = gathered(ours.score([pair for row in pairs for pair in row], 0))
     return np.array([[scored[pair].log_probs[0] for pair in row] for row in pairs], np.float32)
 
@@ -186,10 +186,10 @@ def test_a_sentence_gets_the_same_bits_alone_in_a_batch_and_with_any_threads(lev
 
 
 def test_the_levels_that_fuse_their_arithmetic_give_the_same_bits(monkeypatch):
-    fused, found = [name for name in library.available() if name != "portable"], []
+    fused, found = [name for name in library.available_levels() if name != "portable"], []
     if len(fused) < 2:
         pytest.skip("this processor has only one such level")
-    pairs = [Forced(ids, (2,), ids) for ids in sentences(np.random.default_rng(0), 29, 9)]
+    pairs = [ForcedPair(ids, (2,), ids) for ids in sentences(np.random.default_rng(0), 29, 9)]
     for name in fused:
         monkeypatch.setenv("NMT_CPU", name)
         found.append(gathered(decoder(model(d_model=130)).score(pairs, 0)))
@@ -212,7 +212,7 @@ def test_a_wild_weight_anywhere_gives_no_crash_and_nan_is_never_hidden(level, va
 @pytest.mark.parametrize("source", [(29, 3), (-1, 3), (), (4,) * 25, (2**40, 3)])
 def test_ids_and_lengths_out_of_range_never_reach_the_core(source):
     ours = decoder(model())
-    for pair in (Forced(source, (2,), (3,)), Forced((3,), (2,), source or (29,))):
+    for pair in (ForcedPair(source, (2,), (3,)), ForcedPair((3,), (2,), source or (29,))):
         with pytest.raises(NmtError, match="outside"):
             gathered(ours.score([pair], 0))
     for request in (SearchRequest(source, (2,)), SearchRequest((3,), (29,)), SearchRequest((3,), (2,), (29,))):

@@ -41,7 +41,7 @@ INLINE void score(const Seen *seen, const float *query, int64_t group_size, floa
         const uint32_t *keys[AT_ONCE];
         Floats sums[AT_ONCE][2] = {0};
         UNROLLED for (int i = 0; i < AT_ONCE; i++)
-            keys[i] = seen->keys + seen->slots[least(first + i, seen->count - 1)] * seen->stride;
+            keys[i] = seen->keys + seen->slots[min(first + i, seen->count - 1)] * seen->stride;
         for (int64_t at = 0; at < seen->key_width; at += 2 * LANES)
             UNROLLED for (int i = 0; i < AT_ONCE; i++) {
                 Words pair = (Words)load(keys[i] + at / 2);
@@ -91,7 +91,7 @@ INLINE void fetch_ahead(const Operation *op, const CacheView *view, int64_t row)
 
 void attend(const Operation *op, Workload *batch) {
     const CacheView *view = &batch->views[op->view];
-    const int64_t group_size = least(op->heads & -op->heads, LANES), groups = op->heads / group_size;
+    const int64_t group_size = min(op->heads & -op->heads, LANES), groups = op->heads / group_size;
     float *scores = batch->scratch;
     Seen seen = {.stride = view->stride, .key_width = op->inputs / groups, .value_width = op->outputs / groups};
     for (int64_t row = batch->start; row < batch->end; row++) {
@@ -105,7 +105,7 @@ void attend(const Operation *op, Workload *batch) {
             score(&seen, row_of(batch, op->read, row) + group * seen.key_width, group_size, scores);
 
             for (int64_t j = 0; op->table && j < seen.count; j++) {  // [2 × reach + 1 distances, groups, lanes]
-                int64_t distance = least(-least(batch->positions[row] - j, op->reach), op->reach);
+                int64_t distance = min(-min(batch->positions[row] - j, op->reach), op->reach);
                 const float *bias = op->table + ((distance + op->reach) * groups + group) * LANES;
                 store(scores + j * LANES, load(scores + j * LANES) + load(bias));
             }

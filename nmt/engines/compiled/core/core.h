@@ -131,5 +131,5 @@ static inline float *row_of(const Workload *batch, int64_t buffer, int64_t row) 
     return batch->buffers[buffer].rows + (row - batch->start) * batch->buffers[buffer].stride;
 }
 
-static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t min(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

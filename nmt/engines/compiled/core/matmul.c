@@ -69,7 +69,7 @@ INLINE void tile(const int rows, const MatmulJob *job, int64_t panel, int64_t fi
 static void multiply_panels(const void *shared, int64_t task) {
     const MatmulJob *job = shared;
     int64_t rows = job->batch->end - job->batch->start, tiles = divide_up(rows, TILE_ROWS);
-    int64_t inputs = job->op->inputs, end = least((task + 1) * job->panels_in_task, job->op->outputs / PANEL);
+    int64_t inputs = job->op->inputs, end = min((task + 1) * job->panels_in_task, job->op->outputs / PANEL);
     int64_t height = rows / tiles, taller = rows % tiles;  // The first `taller` tiles have one row more.
     for (int64_t panel = task * job->panels_in_task; panel < end; panel++) {
         // The tiles are nearly equal, and each fetches its share of the next panel from memory.
@@ -90,6 +90,6 @@ static void multiply_panels(const void *shared, int64_t task) {
 void matmul(const Operation *op, Workload *batch) {
     quantize(op, batch, batch->scratch);
     int64_t panels = op->outputs / PANEL, threads = batch->team->size;
-    MatmulJob job = {op, batch, threads == 1 ? panels : least(divide_up(panels, 2 * threads), 16)};
+    MatmulJob job = {op, batch, threads == 1 ? panels : min(divide_up(panels, 2 * threads), 16)};
     parallel_for(batch->team, multiply_panels, &job, divide_up(panels, job.panels_in_task));
 }

@@ -18,7 +18,7 @@ int64_t microseconds(void) {
 // A thread that has had nothing to do `since` calls this over and over. It spins briefly, then sleeps ever longer.
 static void idle(int64_t since) {
     int64_t waited = microseconds() - since;
-    if (waited > SPIN) nanosleep(&(struct timespec){.tv_nsec = 1000 * least(NAP + waited / 16, LONGEST_NAP)}, NULL);
+    if (waited > SPIN) nanosleep(&(struct timespec){.tv_nsec = 1000 * min(NAP + waited / 16, LONGEST_NAP)}, NULL);
 }
 
 static int took_a_task(ThreadTeam *team) {
@@ -45,7 +45,7 @@ void parallel_for(ThreadTeam *team, void (*task)(const void *job, int64_t index)
     int64_t done = microseconds();
     while (team->unfinished) idle(done);
     int64_t now = microseconds();
-    if (now - done > STALL + done - begun) team->alone_until = now + least(PATIENCE * (now - done), 1000000);
+    if (now - done > STALL + done - begun) team->alone_until = now + min(PATIENCE * (now - done), 1000000);
 }
 
 void nmt_help(ThreadTeam *team) {

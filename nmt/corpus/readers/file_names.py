@@ -36,13 +36,13 @@ class NameAndRole(NamedTuple):
     role: str | None
 
 
-def suffix(name: str) -> str:
+def file_extension(name: str) -> str:
     """The last extension in lower case, without its dot, and not counting the extension of a compression."""
     stem, _, extension = _base_name(name).rpartition(".")
     return extension.lower() if stem else ""
 
 
-def side_in_name(name: str) -> NameAndLanguage:
+def split_language(name: str) -> NameAndLanguage:
     """Split the language off the name of one side of a corpus. `train.en.txt.gz` gives `train` and `en`."""
     name = _PLAIN_TEXT_EXTENSIONS.sub("", _without_compression(name))
     stem, dot, extension = name.rpartition(".")
@@ -85,7 +85,7 @@ def catalogue_language(name: str) -> str | None:
     if folder := re.search(r"([^/]+)/LC_MESSAGES/", name):
         return folder[1]
     stem, _, _ = _without_compression(name).rpartition(".")
-    return side_in_name(stem).language
+    return split_language(stem).language
 
 
 def locale_in_path(name: str, language: str) -> str | None:
@@ -98,7 +98,7 @@ def locale_in_path(name: str, language: str) -> str | None:
 
 def aligned_languages(first: str, second: str, stated: Container[str | None] = ()) -> LanguageTags:
     """The languages of two aligned files, judged by where their names differ."""
-    endings = side_in_name(first).language, side_in_name(second).language
+    endings = split_language(first).language, split_language(second).language
     endings_differ = endings[0] != endings[1]
     if all(endings) and endings_differ:
         return endings
@@ -108,7 +108,7 @@ def aligned_languages(first: str, second: str, stated: Container[str | None] = (
         return languages
 
     # Beside `train.de`, the extension of `train.hsb` names a language too, although we do not know it.
-    extensions = suffix(first), suffix(second)
+    extensions = file_extension(first), file_extension(second)
     if endings_differ and all(map(_POSSIBLE_LANGUAGE_CODE.fullmatch, extensions)):
         return extensions
 

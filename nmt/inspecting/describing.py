@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nmt.corpus.prepared import PreparedData, data_of
-from nmt.engines.choice import describe
+from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.engines.pytorch import hardware
+from nmt.engines.selection import describe_engine
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.recipe.reading import find_recipe, load_recipe
@@ -136,7 +136,7 @@ def _find_prepared_data(path: Path, is_run: bool, recipe: Recipe | None) -> Prep
     """The data of a run or a recipe, if it can be opened. Data that is there but cannot be read gets a warning."""
     try:
         if is_run:
-            return data_of(path)
+            return open_training_data(path)
         if recipe and recipe.data_folder:
             return PreparedData.open(recipe.data_folder)
     except (DamagedFileError, NewerFormatError) as error:
@@ -195,7 +195,7 @@ def _describe_kernels(config: ModelConfig, recipe: Recipe | None, device_name: s
         # or `Call`, so its text is the same for every interface.
         training = str(error)
     return {
-        "device": f"{hardware.device_name(device)} ({device}), {hardware.cores()} cores",
+        "device": f"{hardware.device_name(device)} ({device}), {hardware.core_count()} cores",
         "training": training,
-        "translating": describe(str(device)),
+        "translating": describe_engine(str(device)),
     }

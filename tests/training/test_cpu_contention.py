@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nmt.training.running import neighbours
+from nmt.training.running import cpu_contention
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux says what other processes use")
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux says
 SLEEPS = """
 import json, os, re, time, torch
 from pathlib import Path
-from nmt.training.running.neighbours import sleeping_threads
+from nmt.training.running.cpu_contention import sleeping_threads
 
 torch.set_num_threads(2)
 x, before = torch.rand(200_000), set(os.listdir("/proc/self/task"))
@@ -69,15 +69,15 @@ def test_threads_sleep_just_while_others_need_their_cores(monkeypatch):
 
     monkeypatch.setattr(done, "wait", wait)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2, 3})
-    monkeypatch.setattr(neighbours, "time", SimpleNamespace(monotonic=lambda: clock["now"]))
-    monkeypatch.setattr(neighbours, "_cpu_seconds_of_others", lambda _: clock["others"])
-    monkeypatch.setattr(neighbours, "sleeping_threads", sleeping)
-    neighbours._monitor_load(3, done)
+    monkeypatch.setattr(cpu_contention, "time", SimpleNamespace(monotonic=lambda: clock["now"]))
+    monkeypatch.setattr(cpu_contention, "_cpu_seconds_of_others", lambda _: clock["others"])
+    monkeypatch.setattr(cpu_contention, "sleeping_threads", sleeping)
+    cpu_contention._monitor_load(3, done)
     assert seen == [False, False, False, True, True, False, False, True] and not asleep
 
 
 def test_another_process_counts_as_a_neighbour():
     cores = os.sched_getaffinity(0)
-    before = neighbours._cpu_seconds_of_others(cores)
+    before = cpu_contention._cpu_seconds_of_others(cores)
     subprocess.run([sys.executable, "-c", "import time\nwhile time.process_time() < 0.3: pass"], check=True)
-    assert neighbours._cpu_seconds_of_others(cores) - before > 0.15
+    assert cpu_contention._cpu_seconds_of_others(cores) - before > 0.15

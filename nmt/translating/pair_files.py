@@ -20,7 +20,7 @@ Lookup = TypeVar("Lookup")  # This is a `Glossary` or a `TranslationMemory`.
 _UNSPECIFIC_CODES = ("source", "target", "mul", "und")
 
 
-class TableError(NmtError):
+class PairFileError(NmtError):
     """A glossary or a memory cannot be read. `argument` says which of the two it is."""
 
     def __init__(self, problem: MessageLike, advice: MessageLike = "", argument: str = "") -> None:
@@ -45,15 +45,15 @@ def load_pairs(build: Callable[[TextPairs], Lookup], value: Any, argument: str, 
         status = os.stat(value)
     except OSError as error:
         problem = Message(Argument(argument, os.fspath(value)), f": {error.strerror}.")
-        raise TableError(problem, "Name a file of pairs.", argument) from error
+        raise PairFileError(problem, "Name a file of pairs.", argument) from error
     file_version = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size)
     try:
         return _from_file(build, Path(value), file_version, *file_language_codes(direction))
     except NmtError as error:
         advice = error.advice
         if "columns" in error.arguments or "encoding" in error.arguments:
-            advice = Message(advice, Hint(Topic.CONVERT_A_TABLE))
-        raise TableError(error.problem, advice, argument) from error
+            advice = Message(advice, Hint(Topic.CONVERT_A_PAIR_FILE))
+        raise PairFileError(error.problem, advice, argument) from error
 
 
 def file_language_codes(direction: Direction) -> tuple[str | None, str | None]:

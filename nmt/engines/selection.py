@@ -58,7 +58,7 @@ def resolve_device(device: str, precision: str) -> tuple[str, str]:
 
         torch_device = hardware.choose_device(device)
         device = str(torch_device)
-        has_bfloat16 = hardware.native_bfloat16(torch_device)
+        has_bfloat16 = hardware.has_native_bfloat16(torch_device)
         if precision == "auto" and device != "cpu":
             return device, "bfloat16" if has_bfloat16 else "float32"
         if (precision == "int8" and device != "cpu") or (precision == "bfloat16" and not has_bfloat16):
@@ -72,7 +72,7 @@ def resolve_device(device: str, precision: str) -> tuple[str, str]:
     return device, "float32"
 
 
-def describe(device: str) -> str:
+def describe_engine(device: str) -> str:
     """The precision and the engine that would translate on this device by default, in words."""
     _, precision = resolve_device(device, "auto")
     if precision == "int8":

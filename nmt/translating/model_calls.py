@@ -8,7 +8,7 @@ from nmt.engines.generator import Generator
 from nmt.errors import Argument, Message, NmtError
 
 
-class Job(NamedTuple):
+class ModelCall(NamedTuple):
     """A method of a `Generator`, with all its arguments except the items to run it on.
 
     The items of equal calls may share a batch, because the result for an item does not depend on the other items.
@@ -37,4 +37,4 @@ class Job(NamedTuple):
 
 
 # A runner takes a call and its items, and returns what `call(items)` would.
-CallRunner = Callable[[Job, list[Any]], dict[Any, Any]]
+CallRunner = Callable[[ModelCall, list[Any]], dict[Any, Any]]
