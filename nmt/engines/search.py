@@ -23,14 +23,14 @@ def search(
 ) -> list[list[Hypothesis]]:
     """The `n_best` translations of each sentence, best first, of at most `caps[sentence]` pieces.
 
-    A log-probability only falls as a hypothesis grows, and the penalty is greatest at the cap. So a beam can never
-    score more than its log-probability now over the penalty at the cap. It is dropped once that is no better than the
-    n-th finished hypothesis, which changes no result, and a sentence is done when it has no beam left.
+    A log-probability only falls as a hypothesis grows, and the penalty is greatest at the cap. So a live hypothesis
+    can never score more than its log-probability now over the penalty at the cap. It is dropped once that is no better
+    than the n-th finished one, which changes no result, and a sentence is done when it has no live hypothesis left.
     """
     finished = NBestLists(len(caps), settings.n_best)
     unfinished = NBestLists(len(caps), settings.n_best)  # These reached the cap, and rank after all that finished.
     greatest_penalty = length_penalty(caps, settings.alpha)
-    # Twice the beam leaves enough candidates to go on with if every beam ends. A beam of 1 is greedy.
+    # Twice the beam size leaves enough candidates to go on with if every live hypothesis ends. A size of 1 is greedy.
     width = 2 * settings.beam if settings.beam > 1 else 1
     length = 0
     while len(beams):

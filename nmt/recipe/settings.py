@@ -99,7 +99,7 @@ class TrainingSettings:
         4000, "The number of updates over which the rate rises. If null, it is a tenth of the run."
     )
     refits: str | None = key(
-        None, "A timed run notes its earlier lengths here. `300=1000` says that `steps` was 1,000 up to update 300."
+        None, "A timed run writes this. `300=1000` means that until update 300, the schedule aimed at 1,000 updates."
     )
     adam_beta1: Probability = key(0.9, "Adam's β₁.")
     adam_beta2: Probability = key(0.98, "Adam's β₂.")

@@ -44,7 +44,7 @@ class Objective(nn.Module):
 
 
 class Learner:
-    """Holds a network and its optimiser on the device, and makes one update at a time."""
+    """Makes one update: the forward pass, the backward pass, and the optimiser's step."""
 
     def __init__(
         self,

@@ -25,11 +25,11 @@ from nmt.training.stopping import StopRequest, divergence_error
 
 _MAX_SKIPPED_IN_A_ROW = 20  # This is enough for the loss scale of float16 to fall all the way.
 
-Update = tuple[list[Batch], int]  # This process's micro-batches, and the target tokens of all processes together.
+MicroBatches = tuple[list[Batch], int]  # These are one process's, with the target tokens of the whole update.
 
 
 class Trainer:
-    """Owns the network, the optimiser and the step, and makes the updates."""
+    """Owns the state of a run and its loop. Each single update is made by its `Learner`."""
 
     def __init__(
         self,
@@ -48,9 +48,9 @@ class Trainer:
         self.step = step
         self.stop = StopRequest()
         self.updates = Updates(data, recipe.training, model.config.max_positions)
-        self.plan = plan_execution(model.config, recipe.training, device)
-        with explaining_memory(self.plan, recipe.training):
-            self.learner = Learner(load_network(model), recipe.training, self.plan, group)
+        self.execution = plan_execution(model.config, recipe.training, device)
+        with explaining_memory(self.execution, recipe.training):
+            self.learner = Learner(load_network(model), recipe.training, self.execution, group)
         if optimizer_state:
             self.learner.optimizer.load(optimizer_state)
         metadata = replace(model.metadata, beam=recipe.decoding.beam, alpha=recipe.decoding.alpha)
@@ -71,7 +71,7 @@ class Trainer:
         """Make updates until the last one, or until any process of the run is asked to stop."""
         speed = SpeedMeter(self.step)
         feed = self._feed()
-        loss, tokens = torch.zeros((), device=self.plan.device), 0
+        loss, tokens = torch.zeros((), device=self.execution.device), 0
         stopping = False
         while self.step < self.updates.steps and not stopping:
             batches, target_tokens = next(feed)
@@ -92,14 +92,14 @@ class Trainer:
             with speed.paused():
                 callbacks.on_update_end(self.state, self.snapshot)
 
-    def _feed(self) -> Iterator[Update]:
+    def _feed(self) -> Iterator[MicroBatches]:
         """The updates that are still to be made, in order."""
 
-        def fetch(step: int) -> Update:
+        def fetch(step: int) -> MicroBatches:
             pairs = self.updates[step]
             return self.learner.batches(pairs), pairs.target_tokens
 
-        if self.plan.device.type == "cuda":
+        if self.execution.device.type == "cuda":
             return prefetched(fetch, self.step + 1)
         return map(fetch, count(self.step + 1))
 
@@ -125,7 +125,7 @@ def _report_batch(callback: Callback, state: TrainerState, speed: SpeedMeter, po
     callback.on_batch_end(state, position, speed.seconds)
 
 
-def prefetched(fetch: Callable[[int], Update], first_step: int) -> Iterator[Update]:
+def prefetched(fetch: Callable[[int], MicroBatches], first_step: int) -> Iterator[MicroBatches]:
     """Yield `fetch(step)` for each step. A thread gets the next update ready while the GPU works on this one."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(fetch, first_step)

@@ -12,8 +12,8 @@ from nmt.text.words import INVISIBLE, word_spans
 from nmt.translating.attention import compute_attention, word_links
 from nmt.translating.checking import check
 from nmt.translating.context import Context, broken_model_error
+from nmt.translating.forms import Draft, Output, Passage, ProtectedSentence
 from nmt.translating.problems import sort_problems
-from nmt.translating.stages import Draft, Output, Passage, Source
 from nmt.translating.translation import Translation
 
 
@@ -44,13 +44,13 @@ def score_translations(
     ]
 
 
-def _to_source(context: Context, line: str) -> Source:
+def _to_source(context: Context, line: str) -> ProtectedSentence:
     language_tokens, text = context.direction.split("" if INVISIBLE.fullmatch(line) else line)
     inlines = [Inline("text", text)]
-    return Source(Passage(inlines, language_tokens, seed=()), inlines, text, context.encode(text))
+    return ProtectedSentence(Passage(inlines, language_tokens, seed=()), inlines, text, context.encode(text))
 
 
-def _to_pair(context: Context, source: Source, target: str | Sequence[int]) -> ForcedPair:
+def _to_pair(context: Context, source: ProtectedSentence, target: str | Sequence[int]) -> ForcedPair:
     vocabulary = context.vocabulary
     if isinstance(target, str):
         target = [*vocabulary.encode_target([target])[0], vocabulary.eos]
@@ -78,7 +78,7 @@ def _score_pairs(context: Context, pairs: list[ForcedPair]) -> list[Hypothesis]:
     return hypotheses
 
 
-def _missing_content(source: Source, text: str) -> set[str]:
+def _missing_content(source: ProtectedSentence, text: str) -> set[str]:
     """The problems that `check` cannot find: a blank side, which has no attention, and a lost placeholder."""
     if bool(source.text) != bool(text.strip()):
         return {"omission"} if source.text else {"addition"}

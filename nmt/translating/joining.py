@@ -10,8 +10,8 @@ from nmt.markup.arguments import arguments_are_reordered, restore_argument_order
 from nmt.markup.inline import Inline, Segment, to_plain_text
 from nmt.text.words import word_spans
 from nmt.translating.context import Context
+from nmt.translating.forms import Link, Output, Passage
 from nmt.translating.problems import sort_problems
-from nmt.translating.stages import Link, Output, Passage
 from nmt.translating.translation import Translation
 
 _LINE_BREAKS = re.compile(f"(?!{syntax.COLOUR})[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")

@@ -68,7 +68,9 @@ class Options(TypedDict, total=False):
     retry: Annotated[bool | None, Option("Try again when a check finds a problem. This is on by default.", "Real text")]
     bare: Annotated[
         bool | None,
-        Option("Run only the paper's search, without `paragraphs`, `protect`, `recase` or `retry`.", "Real text"),
+        Option(
+            "Turn off those four, which leaves the paper's search. A glossary or a memory still applies.", "Real text"
+        ),
     ]
 
     sample: Annotated[bool | None, Option("Sample translations instead of searching for the best.", "Sampling")]

@@ -1,15 +1,17 @@
-"""The steps from text to its translation, which are the same for a line, a document's segment and a server's request.
+"""The stages from text to its translation, which are the same for a line, a document's segment and a server's request.
 
-    step       turns      into
-    split      Passage    Passages   A line is cut into sentences that are short enough for the model.
-    protect    Passage    Source     What the model cannot read is taken out, or replaced by a stand-in.
-    generate   Source     Drafts     The model searches for translations.
-    restore    Draft      Output     What was taken out is put back.
-    check      Output     Output     Signs of a wrong translation are noted as problems.
-    retry      Output     Output     A sentence with a problem is translated again in another way.
-    join       Outputs    Output     The sentences of a line are put together again.
+`to_passage` first finds a line's languages and markup, and looks it up in the translation memory. Then come:
 
-`stages.py` defines those four types. Every step also gets a `Context`, which holds the model and the options.
+    split      A `Passage` is cut into sentences that are short enough for the model.
+    protect    Each becomes a `ProtectedSentence`, without what the model cannot read, and is encoded into ids.
+    generate   The model searches for `Draft`s, and any glossary term or stand-in that they lack is forced in.
+    restore    What was taken out is put back, which gives an `Output`. The model's attention says where.
+    check      Signs of a wrong translation are noted as problems.
+    retry      A sentence with a problem is translated again in another way.
+    join       The sentences of a line are put together again.
+
+`to_translations` then makes the `Translation`s that a caller gets. `forms.py` defines the other four types. Every stage
+also gets a `Context`, which holds the model and the options.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,13 +21,13 @@ from nmt.markup.inline import Inline, Segment
 from nmt.system import Progress
 from nmt.translating.checking import check
 from nmt.translating.context import Context
+from nmt.translating.forms import Output, Passage
 from nmt.translating.generating import generate
 from nmt.translating.joining import join, to_translations
 from nmt.translating.protecting import protect
 from nmt.translating.restoring import restore
 from nmt.translating.retrying import retry
 from nmt.translating.splitting import split, to_passage
-from nmt.translating.stages import Output, Passage
 from nmt.translating.translation import Translation
 
 
@@ -34,7 +36,7 @@ def translate_passages(
 ) -> list[list[Output]]:
     """The translations of each passage, best first. `on_progress` is called with the fraction that has been searched.
 
-    A well-formed sentence with nothing to protect passes through every step unchanged, and so gets the paper's search.
+    A well-formed sentence with nothing to protect passes through every stage unchanged, and so gets the paper's search.
     A sentence that fails a check becomes a passage of its own, which comes through this function again with a remedy.
     """
     sentences_by_passage = [split(context, passage) for passage in passages]

@@ -1,14 +1,14 @@
-"""The sixth step: translating a sentence in another way if a check found a problem, and keeping the better result."""
+"""`retry`: translating a sentence in another way if a check found a problem, and keeping the better result."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from nmt.text.words import ALPHABETIC
 from nmt.translating.context import Context
+from nmt.translating.forms import Output, Passage, Remedy
 from nmt.translating.problems import PROBLEMS
 from nmt.translating.protecting import with_capital_and_stop
 from nmt.translating.splitting import can_cut
-from nmt.translating.stages import Output, Passage, Remedy
 
 _MAX_CUT_DEPTH = 3  # A part of a part of a part is cut no further.
 # These problems show that the model lost track of the sentence as a whole.

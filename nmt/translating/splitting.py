@@ -1,4 +1,4 @@
-"""The first step: from a line to its sentences, in parts that the model can take. No character is left out."""
+"""`split`: from a line to its sentences, in parts that the model can take. No character is left out."""
 
 import math
 import re
@@ -17,7 +17,7 @@ from nmt.text.scripts import PICTURES
 from nmt.text.sentences import sentence_ends
 from nmt.text.words import INVISIBLE
 from nmt.translating.context import Context
-from nmt.translating.stages import Passage
+from nmt.translating.forms import Passage
 from nmt.vocabulary import LanguageTokens
 
 # Cuts are chosen with this word for each placeholder. `X.` would pass for an initial, and no stand-in has more pieces.

@@ -27,7 +27,7 @@ def chosen_level() -> str | None:
     names = list(LEVELS)
     max_level = os.environ.get("NMT_CPU", "").lower() or names[-1]
     if max_level not in names:
-        raise NmtError(f"NMT_CPU is {max_level}, which is no level of this processor.", f"Use {' or '.join(names)}.")
+        raise NmtError(f"NMT_CPU is {max_level}, which is no level of this CPU.", f"Use {' or '.join(names)}.")
     allowed = names[: names.index(max_level) + 1]
     usable = [level for level in available_levels() if level in allowed]
     return usable[-1] if usable else None

@@ -29,6 +29,7 @@ def log_summary(folder: Path, trainer: Trainer) -> None:
     data, config, steps = updates.data, trainer.learner.network.config, updates.steps
     warmup = warmup_steps(settings, steps)
     passes = steps / updates.steps_per_pass
+    execution = trainer.execution
     lines = {
         "Run": str(folder),
         "Data": f"{data.folder}: {data.pairs:,} pairs, {data.source_language} to {data.target_language}, "
@@ -40,7 +41,7 @@ def log_summary(folder: Path, trainer: Trainer) -> None:
         "Plan": f"{steps:,} updates of {settings.batch_tokens:,} tokens ({passes:,.1f} passes), "
         f"{settings.optimizer}, {settings.schedule} from {learning_rate(warmup, steps, trainer.recipe):.3g}",
         "Also": ", ".join(_departures_from_the_paper(settings)),
-        "Device": f"{hardware.device_name(trainer.plan.device)}, {_workers(trainer.group.size)}: {trainer.plan}",
+        "Device": f"{hardware.device_name(execution.device)}, {_workers(trainer.group.size)}: {execution}",
     }
     for title, line in lines.items():
         if line:

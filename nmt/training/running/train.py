@@ -87,18 +87,18 @@ def train(
         if starts_followers:
             stack.enter_context(distributed.with_followers(group, own_device, follower.__name__))
         assignment = group.broadcast(Assignment(run, resolved, request.data.folder, step, threads))
-        return _lead(assignment.build_trainer(group, own_device), run, request.budget, progress)
+        return _train_as_leader(assignment.build_trainer(group, own_device), run, request.budget, progress)
 
 
-def _lead(trainer: Trainer, run: Run, budget: TimeBudget, listener: ProgressListener | None) -> TrainResult:
+def _train_as_leader(trainer: Trainer, run: Run, budget: TimeBudget, listener: ProgressListener | None) -> TrainResult:
     """Give the trainer its callbacks, let it make the updates, and store the final model."""
     recipe, stop = trainer.recipe, trainer.stop
     earlier_seconds = run.rewind(trainer.step)
-    progress = ProgressCallback(listener, trainer.state, stop, trainer.plan.compiled)
-    validator = Validator(trainer.updates.data, recipe, trainer.plan, stop, progress.show_activity)
+    progress = ProgressCallback(listener, trainer.state, stop, trainer.execution.compiled)
+    validator = Validator(trainer.updates.data, recipe, trainer.execution, stop, progress.show_activity)
 
     with ExitStack() as stack:
-        stack.enter_context(explaining_memory(trainer.plan, recipe.training))
+        stack.enter_context(explaining_memory(trainer.execution, recipe.training))
         stack.enter_context(stop.catching_signals())
         chosen: list[Callback] = [LogCallback(run, earlier_seconds), progress]
         if recipe.training.tensorboard:

@@ -1,4 +1,4 @@
-"""The fifth step: looking for signs that a translation is wrong. `problems.py` says what each problem means."""
+"""`check`: looking for signs that a translation is wrong. `problems.py` says what each problem means."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from nmt.translating.checking.coverage import coverage_problems, is_suspect
 from nmt.translating.checking.quantities import RAISED_OR_FRACTION, numbers_differ
 from nmt.translating.checking.repetition import has_loop, is_copied, may_loop
 from nmt.translating.context import Context
-from nmt.translating.stages import Draft, Output, Source
+from nmt.translating.forms import Draft, Output, ProtectedSentence
 
 _DIGIT = re.compile(f"\\d|{RAISED_OR_FRACTION}")
 
@@ -75,7 +75,7 @@ def _is_in_another_language(context: Context, draft: Draft) -> bool:
     return count_foreign_function_words(new_words, context.target_language) > 1
 
 
-def _has_changed_number(context: Context, source: Source, output: Output) -> bool:
+def _has_changed_number(context: Context, source: ProtectedSentence, output: Output) -> bool:
     source_text = _text_with_quantities(source.inlines)
     target_text = _text_with_quantities(output.inlines)
     if not (_DIGIT.search(source_text) or _DIGIT.search(target_text)):  # The only digits were those of stand-ins.

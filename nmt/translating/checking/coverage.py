@@ -16,7 +16,7 @@ import regex
 from nmt.text.scripts import HAN, HANGUL, UNSPACED
 from nmt.translating.attention import SpanAttention, mutual_attention
 from nmt.translating.context import Context
-from nmt.translating.stages import Draft
+from nmt.translating.forms import Draft
 
 # A text has about this many characters for each character of the same text in English.
 _RELATIVE_LENGTHS = {

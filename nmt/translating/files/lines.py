@@ -58,5 +58,5 @@ def _wrapped_lines_message(first: int, last: int) -> Message:
     return Message(
         f"Lines {first} to {last} look like one sentence that was wrapped, and each line is translated on its own. ",
         Argument("kind", "prose"),
-        " reads such lines together.",
+        " reads such lines together. If each line is a sentence, ignore this.",
     )

@@ -1,4 +1,4 @@
-"""The third step: the search (§6.1). Its result is changed only where it lacks a letter, a term or a stand-in."""
+"""`generate`: the search (§6.1). Its result is changed only where it lacks a letter, a term or a stand-in."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -8,17 +8,17 @@ from nmt.engines.beams import Hypothesis
 from nmt.engines.rules import SearchRequest
 from nmt.engines.search_config import SearchConfig
 from nmt.translating.context import Context, broken_model_error
+from nmt.translating.forms import Draft, ProtectedSentence
 from nmt.translating.generating.forcing import force_phrases
 from nmt.translating.generating.requests import search_request
 from nmt.translating.generating.spelling import can_spell, lacks_a_letter, spell_capitals
-from nmt.translating.stages import Draft, Source
 
 _RETRY_BEAM = 2
 _SHORT_SOURCE_PIECES = 12  # The translation of a shorter sentence has no need to repeat even two pieces in a row.
 
 
 def generate(
-    context: Context, sources: Sequence[Source], on_progress: Callable[[float], None] | None = None
+    context: Context, sources: Sequence[ProtectedSentence], on_progress: Callable[[float], None] | None = None
 ) -> list[list[Draft]]:
     """The drafts for each source, best first. `on_progress` is called with the fraction that has been searched."""
     drafts = [_drafts_without_search(context, source) for source in sources]
@@ -45,7 +45,7 @@ def generate(
     return drafts
 
 
-def _drafts_without_search(context: Context, source: Source) -> list[Draft]:
+def _drafts_without_search(context: Context, source: ProtectedSentence) -> list[Draft]:
     """The one draft of a sentence that is in the memory or is to be copied. For any other, the list is empty."""
     if source.memory_match is not None:
         ids = [*context.vocabulary.encode_target([source.memory_match])[0], context.vocabulary.eos]
@@ -55,7 +55,7 @@ def _drafts_without_search(context: Context, source: Source) -> list[Draft]:
     return []
 
 
-def _search_config_for(source: Source, default: SearchConfig) -> SearchConfig:
+def _search_config_for(source: ProtectedSentence, default: SearchConfig) -> SearchConfig:
     """How to search for a source. Retries are few and fill a batch poorly, so they get a narrower, faster search."""
     remedies = source.passage.remedies
     if not remedies or default.sample:
@@ -68,7 +68,7 @@ def _search_config_for(source: Source, default: SearchConfig) -> SearchConfig:
 
 def _search(
     context: Context,
-    sources: list[Source],
+    sources: list[ProtectedSentence],
     search_config: SearchConfig,
     on_progress: Callable[[float], None] | None = None,
 ) -> list[list[Draft]]:
@@ -91,7 +91,7 @@ def _search(
     return drafts
 
 
-def _requests_for(context: Context, source: Source, search_config: SearchConfig) -> list[SearchRequest]:
+def _requests_for(context: Context, source: ProtectedSentence, search_config: SearchConfig) -> list[SearchRequest]:
     """One request for a search, or one for each sample.
 
     Only samples have seeds, so the requests for a repeated sentence are equal, and a search translates it once.
@@ -107,7 +107,7 @@ def _requests_for(context: Context, source: Source, search_config: SearchConfig)
 
 
 def _resolve_unknown_pieces(
-    context: Context, sources: list[Source], drafts: list[list[Draft]], search_config: SearchConfig
+    context: Context, sources: list[ProtectedSentence], drafts: list[list[Draft]], search_config: SearchConfig
 ) -> list[list[Draft]]:
     """Spell each `<unk>` that stands for a capital. Where a draft has any other, search again with `<unk>` banned."""
     unk = context.vocabulary.unk

@@ -15,8 +15,8 @@ from nmt.translating.alphabet import Alphabet
 from nmt.translating.attention import SpanAttention, compute_attention
 from nmt.translating.checking.repetition import has_loop
 from nmt.translating.context import Context
+from nmt.translating.forms import Draft, Phrase
 from nmt.translating.generating.requests import scoring_request, search_request
-from nmt.translating.stages import Draft, Phrase
 
 _MAX_ROUNDS = 10  # A round forces one phrase into each sentence.
 _OFFSETS_PER_PHRASE = 2  # A phrase is tried at this many places.

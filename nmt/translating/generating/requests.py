@@ -3,11 +3,11 @@
 from nmt.engines.generator import ForcedPair
 from nmt.engines.rules import SearchRequest
 from nmt.translating.context import Context
-from nmt.translating.stages import Source
+from nmt.translating.forms import ProtectedSentence
 
 
 def search_request(
-    context: Context, source: Source, prefix: tuple[int, ...] = (), seed: tuple[int, ...] = ()
+    context: Context, source: ProtectedSentence, prefix: tuple[int, ...] = (), seed: tuple[int, ...] = ()
 ) -> SearchRequest:
     """A request to translate `source`. The translation has to begin with the ids in `prefix`."""
     language_tokens = source.passage.language_tokens
@@ -15,7 +15,7 @@ def search_request(
     return SearchRequest(encoder_input, language_tokens.decoder_prompt, prefix, seed)
 
 
-def scoring_request(context: Context, source: Source, text: str, *, add_eos: bool) -> ForcedPair:
+def scoring_request(context: Context, source: ProtectedSentence, text: str, *, add_eos: bool) -> ForcedPair:
     """A request to score `text` as a translation of `source`. A text that is too long for the model is truncated."""
     language_tokens = source.passage.language_tokens
     [ids] = context.vocabulary.encode_target([text])

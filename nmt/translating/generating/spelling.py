@@ -8,8 +8,8 @@ from typing import NamedTuple
 from nmt.engines.generator import ForcedPair
 from nmt.text.normalizing import normalize
 from nmt.translating.context import Context
+from nmt.translating.forms import Draft
 from nmt.translating.generating.requests import scoring_request
-from nmt.translating.stages import Draft
 
 _UNKNOWN = "\ufffd"
 _UNKNOWN_INITIAL = re.compile(rf"(?<![\w{_UNKNOWN}]){_UNKNOWN}(?=(?P<rest>[^\W\d_]+))")

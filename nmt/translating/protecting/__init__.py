@@ -1,4 +1,4 @@
-"""The second step: from a sentence to what the model reads. Whatever the model cannot read bypasses it."""
+"""`protect`: from a sentence to what the model reads. Whatever the model cannot read bypasses it."""
 
 import re
 from collections.abc import Iterator
@@ -10,17 +10,17 @@ from nmt.markup.inline import Inline, Segment
 from nmt.text.normalizing import normalize
 from nmt.text.words import ALPHABETIC, INVISIBLE, LETTER, Span, is_letter
 from nmt.translating.context import Context
+from nmt.translating.forms import Passage, Phrase, ProtectedSentence
 from nmt.translating.protecting.foreign import find_foreign
 from nmt.translating.protecting.recasing import needs_recasing, recase, upper_same_length
 from nmt.translating.protecting.stand_ins import DIGIT_STAND_INS, choose_stand_ins, default_stand_ins, stand_in_pattern
 from nmt.translating.protecting.unreadable import protect_numbers, protect_unreadable
-from nmt.translating.stages import Passage, Phrase, Source
 
 _WORD_OR_SPACE = re.compile(r"\s+|\S+")
 _MIN_REAL_WORD_LENGTH = 4  # A shorter word in small letters may be a unit.
 
 
-def protect(context: Context, sentences: list[Passage]) -> list[Source]:
+def protect(context: Context, sentences: list[Passage]) -> list[ProtectedSentence]:
     """The sources for the sentences of one line."""
     first = sentences[0]
     knows_language = context.source_language not in ("", context.target_language) and first.is_default_direction
@@ -46,21 +46,21 @@ def split_into_words(inlines: Segment) -> Iterator[Inline]:
             yield inline
 
 
-def _to_source(context: Context, sentence: Passage, is_foreign: bool) -> Source:
+def _to_source(context: Context, sentence: Passage, is_foreign: bool) -> ProtectedSentence:
     """Work out what the model reads for one sentence. A source that is returned without ids will be copied."""
     options = context.options
     inlines = sentence.inlines
     memory_match = sentence.memory_match or _look_up_in_memory(context, sentence)
     needs_model = memory_match is None
     if needs_model and is_foreign and ALPHABETIC.search(_prose(inlines)):
-        return Source(sentence, inlines, problems={"language"})
+        return ProtectedSentence(sentence, inlines, problems={"language"})
 
     # Turn what the model cannot read into markup. That may leave nothing to translate.
     if needs_model and options.protect:
         inlines = protect_unreadable(inlines, context.alphabet)
     if "numbers" in sentence.remedies:
         inlines = protect_numbers(inlines)
-    source = Source(sentence, inlines, memory_match=memory_match)
+    source = ProtectedSentence(sentence, inlines, memory_match=memory_match)
     prose = _prose(inlines)
     has_markup = len(inlines) != 1 or inlines[0].kind != "text"
     has_words = bool(ALPHABETIC.search(prose)) if options.protect else not INVISIBLE.fullmatch(prose)
@@ -129,7 +129,7 @@ def _readable(context: Context, text: str) -> str:
     return context.alphabet.respell(text) if context.options.protect else text
 
 
-def _model_texts(context: Context, source: Source) -> dict[Inline, str]:
+def _model_texts(context: Context, source: ProtectedSentence) -> dict[Inline, str]:
     """What the model reads for each inline. White space and breaks become one space, and other markup is left out."""
     stand_ins = DIGIT_STAND_INS if "digits" in source.passage.remedies else default_stand_ins(context)
     texts = choose_stand_ins(source.inlines, stand_ins)
@@ -169,7 +169,7 @@ def _lay_out(inlines: Segment, model_texts: dict[Inline, str]) -> tuple[str, dic
     return "".join(parts), spans
 
 
-def _stand_in_phrases(context: Context, source: Source) -> list[Phrase]:
+def _stand_in_phrases(context: Context, source: ProtectedSentence) -> list[Phrase]:
     """The stand-ins that the translation must contain."""
     phrases = []
     for inline, (start, stop) in source.spans.items():
@@ -182,7 +182,7 @@ def _stand_in_phrases(context: Context, source: Source) -> list[Phrase]:
     return phrases
 
 
-def _term_phrases(context: Context, source: Source, stand_ins: list[Phrase]) -> list[Phrase]:
+def _term_phrases(context: Context, source: ProtectedSentence, stand_ins: list[Phrase]) -> list[Phrase]:
     """The glossary's terms that the translation must contain. A term may span a lone sign, but no other stand-in."""
     taken = [phrase.span for phrase in stand_ins if phrase.text[0].isalnum() or len(phrase.text) > 1]
     text = upper_same_length(source.text) if source.is_recased else source.text

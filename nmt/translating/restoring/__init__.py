@@ -1,4 +1,4 @@
-"""The fourth step: from what the model wrote to a translation, with everything that bypassed the model put back."""
+"""`restore`: from what the model wrote to a translation, with everything that bypassed the model put back."""
 
 import re
 
@@ -8,10 +8,10 @@ from nmt.text.sentences import STOPS
 from nmt.text.words import ALPHABETIC, INVISIBLE
 from nmt.translating.attention import compute_attention
 from nmt.translating.context import Context
+from nmt.translating.forms import Draft, Link, Output, ProtectedSentence
 from nmt.translating.protecting import split_into_words
 from nmt.translating.protecting.recasing import upper_like_source
 from nmt.translating.restoring.markup import MarkupRestorer
-from nmt.translating.stages import Draft, Link, Output, Source
 
 _FINAL_STOP = re.compile(r"(?<![.\s])\s?[.。]$")
 
@@ -53,7 +53,7 @@ def _to_output(context: Context, draft: Draft, restorer: MarkupRestorer | None) 
     return output
 
 
-def _copy_source(source: Source) -> tuple[Segment, list[Link]]:
+def _copy_source(source: ProtectedSentence) -> tuple[Segment, list[Link]]:
     """Copy a sentence that the model did not see, without the spaces around it, and link each word to itself."""
     inlines: Segment = []
     links = []

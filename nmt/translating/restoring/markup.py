@@ -10,9 +10,9 @@ import regex
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import TOKEN, Span
 from nmt.translating.attention import word_links
+from nmt.translating.forms import Draft, Link
 from nmt.translating.protecting.stand_ins import stand_in_pattern
 from nmt.translating.restoring.projection import TagProjection
-from nmt.translating.stages import Draft, Link
 
 _PAUSES = ",.;:!?"
 

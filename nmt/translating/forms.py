@@ -1,11 +1,11 @@
-"""The forms that a sentence takes on its way through the pipeline, in order: passage, source, draft and output.
+"""The forms that a sentence takes on its way through the pipeline.
 
-Each form refers to the one before it, so a later step can see all that the earlier steps decided. For example:
+Each form refers to the one before it, so a later stage can see all that the earlier ones decided. For example:
 
-    Passage   Open <b>%s</b> now.
-    Source    Open X now.                   The tags are left out, and `X` stands in for the placeholder.
-    Draft     Öffne jetzt X.
-    Output    Öffne jetzt <b>%s</b>.
+    Passage             Open <b>%s</b> now.
+    ProtectedSentence   Open X now.               The tags are left out, and `X` stands in for the placeholder.
+    Draft               Öffne jetzt X.
+    Output              Öffne jetzt <b>%s</b>.
 """
 
 import re
@@ -52,7 +52,7 @@ class Phrase(NamedTuple):
 
 
 @dataclass(slots=True)
-class Source:
+class ProtectedSentence:
     """A sentence as the model reads it. A source without `ids` is copied to the output untranslated."""
 
     passage: Passage
@@ -74,7 +74,7 @@ class Source:
 class Draft:
     """What the model wrote for a source. The text still has stand-ins, and no markup."""
 
-    source: Source
+    source: ProtectedSentence
     hypothesis: Hypothesis
     text: str
     attention: SpanAttention | None = None  # This costs a run of the model, so it is filled in only where needed.
