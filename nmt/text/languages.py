@@ -102,7 +102,8 @@ def fits(tag: str, wanted: str) -> bool:
 def best_matches(wanted: str, offered: Sequence[str]) -> list[str]:
     """Those of a model's codes that are closest to `wanted`. `de`, `ger` and `de-AT` all find `deu_Latn`.
 
-    Another region will do, but not another script. Of equally close codes, those with the fewest subtags win.
+    Another region will do, but not another script. The codes that share the most subtags with `wanted` win, and of
+    those the shortest. Several are returned where nothing tells them apart, as for `pt` among `pt-BR` and `pt-PT`.
     """
     if wanted in offered:
         return [wanted]
@@ -110,16 +111,13 @@ def best_matches(wanted: str, offered: Sequence[str]) -> list[str]:
     candidates = [code for code in offered if base_language(code) == language]
     if not candidates:
         candidates = [code for code in offered if _distance(language, base_language(code)) <= _SAME_LANGUAGE_DISTANCE]
-    if script := _script_of(wanted):
-        candidates = [code for code in candidates if _script_of(code) in (None, script)]
-    if len(candidates) <= 1:
-        return candidates
-    ranks = {
-        code: (_distance(full_tag(wanted), full_tag(code)), not fits(wanted, code), full_tag(code).count("-"))
-        for code in candidates
-    }
-    exact = [code for code in candidates if full_tag(code) == full_tag(wanted)]
-    return exact or [code for code in candidates if ranks[code] == min(ranks.values())]
+    subtags = _subtags(wanted)
+    if language == "zh" and not _scripts(subtags):
+        subtags.add(_chinese_script(wanted))
+    if scripts := _scripts(subtags):
+        candidates = [code for code in candidates if _scripts(_subtags(code)) <= scripts]
+    ranks = {code: (-len(subtags & _subtags(code)), len(_subtags(code))) for code in candidates}
+    return [code for code in candidates if ranks[code] == min(ranks.values())]
 
 
 def short_codes(codes: Sequence[str]) -> list[str]:
@@ -172,12 +170,17 @@ def _two_letter_code(spelling: str) -> str:
     return code if code in _COMMON else spelling
 
 
-def _script_of(tag: str) -> str | None:
-    """The script that a tag names. For Chinese, the region tells it too."""
-    language, *subtags = full_tag(tag).split("-")
-    named = next((subtag for subtag in subtags if len(subtag) == 4), None)
-    if named or language != "zh" or not subtags:
-        return named
+def _subtags(tag: str) -> set[str]:
+    return set(full_tag(tag).split("-")[1:])
+
+
+def _scripts(subtags: set[str]) -> set[str]:
+    """Those of the subtags that name a script, as the ones with four letters do."""
+    return {subtag for subtag in subtags if len(subtag) == 4}
+
+
+def _chinese_script(tag: str) -> str:
+    """The script that is usual where the tag's Chinese is written: traditional in `zh-TW`, and simplified in `zh`."""
     return "hant" if _distance(full_tag(tag), "zh-Hant") < _distance(full_tag(tag), "zh-Hans") else "hans"
 
 

@@ -20,8 +20,8 @@ NLLB = "ace_Arab ace_Latn arb_Arab arz_Arab deu_Latn nno_Latn nob_Latn srp_Cyrl 
         **dict.fromkeys(["de", "DE", "ger", "de-AT", "German", "deu_Latn", "deu-latn"], "deu_Latn"),
         **dict.fromkeys(["zh", "zh-CN", "zh-Hans"], "zho_Hans"),
         **dict.fromkeys(["zh-TW", "zh_Hant"], "zho_Hant"),
-        **{"ar": "arb_Arab", "arz": "arz_Arab", "ms": "zsm_Latn", "no": "nob_Latn", "ace": "ace_Latn"},
-        **{"fr": "", "sr": "srp_Cyrl", "sr-Latn": ""},
+        **{"ar": "arb_Arab", "arz": "arz_Arab", "ms": "zsm_Latn", "no": "nob_Latn"},
+        **{"fr": "", "sr": "srp_Cyrl", "sr-Latn": "", "ace": "ace_Arab ace_Latn"},
     }.items(),
 )
 def test_codes_in_any_spelling(wanted, found):
@@ -30,6 +30,20 @@ def test_codes_in_any_spelling(wanted, found):
 
 def test_a_region_is_taken_where_the_model_has_it():
     assert [best_matches(code, ["pt", "pt_BR"]) for code in ("pt", "pt-br", "pt-PT")] == [["pt"], ["pt_BR"], ["pt"]]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "offered", "found"),
+    [
+        ("zh", "cmn cmn_Hans cmn_Hant", "cmn_Hans"),
+        ("zh-HK", "cmn cmn_Hans cmn_Hant", "cmn_Hant"),
+        ("es-419", "es es_AR es_MX", "es"),
+        ("pt", "pt-BR pt-PT", "pt-BR pt-PT"),
+        ("fil", "ceb tl", "tl"),
+    ],
+)
+def test_a_region_or_a_script_is_guessed_only_for_chinese(wanted, offered, found):
+    assert best_matches(wanted, offered.split()) == found.split()
 
 
 def test_every_code_that_is_listed_finds_its_own():
