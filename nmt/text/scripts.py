@@ -11,5 +11,6 @@ UNSPACED_LANGUAGES = frozenset({"zh", "yue", "ja"})
 # These are emoji, and the symbols that people use like them. ©, ® and arrows are ordinary text.
 PICTURES = (
     r"\p{Emoji_Presentation}\p{InMiscellaneousSymbols}\p{InDingbats}\p{InMiscellaneousSymbolsAndArrows}"
-    r"\p{InMiscellaneousSymbolsAndPictographs}\p{InTransportAndMapSymbols}\p{InEnclosedAlphanumericSupplement}"
+    r"\u23e9-\u23fa"  # These are the buttons of a media player.
+    r"\U0001f000-\U0001faff"  # These blocks hold tiles, cards and pictographs, with room for those to come.
 )

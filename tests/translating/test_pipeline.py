@@ -125,6 +125,7 @@ def test_allowing_the_unknown_piece_changes_only_the_translations_that_hold_it()
         ("It holds 10⁶ cells", ["It holds 17 cells"], "cells 10⁶ holds It"),
         ("We met Dvořák here", ["We met X here"], "here Dvořák met We"),
         ("Old frog 👍", ["Old frog"], "frog Old 👍"),
+        *((f"Old frog {sign}", ["Old frog"], f"frog Old {sign}") for sign in ["⏸", "⏭\ufe0f", "🈂", "🂡"]),
         ("    - Old frog", ["Old frog"], "    - frog Old"),
         ("\t2) Old frog", ["Old frog"], "\t2) frog Old"),
         ("> > Old frog", ["Old frog"], "> > frog Old"),
