@@ -40,7 +40,7 @@ def commands():
     yield "\n## Shared options\n\nSeveral commands take these options. A default stands in parentheses.\n\n"
     yield from (entry(*row) for row in shared)
     for name, command in found.items():
-        summary = inspect.cleandoc(command.help).split("\n\n")[0]  # the rest is on the command's own page
+        summary = inspect.cleandoc(command.help).split("\n\n")[0]  # The rest is on the command's own page.
         common = ", ".join(f"`{row[0]}`" for row in rows[name] if row in shared)
         yield f"\n## nmt {name}\n\n{summary}{f' It also takes {common}.' if common else ''}\n\n"
         yield from (entry(*row) for row in rows[name] if row not in shared)

@@ -18,8 +18,12 @@ _ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "cp874"),
     *("cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949", "iso8859-2", "koi8-r", "mac-roman"),
 )
-# On a few words many code pages score alike, so the commonest gets this much more confidence.
-_PRIORS = {"cp1252": 0.02}
+# On a few words many code pages score alike, and Windows-1252 is by far the commonest. So it gets a head start, and
+# the code pages that make a word of a lone accented letter, such as Russian и of Italian è, need a clear lead.
+_HEAD_STARTS = {"cp1252": 0.02}
+_WEIGHTS = dict.fromkeys(("cp1251", "cp1253", "cp1255", "cp1256", "cp1258", "cp874", "koi8-r"), 0.35)
+# chardet can only guess at these, since they have no byte order mark.
+_UNMARKED_UNICODE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _SAMPLE_LINES = 20
 _MIN_BLOCK = 4096
 _DEFAULT_ADVICE = Message(
@@ -68,6 +72,7 @@ class TextDecoder:
         blocks = _joined(blocks, self._is_pipe)
         decoder = codecs.getincrementaldecoder(self._named or "ascii")(self._errors)
         line = 1
+        has_warned = False
         for block in itertools.chain(blocks, [b""]):  # The empty block tells the decoder that the input has ended.
             if self.codec is None and (not block.isascii() or (line == 1 and b"\0" in block)):
                 if not self._is_pipe:  # The block may have only the first of the lines that tell the encoding.
@@ -78,19 +83,32 @@ class TextDecoder:
                 text = decoder.decode(block, final=not block)
             except UnicodeDecodeError as error:
                 lines_before = error.object[: error.start].decode(error.encoding, "replace").count("\n")
-                raise self._error(
-                    line + lines_before, f"is not valid {str(self.codec or self._named).upper()}"
-                ) from None
+                title = _title(self.codec or self._named or "ascii")
+                raise self._error(line + lines_before, f"is not valid {title}") from None
             except UnicodeError:  # UTF-16 and UTF-32 raise this where nothing tells the order of their bytes.
-                raise self._error(line, f"is not valid {str(self._named).upper()}") from None
+                raise EncodingError(
+                    f"{self._name} has no byte order mark.",
+                    Message("Give ", Argument("encoding", f"{self._named}-le"), f" or {self._named}-be."),
+                ) from None
             if "\0" in text and self._errors == "strict":
                 raise self._error(line + text.count("\n", 0, text.index("\0")), "has a NUL byte")
+            if self._errors == "replace" and not has_warned and ("\0" in text or "\ufffd" in text):
+                self._warn(f"{self._name} has bytes that are not text. They are replaced.")
+                has_warned = True
             if text:
                 line += text.count("\n")
                 yield text
 
     def _choose_codec(self, sample: bytes) -> str:
-        detected = _detect(sample)
+        good, bad = _count_utf8(sample)
+        if sample.startswith(codecs.BOM_UTF8):
+            detected: str | None = "utf-8-sig"
+        elif good and not bad and b"\0" not in sample:  # Loading chardet would delay the first line by 0.1 s.
+            detected = "utf-8"
+        else:
+            detected = _detect(sample)
+        if detected in _UNMARKED_UNICODE and self._named in ("utf-8", *_UNMARKED_UNICODE):
+            return self._named
         if detected and detected.startswith("utf"):
             if self._named and not self._named.startswith("utf"):
                 self._warn(
@@ -99,7 +117,8 @@ class TextDecoder:
             return detected
         if stated := self._named or self._declared:
             return stated
-        if not detected or _is_damaged_utf8(sample):
+        if not detected or good >= bad > 0:
+            # One bad byte makes chardet rule UTF-8 out, and a code page would garble all the good characters.
             return "utf-8"  # The file is then refused, with the line of its first bad byte.
         example = re.search(r".{0,40}[^\0-\x7f].{0,40}", sample.decode(detected, "replace"))
         guess = f"{self._name} is not UTF-8, and is read as {_title(detected)}: {example and example[0].strip()!r}."
@@ -118,14 +137,19 @@ def _detect(sample: bytes) -> str | None:
     guesses = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
     )
-    return max(guesses, key=lambda guess: guess["confidence"] + _PRIORS.get(guess["encoding"] or "", 0))["encoding"]
+    scores = {
+        name: guess["confidence"] * _WEIGHTS.get(name, 1) + _HEAD_STARTS.get(name, 0)
+        for guess in guesses
+        if (name := guess["encoding"])
+    }
+    return max(scores, key=scores.__getitem__, default=None)
 
 
-def _is_damaged_utf8(sample: bytes) -> bool:
-    """One bad byte makes chardet rule UTF-8 out, and any code page would then garble every other character too."""
-    text = sample.decode(errors="replace")
-    bad = text.count("\ufffd")
-    return sum(not character.isascii() for character in text) >= 3 * bad
+def _count_utf8(sample: bytes) -> tuple[int, int]:
+    """How many characters beyond ASCII are good UTF-8, and how many are bad. One that is cut off is neither."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+    bad = text.count("\ufffd") - sample.count("\ufffd".encode())
+    return len(text) - len(text.encode("ascii", "ignore")) - bad, bad
 
 
 def _sample(block: bytes) -> bytes:

@@ -109,6 +109,7 @@ def test_windows_1252_is_found_after_a_long_ascii_start_and_announced(caplog):
         ("Σήμερα ο καιρός είναι καλός", "cp1253"),
         ("Schöne Grüße für später", "mac_roman"),
         *((line, "cp1252") for line in ["déjà vu", "café", "È così.", "señor,Herr", "20 µm", "it’s 5 €", "naïve"]),
+        *((line, "cp1252") for line in ["Il gatto è nero.", "Questo è un libro. Lui è qui. Non è vero.", "sòcol"]),
     ],
 )
 def test_a_code_page_is_recognised_and_announced_unless_it_is_named(line, encoding, caplog):
@@ -126,10 +127,30 @@ def test_odd_utf8_is_taken_for_nothing_else(line, end, caplog):
     assert (read((line + end).encode()), caplog.messages) == ([line], [])
 
 
-@pytest.mark.parametrize("line", ["Schöne Grüße", "Сегодня хорошая погода", "今天天气很好"])
+@pytest.mark.parametrize("line", ["Mädchen", "Schöne Grüße", "Сегодня хорошая погода", "今天天气很好"])
 def test_utf8_with_an_early_bad_byte_is_refused_and_not_read_as_a_code_page(line):
     with pytest.raises(NmtError, match=r"line 2 is not valid UTF-8.*`encoding`"):
         read(f"{line}\n".encode() + b"caf\xe9\n")
+
+
+def test_a_byte_order_mark_settles_that_a_file_is_utf8():
+    with pytest.raises(NmtError, match=r"line 1 is not valid UTF-8\."):
+        read(b"\xef\xbb\xbf" + "Grüße aus München".encode("cp1252"))
+
+
+def test_named_utf8_with_a_stray_nul_is_not_taken_for_utf16(caplog):
+    data = b"A dog runs in the park.\nthe word\0next is here \xff\n"
+    assert read(data, encoding="utf-8", errors="replace") == [
+        "A dog runs in the park.",
+        "the word\0next is here \ufffd",
+    ]
+    assert len(caplog.messages) == 1 and "They are replaced" in caplog.text
+
+
+def test_utf16_whose_byte_order_nothing_tells_is_refused_until_it_is_named():
+    with pytest.raises(NmtError, match=r"no byte order mark.*utf-16-le"):
+        read("Hi\n".encode("utf-16-le"), encoding="utf-16")
+    assert read("Hi\n".encode("utf-16-le"), encoding="utf-16-le") == ["Hi"]
 
 
 def test_a_named_encoding_does_not_garble_a_utf8_partner():
