@@ -14,8 +14,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
+import regex
+
 from nmt import NmtError, Translator
-from nmt.documents import recognition as kinds
+from nmt.documents.recognition import recognize
 from nmt.documents.rewriting import translate_document
 from nmt.markup import arguments, syntax
 from nmt.markup.inline import Inline
@@ -140,10 +142,11 @@ def through_a_document(kind: str, text: str) -> None:
 
 def scanners() -> Iterator[tuple[str, Scanner]]:
     for name in PATTERNS.split():
-        yield name, re.compile(getattr(syntax, name)).findall
+        pattern = getattr(syntax, name)
+        yield name, (regex.compile(pattern) if isinstance(pattern, str) else pattern).findall
     yield "scan", lambda text: scan([Inline("text", text)])
     yield "sentence_ends", partial(sentence_ends, language="en")
-    yield "recognize", kinds.recognize
+    yield "recognize", recognize
     yield "wrapping", lambda text: (list(wrapping.paragraphs([text, text])), wrapping.rewrap(text, [text, text]))
     yield "drop_invented_markup", lambda text: arguments.drop_invented_markup(text, text, is_format=True)
     yield "numbers_differ", lambda text: numbers_differ(text, text, "en", "de")

@@ -71,7 +71,7 @@ _DOMAINS_AND_EXTENSIONS = (
     "rb go rs java cpp php sh bat exe dll zip tar gz png jpg jpeg gif svg mp3 mp4 wav epub po pot sql db"
 )
 _FILE_OR_DOMAIN = (
-    rf"(?<![{_IN_NAME}./-])[{_IN_NAME}][{_IN_NAME}./-]*"
+    rf"(?<![{_IN_NAME}./-])[{_IN_NAME}][{_IN_NAME}./-]{{0,2000}}"
     rf"\.(?:{_DOMAINS_AND_EXTENSIONS.replace(' ', '|')}|[a-z]{{2,12}}(?=/\w))(?![{_IN_NAME}])"
     rf"(?:/{_URL_TAIL})?"
 )
