@@ -16,9 +16,6 @@ PARTIAL = ".nmt-partial"  # The new files are written in this subfolder.
 _READY = ".nmt-ready"  # The subfolder takes this name once all the new files are whole.
 _STALE = ".nmt-stale"  # This file in the subfolder lists the old files to delete, with slashes between their names.
 
-# Some cluster file systems have no locks, and work must still be possible there.
-_LOCKS_UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
-
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
@@ -145,13 +142,13 @@ def locked(path: Path, busy: NmtError) -> Iterator[None]:
                 if not folder.exists():
                     stack.callback(_remove_if_empty, folder)
                     folder.mkdir(exist_ok=True)
-            try:
-                stack.enter_context(filelock.FileLock(path, blocking=False, fallback_to_soft=False))
-            except filelock.Timeout:
-                raise busy from None
-            except OSError as error:
-                if error.errno not in _LOCKS_UNSUPPORTED:
-                    raise
+            path.touch()
+        try:
+            stack.enter_context(filelock.FileLock(path, blocking=False, fallback_to_soft=False))
+        except filelock.Timeout:
+            raise busy from None
+        except OSError:
+            pass  # Some cluster file systems have no locks, and work must still be possible there.
         stack.callback(_remove_if_empty, path)
         yield
 
