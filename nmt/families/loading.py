@@ -58,7 +58,7 @@ def load_vocabulary(folder: Path) -> Vocabulary:
 
 def _check_family(name: str | None, record_path: Path) -> None:
     if name is None:
-        raise damaged_file_error(record_path, "it names no family")
+        raise damaged_file_error(record_path, "it does not say which kind of model it belongs to")
     if name not in FAMILIES:
         raise NewerFormatError(
             f"{record_path} is of the family {name[:40]!r}, which this nmt does not know.", "Upgrade nmt to open it."

@@ -187,16 +187,18 @@ def _read_value(place: MessageLike, name: str, text: str, is_quoted: bool = Fals
         if name == "training.weights":
             return ",".join(f"{part}={weight:g}" for part, weight in sorted(parse_weights(text).items())) or None
         return check(_parse_scalar(text, declared), declared)
-    except ValueError:
+    except (ValueError, OverflowError) as error:
         wanted = describe(declared)
         if name == "training.weights":
             wanted = "names, each once, with numbers from 0 to a million, such as own=10,web=0.5"
         advice = "Write a number as in 4000, 0.1 or 1e-4." if "," in text and name != "training.weights" else ""
+        if isinstance(error, OverflowError):
+            advice = f"No number in a recipe may reach {_MAX_NUMBER:.0e}."
         raise NmtError(Message(place, f": {name} is {text or 'empty'}, but must be {wanted}."), advice) from None
 
 
 def _parse_scalar(text: str, declared: Any) -> Any:
-    """Read text as the kind of value that a key takes. A malformed number raises `ValueError`."""
+    """Read text as the kind of value that a key takes. A bad number raises `ValueError` or `OverflowError`."""
     if get_origin(declared) is Literal:
         return text.lower()
     if declared in (str, str | None):
@@ -204,6 +206,8 @@ def _parse_scalar(text: str, declared: Any) -> Any:
     if declared in (bool, bool | None):
         return yaml.SafeLoader.bool_values.get(text.lower(), text)
     number = float(text)
-    if not abs(number) < _MAX_NUMBER:
+    if not math.isfinite(number):
         raise ValueError(text)
+    if abs(number) >= _MAX_NUMBER:
+        raise OverflowError(text)
     return int(number) if number.is_integer() else number

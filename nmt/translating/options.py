@@ -155,7 +155,7 @@ def _check_numbers(values: dict[str, Any]) -> None:
             check(value.item() if is_numpy_scalar else value, _NUMERIC_TYPES[name])
             if not math.isfinite(value):
                 raise ValueError(value)
-        except ValueError:
+        except (ValueError, OverflowError):
             advice: MessageLike = f"Give {describe(_NUMERIC_TYPES[name])}."
             if name == "temperature":
                 advice = Message(advice, " For the likeliest piece alone, give ", Argument("beam", 1), ".")

@@ -50,6 +50,7 @@ def test_values_are_read_by_their_declared_type_however_the_file_was_saved(saved
         ("model:\n  dropout: 0,1\n", "must be a number"),
         ("model:\n  dropout: 1\n", "must be a number, at least 0 and below 1"),
         ("model:\n  dropout: nan\n", "must be a number"),
+        ("training:\n  steps: 1e16\n", "No number in a recipe may reach"),
         ("model:\n  layers: 1.5\n", "must be a whole number"),
         ("model:\n  layers: 1:30\n", "must be a whole number"),
         ("model:\n  layers: [1]\n", "must be a single value"),
