@@ -29,7 +29,7 @@ print(flush=True)
 for _ in sys.stdin:
     with yielding_cores(torch.get_num_threads()) if "MAKING_ROOM" in os.environ else contextlib.nullcontext():
         times = [seconds_per_update(config, recipe.training, data, torch.device("cpu")) for _ in range(2)]
-    print(times[-1], flush=True)  # the first lets nmt notice its neighbour
+    print(times[-1], flush=True)  # The first round lets nmt notice its neighbour.
 """
 
 

@@ -92,7 +92,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if "NMT_CORPORA" not in os.environ:
         parser.error("set NMT_CORPORA to the folder of real corpora")
-    logging.disable(logging.WARNING)  # the checks still run
+    logging.disable(logging.WARNING)  # The checks still run.
     missed, per_pair = [], []
     titles = "clean", "vocabulary", "encode", "SP alone", "encode/SP", "both/SP", "memory"
     print(f"{'pairs':<10}{'clock':<6}" + "".join(f"{title:>12}" for title in titles))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from nmt.corpus.readers import read_pairs
 
-MOST_TIME, MOST_MEMORY = 15, 1.25  # as ratios of the larger file to the smaller
+MOST_TIME, MOST_MEMORY = 15, 1.25  # These are ratios of the larger file to the smaller.
 
 
 def write_memory(path: Path, units: int) -> None:

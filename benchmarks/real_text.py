@@ -34,7 +34,7 @@ PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd]|\{\w*\}|<[^<>]+>")
 class Bench(NamedTuple):
     translator: Translator
     corpora: Path
-    first: int  # line of the half
+    first: int  # This is the first line of the half.
 
     def lines(self, name: str) -> list[str]:
         return (self.corpora / name).read_text("utf-8").removesuffix("\n").split("\n")[self.first :: 2]
@@ -67,7 +67,7 @@ def terms(bench: Bench) -> None:
     rows = [json.loads(line) for line in bench.lines("terms/iate414.en-de.jsonl")]
     chance = random.Random(0)
     idle = {" ".join("".join(chance.choices("qxzjkvw", k=7)) for _ in range(1 + n % 3)): "x" for n in range(50_000)}
-    bench.german(["A test."], align=True)  # the heads are chosen once, and stored
+    bench.german(["A test."], align=True)  # The heads are chosen once, and stored.
     texts, seconds = {"plain": list[str](), "glossary": list[str]()}, Counter[str]()
     for row in rows:
         for way, glossary in ("plain", None), ("glossary", row["terms"]):

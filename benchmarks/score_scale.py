@@ -19,7 +19,7 @@ import sacrebleu
 from sacrebleu.significance import PairedTest
 
 MOST_MEGABYTES = 300
-WRONG = {"reference": 0.0, "old": 0.3, "new": 0.299}  # the share of words
+WRONG = {"reference": 0.0, "old": 0.3, "new": 0.299}  # These are shares of the words.
 
 
 def write_texts(folder: Path, lines: int) -> None:

@@ -56,7 +56,7 @@ class Clients:
         """The label, status, body and seconds of each reply that is complete."""
         found = []
         for (connection, *_), _ in self.selector.select(timeout):
-            if connection not in self.waiting:  # closed for lying idle
+            if connection not in self.waiting:  # The server has closed it for lying idle.
                 self.selector.unregister(connection)
                 self.idle.remove(connection)
                 connection.close()

@@ -76,7 +76,8 @@ class Runner:
 
     def __init__(self, contestant, folder):
         self.contestant, self.said = contestant, deque(maxlen=20)
-        self.updates, self.spent, self.resumed = [], 0.0, None  # each update's tokens, and the clock at its end
+        # `updates` has each update's tokens, and the clock at its end.
+        self.updates, self.spent, self.resumed = [], 0.0, None
         self.process = subprocess.Popen(
             [str(part) for part in contestant.command],
             cwd=folder,
@@ -130,7 +131,7 @@ def field(name, folder, data, arguments):
     for precision in precisions:
         yield contestants.loop(None, folder, "torch", precision)
         if peers := arguments.peers and arguments.peers.absolute():
-            attention = "eager" if precision == "bfloat16" else "sdpa"  # the faster in each case
+            attention = "eager" if precision == "bfloat16" else "sdpa"  # Each precision gets its faster attention.
             yield contestants.loop(peers / "bin/python", folder, "transformers", precision, attention)
             yield contestants.eole(peers, folder, job, precision)
     if peers:

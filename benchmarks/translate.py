@@ -106,7 +106,7 @@ def best_rivals(stack, folder, precision, work):
         options = [dict(zip(("workers", "threads", "batch"), layout, strict=True)) for layout in layouts]
         with Contestant(ctranslate2, folder, precision, False) as trial:
             times = [(trial(**work, **layout)[0], False, layout) for layout in options]
-        if "Intel" in hardware.device_name(torch.device("cpu")):  # on AMD, MKL is four times slower than its default
+        if "Intel" in hardware.device_name(torch.device("cpu")):  # On AMD, MKL is four times slower than its default.
             with Contestant(ctranslate2, folder, precision, True) as trial:
                 layout = min(times, key=lambda entry: entry[0])[2]
                 times.append((trial(**work, **layout)[0], True, layout))
@@ -192,7 +192,7 @@ def scaling_row(run, folder, sizes):
         command = [sys.executable, "-m", "nmt", "translate", folder / "lines.txt", *options]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                with suppress(AttributeError):  # it has just ended
+                with suppress(AttributeError):  # The process may have just ended.
                     megabytes = peak_megabytes(process.pid)
                 time.sleep(0.2)
             usage = os.wait4(process.pid, 0)[2]

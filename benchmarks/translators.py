@@ -32,7 +32,7 @@ def ours(folder, precision, cores):
 def ctranslate2(folder, precision, packed):
     if packed:
         os.environ.update(CT2_USE_MKL="1", CT2_USE_EXPERIMENTAL_PACKED_GEMM="1")
-    sys.modules["torch"] = sys.modules["transformers"] = None  # its converters would load them, and swell its memory
+    sys.modules["torch"] = sys.modules["transformers"] = None  # Its converters would load these, and swell its memory.
     from ctranslate2 import Translator
     from sentencepiece import SentencePieceProcessor
 
@@ -108,7 +108,7 @@ class Contestant:
 def serve(translate):
     for request in sys.stdin:
         lines, singly, options = json.loads(request)
-        translate(["A"], **options | {"length": 1})  # loads what is not loaded yet
+        translate(["A"], **options | {"length": 1})  # This loads what is not loaded yet.
         start = time.perf_counter()
         results = [translate(part, **options) for part in ([[line] for line in lines] if singly else [lines])]
         seconds = time.perf_counter() - start

@@ -73,7 +73,7 @@ PLURALS = pairs("tickets=Fahrkarten | apples=Äpfel | books=Bücher | rooms=Zimm
 WHEREABOUTS = pairs("""here=hier | at home=zu Hause | in the garden=im Garten | in the kitchen=in der Küche
 | in the park=im Park | in the hotel=im Hotel""")
 
-NOMINATIVE, ACCUSATIVE, DATIVE = range(3)  # each row below: masculine, feminine, neuter
+NOMINATIVE, ACCUSATIVE, DATIVE = range(3)  # Each row below has the masculine, the feminine and the neuter.
 DEFINITE = (("der", "die", "das"), ("den", "die", "das"), ("dem", "der", "dem"))
 STRONG = (("er", "e", "es"), ("en", "e", "es"), ("em", "er", "em"))
 WEAK = (("e", "e", "e"), ("en", "e", "e"), ("en", "en", "en"))
@@ -275,7 +275,7 @@ def corpus() -> dict[str, list[Pair]]:
     train = [typed for pair in PHRASES + famous for typed in as_typed(pair)]
     for pair in sentences:
         full, bare, lower, contracted = as_typed(pair)
-        often = "because" in full[0]  # the hardest rule gets more examples
+        often = "because" in full[0]  # The hardest rule gets more examples.
         train += [full, contracted] + [bare] * (often or rng.random() < 0.2) + [lower] * (rng.random() < 0.1)
     # A set phrase is one pair, too rare to learn, so each also comes in company.
     short = [pair for pair in sentences if len(pair[0].split()) <= 5 and "," not in pair[0]]

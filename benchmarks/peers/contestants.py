@@ -32,7 +32,8 @@ def write_job(folder, data, config, batch_tokens):
     sides = id_lists(data)
     job = {**config, "vocab_size": len(data.vocabulary), "dropout": 0.1, "batch_tokens": batch_tokens}
     (folder / "job.json").write_text(json.dumps(job | {"pairs": list(zip(*sides, strict=True))}))
-    for name, side in zip(("source", "target"), sides, strict=True):  # each id as a word, so no peer has to tokenise
+    # Each id is written as a word, so that no peer has to tokenize.
+    for name, side in zip(("source", "target"), sides, strict=True):
         (folder / name).write_text("".join(" ".join(f"w{i}" for i in ids) + "\n" for ids in side))
     return job
 
@@ -40,7 +41,7 @@ def write_job(folder, data, config, batch_tokens):
 def loop(python, folder, kind, precision, attention="sdpa"):
     script = Path(__file__).with_name("loops.py")
     command = [python or sys.executable, script, kind, precision, attention, folder / "job.json"]
-    if kind == "torch":  # the baseline, and no peer: torch as it comes
+    if kind == "torch":  # This is the baseline and no peer, so torch stays as it comes.
         return Contestant("plain torch", precision, command, environment={})
     return Contestant(f"transformers, {attention}", precision, command)
 

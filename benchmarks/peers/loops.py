@@ -31,7 +31,7 @@ class PlainTorch(nn.Module):
         sizes = d, job["heads"], job["layers"], job["layers"], job["d_ff"]
         self.stacks = nn.Transformer(*sizes, job["dropout"], batch_first=True)
         self.stacks.encoder.norm = self.stacks.decoder.norm = None
-        for layer in (*self.stacks.encoder.layers, *self.stacks.decoder.layers):  # the paper's dropout, and no more
+        for layer in (*self.stacks.encoder.layers, *self.stacks.decoder.layers):  # Only the paper's dropout stays.
             layer.dropout.p = layer.self_attn.dropout = getattr(layer, "multihead_attn", layer.self_attn).dropout = 0.0
 
     def embed(self, ids):
