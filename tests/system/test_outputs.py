@@ -1,3 +1,4 @@
+import errno
 import itertools
 import json
 import os
@@ -82,3 +83,18 @@ def test_a_private_file_stays_private_when_it_is_replaced(tmp_path):
     with outputs.atomic_file(path) as file:
         file.write(b"new")
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK, errno.EINVAL])
+def test_work_goes_on_where_the_file_system_has_no_locks(number, tmp_path, monkeypatch):
+    attempts = []
+
+    def refuse(*arguments):
+        attempts.append(arguments)
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    with outputs.locked(tmp_path / "out" / ".lock", NmtError("busy")):
+        (tmp_path / "out" / "result").write_text("done")
+    assert attempts
+    assert os.listdir(tmp_path / "out") == ["result"]
