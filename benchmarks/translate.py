@@ -1,7 +1,8 @@
 """Race `nmt translate` against CTranslate2 on the same weights (Linux, on the processor).
 
-The `base` rows use the paper's base shape with random weights, so every output is forced to one length. They and `t5`,
-which downloads t5-small, read the folder that NMT_CORPORA names. `trained`, `startup` and `scaling` need `--model RUN`.
+The `base` rows use the paper's base shape with random weights, so every output is forced to one length. They and the `t5`
+rows, which download their models, read the folder that NMT_CORPORA names. `trained`, `startup` and `scaling` need
+`--model RUN`.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from pathlib import Path
 import torch
 
 import nmt
-from benchmarks.translators import ALPHA, BEAM, T5, Contestant, ctranslate2, generate, ours, peak_megabytes
+from benchmarks.translators import BEAM, Contestant, ctranslate2, generate, ours, peak_megabytes
 from nmt.corpus.prepared import open_training_data
 from nmt.engines.compiled import levels, library
 from nmt.engines.pytorch import hardware
@@ -37,7 +38,8 @@ from nmt.vocabulary.learned import learn_vocabulary
 
 CORES = physical_cores()
 BASE_ROWS = {"base-int8": 64 * CORES, "base-single": 8, "base-float32": 32 * CORES, "base-generate": 16 * CORES}
-USUAL_ROWS = ["trained", "base-int8", "base-single", "t5", "busy", "startup"]
+T5_ROWS = {"t5-small": 64 * CORES, "t5-base": 32 * CORES}
+USUAL_ROWS = ["trained", "base-int8", "base-single", *T5_ROWS, "busy", "startup"]
 AVX2 = {"NMT_CPU": "avx2", "CT2_FORCE_CPU_ISA": "AVX2", "ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 
 
@@ -56,7 +58,7 @@ def base_model(folder):
         vocabulary = learn_vocabulary(text, 32_000)
         torch.manual_seed(0)
         network = Transformer(ModelConfig.from_settings(load_recipe("base").model, len(vocabulary))).initialize()
-        metadata = ModelMetadata(source_language="en", target_language="de", longest_source=256, beam=BEAM, alpha=ALPHA)
+        metadata = ModelMetadata(source_language="en", target_language="de", longest_source=256, beam=BEAM, alpha=0.6)
         save_model(folder / "base", TrainedModel(network.config, as_arrays(network.weights()), vocabulary, metadata))
     model = open_model(folder / "base")
     return model, round(statistics.mean(map(len, model.vocabulary.encode_source(news(3003)))))
@@ -79,7 +81,7 @@ def base_row(row, folder, repeats):
             rival = Contestant(generate, exported(model.folder, folder, "huggingface"), CORES)
             entries["transformers"] = partial(stack.enter_context(rival), **work)
         else:
-            entries |= best_rivals(stack, exported(model.folder, folder), precision, work)
+            entries |= best_rivals(stack, exported(model.folder, folder), precision, model.metadata.alpha, work)
         seconds = race(entries, repeats)["nmt"]
     if row == "base-int8":
         read = sum(len(ids) + 1 for ids in model.vocabulary.encode_source(lines))
@@ -89,31 +91,34 @@ def base_row(row, folder, repeats):
 
 
 def real_row(name, model, lines, references, folder, repeats, **languages):
-    print(f"\n{name}: {model}, d_model {open_model(model).config.d_model}, {len(lines):,} test sentences, int8")
+    trained = open_model(model)
+    alpha = trained.metadata.alpha
+    print(f"\n{name}: {model}, d_model {trained.config.d_model}, alpha {alpha}, {len(lines):,} test sentences, int8")
     with ExitStack() as stack:
         translate = partial(stack.enter_context(Contestant(ours, model, "int8", CORES)), lines, **languages)
-        rivals = best_rivals(stack, exported(model, folder), "int8", {"lines": lines})
-        entries = {"nmt": translate, "nmt --fast": partial(translate, fast=True), **rivals}
+        rivals = best_rivals(stack, exported(model, folder), "int8", alpha, {"lines": lines})
+        flags = {f"nmt --{flag}": partial(translate, **{flag: True}) for flag in ("bare", "exact", "fast")}
+        entries = {"nmt": translate, **flags, **rivals}
         race(entries, repeats, partial(nmt.score, references=references))
 
 
-def best_rivals(stack, folder, precision, work):
+def best_rivals(stack, folder, precision, alpha, work):
     """Try CTranslate2's workers, threads, batches and libraries. A trial is noisy, so its two best enter the race."""
     count, singly = len(work["lines"]), work.get("singly")
     if not (ranking := folder.with_name(f"{folder.name}-{precision}-{count}-{library.chosen_level()}.json")).exists():
         sizes = [size for size in (16, 32, 64, 128) if size * CORES <= count]
         layouts = [(1, CORES, 1), (1, 1, 1)] if singly else [*((CORES, 1, n) for n in sizes), (1, CORES, sizes[-1])]
         options = [dict(zip(("workers", "threads", "batch"), layout, strict=True)) for layout in layouts]
-        with Contestant(ctranslate2, folder, precision, False) as trial:
+        with Contestant(ctranslate2, folder, precision, alpha, False) as trial:
             times = [(trial(**work, **layout)[0], False, layout) for layout in options]
         if "Intel" in hardware.device_name(torch.device("cpu")):  # On AMD, MKL is four times slower than its default.
-            with Contestant(ctranslate2, folder, precision, True) as trial:
+            with Contestant(ctranslate2, folder, precision, alpha, True) as trial:
                 layout = min(times, key=lambda entry: entry[0])[2]
                 times.append((trial(**work, **layout)[0], True, layout))
         ranking.write_text(json.dumps(sorted(times, key=lambda entry: entry[0])))
     return {
         "CTranslate2, {workers} × {threads} threads, batch {batch}".format(**layout) + ", packed MKL" * packed: partial(
-            stack.enter_context(Contestant(ctranslate2, folder, precision, packed)), **work, **layout
+            stack.enter_context(Contestant(ctranslate2, folder, precision, alpha, packed)), **work, **layout
         )
         for _, packed, layout in json.loads(ranking.read_text())[:2]
     }
@@ -218,8 +223,9 @@ def main():
         for row in arguments.rows:
             if row in BASE_ROWS:
                 base_row(row, folder, repeats)
-            elif row == "t5":
-                real_row(row, T5, news(64 * CORES), news(64 * CORES, "de"), folder, repeats, target="de")
+            elif row in T5_ROWS:
+                lines, references = news(T5_ROWS[row]), news(T5_ROWS[row], "de")
+                real_row(row, f"google-t5/{row}", lines, references, folder, repeats, target="de")
             elif row == "busy":
                 busy_row(folder, repeats)
             elif not arguments.model:

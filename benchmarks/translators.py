@@ -12,7 +12,7 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
-BEAM, ALPHA = 4, 0.6
+BEAM = 4
 T5 = "google-t5/t5-small"
 
 
@@ -22,14 +22,15 @@ def ours(folder, precision, cores):
     translator = nmt.Translator.load(folder, device="cpu", precision=precision, threads=cores)
 
     def translate(lines, length=None, **options):
-        options |= {"min_length": length, "max_length": length, "quiet": True}
-        found = [best for [best] in translator.search(lines, beam=BEAM, alpha=ALPHA, bare=True, **options)]
+        if length:  # Random weights write nonsense. No check is to retry it, and no beam is to be given up.
+            options |= {"min_length": length, "max_length": length, "bare": True, "exact": True, "fast": False}
+        found = [best for [best] in translator.search(lines, quiet=True, **options)]
         return [best.text for best in found], sum(len(best.target_ids) - best.finished for best in found)
 
     return translate
 
 
-def ctranslate2(folder, precision, packed):
+def ctranslate2(folder, precision, alpha, packed):
     if packed:
         os.environ.update(CT2_USE_MKL="1", CT2_USE_EXPERIMENTAL_PACKED_GEMM="1")
     sys.modules["torch"] = sys.modules["transformers"] = None  # Its converters would load these, and swell its memory.
@@ -49,7 +50,7 @@ def ctranslate2(folder, precision, packed):
             sources,
             max_batch_size=batch,
             beam_size=BEAM,
-            length_penalty=ALPHA,
+            length_penalty=alpha,
             disable_unk=True,
             min_decoding_length=length or 1,
             max_decoding_length=length or max(map(len, sources)) + 50,
