@@ -24,7 +24,7 @@ _STDIN = Path("-")
 _SECONDS_BEFORE_WAITING_NOTE = 3
 
 
-@options.with_translation_options("source", "beam", "alpha", "fast", *ON_BY_DEFAULT, "bare")
+@options.with_translation_options("source", "beam", "alpha", "exact", "fast", *ON_BY_DEFAULT, "bare")
 def score(
     hypotheses: Annotated[
         list[Path] | None,

@@ -1,17 +1,26 @@
 """The interface between the search and whatever runs the network."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from nmt.engines.beams import Beams, Candidates
+from nmt.engines.beams import Beams, Candidates, Hypothesis
+from nmt.engines.search_config import SearchConfig
 
 Ids = Sequence[int]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 NOT_FORCED = -1
+
+
+class SearchRequest(NamedTuple):
+    """One sentence to translate."""
+
+    source: tuple[int, ...]  # It ends in `eos`.
+    decoder_prompt: tuple[int, ...]  # The decoder reads this first: `bos`, and a language's tag in some families.
+    prefix: tuple[int, ...] = ()  # The translation has to begin with this.
+    seed: tuple[int, ...] = ()  # In sampling, each sentence has random numbers of its own.
 
 
 class Sampling(NamedTuple):
@@ -35,6 +44,26 @@ class StepConstraints(NamedTuple):
 Step = Callable[[Beams, StepConstraints, int], Candidates]
 
 
+class RunningBatch(Protocol):
+    """Sentences that are searched together, a step at a time. Each leaves as soon as it is done.
+
+    With `allow_unknown`, a request gets no translation if `<unk>` took up a beam and did not win. The caller is to
+    search it again without that option, so that allowing `<unk>` changes only the translations that hold it.
+    """
+
+    def __len__(self) -> int:
+        """How many sentences are being searched."""
+
+    def room(self, length: int, beam: int) -> int:
+        """How many sentences of this length may join before the next step. An empty batch has room for one at least."""
+
+    def add(self, requests: Mapping[Any, SearchRequest], settings: SearchConfig) -> None:
+        """Encode the sources, and begin their searches. The keys are the caller's names for the sentences."""
+
+    def step(self) -> dict[Any, list[Hypothesis]]:
+        """Lengthen every hypothesis by one piece, and return the best translations of the sentences that are done."""
+
+
 class Engine(Protocol):
     """Runs one model, or an ensemble whose probabilities are averaged. Several threads may use it at once."""
 
@@ -42,18 +71,17 @@ class Engine(Protocol):
     precision: str
     max_positions: int
     vocab_size: int  # This counts the logits, which may be more than the vocabulary has pieces.
+    workers: int  # This many batches may run side by side.
+    min_sentences_per_worker: int  # Fewer are not worth a batch of their own.
 
-    def batch_size(self, length: int, beam: int, sentences: int) -> int:
-        """How many sentences of this length to put in a batch, when there are `sentences` in all."""
+    def using_workers(self, count: int) -> AbstractContextManager[object]:
+        """Share the threads among so many batches. The network may be run only within this."""
 
-    def map(self, work: Callable[[Item], Result], batches: Sequence[Item]) -> Iterator[Result]:
-        """Call `work` on each batch, on this engine's threads, and yield the results in order.
+    def start_batch(self) -> AbstractContextManager[RunningBatch]:
+        """An empty batch, for one thread to search with."""
 
-        The methods below may be called only from within `work`.
-        """
-
-    def start_search(self, sources: Sequence[Ids], beam: int) -> Step:
-        """Encode the sources, and return the function that decodes a step. The first step has one beam for each."""
+    def batch_size(self, length: int) -> int:
+        """How many pairs of this length to give to `score` or `attend` at once."""
 
     def score(self, sources: Sequence[Ids], decoder_inputs: Sequence[Ids], labels: Sequence[Ids]) -> np.ndarray:
         """The log-probability of every label under teacher forcing, with the sentences end to end."""

@@ -1,21 +1,24 @@
 """Searches, scores and records attention in batches, on any engine."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from itertools import accumulate
-from typing import NamedTuple
+from threading import Lock
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from nmt.engines.beams import Beams, Candidates, Hypothesis
-from nmt.engines.engine import Engine, Item, Result
-from nmt.engines.rules import SearchRequest, SearchRules
-from nmt.engines.search import length_penalty, search
+from nmt.engines.beams import Hypothesis
+from nmt.engines.engine import Engine, SearchRequest
+from nmt.engines.search import length_penalty
 from nmt.engines.search_config import SearchConfig
-from nmt.engines.threads import raise_if_cancelled
+from nmt.engines.threads import Results, run_in_parallel
 from nmt.vocabulary import Vocabulary
 
-EXTRA_LENGTH = 50  # An output has at most this many pieces more than its input (§6.1).
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class ForcedPair(NamedTuple):
@@ -31,10 +34,30 @@ class ForcedPair(NamedTuple):
         return self.decoder_prompt + self.target[:-1]
 
 
-class Generator:
-    """Sorts inputs into batches for an engine, the longest first.
+class _Backlog(Generic[Item]):
+    """The inputs that no worker has taken yet, the longest first."""
 
-    Every public method yields one dict for each batch, which maps the inputs to their results.
+    def __init__(self, lengths: dict[Item, int], engine: Engine) -> None:
+        self._lengths = lengths
+        self._items = deque(sorted(lengths, key=lengths.__getitem__, reverse=True))
+        self._lock = Lock()
+        # A batch of this size leaves work for every worker.
+        self.share = max(engine.min_sentences_per_worker, math.ceil(len(lengths) / engine.workers))
+        self.workers = max(1, math.ceil(len(lengths) / self.share))
+
+    def take(self, room: Callable[[int], int], max_count: int) -> list[Item]:
+        """Remove as many of the next inputs as there is `room` for, given the length of the first."""
+        with self._lock:
+            if not self._items:
+                return []
+            count = min(room(self._lengths[self._items[0]]), max_count, len(self._items))
+            return [self._items.popleft() for _ in range(count)]
+
+
+class Generator:
+    """Hands inputs to an engine's workers, the longest first.
+
+    Every public method yields dicts as the work goes on, which map the inputs that are done to their results.
     """
 
     def __init__(self, engine: Engine, vocabulary: Vocabulary) -> None:
@@ -44,51 +67,29 @@ class Generator:
     def search(
         self, requests: Sequence[SearchRequest], settings: SearchConfig
     ) -> Iterator[dict[SearchRequest, list[Hypothesis]]]:
-        """The best translations of each request, or one sample. All the decoder prompts must be equally long.
+        """The best translations of each request, or one sample. All the decoder prompts must be equally long."""
+        backlog = _Backlog({request: len(request.source) for request in requests}, self.engine)
 
-        With `allow_unknown`, a request gets no translation if `<unk>` took up a beam and did not win. The caller is to
-        search it again without that option, so that allowing `<unk>` changes only the translations that hold it.
-        """
-        lengths = {request: len(request.source) for request in requests}
-        return self._in_batches(lambda batch: self._search_batch(batch, settings), lengths, settings.beam)
+        def work() -> Results[dict[SearchRequest, list[Hypothesis]]]:
+            with self.engine.start_batch() as batch:
+                room = partial(batch.room, beam=settings.beam)
+                while True:
+                    joining = backlog.take(room, backlog.share - len(batch))
+                    if joining:
+                        batch.add({request: request for request in joining}, settings)
+                    if not batch:
+                        return
+                    yield batch.step()
+
+        return self._run_workers(work, backlog.workers)
 
     def score(self, pairs: Sequence[ForcedPair], alpha: float) -> Iterator[dict[ForcedPair, Hypothesis]]:
         """Each target as a hypothesis, with the log-probabilities and the score that a search would give it."""
-        return self._in_batches(lambda batch: self._score_batch(batch, alpha), _pair_lengths(pairs), beam=1)
+        return self._in_batches(partial(self._score_batch, alpha=alpha), pairs)
 
     def attend(self, pairs: Sequence[ForcedPair]) -> Iterator[dict[ForcedPair, np.ndarray]]:
         """The decoder's attention to the source as it writes each target: [layers, heads, target, source]."""
-        return self._in_batches(self._attend_batch, _pair_lengths(pairs), beam=1)
-
-    def _search_batch(self, batch: list[SearchRequest], settings: SearchConfig) -> list[list[Hypothesis]]:
-        prompts = np.array([request.decoder_prompt for request in batch]).T  # [prompt length, sentences]
-        caps = self._length_caps(batch, settings)
-        rules = SearchRules(self.vocabulary, self.engine.vocab_size, batch, caps, settings)
-        decode_step = self.engine.start_search([request.source for request in batch], settings.beam)
-        had_unknown_beam = np.zeros(len(batch), bool)
-
-        def step(beams: Beams, width: int) -> Candidates:
-            raise_if_cancelled()
-            if settings.allow_unknown:
-                had_unknown_beam[beams.sentence[beams.last == self.vocabulary.unk]] = True
-            return decode_step(beams, rules.constraints(beams), width)
-
-        for ids in prompts[:-1]:  # These steps only fill the cache. The search starts from the prompt's last id.
-            step(Beams.start(ids), 1)
-        if settings.sample:
-            settings = replace(settings, n_best=1)
-        n_best_lists = search(step, Beams.start(prompts[-1]), caps, self.vocabulary.eos, settings)
-
-        for sentence in had_unknown_beam.nonzero()[0]:
-            n_best = n_best_lists[sentence]
-            if n_best and self.vocabulary.unk not in n_best[0].ids:
-                n_best_lists[sentence] = []
-        return n_best_lists
-
-    def _length_caps(self, batch: list[SearchRequest], settings: SearchConfig) -> np.ndarray:
-        """The maximum length of each translation. A source's `eos` does not count, and the prompt takes positions."""
-        caps = np.array([settings.max_length or len(request.source) - 1 + EXTRA_LENGTH for request in batch])
-        return caps.clip(max=self.engine.max_positions - len(batch[0].decoder_prompt) + 1)
+        return self._in_batches(self._attend_batch, pairs)
 
     def _score_batch(self, batch: list[ForcedPair], alpha: float) -> list[Hypothesis]:
         sources = [pair.source for pair in batch]
@@ -108,19 +109,17 @@ class Generator:
         return [weights[:, :, len(pair.decoder_prompt) - 1 :] for pair, weights in zip(batch, attention, strict=True)]
 
     def _in_batches(
-        self, work: Callable[[list[Item]], list[Result]], lengths: dict[Item, int], beam: int
-    ) -> Iterator[dict[Item, Result]]:
-        """Cut the keys of `lengths` into batches of similar length, and have the engine run `work` on every batch."""
-        items = sorted(lengths, key=lambda item: -lengths[item])
-        batches = []
-        start = 0
-        while start < len(items):
-            size = self.engine.batch_size(lengths[items[start]], beam, len(items))
-            batches.append(items[start : start + size])
-            start += size
-        return self.engine.map(lambda batch: dict(zip(batch, work(batch), strict=True)), batches)
+        self, run_batch: Callable[[list[ForcedPair]], list[Result]], pairs: Sequence[ForcedPair]
+    ) -> Iterator[dict[ForcedPair, Result]]:
+        """Have the workers call `run_batch` on batches of pairs whose longer sides are of similar length."""
+        backlog = _Backlog({pair: max(len(pair.source), len(pair.decoder_input)) for pair in pairs}, self.engine)
 
+        def work() -> Results[dict[ForcedPair, Result]]:
+            while batch := backlog.take(self.engine.batch_size, backlog.share):
+                yield dict(zip(batch, run_batch(batch), strict=True))
 
-def _pair_lengths(pairs: Sequence[ForcedPair]) -> dict[ForcedPair, int]:
-    """The length of each pair's longer side."""
-    return {pair: max(len(pair.source), len(pair.decoder_input)) for pair in pairs}
+        return self._run_workers(work, backlog.workers)
+
+    def _run_workers(self, work: Callable[[], Results[Result]], count: int) -> Iterator[Result]:
+        with self.engine.using_workers(count):
+            yield from run_in_parallel(work, count)

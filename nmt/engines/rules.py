@@ -1,30 +1,22 @@
-"""Works out which pieces may come next in a translation."""
+"""Works out which pieces may come next in a translation. In int8, `compiled/core/rules.c` applies the same bans."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from nmt.engines.beams import Beams
-from nmt.engines.engine import NOT_FORCED, Sampling, StepConstraints
+from nmt.engines.beams import Beams, Hypothesis
+from nmt.engines.engine import NOT_FORCED, Sampling, SearchRequest, StepConstraints
 from nmt.engines.search_config import SearchConfig
 from nmt.vocabulary import Vocabulary
+
+EXTRA_LENGTH = 50  # An output has at most this many pieces more than its input (§6.1).
 
 _NO_ROW_BANS = np.zeros((2, 0), np.int64)
 
 # Within these bounds, a temperature is neither 0 nor ∞ in float32.
 _MIN_TEMPERATURE = 1e-30
 _MAX_TEMPERATURE = 1e30
-
-
-class SearchRequest(NamedTuple):
-    """One sentence to translate."""
-
-    source: tuple[int, ...]  # It ends in `eos`.
-    decoder_prompt: tuple[int, ...]  # The decoder reads this first: `bos`, and a language's tag in some families.
-    prefix: tuple[int, ...] = ()  # The translation has to begin with this.
-    seed: tuple[int, ...] = ()  # In sampling, each sentence has random numbers of its own.
 
 
 class SearchRules:
@@ -45,15 +37,15 @@ class SearchRules:
         self._caps = caps
         self._settings = settings
         self._eos = vocabulary.eos
-        self._banned = _banned_ids(vocabulary, logit_count, settings.allow_unknown)
+        self._banned = banned_ids(vocabulary, logit_count, settings.allow_unknown)
         self._prefixes = _padded_prefixes(batch)  # [sentences, longest prefix]
         self._blank_ids = np.array(vocabulary.blank, np.int64)
         self._is_blank = np.zeros(max(len(vocabulary), logit_count), bool)
         self._is_blank[self._blank_ids] = True
         self._has_blank_beams = True  # Once no beam is blank, no later one can be.
         if settings.sample:
-            self._temperature = min(max(settings.temperature, _MIN_TEMPERATURE), _MAX_TEMPERATURE)
-            self._uniform = _uniform_numbers(batch, caps.max())  # [sentences, steps]
+            self._temperature = usable_temperature(settings)
+            self._uniform = np.stack([uniform_numbers(request, caps.max()) for request in batch])  # [sentences, steps]
 
     def constraints(self, beams: Beams) -> StepConstraints:
         """What may follow each of these beams."""
@@ -95,17 +87,32 @@ class SearchRules:
         return bans.take(bans[0].argsort(), 1)
 
 
-def _banned_ids(vocabulary: Vocabulary, logit_count: int, allow_unknown: bool) -> np.ndarray:
+def banned_ids(vocabulary: Vocabulary, logit_count: int, allow_unknown: bool) -> np.ndarray:
     """The ids that no translation may hold: the vocabulary's banned pieces, and logits that stand for no piece."""
     banned = [piece for piece in vocabulary.banned if not (allow_unknown and piece == vocabulary.unk)]
     return np.array([*banned, *range(len(vocabulary), logit_count)], np.int64)
 
 
+def length_cap(request: SearchRequest, settings: SearchConfig, max_positions: int) -> int:
+    """The maximum length of a translation. The source's `eos` does not count, and the prompt takes positions."""
+    cap = settings.max_length or len(request.source) - 1 + EXTRA_LENGTH
+    return min(cap, max_positions - len(request.decoder_prompt) + 1)
+
+
+def usable_temperature(settings: SearchConfig) -> float:
+    return min(max(settings.temperature, _MIN_TEMPERATURE), _MAX_TEMPERATURE)
+
+
+def uniform_numbers(request: SearchRequest, steps: int) -> np.ndarray:
+    """A random number in (0, 1] for each step, which depends on the request's seed alone."""
+    return 1 - np.random.default_rng(request.seed).random(steps, np.float32)
+
+
+def unless_unknown_lost(n_best: list[Hypothesis], unk: int) -> list[Hypothesis]:
+    """What a request gets if `<unk>` took up one of its beams. `RunningBatch` gives the reason."""
+    return n_best if n_best and unk in n_best[0].ids else []
+
+
 def _padded_prefixes(batch: Sequence[SearchRequest]) -> np.ndarray:
     width = max(len(request.prefix) for request in batch)
     return np.array([request.prefix + (NOT_FORCED,) * (width - len(request.prefix)) for request in batch])
-
-
-def _uniform_numbers(batch: Sequence[SearchRequest], steps: int) -> np.ndarray:
-    """A random number in (0, 1] for each step of each request, which depends on that request's seed alone."""
-    return 1 - np.stack([np.random.default_rng(request.seed).random(steps, np.float32) for request in batch])

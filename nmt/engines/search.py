@@ -1,14 +1,16 @@
-"""Beam search with a length penalty (§6.1, after Wu et al. 2016)."""
+"""Beam search with a length penalty (§6.1, after Wu et al. 2016).
 
-from collections.abc import Callable
+In int8, `compiled/core/search.c` takes the same steps without returning to Python, and is tested to give the same bits.
+So a change to the search belongs there too.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
 from nmt.engines.beams import Beams, Candidates, Hypothesis, NBestLists
 from nmt.engines.search_config import SearchConfig
-
-FAST_MARGIN = 1.0  # With `fast`, a beam may fall this far behind its sentence's best, in log-probability.
 
 Length = TypeVar("Length", int, np.ndarray)
 
@@ -20,34 +22,35 @@ def length_penalty(length: Length, alpha: float) -> Length:
 
 def search(
     step: Callable[[Beams, int], Candidates], beams: Beams, caps: np.ndarray, eos: int, settings: SearchConfig
-) -> list[list[Hypothesis]]:
-    """The `n_best` translations of each sentence, best first, of at most `caps[sentence]` pieces.
+) -> Iterator[dict[int, list[Hypothesis]]]:
+    """After each step, yield the sentences that are done, with their best translations of at most `caps` pieces.
 
-    A log-probability only falls as a hypothesis grows, and the penalty is greatest at the cap. So a live hypothesis
-    can never score more than its log-probability now over the penalty at the cap. It is dropped once that is no better
-    than the n-th finished one, which changes no result, and a sentence is done when it has no live hypothesis left.
+    A log-probability only falls as a hypothesis grows, while the penalty rises. So within the next few pieces, a live
+    hypothesis cannot score more than its log-probability now over the penalty at the last of them. It is dropped once
+    that is no better than the n-th finished one, or once it is far behind the best. A sentence is done when it has no
+    live hypothesis left. With a lookahead that reaches the cap, and no margin, dropping changes no result.
     """
-    finished = NBestLists(len(caps), settings.n_best)
-    unfinished = NBestLists(len(caps), settings.n_best)  # These reached the cap, and rank after all that finished.
-    greatest_penalty = length_penalty(caps, settings.alpha)
-    # Twice the beam size leaves enough candidates to go on with if every live hypothesis ends. A size of 1 is greedy.
-    width = 2 * settings.beam if settings.beam > 1 else 1
+    finished = NBestLists(len(caps), settings.results)
+    unfinished = NBestLists(len(caps), settings.results)  # These reached the cap, and rank after all that finished.
+    penalties = length_penalty(np.arange(caps.max() + 1), settings.alpha)
+    lookahead, margin = settings.stopping
     length = 0
     while len(beams):
         length += 1
-        penalty = length_penalty(length, settings.alpha)
-        candidates = step(beams, width)
+        candidates = step(beams, settings.width)
         sentence, total = candidates.sentence, candidates.total
 
         ended = candidates.id == eos
-        finished.add(candidates, ended, penalty)
+        finished.add(candidates, ended, penalties[length])
 
+        horizon = np.minimum(length + lookahead, caps[sentence]).astype(int)
         live = ~ended & ((~ended).cumsum(1) <= settings.beam)
-        live &= total / greatest_penalty[sentence] > finished.score_to_beat[sentence]
-        if settings.fast:
-            live &= (total > total[:, :1] - FAST_MARGIN) & (total / penalty > finished.score_to_beat[sentence])
+        live &= total / penalties[horizon] > finished.score_to_beat[sentence]
+        live &= total > total[:, :1] - margin
 
         at_cap = length == caps[sentence]
-        unfinished.add(candidates, live & at_cap, penalty)
+        unfinished.add(candidates, live & at_cap, penalties[length])
         beams = candidates.select(live & ~at_cap)
-    return [(a + b)[: settings.n_best] for a, b in zip(finished.hypotheses, unfinished.hypotheses, strict=True)]
+
+        done = set(sentence.ravel().tolist()) - set(beams.sentence.tolist())
+        yield {index: (finished.hypotheses[index] + unfinished.hypotheses[index])[: finished.n] for index in done}

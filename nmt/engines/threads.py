@@ -1,16 +1,18 @@
 """Runs whole batches in parallel, which keeps cores busier than splitting each small operation among them does."""
 
-import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar, copy_context
+from queue import SimpleQueue
 from threading import Event, Thread
+from typing import Any, TypeVar
 
-from nmt.engines.engine import Item, Result
+Result = TypeVar("Result")
+Results = Generator[Result, None, None]
 
+_WORKER_ENDED = object()
 _MIN_BUSY_CORES = 1.3  # Threads that share a batch and keep fewer cores busy than this are waiting for a core.
 _BACKOFF_FACTOR = 8  # After such a batch, later ones get a single thread for this many times as long as it took.
 _MAX_BACKOFF_SECONDS = 2.0
@@ -18,42 +20,43 @@ _MAX_BACKOFF_SECONDS = 2.0
 _cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 
 
-def sentences_per_worker(sentences: int, workers: int, minimum: int) -> int:
-    """The largest batch that leaves work for every worker. Fewer than `minimum` are not worth handing over."""
-    return max(minimum, math.ceil(sentences / workers))
+def run_in_parallel(work: Callable[[], Results[Result]], workers: int) -> Iterator[Result]:
+    """Run `work` in so many threads, the caller's among them, and yield all the results as they come.
 
-
-def parallel_map(
-    work: Callable[[Item], Result], batches: Sequence[Item], workers: int, when_idle: Callable[[], None] = lambda: None
-) -> Iterator[Result]:
-    """Call `work` on each batch in one of `workers` threads, and yield the results in order.
-
-    A thread calls `when_idle` once no batch is left for it. The threads end with this iterator, so a later fork finds
-    none.
+    The other threads end with this iterator, so a later fork finds none.
     """
     cancelled = Event()
-    futures = [Future[Result]() for _ in batches]
-    queue = deque(zip(batches, futures, strict=True))
+    outcomes = SimpleQueue[Any]()  # The other threads put their results here, and then their error or their end.
+    ended = 0
 
     def run_worker() -> None:
         _cancelled.set(cancelled)
-        while not cancelled.is_set():
-            try:
-                batch, future = queue.popleft()
-            except IndexError:
-                break
-            try:
-                future.set_result(work(batch))
-            except BaseException as error:
-                future.set_exception(error)
-        when_idle()
+        try:
+            with closing(work()) as results:
+                for result in results:
+                    outcomes.put(result)
+                    raise_if_cancelled()
+            outcomes.put(_WORKER_ENDED)
+        except BaseException as error:
+            outcomes.put(error)
 
-    with running_threads(workers, run_worker, stop=cancelled.set) as started:
-        if started:
-            for future in futures:
-                yield future.result()
+    def next_outcome() -> Iterator[Result]:
+        nonlocal ended
+        outcome = outcomes.get()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        if outcome is _WORKER_ENDED:
+            ended += 1
         else:
-            yield from map(work, batches)
+            yield outcome
+
+    with running_threads(workers - 1, run_worker, stop=cancelled.set) as started, closing(work()) as own_results:
+        for result in own_results:
+            yield result
+            while not outcomes.empty():
+                yield from next_outcome()
+        while ended < started:
+            yield from next_outcome()
 
 
 @contextmanager
@@ -102,7 +105,7 @@ class ContentionBackoff:
 
 
 def raise_if_cancelled() -> None:
-    """Raise `CancelledError` in a thread of a `parallel_map` whose results are no longer wanted.
+    """Raise `CancelledError` in a thread of a `run_in_parallel` whose results are no longer wanted.
 
     Long work calls this now and then, so that Ctrl-C, or another batch's error, need not wait for it.
     """

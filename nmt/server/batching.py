@@ -1,184 +1,216 @@
-"""The queue in which the sentences of all requests wait, and from which they leave in shared batches.
+"""The queue in which the sentences of all requests wait for one model, and the workers whose batches they join."""
 
-Everything but `_run_batch` runs on the event loop, so nothing needs a lock. All sizes are in characters.
-"""
-
-import asyncio
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import math
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
-_MAX_BATCH_SIZE = 4000
-# One request's share of a batch is enough to be efficient, and is what a new request may have to wait for.
-_MAX_SHARE_SIZE = 1200
-# Other requests must not slow one of this size by much, and a smaller batch is not worth a worker of its own.
-_SHORT_REQUEST_SIZE = 300
-_ITEM_OVERHEAD = 10  # An item costs this much besides its characters.
+from nmt.engines.engine import Engine, RunningBatch
+from nmt.translating.model_calls import ModelCall
 
-_PAUSE_FRACTION = 0.5  # A pause lasts at most this fraction of the time that the batch before it took.
-_MAX_PAUSE_SECONDS = 0.02
-
-# A function that returns a result for each item. Requests may share a batch if their functions are equal.
-BatchFunction = Callable[[list[Any]], Sequence[Any]]
+_MAX_SENTENCES_PER_JOB = 16  # A job has at most this many in one batch. That is efficient, and leaves room for others.
+_FORCED_TOKENS_PER_TURN = 200  # Between two steps of its batch, a worker scores or aligns about this much of a source.
 
 
 @dataclass(eq=False)
-class _QueuedRequest:
-    """The items of one request, with the results that have come so far."""
+class _Job:
+    """One call of the model for one request, with the results that have come so far."""
 
-    function: BatchFunction
-    items: Sequence[Any]
-    sizes: list[int]
-    waiting: list[int]  # These indices into `items` run from longest to shortest, so a batch gets similar lengths.
-    waiting_size: int
-    future: asyncio.Future[list[Any]]
-    results: dict[int, Any] = field(default_factory=dict)
+    call: ModelCall
+    count: int
+    waiting: list[Any]  # These items have not started. The longest source is the last, and is taken first.
+    future: Future[dict[Any, Any]] = field(default_factory=Future)
+    results: dict[Any, Any] = field(default_factory=dict)
 
-    def take(self, max_size: float) -> list[int]:
-        """Remove the shortest waiting item, and more while they fit into `max_size`. Returns their indices."""
-        indices: list[int] = []
-        while self.waiting and (not indices or self.sizes[self.waiting[-1]] <= max_size):
-            index = self.waiting.pop()
-            indices.append(index)
-            max_size -= self.sizes[index]
-            self.waiting_size -= self.sizes[index]
-        return indices
+    def deliver(self, item: Any, result: Any) -> None:
+        self.results[item] = result
+        if len(self.results) == self.count:
+            with suppress(InvalidStateError):  # The client has left, or another item has failed.
+                self.future.set_result(self.results)
 
-    def deliver(self, indices: list[int], outcome: Sequence[Any] | Exception) -> None:
-        """Store the results for some items. The future is done when every item has its result, or one has failed."""
-        if self.future.done():
-            return
-        if isinstance(outcome, Exception):
-            self.future.set_exception(outcome)
-            return
-        self.results.update(zip(indices, outcome, strict=True))
-        if len(self.results) == len(self.items):
-            self.future.set_result([self.results[index] for index in range(len(self.items))])
+    def fail(self, error: Exception) -> None:
+        with suppress(InvalidStateError):
+            self.future.set_exception(error)
 
 
-# For each request in a batch, the indices of the items that it has there.
-_SharedBatch = dict[_QueuedRequest, list[int]]
+_Share = dict[_Job, list[Any]]  # These are the items that a worker has taken, by their jobs.
 
 
 class Batcher:
-    """Runs the items of concurrent requests in shared batches, on a pool of worker threads.
+    """Runs the calls of concurrent requests on one model. Each worker thread keeps a running batch of searches.
 
-    A free worker takes what has come, an equal share from each request, so a lone request waits for nothing.
-
-    Clients that have just had their answers tend to ask again at once, and small batches are slow. So a worker that
-    has answered several requests pauses briefly, until as many more have come.
+    Before every step, a worker takes what has come, an item from each job in turn. After it, the sentences that are
+    done are answered. So no request waits for another one's longest sentence.
     """
 
-    def __init__(self, workers: int, on_batch: Callable[[int], None] = lambda item_count: None) -> None:
-        """`on_batch` is called with the number of items in each batch, as the batch starts."""
-        self._pool = ThreadPoolExecutor(workers, "nmt-batch")
-        self._workers = workers
-        self._free_workers = workers
-        self._on_batch = on_batch
-        self._queue: list[_QueuedRequest] = []
-        self._running_size = 0
-        self._pause: asyncio.TimerHandle | None = None
-        self._expected_requests = 0  # The pause ends early once this many more have come.
+    def __init__(self, engine: Engine, workers: int, on_join: Callable[[int], None]) -> None:
+        """`on_join` is called with the number of sentences in a batch, whenever some have joined it."""
+        self._engine = engine
+        self._on_join = on_join
+        self._condition = threading.Condition(threading.Lock())  # This guards all that follows.
+        self._searches: deque[_Job] = deque()
+        self._forced: deque[_Job] = deque()  # These calls run on translations that are given.
+        self._batch_sizes: dict[int, int] = {}  # This has an entry for each worker that is busy.
+        self._is_closed = False
+        self._threads = [
+            threading.Thread(target=self._work, args=[worker], name="nmt-batch", daemon=True)
+            for worker in range(workers)
+        ]
+        for thread in self._threads:
+            thread.start()
 
-    async def run(self, function: BatchFunction, items: Sequence[Any], sizes: Sequence[int]) -> list[Any]:
-        """Return the result of `function` for each item. Cancelling this drops the items that have not started."""
-        if not items:
-            return []
-        loop = asyncio.get_running_loop()
-        sizes = [size + _ITEM_OVERHEAD for size in sizes]
-        longest_first = sorted(range(len(items)), key=sizes.__getitem__, reverse=True)
-        request = _QueuedRequest(
-            function, items, sizes, waiting=longest_first, waiting_size=sum(sizes), future=loop.create_future()
-        )
-        self._queue.append(request)
-        self._expected_requests -= 1
-        if self._free_workers and self._expected_requests <= 0:
-            loop.call_soon(self._dispatch)  # The requests that arrived with this one get to join the queue first.
-        return await request.future
+    def submit(self, call: ModelCall, items: Sequence[Any]) -> Future[dict[Any, Any]]:
+        """Queue `call(items)`, for one or more distinct items. Cancelling it drops those that have not started."""
+        job = _Job(call, len(items), waiting=sorted(items, key=lambda item: len(item.source)))
+        with self._condition:
+            if self._is_closed:
+                job.future.cancel()
+            (self._searches if call.method == "search" else self._forced).append(job)
+            if self._needs_another_worker():
+                self._condition.notify()
+        return job.future
 
     def close(self) -> None:
-        """Wait for the running batches, and end the workers."""
-        self._pool.shutdown()
+        """Drop what is waiting, let the running batches finish, and end the workers."""
+        with self._condition:
+            self._is_closed = True
+            for job in (*self._searches, *self._forced):
+                job.future.cancel()
+            self._condition.notify_all()
+        for thread in self._threads:
+            thread.join()
 
-    def _dispatch(self) -> None:
-        """End any pause, and give every free worker a batch for as long as there are items."""
-        if self._pause:
-            self._pause.cancel()
-        self._expected_requests = 0
-        while self._free_workers:
-            batch = self._next_batch()
-            if not batch:
+    def _load(self) -> int:
+        """How many items are waiting or running."""
+        return sum(len(job.waiting) for job in (*self._searches, *self._forced)) + sum(self._batch_sizes.values())
+
+    def _needs_another_worker(self) -> bool:
+        """Whether an idle worker should start. A few sentences run faster in one batch, whose threads then share it."""
+        busy = len(self._batch_sizes)
+        if busy == len(self._threads) or not (self._searches or self._forced):
+            return False
+        return self._load() > busy * self._engine.min_sentences_per_worker
+
+    def _work(self, worker: int) -> None:
+        while True:
+            with self._condition:
+                self._batch_sizes.pop(worker, None)
+                self._condition.wait_for(lambda: self._is_closed or self._needs_another_worker())
+                if self._is_closed:
+                    return
+                self._batch_sizes[worker] = 0
+                if self._needs_another_worker():
+                    self._condition.notify()
+            self._run_forced()
+            self._run_searches(worker)
+
+    def _run_searches(self, worker: int) -> None:
+        """Keep a batch going until it is empty."""
+        running: _Share = defaultdict(list)
+        try:
+            with self._engine.using_workers(1), self._engine.start_batch() as batch:
+                while True:
+                    self._admit(worker, batch, running)
+                    if not batch:
+                        return
+                    for (job, item), n_best in batch.step().items():
+                        running[job].remove(item)
+                        if not running[job]:
+                            del running[job]
+                        job.deliver(item, n_best)
+                    if batch:
+                        self._run_forced()
+        except Exception:
+            _run_each_alone(running)
+
+    def _admit(self, worker: int, batch: RunningBatch, running: _Share) -> None:
+        """Let waiting sentences join the batch, and note them in `running`. Those of equal calls join together."""
+        while True:
+            with self._condition:
+                self._batch_sizes[worker] = len(batch)
+                joining = self._take_searches(batch, running)
+                self._batch_sizes[worker] += sum(map(len, joining.values()))
+            if not joining:
                 return
-            self._free_workers -= 1
-            self._running_size += _batch_size(batch)
-            self._on_batch(sum(map(len, batch.values())))
-            outcomes = asyncio.get_running_loop().run_in_executor(self._pool, _run_batch, batch)
-            outcomes.add_done_callback(partial(self._finish_batch, batch, time.monotonic()))
+            for job, items in joining.items():
+                running[job] += items
+            [settings] = next(iter(joining)).call.arguments
+            batch.add({(job, item): item for job, items in joining.items() for item in items}, settings)
+            self._on_join(len(batch))
 
-    def _next_batch(self) -> _SharedBatch:
-        """Take a share from the first request in the queue, and from those that can be batched with it."""
-        self._queue = [request for request in self._queue if request.waiting and not request.future.done()]
-        if not self._queue:
+    def _take_searches(self, batch: RunningBatch, running: _Share) -> _Share:
+        """Take as many sentences as the batch has room for, up to this worker's part of the load."""
+        _drop_ended(self._searches)
+        limits = {job: _MAX_SENTENCES_PER_JOB - len(running.get(job, ())) for job in self._searches}
+        jobs = _with_the_first_call(job for job in self._searches if limits[job] > 0)
+        if not jobs:
             return {}
-        compatible = [request for request in self._queue if request.function == self._queue[0].function]
+        [settings] = jobs[0].call.arguments
+        longest = max(len(job.waiting[-1].source) for job in jobs)
+        own_part = max(self._engine.min_sentences_per_worker, math.ceil(self._load() / len(self._threads)))
+        count = min(batch.room(longest, settings.beam), own_part - len(batch))
+        return _take_in_turn(self._searches, {job: limits[job] for job in jobs}, count)
 
-        # The load is spread over all the workers, the busy ones included.
-        load = self._running_size + sum(request.waiting_size for request in compatible)
-        room = min(_MAX_BATCH_SIZE, max(_SHORT_REQUEST_SIZE, load / self._workers))
-        has_short_request = any(request.waiting_size <= _SHORT_REQUEST_SIZE for request in compatible)
-        max_share = _SHORT_REQUEST_SIZE if has_short_request else _MAX_SHARE_SIZE
-        share = min(max_share, room / len(compatible))
-
-        batch: _SharedBatch = {}
-        for request in compatible:
-            if room <= 0:
-                break
-            batch[request] = request.take(share)
-            room -= sum(request.sizes[index] for index in batch[request])
-        self._move_to_back(batch)
-        return batch
-
-    def _move_to_back(self, batch: _SharedBatch) -> None:
-        """Put the requests of a batch at the end of the queue. The sort is stable, so their order is kept."""
-        self._queue.sort(key=batch.__contains__)
-
-    def _finish_batch(self, batch: _SharedBatch, start_time: float, outcomes: asyncio.Future) -> None:
-        """Deliver the results of a batch, and let its worker go on, either at once or after a pause."""
-        for (request, indices), outcome in zip(batch.items(), outcomes.result(), strict=True):
-            request.deliver(indices, outcome)
-        self._free_workers += 1
-        self._running_size -= _batch_size(batch)
-        self._move_to_back(batch)  # The requests that came while the batch ran go first, too.
-
-        answered = sum(request.future.done() for request in batch)
-        if answered < 2 or sum(request.waiting_size for request in self._queue) >= _MAX_BATCH_SIZE:
-            self._dispatch()
-        elif self._expected_requests > 0:  # Another worker has begun a pause already.
-            self._expected_requests += answered
-        else:
-            seconds = min(_MAX_PAUSE_SECONDS, _PAUSE_FRACTION * (time.monotonic() - start_time))
-            self._pause = asyncio.get_running_loop().call_later(seconds, self._dispatch)
-            self._expected_requests = answered
+    def _run_forced(self) -> None:
+        """Run one small batch of the calls that are no searches, if any are waiting."""
+        with self._condition:
+            _drop_ended(self._forced)
+            jobs = _with_the_first_call(self._forced)
+            if not jobs:
+                return
+            count = max(1, _FORCED_TOKENS_PER_TURN // max(len(job.waiting[-1].source) for job in jobs))
+            share = _take_in_turn(self._forced, dict.fromkeys(jobs, count), count)
+        try:
+            _run_together(share)
+        except Exception:
+            _run_each_alone(share)
 
 
-def _batch_size(batch: _SharedBatch) -> int:
-    return sum(request.sizes[index] for request, indices in batch.items() for index in indices)
+def _drop_ended(queue: deque[_Job]) -> None:
+    """Remove the jobs that have failed, or whose clients have left."""
+    for job in [job for job in queue if job.future.done()]:
+        queue.remove(job)
 
 
-def _run_batch(batch: _SharedBatch) -> list[Sequence[Any] | Exception]:
-    """Return the results, or the error, for each request of a batch.
+def _with_the_first_call(jobs: Iterable[_Job]) -> list[_Job]:
+    """The first job, and those that can be batched with it."""
+    jobs = list(jobs)
+    return [job for job in jobs if job.call == jobs[0].call]
 
-    If the batch fails, each request is tried alone, so that an error reaches only the request that caused it.
-    """
-    try:
-        function = next(iter(batch)).function
-        items = [request.items[index] for request, indices in batch.items() for index in indices]
-        results = iter(function(items))
-        return [[next(results) for _ in indices] for indices in batch.values()]
-    except Exception as error:
-        if len(batch) == 1:
-            return [error]
-        return [_run_batch({request: indices})[0] for request, indices in batch.items()]
+
+def _take_in_turn(queue: deque[_Job], limits: dict[_Job, int], count: int) -> _Share:
+    """Take up to `count` items, one at a time from each job within its limit. A job goes to the back after its turn."""
+    share: _Share = defaultdict(list)
+    turns = deque(limits)
+    while turns and count > 0:
+        job = turns.popleft()
+        share[job].append(job.waiting.pop())
+        count -= 1
+        queue.remove(job)
+        if job.waiting:
+            queue.append(job)
+            if len(share[job]) < limits[job]:
+                turns.append(job)
+    return share
+
+
+def _run_together(share: _Share) -> None:
+    """Run the items of jobs with equal calls in one call, and deliver their results."""
+    call = next(iter(share)).call
+    results = call(list(dict.fromkeys(item for items in share.values() for item in items)))
+    for job, items in share.items():
+        for item in items:
+            job.deliver(item, results[item])
+
+
+def _run_each_alone(share: _Share) -> None:
+    """After a batch has failed, try each job by itself, so that an error reaches only the request that caused it."""
+    for job, items in share.items():
+        try:
+            _run_together({job: items})
+        except Exception as error:
+            job.fail(error)

@@ -23,7 +23,10 @@ class Metrics:
             "nmt_queue_requests", "Requests accepted and not yet answered.", registry=self.registry
         )
         self.batch_sentences = Histogram(
-            "nmt_batch_sentences", "Sentences or lines in a batch.", buckets=_SENTENCES_BUCKETS, registry=self.registry
+            "nmt_batch_sentences",
+            "Sentences in a batch, each time that some join it.",
+            buckets=_SENTENCES_BUCKETS,
+            registry=self.registry,
         )
         self.characters = Counter(
             "nmt_characters", "Characters of source text translated.", ["source", "target"], registry=self.registry

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from nmt.errors import Argument, Message
@@ -22,40 +21,14 @@ from nmt.text.wrapping import unwrap
 from nmt.translating.files.documents import translate_markup
 from nmt.translating.model_calls import ModelCall
 from nmt.translating.pair_files import PairFileError
-from nmt.translating.translator import Translation, Translator
+from nmt.translating.translator import Translator
 
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_MAX_SHORT_LINE_CHARACTERS = 600
-_CHARACTERS_PER_PIECE = 4
 # A language must lead by this much confidence to be believed. Names and single words often seem foreign, but by less.
 _DECISIVE_LEAD = 99
-
-
-@dataclass(frozen=True)
-class _LineBatchFunction:
-    """Translates a batch of whole lines. Instances compare by their fields, so that like requests share batches."""
-
-    pair: LanguagePair
-    n_best: int
-    align: bool
-
-    def __call__(self, lines: list[str], translator: Translator | None = None) -> list[list[Translation]]:
-        translator = translator or self.pair.translator
-        return translator.search(lines, n_best=self.n_best, align=self.align, **self.pair.options)
-
-
-@dataclass(frozen=True)
-class _SentenceBatchFunction:
-    """Runs the model on a batch of the sentences that translators have made ready for it. Duplicates run once."""
-
-    job: ModelCall
-
-    def __call__(self, items: list[Any]) -> list[Any]:
-        results = self.job(list(dict.fromkeys(items)))
-        return [results[item] for item in items]
 
 
 class TranslationService:
@@ -66,7 +39,11 @@ class TranslationService:
         self.limits = limits
         self.metrics = Metrics()
         self.detector = LanguageDetector(list(pairs.targets_by_language))
-        self._batcher = Batcher(workers, on_batch=self.metrics.batch_sentences.observe)
+        self._batchers: dict[Translator, Batcher] = {}
+        for translator in {pair.translator for pair in pairs.by_codes.values()}:
+            # Torch shares one batch among all the threads, where the compiled core gives each its own.
+            count = workers if translator.precision == "int8" else 1
+            self._batchers[translator] = Batcher(translator.engine, count, self.metrics.batch_sentences.observe)
         self._request_threads = ThreadPoolExecutor(limits.max_queue, "nmt-request")
         self._active_requests = 0
         self.metrics.queue_requests.set_function(lambda: self._active_requests)
@@ -107,16 +84,11 @@ class TranslationService:
         Alternatives come from the model's usual beam, so that asking for them never changes the best translation.
         In prose, a sentence that was wrapped over several lines is read as one.
         """
-        translate_lines = _LineBatchFunction(pair, n_best=min(1 + alternatives, pair.beam), align=align)
+        options = {"n_best": min(1 + alternatives, pair.beam), "align": align, **pair.options}
         paragraphs_by_text = [split_paragraphs(text, is_prose) for text in texts]
         lines = [unwrap(paragraph.lines) for paragraphs in paragraphs_by_text for paragraph in paragraphs]
-        sizes = [len(line) for line in lines]
-        with self._active_request(pair, characters=sum(sizes)):
-            if max(sizes) <= _MAX_SHORT_LINE_CHARACTERS:
-                # Short lines are queued whole. They need no thread, and share more than just the model's work.
-                n_best_lists = await self._batcher.run(translate_lines, lines, sizes)
-            else:
-                n_best_lists = await self._run_in_thread(pair, lambda translator: translate_lines(lines, translator))
+        with self._active_request(pair, characters=sum(map(len, lines))):
+            n_best_lists = await self._run_in_thread(pair, lambda translator: translator.search(lines, **options))
 
         remaining = iter(n_best_lists)
         return [
@@ -144,7 +116,8 @@ class TranslationService:
     def close(self) -> None:
         """End the threads. Only the batches that are running are waited for."""
         self._request_threads.shutdown(wait=False, cancel_futures=True)
-        self._batcher.close()
+        for batcher in self._batchers.values():
+            batcher.close()
 
     @contextmanager
     def _active_request(self, pair: LanguagePair, characters: int) -> Iterator[None]:
@@ -174,14 +147,12 @@ class TranslationService:
         abandoned = threading.Event()
         latest_call: Future | None = None
 
-        def run_through_queue(job: ModelCall, items: Sequence[Any]) -> dict[Any, Any]:
+        def run_through_queue(call: ModelCall, items: Sequence[Any]) -> dict[Any, Any]:
             nonlocal latest_call
-            sizes = [_CHARACTERS_PER_PIECE * len(item.source) for item in items]
-            call = asyncio.run_coroutine_threadsafe(self._batcher.run(_SentenceBatchFunction(job), items, sizes), loop)
-            latest_call = call
+            results = latest_call = self._batchers[pair.translator].submit(call, items)
             if abandoned.is_set():
-                call.cancel()
-            return dict(zip(items, call.result(), strict=True))
+                results.cancel()
+            return results.result()
 
         try:
             return await loop.run_in_executor(self._request_threads, work, pair.translator.batched(run_through_queue))

@@ -3,14 +3,15 @@
 import functools
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from nmt.engines.beams import Hypothesis
+from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import ForcedPair, Generator
-from nmt.engines.rules import SearchRequest
-from nmt.engines.search_config import SearchConfig
+from nmt.engines.search_config import DEFAULT, EXACT, SearchConfig
 from nmt.errors import NmtError
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.text.languages import base_language
@@ -96,7 +97,17 @@ class Context:
         on_batch: Callable[[int], None] | None = None,
     ) -> dict[SearchRequest, list[Hypothesis]]:
         """The hypotheses for each request, best first. `on_batch` is called with the number of finished requests."""
-        return self._run(ModelCall(self.generator, "search", (search_config,)), requests, on_batch)
+        if search_config.results == 1 or search_config.stopping != DEFAULT:
+            return self._run(ModelCall(self.generator, "search", (search_config,)), requests, on_batch)
+
+        # The default rule gives up what cannot come first, which would leave the lists short. So the others come from
+        # an exact search, and asking for them never changes the first. Where that search finds a better one, which is
+        # rare, the spare takes its place.
+        best = self.search(requests, replace(search_config, n_best=1))
+        with_spare = replace(search_config, n_best=search_config.n_best + 1, stopping=EXACT)
+        others = self.search(requests, with_spare, on_batch)
+        eos = self.vocabulary.eos
+        return {request: _headed_by(best[request], others[request], eos)[: search_config.n_best] for request in best}
 
     def score(self, pairs: list[ForcedPair], alpha: float) -> dict[ForcedPair, Hypothesis]:
         """The target of each pair, with the score that a search would give it under the length penalty `alpha`."""
@@ -114,6 +125,18 @@ class Context:
         if self._runner:
             return self._runner(call, distinct)
         return call(distinct, on_batch)
+
+
+def _headed_by(best: list[Hypothesis], others: list[Hypothesis], eos: int) -> list[Hypothesis]:
+    """The hypothesis in `best`, if there is one, and then those of the others that rank below it."""
+    if not best:
+        return []
+    [first] = best
+
+    def rank(hypothesis: Hypothesis) -> tuple[bool, float]:
+        return hypothesis.ids[-1] == eos, hypothesis.score
+
+    return [first, *(other for other in others if other.ids != first.ids and rank(other) <= rank(first))]
 
 
 class ContextProvider(Protocol):

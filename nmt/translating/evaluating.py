@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
+from nmt.engines.search_config import EXACT, FAST
 from nmt.scoring.texts import NamedText, concatenate_texts, trim_to_same_length
 from nmt.store import runs
 from nmt.system import Progress
@@ -101,12 +102,15 @@ class Evaluation:
             "beam": search.beam,
             "alpha": search.alpha,
             "precision": precision,
-            "fast": search.fast,
+            "exact": search.stopping == EXACT,
+            "fast": search.stopping == FAST,
             **{name: getattr(resolved, name) for name in ON_BY_DEFAULT},
             **requested,
         }
         description = f"beam {search.beam}, alpha {search.alpha}, {precision}"
-        if search.fast:
+        if search.stopping == EXACT:
+            description += ", exact"
+        if search.stopping == FAST:
             description += ", fast"
         if resolved.bare:
             description += ", bare"

@@ -11,14 +11,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from nmt.engines.generator import ForcedPair, Generator
-from nmt.engines.rules import SearchRequest
+from nmt.engines.engine import SearchRequest
+from nmt.engines.generator import ForcedPair
 from nmt.engines.search_config import SearchConfig
 from nmt.errors import NmtError
 from nmt.system import cache_folder
 from nmt.system.records import read_record, write_record
 from nmt.translating.context import Context
-from nmt.translating.model_calls import ModelCall
 from nmt.vocabulary import LanguageTokens, Vocabulary
 
 FORMAT_VERSION = 1
@@ -54,38 +53,38 @@ def _load_or_estimate(context: Context, language_tokens: LanguageTokens) -> np.n
     """Get the weights through a cache on the disk. A cache that cannot be read or written only costs time."""
     heads = context.heads
     if not all(heads.fingerprints):  # A model that has not been saved has nothing to identify it by.
-        return estimate_weights(context.generator, language_tokens)
+        return estimate_weights(context, language_tokens)
 
     key = repr((heads.fingerprints, context.generator.engine.precision, language_tokens))
     path = cache_folder() / "heads" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
     with suppress(NmtError, KeyError, TypeError, ValueError):
         stored = read_record(path, FORMAT_VERSION)["weights"]
         return np.array(stored, np.float32).reshape(2 * heads.config.decoder_layers * heads.config.heads)
-    weights = estimate_weights(context.generator, language_tokens)
+    weights = estimate_weights(context, language_tokens)
     with suppress(OSError, NmtError):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_record(path, FORMAT_VERSION, {"weights": weights.tolist()})
     return weights
 
 
-def estimate_weights(generator: Generator, language_tokens: LanguageTokens) -> np.ndarray:
+def estimate_weights(context: Context, language_tokens: LanguageTokens) -> np.ndarray:
     """Translate random rows of common words, and weight each head by how often it finds the right source word."""
-    eos = generator.vocabulary.eos
+    eos = context.vocabulary.eos
     prefix = language_tokens.source_prefix
     prompt = language_tokens.decoder_prompt
-    max_length = max(1, generator.engine.max_positions - len(prefix) - len(prompt))
+    max_length = max(1, context.max_positions - len(prefix) - len(prompt))
 
-    words = _common_words(generator.vocabulary)
+    words = _common_words(context.vocabulary)
     random = np.random.default_rng(0)
     rows = [random.permutation(words)[: min(_PROBE_ROW_LENGTH, max_length)].tolist() for _ in range(_PROBE_ROWS)]
 
     requests = [SearchRequest((*prefix, *row, eos), prompt) for row in rows]
     greedy = SearchConfig(beam=1, alpha=0, max_length=min(3 * _PROBE_ROW_LENGTH, max_length))
-    hypotheses = ModelCall(generator, "search", (greedy,))(requests)
+    hypotheses = context.search(requests, greedy)
     outputs = [[piece for best in hypotheses[request] for piece in best.ids if piece != eos] for request in requests]
 
     pairs = [ForcedPair(request.source, prompt, (*ids, eos)) for request, ids in zip(requests, outputs, strict=True)]
-    attention = ModelCall(generator, "attend")(pairs)
+    attention = context.attend(pairs)
     attended = [stack_heads(attention[pair])[..., len(prefix) : -1].argmax(2) for pair in pairs]
 
     hits = _count_hits(rows, outputs, attended)

@@ -26,7 +26,7 @@ class ModelCall(NamedTuple):
             with closing(method(items, *self.arguments)) as batches:
                 for batch in batches:
                     results.update(batch)
-                    if on_batch:
+                    if on_batch and batch:
                         on_batch(len(results))
         except MemoryError as error:
             raise NmtError(

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict, get_args
 
 from msgspec import Meta
 
-from nmt.engines.search_config import SearchConfig
+from nmt.engines.search_config import EXACT, FAST, SearchConfig
 from nmt.errors import Argument, Message, MessageLike, NmtError
 from nmt.system.checks import check, describe
 
@@ -46,7 +46,8 @@ class Options(TypedDict, total=False):
     n_best: Annotated[
         int | None, Option("Give this many translations of each line, with scores.", limits=Meta(ge=1, le=MAX_BEAM))
     ]
-    fast: Annotated[bool | None, Option("Drop hypotheses that fall far behind the best.")]
+    exact: Annotated[bool | None, Option("Give up no hypothesis that could still win. This seldom changes a line.")]
+    fast: Annotated[bool | None, Option("Give up hypotheses much sooner. This changes about a third of the lines.")]
     no_repeat_ngram: Annotated[int | None, Option("Never repeat a sequence of this many pieces.")]
     min_length: Annotated[int | None, Option("Write at least this many pieces before ending a sentence.", None)]
     max_length: Annotated[
@@ -124,6 +125,14 @@ class TranslationConfig:
         if values.get("bare"):
             values = dict.fromkeys(ON_BY_DEFAULT, False) | values
 
+        exact, fast = values.pop("exact", False), values.pop("fast", False)
+        if exact and fast:
+            raise NmtError(
+                Message(Argument("exact", True), " does not go with ", Argument("fast", True), "."), "Drop one."
+            )
+        if exact or fast:
+            values["stopping"] = EXACT if exact else FAST
+
         search = SearchConfig(**{name: values.pop(name) for name in _SEARCH_OPTIONS & values.keys()})
         if search.n_best > search.beam and not search.sample:
             raise NmtError(
@@ -137,7 +146,7 @@ def _check_sampling(values: dict[str, Any]) -> None:
     """Refuse options of the beam search when sampling, and options of sampling when searching."""
     sampling = Argument("sample", True)
     if values.get("sample"):
-        for name, allowed in {"beam": 1, "fast": False}.items():
+        for name, allowed in {"beam": 1, "exact": False, "fast": False}.items():
             if values.get(name, allowed) != allowed:
                 raise NmtError(Message(Argument(name), " does not go with ", sampling, "."), "Drop one.")
     else:

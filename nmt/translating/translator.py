@@ -44,11 +44,11 @@ class Translator:
         """`workers` is the number of batches that are translated side by side. By default each thread takes one."""
         models = [model] if isinstance(model, TrainedModel) else list(model)
         _check_ensemble(models)
-        self._engine = choose_engine(models, device, precision, threads, workers)
-        self.precision = self._engine.precision
+        self.engine = choose_engine(models, device, precision, threads, workers)
+        self.precision = self.engine.precision
         self.vocabulary = models[0].vocabulary
         self._metadata = models[0].metadata
-        self._generator = Generator(self._engine, self.vocabulary)
+        self._generator = Generator(self.engine, self.vocabulary)
         self._alphabet = Alphabet(self.vocabulary)
         self._heads = AlignmentHeads(models)
         self._runner: CallRunner | None = None

@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmt.engines.beams import Beams
+from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import Generator
 from nmt.engines.pytorch import candidates
 from nmt.engines.pytorch.engine import TorchEngine
-from nmt.engines.rules import SearchRequest
 from nmt.engines.search import length_penalty, search
-from nmt.engines.search_config import SearchConfig
+from nmt.engines.search_config import DEFAULT, EXACT, FAST, SearchConfig, StoppingRule
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel, save_model
 from tests.engines.helpers import log_probs, model, penalty
-from tests.engines.toy import best, toy
+from tests.engines.toy import best, gathered, toy
 from tests.helpers import random_network
 
 EOS = 3
@@ -38,11 +38,12 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(seed, alpha):
     network, sources = random_network(seed, vocab_size=7, decoder_layers=1), [[4, 5, 6, 6, EOS], [5, EOS]]
     trained = TrainedModel(network.config, as_arrays(network.weights()), ThreeWords(), None)
     decoder = Generator(TorchEngine([trained], "cpu", "float32", 1, 1), ThreeWords())
-    settings = SearchConfig(beam=81, alpha=alpha, n_best=5, max_length=4)
-    [found] = decoder.search([SearchRequest(tuple(ids), (2,)) for ids in sources], settings)
+    settings = SearchConfig(beam=81, alpha=alpha, n_best=5, max_length=4, stopping=EXACT)
+    requests = [SearchRequest(tuple(ids), (2,)) for ids in sources]
+    found = gathered(decoder.search(requests, settings))
 
     everything = [[*words, EOS] for length in (1, 2, 3) for words in itertools.product((4, 5, 6), repeat=length)]
-    for source, ranked in zip(sources, found.values(), strict=True):
+    for source, ranked in zip(sources, map(found.get, requests), strict=True):
         scored = [(sum(log_probs(network, source, ids)) / penalty(len(ids), alpha), ids) for ids in everything]
         scores, ids = zip(*sorted(scored, reverse=True)[:5], strict=True)
         assert [hypothesis.ids for hypothesis in ranked] == list(ids)
@@ -57,9 +58,8 @@ def run(next_piece, caps, **settings):
         expanded.append(len(beams))
         return best(beams, np.stack(list(map(next_piece, beams.sentence, beams.ids.tolist()))), width)
 
-    return search(step, Beams.start(np.zeros(len(caps), int)), np.array(caps), EOS, SearchConfig(**settings)), sum(
-        expanded
-    )
+    found = gathered(search(step, Beams.start(np.zeros(len(caps), int)), np.array(caps), EOS, SearchConfig(**settings)))
+    return [found[sentence] for sentence in range(len(caps))], sum(expanded)
 
 
 @given(st.integers(0, 999), st.sampled_from([4, 64, 700]), st.lists(st.integers(1, 5), min_size=1, max_size=4))
@@ -105,27 +105,39 @@ def plain_search(next_piece, sentence, cap, beam, alpha):
     st.integers(1, 5),
     st.sampled_from([0.0, 0.6, 2.0]),
 )
-def test_stopping_early_and_dropping_beams_change_no_result(seed, size, caps, beam, n_best, alpha):
+def test_the_exact_rule_changes_no_result(seed, size, caps, beam, n_best, alpha):
     n_best = min(n_best, beam)
-    found, _ = run(toy(seed, size), caps, beam=beam, alpha=alpha, n_best=n_best)
+    found, _ = run(toy(seed, size), caps, beam=beam, alpha=alpha, n_best=n_best, stopping=EXACT)
     expected = [plain_search(toy(seed, size), *sentence, beam, alpha)[:n_best] for sentence in enumerate(caps)]
     assert [[hypothesis.ids for hypothesis in ranked] for ranked in found] == expected
 
 
-def test_the_search_stops_long_before_the_cap_and_fast_sooner_still():
-    exact, fast = (run(toy(0, 30), [200] * 5, beam=4, alpha=0.6, fast=fast)[1] for fast in (False, True))
-    assert fast < exact < 5 * 4 * 200 / 10
+def test_the_exact_search_stops_long_before_the_cap_and_the_other_rules_sooner_still():
+    exact, default, fast = (
+        run(toy(0, 30), [200] * 5, beam=4, alpha=0.6, stopping=rule)[1] for rule in (EXACT, DEFAULT, FAST)
+    )
+    assert fast < default < exact < 5 * 4 * 200 / 10
 
 
-def test_a_live_hypothesis_that_is_behind_can_still_win_by_its_length():
+@pytest.mark.parametrize(
+    ("rule", "wins"),
+    [
+        (EXACT, True),
+        # The long one has ln 0.4 against ln 0.6, so it needs a penalty of 1.79, which it has from the 11th piece on.
+        (StoppingRule(lookahead=10, margin=0.41), True),
+        (StoppingRule(lookahead=9, margin=0.41), False),
+        (StoppingRule(lookahead=10, margin=0.40), False),
+    ],
+)
+def test_a_live_hypothesis_that_is_behind_can_win_by_its_length_if_the_rule_lets_it(rule, wins):
     def next_piece(sentence, prefix):
         chances = (
             [0.4, 1e-9, 1e-9, 0.6] if not prefix else [1, 1e-9, 1e-9, 1e-9] if len(prefix) < 15 else [1e-9] * 3 + [1]
         )
         return np.log(chances, dtype=np.float32)
 
-    [[first]], _ = run(next_piece, [20], beam=2, alpha=0.6)
-    assert first.ids == [0] * 15 + [EOS]
+    [[first]], _ = run(next_piece, [20], beam=2, alpha=0.6, stopping=rule)
+    assert first.ids == [0] * 15 * wins + [EOS]
 
 
 def test_the_length_penalty_is_that_of_gnmt():

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from nmt.engines.generator import Generator
+from nmt.engines.compiled import library
+from nmt.engines.compiled.batch import CompiledBatch
 from tests.server.helpers import MODEL, PATIENCE, Model, serving
 
 
@@ -40,16 +41,18 @@ def backwards():
 
 @pytest.fixture
 def model(monkeypatch, serve):
-    """Notes each batch that the real model searches, and can hold it up."""
-    watched, search = Model([], threading.Event(), threading.Semaphore(0)), Generator.search
+    """Notes how many sentences each step of the real model has, and can hold the steps up."""
+    if not library.chosen_level():
+        pytest.skip("the core is not built")
+    watched, step = Model([], threading.Event(), threading.Semaphore(0)), CompiledBatch.step
 
-    def held(self, requests, settings):
-        watched.batches.append(len(requests))
+    def held(self):
+        watched.steps.append(len(self))
         assert watched.free.is_set() or watched.passes.acquire(timeout=PATIENCE)
-        return search(self, requests, settings)
+        return step(self)
 
     watched.free.set()
-    monkeypatch.setattr(Generator, "search", held)
-    monkeypatch.setattr("nmt.translating.pipeline.check", lambda *_: None)  # A retry would be a batch of its own.
+    monkeypatch.setattr(CompiledBatch, "step", held)
+    monkeypatch.setattr("nmt.translating.pipeline.check", lambda *_: None)  # A retry would add sentences.
     yield watched
     watched.release()

@@ -92,16 +92,16 @@ def until(condition):
 
 @dataclass
 class Model:
-    batches: list[int]  # the size of each
+    steps: list[int]  # the sentences in each
     free: threading.Event
     passes: threading.Semaphore
 
     def hold(self):
-        self.batches.clear()
+        self.steps.clear()
         self.free.clear()
 
-    def until_batch(self, number):
-        until(lambda: len(self.batches) >= number)
+    def until_step(self, number):
+        until(lambda: len(self.steps) >= number)
 
     def release(self):
         self.free.set()
@@ -109,8 +109,8 @@ class Model:
 
 
 @contextmanager
-def serving(models, key=None, workers=1, glossary=(), memory=(), **limits):
-    pairs = LanguagePairs.load(models, "cpu", "auto", 1)
+def serving(models, key=None, workers=1, glossary=(), memory=(), precision="auto", **limits):
+    pairs = LanguagePairs.load(models, "cpu", precision, 1)
     pairs.add_tables("glossary", glossary)
     pairs.add_tables("memory", memory)
     server = running.create_server(create_app(TranslationService(pairs, Limits(**limits), workers), key))

@@ -17,12 +17,12 @@ from tests.server.helpers import BREAD, BROT, MODEL, PAIR, PATIENCE, Server, ans
 # The real command, with a model that waits for as long as a file exists.
 HELD = """
 import os, time, nmt.cli
-from nmt.engines.generator import Generator
-def search(*arguments, search=Generator.search):
+from nmt.server.batching import Batcher
+def search(*arguments, search=Batcher._run_searches):
     while os.path.exists("hold"):
         time.sleep(0.01)
     return search(*arguments)
-Generator.search = search
+Batcher._run_searches = search
 nmt.cli.main()
 """
 

@@ -52,7 +52,7 @@ def test_typing_shows_waiting_then_the_translation_its_alternatives_and_each_wor
     expected = server.translate(text, alternatives=3, alignment=True)
     model.hold()
     page.keyboard.insert_text(text)
-    model.until_batch(1)
+    model.until_step(1)
     expect(page.locator("#status")).to_have_text("Translating…")
     model.release()
     expect(page.locator("#translation")).to_have_text(f"{BROT}\n{HUNGRIG}")

@@ -7,8 +7,9 @@ from itertools import islice, permutations
 import pytest
 
 import nmt
-from nmt.engines.generator import Generator
-from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, PAIR, answer
+from nmt.engines.compiled.batch import CompiledBatch
+from nmt.server.batching import Batcher
+from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, PAIR, answer, until
 
 WORDS = "bread", "soup", "is", "the", "and", "Anna", "hungry"
 LONG = [f"She bought {' '.join(words)}." for words in islice(permutations(WORDS, 4), 800)]
@@ -19,38 +20,46 @@ DOCUMENTS = {
 }
 
 
-def test_requests_that_wait_together_share_a_batch(server, model):
+@pytest.fixture
+def queued(monkeypatch):
+    """The calls that have reached the model's queue."""
+    calls, submit = [], Batcher.submit
+    monkeypatch.setattr(Batcher, "submit", lambda *arguments: (submit(*arguments), calls.append(arguments))[0])
+    return calls
+
+
+def test_requests_join_the_running_batch_at_its_next_step(server, model, queued):
     model.hold()
     first = server.begin({"q": BREAD})
-    model.until_batch(1)
+    model.until_step(1)
     others = [server.begin({"q": source}) for source in KNOWN]
-    server.until_accepted(1 + len(KNOWN))
+    until(lambda: len(queued) == 1 + len(KNOWN))
     model.release()
     assert list(map(answer, [first, *others])) == [(200, {"translatedText": text}) for text in (BROT, *KNOWN.values())]
-    assert model.batches == [1, len(KNOWN)]
+    assert model.steps[:2] == [1, 1 + len(KNOWN)]
 
 
 @pytest.mark.parametrize("kind", DOCUMENTS)
-def test_a_short_request_is_in_the_batch_after_a_documents_and_a_client_that_leaves_ends_its_work(server, model, kind):
+def test_a_short_request_passes_a_document_and_a_client_that_leaves_ends_its_work(server, model, queued, kind):
     model.hold()
     with server.begin(DOCUMENTS[kind]):
-        model.until_batch(1)
+        model.until_step(1)
         short = server.begin({"q": BREAD})
-        server.until_accepted(2)
-        model.passes.release(2)
+        until(lambda: len(queued) == 2)
+        model.passes.release(30)
         assert answer(short) == (200, {"translatedText": BROT})
-        model.until_batch(3)
+        assert model.steps[1] == model.steps[0] + 1
     server.until_accepted(0)
     model.release()
-    assert server.translate(BREAD) == {"translatedText": BROT}
-    assert model.batches[1] < model.batches[0] / 2  # it did not have to share with a whole turn of the document
-    assert model.batches[3:] == [1] and sum(model.batches) < len(LONG) / 2
+    until(lambda: server.translate(BREAD) == {"translatedText": BROT} and model.steps[-1] == 1)
+    assert sum(model.steps) < 2 * len(LONG)  # Each of its sentences would have taken more steps than two.
     assert server.metric("nmt_request_seconds_count", route="/translate", status="499") == 1
 
 
-def test_each_gets_the_librarys_result_whatever_else_is_in_flight(serve):
-    server, translator, choose = serve(workers=2), nmt.Translator.load(MODEL), random.Random(0)
-    words = [*" ".join(KNOWN).split(), "%s", "<i>soup</i>"]
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+def test_each_gets_the_librarys_result_whatever_else_is_in_flight(serve, precision):
+    server, translator = serve(workers=2, precision=precision), nmt.Translator.load(MODEL, precision=precision)
+    choose, words = random.Random(0), [*" ".join(KNOWN).split(), "%s", "<i>soup</i>"]
     texts = [" ".join(choose.choices(words, k=count)) for count in [2, 5, 9] * 8 + [150] * 2]
     choose.shuffle(texts)
     extras = [choose.choice([{}, {}, {"alternatives": 2}, {"alignment": True}]) for _ in texts]
@@ -60,21 +69,20 @@ def test_each_gets_the_librarys_result_whatever_else_is_in_flight(serve):
         assert list(found) == expected
 
 
-def test_a_failure_reaches_only_its_own_request_and_the_log_holds_no_text(server, model, monkeypatch, caplog):
-    search = Generator.search
+def test_a_failure_reaches_only_its_own_request_and_the_log_holds_no_text(server, model, queued, monkeypatch, caplog):
+    add, vocabulary, sick = CompiledBatch.add, nmt.Translator.load(MODEL).vocabulary, "Is John sick?"
 
     def failing(self, requests, settings):
-        if any("John" in self.vocabulary.decode([request.source])[0] for request in requests):
+        if any("John" in vocabulary.decode([request.source])[0] for request in requests.values()):
             raise ValueError(f"Cannot do {sick}")
-        return search(self, requests, settings)
+        add(self, requests, settings)
 
-    sick = "Is John sick?"
-    monkeypatch.setattr(Generator, "search", failing)
+    monkeypatch.setattr(CompiledBatch, "add", failing)
     model.hold()
     sent = [server.begin({"q": BREAD})]
-    model.until_batch(1)
+    model.until_step(1)
     sent += [server.begin({"q": text}) for text in (ANNA, sick, BREAD)]
-    server.until_accepted(4)
+    until(lambda: len(queued) == 4)
     model.release()
     assert [answer(connection)[0] for connection in sent] == [200, 200, 500, 200]
     assert "ValueError" in caplog.text and "John" not in caplog.text
@@ -99,7 +107,7 @@ def test_a_full_queue_refuses_at_once_stays_healthy_and_recovers(serve, model):
     assert server.translate(BREAD) == {"translatedText": BROT}
     assert [server.metric("nmt_request_seconds_count", route="/translate", status=s) for s in ("200", "429")] == [3, 1]
     assert server.metric("nmt_characters_total", **PAIR) == 3 * len(BREAD)
-    assert server.metric("nmt_batch_sentences_sum") == 3
+    assert 3 <= server.metric("nmt_batch_sentences_sum") <= 4  # The second may find the first in its batch.
     server.get("/secret", 404)
     assert "secret" not in server.ask("GET", "/metrics").text
 

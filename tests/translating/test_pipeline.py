@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import Generator
-from nmt.engines.rules import SearchRequest
 from nmt.engines.search_config import SearchConfig
 from tests.engines.helpers import LINES, model, translator, vocabulary
+from tests.engines.toy import gathered
 from tests.translating.mirror import mirror
 
 plain_mirror = cache(mirror)
@@ -106,9 +107,9 @@ def test_allowing_the_unknown_piece_changes_only_the_translations_that_hold_it()
     known, outcomes = vocabulary(), set()
     requests = [SearchRequest((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
     for bias in (tenths / 10 for tenths in range(0, 80, 4)):
-        decoder = Generator(translator(model(biases={known.unk: bias}))._engine, known)
-        [banned], [allowed] = (
-            list(decoder.search(requests, SearchConfig(3, 0.6, allow_unknown=a))) for a in (False, True)
+        decoder = Generator(translator(model(biases={known.unk: bias})).engine, known)
+        banned, allowed = (
+            gathered(decoder.search(requests, SearchConfig(3, 0.6, allow_unknown=a))) for a in (False, True)
         )
         for request in requests:
             outcome = "again" if not allowed[request] else "unknown" if known.unk in allowed[request][0].ids else "same"

@@ -203,7 +203,7 @@ def test_a_sample_depends_on_the_seed_and_the_line_number_but_not_on_the_chunks(
 def test_a_stream_answers_each_chunk_before_it_reads_the_next(shared):
     chunks, seen = iter([LINES[:2], LINES[2:]]), []
     results = shared.stream(chunks, progress=lambda stage, done, total: seen.append(done))
-    assert (len(next(results)), seen) == (2, [2])
+    assert (len(next(results)), seen[-1]) == (2, 2)
     assert next(chunks) == LINES[2:]
 
 

@@ -11,14 +11,22 @@ import numpy as np
 from nmt.engines.compiled.packing import head_order, heads_per_vector, pack_matrices, padded_order, padded_size, reorder
 from nmt.engines.compiled.program import HEADS, LOGITS, MIXED, NORMED, STATE, WIDE, OperationSpec, Program
 from nmt.engines.compiled.structures import ACTIVATIONS, LANES, SOURCE, TARGET, OperationKind
+from nmt.engines.engine import Ids
+from nmt.errors import NmtError
 from nmt.store.models import TrainedModel
 from nmt.store.positions import position_table, relative_buckets
 
 
 class ModelPrograms:
-    """Every program that is run for one model, or for an ensemble, whose members take turns with the buffers."""
+    """Every program that is run for one model, or for an ensemble, whose members take turns with the buffers.
+
+    The core trusts every id and length, so each goes through `check_source` or `check_target` first.
+    """
 
     def __init__(self, models: Sequence[TrainedModel], core: ctypes.CDLL) -> None:
+        self.vocab_size = models[0].config.vocab_size
+        self.max_positions = min(model.config.max_positions for model in models)
+        self._source_vocab_size = min(model.config.source_vocab_size or self.vocab_size for model in models)
         networks = []
         self.cache_layers = 0
         for model in models:
@@ -31,11 +39,29 @@ class ModelPrograms:
         to_logits = _decode_to_logits(networks, logit_count)
         logits_buffer = to_logits[-1].out
         self.encode = Program([spec for network in networks for spec in network.encoder])
-        self.step = Program([*to_logits, OperationSpec(OperationKind.CHOOSE, read=logits_buffer, inputs=logit_count)])
+        self.step = Program([*to_logits, OperationSpec(OperationKind.ADVANCE, read=logits_buffer, inputs=logit_count)])
         self.score = Program([*to_logits, OperationSpec(OperationKind.PICK, read=logits_buffer, inputs=logit_count)])
         self.attend = Program(networks[0].decoder)
         self.weight_bytes_per_step = sum(
             spec.inputs * spec.outputs for spec in to_logits if spec.kind == OperationKind.MATMUL
+        )
+
+    def check_source(self, ids: Ids) -> None:
+        _check_range([len(ids)], 1, self.max_positions + 1)
+        _check_range(ids, 0, self._source_vocab_size)
+
+    def check_target(self, ids: Ids, length: int) -> None:
+        """Check ids of the target's vocabulary, of which the decoder is sure to read `length`."""
+        _check_range([length], 1, self.max_positions + 1)
+        _check_range(ids, 0, self.vocab_size)
+
+
+def _check_range(values: Sequence[int], start: int, end: int) -> None:
+    """Raise an error unless every value is in `range(start, end)`."""
+    if min(values) < start or max(values) >= end:
+        raise NmtError(
+            f"An id or a length lies outside {start} to {end - 1}, which is what the model's weights have room for.",
+            "Its vocabulary does not belong to it: restore the folder from a copy.",
         )
 
 

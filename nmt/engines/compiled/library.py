@@ -35,13 +35,21 @@ def chosen_level() -> str | None:
 
 @cache
 def load(path: Path) -> ctypes.CDLL:
-    """Load one build of the core. Calls to its functions release the GIL."""
+    """Load one build of the core. Only the calls that take long release the GIL, since taking it back may be slow."""
     core = ctypes.CDLL(str(path))
     core.nmt_level.restype = c_int64
     core.nmt_pack.argtypes = [c_void_p, c_int64, c_int64, c_void_p, c_void_p]
     core.nmt_run.argtypes = [c_void_p, c_int64, c_void_p]
     core.nmt_run.restype = c_int64
     core.nmt_help.argtypes = [c_void_p]
+    brief = {
+        "nmt_start_sentences": ctypes.PYFUNCTYPE(None, c_void_p, c_int64),
+        "nmt_list_beams": ctypes.PYFUNCTYPE(None, c_void_p),
+        "nmt_read_hypothesis": ctypes.PYFUNCTYPE(c_int64, c_void_p, c_void_p, c_int64, c_void_p, c_void_p, c_void_p),
+        "nmt_end_sentence": ctypes.PYFUNCTYPE(None, c_void_p, c_void_p),
+    }
+    for name, prototype in brief.items():
+        setattr(core, name, prototype((name, core)))
     return core
 
 

@@ -1,6 +1,6 @@
-"""The constants and structures of the core, field for field as `core/core.h` declares and explains them."""
+"""The constants and structures of the core, field for field as `core/core.h` and `core/search.h` explain them."""
 
-from ctypes import Structure, c_double, c_int64, c_void_p
+from ctypes import Structure, c_double, c_float, c_int64, c_void_p
 from enum import IntEnum
 
 GROUP = 64  # This many inputs of a matmul share a scale. Every row is padded to whole groups.
@@ -14,6 +14,9 @@ ACTIVATIONS = [None, "relu", "swish", "gelu", "gelu_tanh"]  # An activation's in
 TARGET = 0
 SOURCE = 1
 
+NONE = -1  # This stands for no node, or no id.
+CANDIDATE_BYTES = 24  # This is the size of the core's `Candidate`.
+
 
 class OperationKind(IntEnum):
     """The operations that the core has."""
@@ -24,8 +27,8 @@ class OperationKind(IntEnum):
     STORE_KV = 3  # It writes keys and values to a cache.
     ATTEND = 4
     MIX = 5  # It averages the probabilities of an ensemble.
-    CHOOSE = 6  # It finds each sentence's best candidates.
-    PICK = 7  # It takes the log-probability of a forced id.
+    ADVANCE = 6  # It takes one step of each sentence's search.
+    PICK = 7  # It takes the log-probability of a label.
 
 
 class Operation(Structure):
@@ -55,41 +58,25 @@ class Operation(Structure):
     )
 
 
-class CacheView(Structure):
-    """A cache of keys and values, and the slots of it that each row attends to."""
+class Cache(Structure):
+    """The keys and values of every token."""
 
     _fields_ = (
-        ("cache", c_void_p),
+        ("words", c_void_p),
         ("capacity", c_int64),
         ("stride", c_int64),
-        ("next", c_int64),
+    )
+
+
+class CacheView(Structure):
+    """The slots of the cache that each row attends to."""
+
+    _fields_ = (
         ("slots", c_void_p),
         ("first", c_void_p),
         ("count", c_void_p),
         ("record", c_void_p),
         ("longest", c_int64),
-    )
-
-
-class CandidateQuery(Structure):
-    """The constraints of a step, and the arrays that receive its candidates."""
-
-    _fields_ = (
-        ("total", c_void_p),
-        ("banned", c_void_p),
-        ("ban_rows", c_void_p),
-        ("ban_ids", c_void_p),
-        ("banned_count", c_int64),
-        ("row_ban_count", c_int64),
-        ("forced", c_void_p),
-        ("uniform", c_void_p),
-        ("temperature", c_double),
-        ("top_k", c_int64),
-        ("width", c_int64),
-        ("parent", c_void_p),
-        ("id", c_void_p),
-        ("log_prob", c_void_p),
-        ("answered", c_int64),
     )
 
 
@@ -115,8 +102,11 @@ class Workload(Structure):
         ("ids", c_void_p),
         ("positions", c_void_p),
         ("sentences", c_void_p),
+        ("cache", Cache),
         ("views", CacheView * 2),
-        ("query", CandidateQuery),
+        ("search", c_void_p),
+        ("labels", c_void_p),
+        ("log_probs", c_void_p),
         ("block", c_int64),
         ("buffers", c_void_p),
         ("scratch", c_void_p),
@@ -124,4 +114,75 @@ class Workload(Structure):
         ("start", c_int64),
         ("end", c_int64),
         ("operation", c_int64),
+    )
+
+
+class Node(Structure):
+    """One token of a source or a hypothesis."""
+
+    _fields_ = (
+        ("parent", c_int64),
+        ("references", c_int64),
+        ("id", c_int64),
+        ("position", c_int64),
+        ("log_prob", c_float),
+        ("total", c_float),
+    )
+
+
+class Settings(Structure):
+    """The options of a search."""
+
+    _fields_ = (
+        ("beam", c_int64),
+        ("width", c_int64),
+        ("n_best", c_int64),
+        ("lookahead", c_int64),
+        ("margin", c_double),
+        ("penalties", c_void_p),
+        ("banned", c_void_p),
+        ("blank", c_void_p),
+        ("banned_count", c_int64),
+        ("blank_count", c_int64),
+        ("eos", c_int64),
+        ("unk", c_int64),
+        ("min_length", c_int64),
+        ("no_repeat_ngram", c_int64),
+        ("top_k", c_int64),
+        ("temperature", c_double),
+    )
+
+
+class Sentence(Structure):
+    """The search for one request."""
+
+    _fields_ = (
+        ("settings", c_void_p),
+        ("source", c_void_p),
+        ("forced", c_void_p),
+        ("source_length", c_int64),
+        ("prompt_length", c_int64),
+        ("forced_length", c_int64),
+        ("cap", c_int64),
+        ("uniform", c_void_p),
+        ("beams", c_void_p),
+        ("finished", c_void_p),
+        ("source_node", c_int64),
+        ("beam_count", c_int64),
+        ("finished_count", c_int64),
+        ("had_unknown_beam", c_int64),
+        ("is_done", c_int64),
+    )
+
+
+class Search(Structure):
+    """The sentences of a running batch, and the nodes that they take from."""
+
+    _fields_ = (
+        ("sentences", c_void_p),
+        ("sentence_count", c_int64),
+        ("nodes", c_void_p),
+        ("first_free", c_int64),
+        ("untouched", c_int64),
+        ("used", c_int64),
     )

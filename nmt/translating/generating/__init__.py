@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from nmt.engines.beams import Hypothesis
-from nmt.engines.rules import SearchRequest
-from nmt.engines.search_config import SearchConfig
+from nmt.engines.engine import SearchRequest
+from nmt.engines.search_config import FAST, SearchConfig
 from nmt.translating.context import Context, broken_model_error
 from nmt.translating.forms import Draft, ProtectedSentence
 from nmt.translating.generating.forcing import force_phrases
@@ -60,7 +60,7 @@ def _search_config_for(source: ProtectedSentence, default: SearchConfig) -> Sear
     remedies = source.passage.remedies
     if not remedies or default.sample:
         return default
-    narrow = replace(default, beam=min(default.beam, _RETRY_BEAM), n_best=1, fast=True)
+    narrow = replace(default, beam=min(default.beam, _RETRY_BEAM), n_best=1, stopping=FAST)
     if "no-repeat" in remedies:
         return replace(narrow, no_repeat_ngram=2 if len(source.ids) < _SHORT_SOURCE_PIECES else 3)
     return narrow

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from nmt.engines.beams import Hypothesis
-from nmt.engines.rules import SearchRequest
+from nmt.engines.engine import SearchRequest
 from nmt.text.sentences import STOPS
 from nmt.text.words import LETTER, TOKEN, Span
 from nmt.translating.alphabet import Alphabet

@@ -1,7 +1,7 @@
 """Building the model's inputs for a source."""
 
+from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import ForcedPair
-from nmt.engines.rules import SearchRequest
 from nmt.translating.context import Context
 from nmt.translating.forms import ProtectedSentence
 

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from nmt.engines.compiled import levels, library
 from nmt.engines.compiled.program import NORMED, STATE, OperationSpec, Program
 from nmt.engines.compiled.structures import ACTIVATIONS, OperationKind
+from nmt.engines.compiled.team import Team
 from nmt.engines.compiled.workspace import Workspace
+from nmt.engines.threads import ContentionBackoff
 
 
 def matmul(x, matrix, bias, activation=None):
@@ -27,9 +29,10 @@ def matmul(x, matrix, bias, activation=None):
             OperationSpec(OperationKind.MATMUL, read=STATE, out=NORMED, **sizes, **arrays),
         ]
     )
-    space, rows = Workspace(core, 0, 0), np.arange(len(x))
-    space.reserve_buffers(program, len(x), 0)
-    space.run(program, rows * 0, rows, rows * 0)
+    space, rows = Workspace(core, 0, 0, Team(core, lambda: 1, ContentionBackoff())), np.arange(len(x))
+    space.reserve_buffers(program, max_sentence_rows=len(x), max_keys=0)
+    space.set_rows(rows * 0, rows, rows * 0)
+    space.run(program)
     return space._buffers[NORMED].reshape(-1, len(matrix) + 16)[: len(x), : len(matrix)]
 
 

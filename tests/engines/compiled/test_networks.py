@@ -4,20 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nmt.engines.beams import Beams
-from nmt.engines.compiled import engine, library, workspace
-from nmt.engines.engine import Sampling, StepConstraints
+from nmt.engines.compiled import batch, engine, library, workspace
+from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import ForcedPair, Generator
-from nmt.engines.rules import SearchRequest
-from nmt.engines.search_config import SearchConfig
+from nmt.engines.pytorch.candidates import apply_constraints
+from nmt.engines.search_config import DEFAULT, EXACT, FAST, SearchConfig, StoppingRule
 from nmt.engines.selection import choose_engine
 from nmt.errors import NmtError
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel
-from tests.engines.toy import best
+from tests.engines.toy import Stepwise, best, gathered
 from tests.helpers import random_network
 
 T5 = {"norm_kind": "rms", "biases": False, "positions": "relative", "scale_attention": False, "norm": "pre"}
@@ -43,13 +43,12 @@ SIZES = st.fixed_dictionaries(
         "decoder_layers": st.integers(1, 2),
     }
 )
-NO_BANS = np.zeros((2, 0), int)
 
 
 @dataclass
 class Pieces:
     size: int
-    eos, banned, blank, absent = 3, (0, 1, 2), (), (1,)
+    unk, eos, banned, blank, absent = 0, 3, (0, 1, 2), (6,), (1,)
 
     def __len__(self):
         return self.size
@@ -68,10 +67,6 @@ def sentences(random, size, count):
     return [tuple(random.integers(2, size, random.integers(1, 24)).tolist()) for _ in range(count)]
 
 
-def gathered(batches):
-    return {key: value for batch in batches for key, value in batch.items()}
-
-
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
     """So that a few rows fill the buffers to their ends."""
@@ -88,7 +83,7 @@ def test_scores_and_attention_are_close_to_torchs(level, variant, sizes, seed):
     ours, torchs = decoder(trained), decoder(trained, precision="float32")
     found, exact = (np.concatenate([h.log_probs for h in gathered(d.score(pairs, 0)).values()]) for d in (ours, torchs))
     assert np.abs(found - exact).mean() < 0.08 * max(exact.std(), 0.5)
-    for found, exact in zip(*(gathered(d.attend(pairs)).values() for d in (ours, torchs)), strict=True):
+    for found, exact in zip(*(map(gathered(d.attend(pairs)).get, pairs) for d in (ours, torchs)), strict=True):
         assert found.shape == exact.shape
         assert np.abs(found - exact).sum(-1).mean() < 0.1
 
@@ -118,57 +113,95 @@ def test_an_ensemble_averages_probabilities(level):
     assert mixed == pytest.approx(np.log(np.exp(each).mean(0)), abs=1e-4)
 
 
-def first_step(ours, constraints, parents, totals, width):
-    """The candidates for beams that all continue the first step of two sentences, each reading the id 5."""
+class ByScoring(Stepwise):
+    """Lets `search.py` and `rules.py` search with the core's own probabilities, by scoring every piece at each step."""
 
-    def work(_):
-        step = ours.engine.start_search([(4, 3), (6, 7, 3)], max(len(parents), width))
-        step(Beams.start(np.array([2, 2])), StepConstraints(np.zeros(0, int), NO_BANS), 1)
-        beams = replace(Beams.start(np.full(len(parents), 5)), sentence=parents, parent=parents, total=totals)
-        return step(beams, constraints, width)
+    def __init__(self, ours):
+        super().__init__(ours.vocabulary, ours.engine.vocab_size, ours.engine.max_positions)
+        self.ours = ours
 
-    [found] = ours.engine.map(work, [None])
-    return found
+    def following(self, source, ids):
+        pairs = [ForcedPair(source, tuple(ids), (piece,)) for piece in range(self.vocab_size)]
+        scored = gathered(self.ours.score(pairs, 0))
+        return np.array([scored[pair].log_probs[0] for pair in pairs], np.float32)
+
+    def start_search(self, sources, beam):
+        read = [[] for _ in sources]
+
+        def step(beams, constraints, width):
+            read[:] = [[*read[parent], last] for parent, last in zip(beams.parent, beams.last.tolist(), strict=True)]
+            every = np.stack([self.following(sources[s], ids) for s, ids in zip(beams.sentence, read, strict=True)])
+            return best(beams, apply_constraints(torch.from_numpy(every), constraints).numpy(), width)
+
+        return step
 
 
-def distributions(ours, size):
-    """What follows the id 5 in each of those sentences, by scoring every piece."""
-    pairs = [[ForcedPair(source, (2, 5), (piece,)) for piece in range(size)] for source in ((4, 3), (6, 7, 3))]
-    scored = gathered(ours.score([pair for row in pairs for pair in row], 0))
-    return np.array([[scored[pair].log_probs[0] for pair in row] for row in pairs], np.float32)
+RULES = [EXACT, DEFAULT, FAST, StoppingRule(2, 0.3)]
+SEARCHES = st.builds(
+    SearchConfig,
+    beam=st.integers(1, 5),
+    alpha=st.sampled_from([0, 0.6, 1.2, 3]),
+    n_best=st.integers(1, 4),
+    stopping=st.sampled_from(RULES),
+    no_repeat_ngram=st.integers(0, 3),
+    min_length=st.sampled_from([0, 0, 3]),
+    max_length=st.integers(1, 9),
+    allow_unknown=st.booleans(),
+)
 
 
-@given(st.integers(8, 150), st.integers(1, 12), st.integers(1, 20), st.integers(0, 999))
-def test_the_candidates_are_those_of_sorting_every_allowed_continuation(level, size, rows, width, seed):
-    ours, random = decoder(model(vocab_size=size, decoder_layers=1)), np.random.default_rng(seed)
-    parents, totals = np.sort(random.integers(2, size=rows)), -random.random(rows, np.float32)
-    bans = np.stack([np.sort(random.integers(rows, size=seed % 50)), random.integers(size, size=seed % 50)])
-    forced = np.where(random.random(rows) < 0.2, random.integers(2, size, size=rows), -1)
-    found = first_step(ours, StepConstraints(np.array([0, 4]), bans, forced), parents, totals, width)
-
-    every = distributions(ours, size)[parents]
-    left = every.copy()
-    left[:, [0, 4]] = left[*bans] = left[forced >= 0] = -np.inf
-    left[forced >= 0, forced[forced >= 0]] = every[forced >= 0, forced[forced >= 0]]
-    expected = best(found.beams, left, width)
-    real = expected.total > -np.inf
-    assert np.array_equal(found.total, expected.total) and np.array_equal(found.sentence, expected.sentence)
-    assert np.array_equal(every[found.parent, found.id][real], expected.log_prob[real])
+@settings(max_examples=40)
+@given(SEARCHES, st.sampled_from([7, 12, 70]), st.sampled_from([(2,), (2, 4, 5)]), st.integers(0, 999))
+def test_the_search_in_c_gives_the_bits_of_the_search_in_python(level, search, size, prompt, seed):
+    ours, random = (
+        decoder(model(seed, vocab_size=size, encoder_layers=1, decoder_layers=1)),
+        np.random.default_rng(seed),
+    )
+    requests = [SearchRequest(source[:4], prompt, source[4 : 4 + seed % 3]) for source in sentences(random, size, 2)]
+    plain = Generator(ByScoring(ours), ours.vocabulary)
+    assert gathered(ours.search(requests, search)) == gathered(plain.search(requests, search))
 
 
 @pytest.mark.parametrize(("temperature", "top_k"), [(1, None), (0.4, None), (3, 5), (1e-30, None), (1e30, 1000)])
-def test_even_chances_draw_each_piece_in_proportion(level, temperature, top_k):
-    ours, rows = decoder(model(vocab_size=70, decoder_layers=1)), 400
-    sampling = Sampling((np.arange(rows, dtype=np.float32) + 1) / rows, temperature, top_k)
-    zeros = np.zeros(rows, int)
-    found = first_step(
-        ours, StepConstraints(np.array([0]), NO_BANS, None, sampling), zeros, zeros.astype(np.float32), rows
-    )
-    logits = distributions(ours, 70)[0].astype(float)
-    logits[0] = -np.inf
+def test_even_chances_draw_each_piece_in_proportion(level, temperature, top_k, monkeypatch):
+    ours, count = decoder(model(vocab_size=70, decoder_layers=1)), 400
+    monkeypatch.setattr(batch, "uniform_numbers", lambda request, steps: np.float32(request.seed) / count)
+    requests = [SearchRequest((4, 3), (2, 5), seed=(1 + number,)) for number in range(count)]
+    search = SearchConfig(beam=1, alpha=0, max_length=1, sample=True, temperature=temperature, top_k=top_k)
+    drawn = [sample.ids[0] for [sample] in gathered(ours.search(requests, search)).values()]
+
+    logits = ByScoring(ours).following((4, 3), (2, 5)).astype(float)
+    logits[[*Pieces.banned, *Pieces.blank, Pieces.eos]] = -np.inf
     logits[logits < np.sort(logits)[-min(top_k or 70, 70)]] = -np.inf
     weights = np.exp((logits - logits.max()) / temperature)
-    assert np.bincount(found.id[0], minlength=70) == pytest.approx(weights / weights.sum() * rows, abs=1.01)
+    assert np.bincount(drawn, minlength=70) == pytest.approx(weights / weights.sum() * count, abs=1.01)
+
+
+@given(st.lists(st.tuples(SEARCHES, st.integers(0, 4)), min_size=2, max_size=8), st.sampled_from([{}, T5]))
+def test_a_sentence_that_joins_a_running_batch_gets_the_bits_that_it_gets_alone(level, arrivals, variant):
+    ours, found = decoder(model(**variant)), {}
+    sources = sentences(np.random.default_rng(len(arrivals)), 29, len(arrivals))
+    requests = [SearchRequest(source, (2, 4)[: 1 + len(source) % 2], source[:1]) for source in sources]
+    with ours.engine.start_batch() as running:
+        for number, (search, steps) in enumerate(arrivals):
+            running.add({number: requests[number]}, search)
+            for _ in range(steps):
+                found |= running.step() if running else {}
+        while running:
+            found |= running.step()
+        assert running._search.used == 0  # Every slot of the cache is free again.
+    for number, (search, _) in enumerate(arrivals):
+        assert found[number] == gathered(ours.search([requests[number]], search))[requests[number]]
+
+
+def test_a_short_sentence_overtakes_a_long_one_and_the_cache_is_used_again():
+    request = SearchRequest((4, 5, 3), (2,))
+    with decoder(model()).engine.start_batch() as running:
+        running.add({"long": request}, SearchConfig(beam=2, alpha=0, min_length=22))
+        for number in range(10):
+            running.add({number: request}, SearchConfig(beam=4, alpha=0, min_length=2, max_length=2))
+            assert [list(running.step()) for _ in range(2)] == [[], [number]]
+        assert len(running) == 1 and running._search.untouched < 2 * 22 + 20
 
 
 def test_a_sentence_gets_the_same_bits_alone_in_a_batch_and_with_any_threads(level, monkeypatch):

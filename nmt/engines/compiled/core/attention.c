@@ -14,15 +14,16 @@ INLINE Floats earlier(Words pair) { return (Floats)(pair << 16); }
 INLINE Floats later(Words pair) { return (Floats)(pair & 0xffff0000); }
 INLINE Words rounded(Floats x) { return ((Words)x + 0x8000) & 0xffff0000; }
 
-INLINE uint32_t *layer_of(const CacheView *view, const Operation *op) {
-    return view->cache + op->layer * view->capacity * view->stride;
+INLINE uint32_t *layer_of(const Cache *cache, const Operation *op) {
+    return cache->words + op->layer * cache->capacity * cache->stride;
 }
 
 void store_kv(const Operation *op, Workload *batch) {
     const CacheView *view = &batch->views[op->view];
     for (int64_t row = batch->start; row < batch->end; row++) {
         const float *in = row_of(batch, op->read, row) + op->skip;
-        uint32_t *slot = layer_of(view, op) + (view->next + row) * view->stride;
+        int64_t own_slot = view->slots[view->first[row] + batch->positions[row]];
+        uint32_t *slot = layer_of(&batch->cache, op) + own_slot * batch->cache.stride;
         for (int64_t at = 0; at < op->inputs; at += 2 * LANES)
             store(slot + at / 2, (Floats)(rounded(load(in + at)) >> 16 | rounded(load(in + at + LANES))));
     }
@@ -81,27 +82,28 @@ INLINE void weigh(const Seen *seen, const float *weights, Floats factor, float *
 }
 
 // A sentence's beams see nearly the same slots, so each row fetches from memory a share of those that come next.
-INLINE void fetch_ahead(const Operation *op, const CacheView *view, int64_t row) {
+INLINE void fetch_ahead(const Operation *op, const Cache *cache, const CacheView *view, int64_t row) {
     const int64_t *slots = view->slots + view->first[row];
     for (int64_t j = row % AHEAD; j < view->count[row]; j += AHEAD) {
-        const char *slot = (const char *)(layer_of(view, op) + slots[j] * view->stride);
+        const char *slot = (const char *)(layer_of(cache, op) + slots[j] * cache->stride);
         for (int64_t at = 0; at < 2 * (op->inputs + op->outputs); at += LINE) __builtin_prefetch(slot + at, 0, 2);
     }
 }
 
 void attend(const Operation *op, Workload *batch) {
+    const Cache *cache = &batch->cache;
     const CacheView *view = &batch->views[op->view];
     const int64_t group_size = min(op->heads & -op->heads, LANES), groups = op->heads / group_size;
     float *scores = batch->scratch;
-    Seen seen = {.stride = view->stride, .key_width = op->inputs / groups, .value_width = op->outputs / groups};
+    Seen seen = {.stride = cache->stride, .key_width = op->inputs / groups, .value_width = op->outputs / groups};
     for (int64_t row = batch->start; row < batch->end; row++) {
         if (row + AHEAD < batch->end && batch->sentences[row + AHEAD] != batch->sentences[row])
-            fetch_ahead(op, view, row + AHEAD);
+            fetch_ahead(op, cache, view, row + AHEAD);
         seen.slots = view->slots + view->first[row];
         seen.count = view->count[row];
         for (int64_t group = 0; group < groups; group++) {
-            seen.keys = layer_of(view, op) + group * seen.key_width / 2;
-            seen.values = layer_of(view, op) + (op->inputs + group * seen.value_width) / 2;
+            seen.keys = layer_of(cache, op) + group * seen.key_width / 2;
+            seen.values = layer_of(cache, op) + (op->inputs + group * seen.value_width) / 2;
             score(&seen, row_of(batch, op->read, row) + group * seen.key_width, group_size, scores);
 
             for (int64_t j = 0; op->table && j < seen.count; j++) {  // [2 × reach + 1 distances, groups, lanes]

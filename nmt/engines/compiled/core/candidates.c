@@ -1,5 +1,5 @@
 // Turns logits into each sentence's best continuations. A row's `inputs` logits end in -∞ up to whole panels.
-#include "core.h"
+#include "search.h"
 #include "vectors.h"
 
 // Returns ln Σ e^logit. `maxima` receives a vector of the greatest logits in each panel.
@@ -30,12 +30,12 @@ void mix(const Operation *op, Workload *batch) {
     }
 }
 
-// Writes the log-probability of each row's forced id.
+// Writes the log-probability of each row's label.
 void pick(const Operation *op, Workload *batch) {
     for (int64_t row = batch->start; row < batch->end; row++) {
         const float *logits = row_of(batch, op->read, row);
         float shift = logsumexp(logits, op->inputs, batch->scratch);
-        batch->query.log_prob[row] = logits[batch->query.forced[row]] - shift;
+        batch->log_probs[row] = logits[batch->labels[row]] - shift;
     }
 }
 
@@ -53,11 +53,11 @@ static float kth_greatest(const float *logits, int64_t count, int64_t k, float g
 }
 
 // Samples an id in proportion to e^(logit / temperature). `weights` is room for one float for each logit.
-static int64_t sample(const float *logits, int64_t count, const CandidateQuery *query, float uniform, float *weights) {
+static int64_t sample(const float *logits, int64_t count, const Settings *settings, float uniform, float *weights) {
     Floats overall = all(-INFINITY);
     for (int64_t at = 0; at < count; at += LANES) overall = greater(overall, load(logits + at));
-    float greatest = greatest_of(overall), inverse = (float)(1 / query->temperature);
-    float threshold = query->top_k ? kth_greatest(logits, count, query->top_k, greatest) : -3e38f;
+    float greatest = greatest_of(overall), inverse = (float)(1 / settings->temperature);
+    float threshold = settings->top_k ? kth_greatest(logits, count, settings->top_k, greatest) : -3e38f;
 
     double sum = 0;
     for (int64_t at = 0; at < count; at += LANES) {
@@ -73,61 +73,47 @@ static int64_t sample(const float *logits, int64_t count, const CandidateQuery *
     return sampled;
 }
 
-// These are one sentence's candidates so far, best first.
-typedef struct {
-    int64_t width, *parent, *id;
-    float *log_prob, *total;
-} TopCandidates;
-
-// Inserts a candidate at its rank, if it is among the best. `before` is the total of the beam that it continues.
-INLINE void offer(TopCandidates *best, int64_t row, int64_t id, float log_prob, float before) {
-    float total = before + log_prob;
-    int64_t rank = best->width - 1;
-    if (!(total > best->total[rank])) return;
-    for (; rank && total > best->total[rank - 1]; rank--) {
-        best->total[rank] = best->total[rank - 1], best->log_prob[rank] = best->log_prob[rank - 1];
-        best->parent[rank] = best->parent[rank - 1], best->id[rank] = best->id[rank - 1];
-    }
-    best->total[rank] = total, best->log_prob[rank] = log_prob, best->parent[rank] = row, best->id[rank] = id;
+// Inserts a candidate at its rank, if it is among the `width` best.
+INLINE void offer(Candidate *best, int64_t width, Candidate candidate) {
+    int64_t rank = width - 1;
+    if (!(candidate.total > best[rank].total)) return;
+    for (; rank && candidate.total > best[rank - 1].total; rank--) best[rank] = best[rank - 1];
+    best[rank] = candidate;
 }
 
 // Offers every id that could be among the best. Most panels are passed over by their maxima.
-static void offer_row(TopCandidates *best, int64_t row, const float *logits, int64_t count, const float *maxima,
+static void offer_row(Candidate *best, int64_t width, int64_t parent, const float *logits, int64_t count, const float *maxima,
                       float shift, float before) {
-    float threshold = best->total[best->width - 1] - before + shift;
+    float threshold = best[width - 1].total - before + shift;
     for (int64_t panel = 0; panel < count; panel += PANEL) {
         if (!any_above(load(maxima + panel / PANEL * LANES), threshold)) continue;
         for (int64_t at = panel; at < panel + PANEL; at += LANES) {
             if (!any_above(load(logits + at), threshold)) continue;
             for (int64_t id = at; id < at + LANES; id++)
-                if (logits[id] > threshold) offer(best, row, id, logits[id] - shift, before);
-            threshold = best->total[best->width - 1] - before + shift;
+                if (logits[id] > threshold) offer(best, width, (Candidate){parent, id, logits[id] - shift, before + (logits[id] - shift)});
+            threshold = best[width - 1].total - before + shift;
         }
     }
 }
 
-void choose(const Operation *op, Workload *batch) {
-    CandidateQuery *query = &batch->query;
-    float *spare = batch->scratch;
-    TopCandidates best = {.width = query->width, .total = spare + op->inputs};
-    int64_t ban = 0;
-    for (int64_t row = batch->start; row < batch->end; row++) {
-        if (row == batch->start || batch->sentences[row] != batch->sentences[row - 1]) {
-            int64_t at = query->answered++ * best.width;
-            best.parent = query->parent + at, best.id = query->id + at, best.log_prob = query->log_prob + at;
-            for (int64_t i = 0; i < best.width; i++)
-                best.parent[i] = row, best.id[i] = 0, best.log_prob[i] = best.total[i] = -INFINITY;
-        }
-        float *logits = row_of(batch, op->read, row), shift = logsumexp(logits, op->inputs, spare);
+void find_candidates(const Operation *op, const Workload *batch, int64_t first_row, Candidate *best) {
+    const Search *search = batch->search;
+    const Sentence *sentence = search->sentences[batch->sentences[first_row]];
+    const Settings *settings = sentence->settings;
+    const CacheView *target = &batch->views[TARGET];
+    for (int64_t i = 0; i < settings->width; i++) best[i] = (Candidate){NONE, NONE, -INFINITY, -INFINITY};
+    for (int64_t beam = 0; beam < sentence->beam_count; beam++) {
+        int64_t row = first_row + beam, parent = sentence->beams[beam], next = batch->positions[row] + 1;
+        int64_t length = next - sentence->prompt_length;
+        float *logits = row_of(batch, op->read, row), shift = logsumexp(logits, op->inputs, batch->scratch);
+        float before = search->nodes[parent].total;
 
-        int64_t only = query->forced ? query->forced[row] : -1;
-        if (only < 0) {
-            for (int64_t i = 0; i < query->banned_count; i++) logits[query->banned[i]] = -INFINITY;
-            for (; ban < query->row_ban_count && query->ban_rows[ban] <= row; ban++)
-                if (query->ban_rows[ban] == row) logits[query->ban_ids[ban]] = -INFINITY;
-            if (query->uniform) only = sample(logits, op->inputs, query, query->uniform[row], spare);
+        int64_t only = next < sentence->forced_length ? sentence->forced[next] : NONE;
+        if (only == NONE) {
+            ban(search, sentence, target->slots + target->first[row] + sentence->prompt_length, length, logits);
+            if (sentence->uniform) only = sample(logits, op->inputs, settings, sentence->uniform[length], batch->scratch);
         }
-        if (only >= 0) offer(&best, row, only, logits[only] - shift, query->total[row]);
-        else offer_row(&best, row, logits, op->inputs, spare, shift, query->total[row]);
+        if (only != NONE) offer(best, settings->width, (Candidate){parent, only, logits[only] - shift, before + (logits[only] - shift)});
+        else offer_row(best, settings->width, parent, logits, op->inputs, batch->scratch, shift, before);
     }
 }

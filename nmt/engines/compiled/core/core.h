@@ -13,7 +13,7 @@ enum {
     LINE = 64,   // A cache line has this many bytes.
 };
 
-typedef enum { EMBED, NORM, MATMUL, STORE_KV, ATTEND, MIX, CHOOSE, PICK } OperationKind;
+typedef enum { EMBED, NORM, MATMUL, STORE_KV, ATTEND, MIX, ADVANCE, PICK } OperationKind;
 typedef enum { IDENTITY, RELU, SWISH, GELU, GELU_TANH } Activation;
 
 typedef struct {
@@ -46,41 +46,34 @@ typedef struct {
     int64_t stride;
 } Buffer;
 
-// Keys and values are written once and never moved. A row sees those of the slots that are listed for it.
+// A slot holds one token's keys and values, which are written once and never moved.
 typedef struct {
-    uint32_t *cache;  // [layers, capacity, stride], two bfloat16 in a word
+    uint32_t *words;  // [layers, capacity, stride], two bfloat16 in a word
     int64_t capacity, stride;
-    int64_t next;  // Row 0 writes to this slot.
-    const int64_t *slots;
-    const int64_t *first, *count;  // These give each row its stretch of `slots`.
-    float *record;                 // Unless null, it gets attention: [layers, rows, groups of heads, longest, 8]
+} Cache;
+
+// A row sees the slots that are listed for it. Its own slot is the one at its position in that list.
+typedef struct {
+    int64_t *slots;
+    int64_t *first, *count;  // These give each row its stretch of `slots`.
+    float *record;           // Unless null, it gets attention: [layers, rows, groups of heads, longest, 8]
     int64_t longest;
 } CacheView;
 
-// This holds the constraints for CHOOSE, as in Python's StepConstraints, and the arrays in which it answers.
-typedef struct {
-    const float *total;  // [rows]
-    const int64_t *banned, *ban_rows, *ban_ids;
-    int64_t banned_count, row_ban_count;
-    const int64_t *forced;  // [rows] or null. PICK reads it too.
-    const float *uniform;   // [rows] or null, the random numbers for sampling
-    double temperature;
-    int64_t top_k;
+enum { TARGET, SOURCE };  // These are the views.
 
-    int64_t width;
-    int64_t *parent, *id;  // [sentences, width]
-    float *log_prob;       // [sentences, width], but PICK writes one for each row.
-    int64_t answered;      // This many sentences have their candidates so far.
-} CandidateQuery;
-
+typedef struct Search Search;
 typedef struct ThreadTeam ThreadTeam;
 
 typedef struct {
     int64_t rows;
-    const int64_t *ids, *positions;  // [rows]
-    const int64_t *sentences;        // [rows], equal in neighbours that belong together
-    CacheView views[2];              // These are of the target, and of the source.
-    CandidateQuery query;
+    int64_t *ids, *positions;  // [rows]
+    int64_t *sentences;        // [rows], equal in neighbours that belong together
+    Cache cache;
+    CacheView views[2];
+    Search *search;         // ADVANCE works on this.
+    const int64_t *labels;  // [rows], which PICK reads
+    float *log_probs;       // [rows], which PICK writes
 
     int64_t block;          // About this many rows go through all the operations together, while they are cached.
     const Buffer *buffers;  // Each buffer holds a block and one more sentence.
@@ -120,7 +113,7 @@ void matmul(const Operation *op, Workload *batch);
 void store_kv(const Operation *op, Workload *batch);
 void attend(const Operation *op, Workload *batch);
 void mix(const Operation *op, Workload *batch);
-void choose(const Operation *op, Workload *batch);
+void advance(const Operation *op, Workload *batch);
 void pick(const Operation *op, Workload *batch);
 
 void quantize(const Operation *op, const Workload *batch, Quantized *groups);

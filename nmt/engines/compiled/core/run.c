@@ -9,7 +9,7 @@ enum { SLICE = 50000 };  // nmt_run returns to Python after this many microsecon
 
 static void (*const OPERATIONS[])(const Operation *, Workload *) = {
     [EMBED] = embed,   [NORM] = norm, [MATMUL] = matmul, [STORE_KV] = store_kv,
-    [ATTEND] = attend, [MIX] = mix,   [CHOOSE] = choose, [PICK] = pick,
+    [ATTEND] = attend, [MIX] = mix,   [ADVANCE] = advance, [PICK] = pick,
 };
 
 // The blocks are nearly equal, and end with a sentence.
