@@ -13,7 +13,7 @@ class StoppingRule(NamedTuple):
 
 
 EXACT = StoppingRule(lookahead=math.inf, margin=math.inf)  # This gives the result of searching on to the length cap.
-DEFAULT = StoppingRule(lookahead=4, margin=4)  # `python -m benchmarks.stopping` shows how seldom this differs from it.
+DEFAULT = StoppingRule(lookahead=6, margin=4)  # `python -m benchmarks.stopping` shows how seldom this differs from it.
 FAST = StoppingRule(lookahead=0, margin=1)
 
 

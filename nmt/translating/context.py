@@ -1,6 +1,7 @@
 """What the steps of the pipeline share during one call of a translator: the model, the languages and the options."""
 
 import functools
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 from nmt.engines.beams import Hypothesis
 from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import ForcedPair, Generator
-from nmt.engines.search_config import DEFAULT, EXACT, SearchConfig
+from nmt.engines.search_config import DEFAULT, SearchConfig
 from nmt.errors import NmtError
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.text.languages import base_language
@@ -26,6 +27,7 @@ from nmt.vocabulary import LanguageTokens
 from nmt.vocabulary.direction import Direction
 
 _ENCODE_CACHE_SIZE = 20_000
+_WITHOUT_MARGIN = DEFAULT._replace(margin=math.inf)
 
 
 class AlignmentHeads:
@@ -100,11 +102,11 @@ class Context:
         if search_config.results == 1 or search_config.stopping != DEFAULT:
             return self._run(ModelCall(self.generator, "search", (search_config,)), requests, on_batch)
 
-        # The default rule gives up what cannot come first, which would leave the lists short. So the others come from
-        # an exact search, and asking for them never changes the first. Where that search finds a better one, which is
-        # rare, the spare takes its place.
+        # The margin gives up what cannot come first, which would leave the lists short. So the others come from a search
+        # without it, and asking for them never changes the first. Where that search finds a better one, which is rare,
+        # the spare takes its place.
         best = self.search(requests, replace(search_config, n_best=1))
-        with_spare = replace(search_config, n_best=search_config.n_best + 1, stopping=EXACT)
+        with_spare = replace(search_config, n_best=search_config.n_best + 1, stopping=_WITHOUT_MARGIN)
         others = self.search(requests, with_spare, on_batch)
         eos = self.vocabulary.eos
         return {request: _headed_by(best[request], others[request], eos)[: search_config.n_best] for request in best}

@@ -21,7 +21,8 @@ _MAX_BEAMS = 96  # These are enough to repay the reading of the weights, which e
 _MIN_JOINING_SHARE = (
     1 / 8
 )  # Sentences wait until so much of the batch is free, because the encoder reads its weights too.
-_MAX_SOURCE_TOKENS = 2048  # This limits the cache where sentences are long.
+_MIN_CACHE_BYTES = 12 << 20  # Where sentences are long, a batch's cache keeps to about this, or to the size of the weights.
+_SLOTS_PER_SOURCE_TOKEN = 4  # This covers the source, and beams that share part of their past.
 _ID_BYTES = 8
 
 
@@ -79,6 +80,9 @@ class CompiledBatch:
         self._search = Search(first_free=NONE)
         self._search_address = workspace.workload.search = ctypes.addressof(self._search)
         self._workload_address = ctypes.addressof(workspace.workload)
+        cache_bytes = max(_MIN_CACHE_BYTES, programs.weight_bytes_per_step)
+        self._usual_slots = cache_bytes // (4 * programs.cache_layers * programs.slot_words)
+        self._max_source_tokens = self._usual_slots / _SLOTS_PER_SOURCE_TOKEN
 
         # These are sums over the members.
         self._beams = 0
@@ -98,11 +102,11 @@ class CompiledBatch:
         return len(self._members)
 
     def room(self, length: int, beam: int) -> int:
-        free = 1 - max(self._beams / _MAX_BEAMS, self._source_tokens / _MAX_SOURCE_TOKENS)
+        free = 1 - max(self._beams / _MAX_BEAMS, self._source_tokens / self._max_source_tokens)
         if free < _MIN_JOINING_SHARE:
             return 0
         # One sentence may always join, however large it is. Otherwise small ones could keep it out for ever.
-        return max(1, int(free * min(_MAX_BEAMS / beam, _MAX_SOURCE_TOKENS / max(1, length)) + 1e-6))
+        return max(1, int(free * min(_MAX_BEAMS / beam, self._max_source_tokens / max(1, length)) + 1e-6))
 
     def add(self, requests: Mapping[Any, SearchRequest], settings: SearchConfig) -> None:
         core_settings = self._core_settings(settings)
@@ -209,7 +213,7 @@ class CompiledBatch:
         """Make room for `count` more nodes, and for their slots in the cache. Room that is never used costs nothing."""
         search = self._search
         if search.used + count > len(self._nodes):
-            capacity = 2 * (search.used + count + self._source_tokens)
+            capacity = 2 * max(search.used + count, self._usual_slots)
             nodes = np.empty(capacity, Node)
             nodes[: search.untouched] = self._nodes[: search.untouched]
             self._nodes = nodes

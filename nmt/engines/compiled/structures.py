@@ -6,7 +6,7 @@ from enum import IntEnum
 GROUP = 64  # This many inputs of a matmul share a scale. Every row is padded to whole groups.
 LANES = 8  # A vector holds this many floats.
 CACHE_LINE_BYTES = 64
-QUANTIZED_GROUP_BYTES = GROUP + 8  # This is the size of the core's `Quantized`.
+QUANTIZED_GROUP_BYTES = GROUP + 12  # This is the size of the core's `Quantized`.
 
 ACTIVATIONS = [None, "relu", "swish", "gelu", "gelu_tanh"]  # An activation's index is its number in the core.
 
@@ -63,8 +63,8 @@ class Cache(Structure):
 
     _fields_ = (
         ("words", c_void_p),
-        ("capacity", c_int64),
         ("stride", c_int64),
+        ("layer_stride", c_int64),
     )
 
 

@@ -12,7 +12,9 @@ from nmt.engines.threads import raise_if_cancelled
 
 _BLOCK_ROWS = 96  # About this many rows go through all the operations together.
 _ROW_PADDING = 2 * LANES  # Rows that lay a power of two apart would compete for the same sets of the CPU's cache.
-_KEYS_AT_ONCE = 4  # This is `AT_ONCE` in `core/attention.c`, which writes the scores of so many keys together.
+# `core/attention.c` holds the scores of so many rows at once, and may write so many past the end of each.
+_MAX_QUERIES = 4
+_SPARE_SCORES = 8
 _INT64 = np.dtype(np.int64)
 
 
@@ -22,7 +24,7 @@ class Workspace:
     def __init__(self, core: ctypes.CDLL, cache_layers: int, slot_words: int, team: Team) -> None:
         self.core = core
         self.team = team
-        self._cache = np.empty((cache_layers, 0, slot_words), np.uint32)
+        self._cache = np.empty((0, cache_layers, slot_words), np.uint32)
         self._buffers = [aligned_empty(0, np.float32) for _ in BUFFERS]
         self._buffer_table = np.zeros((len(BUFFERS), 2), np.int64)  # It holds each buffer's address and stride.
         self._scratch = aligned_empty(0, np.float32)
@@ -52,11 +54,11 @@ class Workspace:
     def reserve_slots(self, count: int, preserved: int = 0) -> None:
         """Make room in the cache for `count` tokens. The first `preserved` keep their keys and values."""
         old = self._cache
-        layers, capacity, slot_words = old.shape
+        capacity, layers, slot_words = old.shape
         if count > capacity:
-            self._cache = aligned_empty(layers * count * slot_words, np.uint32).reshape(layers, count, slot_words)
-            self._cache[:, :preserved] = old[:, :preserved]
-            self.workload.cache = (self._cache.ctypes.data, count, slot_words)
+            self._cache = aligned_empty(count * layers * slot_words, np.uint32).reshape(count, layers, slot_words)
+            self._cache[:preserved] = old[:preserved]
+            self.workload.cache = (self._cache.ctypes.data, layers * slot_words, slot_words)
 
     def reserve_buffers(self, *programs: Program, max_sentence_rows: int, max_keys: int, spare_bytes: int = 0) -> None:
         """Make the buffers large enough for any of the programs.
@@ -75,7 +77,7 @@ class Workspace:
 
         max_inputs = max(program.max_matmul_inputs for program in programs)
         for_matmul = rows * max_inputs // GROUP * QUANTIZED_GROUP_BYTES // 4
-        for_attention = (max_keys + _KEYS_AT_ONCE - 1) * LANES
+        for_attention = _MAX_QUERIES * (max_keys + _SPARE_SCORES) * LANES
         for_candidates = max(strides) + spare_bytes // 4
         scratch_floats = max(for_matmul, for_attention, for_candidates)
         if scratch_floats > len(self._scratch):

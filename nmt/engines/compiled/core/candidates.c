@@ -2,8 +2,11 @@
 #include "search.h"
 #include "vectors.h"
 
-// Returns ln Σ e^logit. `maxima` receives a vector of the greatest logits in each panel.
-static float logsumexp(const float *logits, int64_t count, float *maxima) {
+// Returns ln Σ e^logit for a row. The scratch receives a vector of the greatest logits in each panel.
+static float logsumexp(const Operation *op, const Workload *batch, int64_t row) {
+    const float *logits = row_of(batch, op->read, row), *next = row_of(batch, op->read, min(row + 1, batch->end - 1));
+    const int64_t count = op->inputs;
+    float *maxima = batch->scratch;
     Floats overall = all(-INFINITY), sums[2] = {0};
     for (int64_t at = 0; at < count; at += PANEL) {
         Floats greatest = load(logits + at);
@@ -12,8 +15,10 @@ static float logsumexp(const float *logits, int64_t count, float *maxima) {
         overall = greater(overall, greatest);
     }
     float greatest = greatest_of(overall);
-    for (int64_t at = 0; at < count; at += 4 * LANES)
-        UNROLLED for (int i = 0; i < 4; i++) sums[i % 2] += exponential(load(logits + at + i * LANES) - greatest, -80);
+    for (int64_t at = 0; at < count; at += 2 * LANES) {
+        __builtin_prefetch(next + at, 0, 2);
+        UNROLLED for (int i = 0; i < 2; i++) sums[i] += exponential(load(logits + at + i * LANES) - greatest, -80);
+    }
     return greatest + logf(sum_of(sums[0] + sums[1]));
 }
 
@@ -21,7 +26,7 @@ static float logsumexp(const float *logits, int64_t count, float *maxima) {
 void mix(const Operation *op, Workload *batch) {
     for (int64_t row = batch->start; row < batch->end; row++) {
         const float *logits = row_of(batch, op->read, row);
-        float *out = row_of(batch, op->out, row), shift = logsumexp(logits, op->inputs, batch->scratch);
+        float *out = row_of(batch, op->out, row), shift = logsumexp(op, batch, row);
         for (int64_t at = 0; at < op->inputs; at += LANES) {
             Floats x = load(logits + at), before = op->adds ? load(out + at) : all(0);
             Floats sum = fused(exponential(x - shift, -80), all((float)op->constant), before);
@@ -34,7 +39,7 @@ void mix(const Operation *op, Workload *batch) {
 void pick(const Operation *op, Workload *batch) {
     for (int64_t row = batch->start; row < batch->end; row++) {
         const float *logits = row_of(batch, op->read, row);
-        float shift = logsumexp(logits, op->inputs, batch->scratch);
+        float shift = logsumexp(op, batch, row);
         batch->log_probs[row] = logits[batch->labels[row]] - shift;
     }
 }
@@ -73,26 +78,50 @@ static int64_t sample(const float *logits, int64_t count, const Settings *settin
     return sampled;
 }
 
-// Inserts a candidate at its rank, if it is among the `width` best.
-INLINE void offer(Candidate *best, int64_t width, Candidate candidate) {
-    int64_t rank = width - 1;
-    if (!(candidate.total > best[rank].total)) return;
-    for (; rank && candidate.total > best[rank - 1].total; rank--) best[rank] = best[rank - 1];
-    best[rank] = candidate;
+// These are one sentence's `width` best candidates so far, best first, and the beam whose continuations are offered.
+typedef struct {
+    Candidate *best;
+    int64_t width, parent;
+    float before, shift;  // These are the beam's total, and what makes a log-probability of a logit.
+} Ranking;
+
+// Inserts a candidate at its rank, if it is among the best.
+INLINE void offer(const Ranking *ranking, int64_t id, float logit) {
+    Candidate *best = ranking->best;
+    float log_prob = logit - ranking->shift, total = ranking->before + log_prob;
+    int64_t rank = ranking->width - 1;
+    if (!(total > best[rank].total)) return;
+    for (; rank && total > best[rank - 1].total; rank--) best[rank] = best[rank - 1];
+    best[rank] = (Candidate){ranking->parent, id, log_prob, total};
+}
+
+// Returns the logit that a continuation must pass to be among the best so far.
+INLINE float logit_to_beat(const Ranking *ranking) {
+    return ranking->best[ranking->width - 1].total - ranking->before + ranking->shift;
+}
+
+// Returns a value that at least LANES of the logits pass: one just below the least of the lanes' maxima.
+static float passed_by_every_lane(const float *logits, int64_t count) {
+    Floats maxima[4];
+    UNROLLED for (int i = 0; i < 4; i++) maxima[i] = all(-INFINITY);
+    for (int64_t at = 0; at < count; at += 4 * LANES)
+        UNROLLED for (int i = 0; i < 4; i++) maxima[i] = greater(maxima[i], load(logits + at + i * LANES));
+    return -greatest_of(-greater(greater(maxima[0], maxima[1]), greater(maxima[2], maxima[3]))) - 0.01f;
 }
 
 // Offers every id that could be among the best. Most panels are passed over by their maxima.
-static void offer_row(Candidate *best, int64_t width, int64_t parent, const float *logits, int64_t count, const float *maxima,
-                      float shift, float before) {
-    float threshold = best[width - 1].total - before + shift;
+static void offer_row(const Ranking *ranking, const float *logits, int64_t count, const float *maxima) {
+    float threshold = logit_to_beat(ranking);
+    if (threshold == -INFINITY && ranking->width <= LANES) threshold = passed_by_every_lane(logits, count);
     for (int64_t panel = 0; panel < count; panel += PANEL) {
-        if (!any_above(load(maxima + panel / PANEL * LANES), threshold)) continue;
-        for (int64_t at = panel; at < panel + PANEL; at += LANES) {
-            if (!any_above(load(logits + at), threshold)) continue;
-            for (int64_t id = at; id < at + LANES; id++)
-                if (logits[id] > threshold) offer(best, width, (Candidate){parent, id, logits[id] - shift, before + (logits[id] - shift)});
-            threshold = best[width - 1].total - before + shift;
+        if (!lanes_above(load(maxima + panel / PANEL * LANES), threshold)) continue;
+        uint64_t above = 0;
+        UNROLLED for (int i = 0; i < PANEL; i += LANES) above |= lanes_above(load(logits + panel + i), threshold) << i;
+        for (; above; above &= above - 1) {
+            int64_t id = panel + __builtin_ctzll(above);
+            offer(ranking, id, logits[id]);
         }
+        if (logit_to_beat(ranking) > threshold) threshold = logit_to_beat(ranking);
     }
 }
 
@@ -102,18 +131,22 @@ void find_candidates(const Operation *op, const Workload *batch, int64_t first_r
     const Settings *settings = sentence->settings;
     const CacheView *target = &batch->views[TARGET];
     for (int64_t i = 0; i < settings->width; i++) best[i] = (Candidate){NONE, NONE, -INFINITY, -INFINITY};
-    for (int64_t beam = 0; beam < sentence->beam_count; beam++) {
-        int64_t row = first_row + beam, parent = sentence->beams[beam], next = batch->positions[row] + 1;
-        int64_t length = next - sentence->prompt_length;
-        float *logits = row_of(batch, op->read, row), shift = logsumexp(logits, op->inputs, batch->scratch);
-        float before = search->nodes[parent].total;
 
-        int64_t only = next < sentence->forced_length ? sentence->forced[next] : NONE;
-        if (only == NONE) {
-            ban(search, sentence, target->slots + target->first[row] + sentence->prompt_length, length, logits);
-            if (sentence->uniform) only = sample(logits, op->inputs, settings, sentence->uniform[length], batch->scratch);
+    for (int64_t row = first_row; row < first_row + sentence->beam_count; row++) {
+        int64_t parent = sentence->beams[row - first_row];
+        Ranking ranking = {best, settings->width, parent, search->nodes[parent].total, logsumexp(op, batch, row)};
+        float *logits = row_of(batch, op->read, row);
+        int64_t next = batch->positions[row] + 1, length = next - sentence->prompt_length;
+        if (next < sentence->forced_length) {
+            offer(&ranking, sentence->forced[next], logits[sentence->forced[next]]);
+            continue;
         }
-        if (only != NONE) offer(best, settings->width, (Candidate){parent, only, logits[only] - shift, before + (logits[only] - shift)});
-        else offer_row(best, settings->width, parent, logits, op->inputs, batch->scratch, shift, before);
+        ban(search, sentence, target->slots + target->first[row] + sentence->prompt_length, length, logits);
+        if (sentence->uniform) {
+            int64_t id = sample(logits, op->inputs, settings, sentence->uniform[length], batch->scratch);
+            offer(&ranking, id, logits[id]);
+        } else {
+            offer_row(&ranking, logits, op->inputs, batch->scratch);
+        }
     }
 }

@@ -48,8 +48,8 @@ typedef struct {
 
 // A slot holds one token's keys and values, which are written once and never moved.
 typedef struct {
-    uint32_t *words;  // [layers, capacity, stride], two bfloat16 in a word
-    int64_t capacity, stride;
+    uint32_t *words;  // [slots, layers, words of a layer], two bfloat16 in a word
+    int64_t stride, layer_stride;  // These are the words of a slot, and of one layer in it.
 } Cache;
 
 // A row sees the slots that are listed for it. Its own slot is the one at its position in that list.
@@ -87,7 +87,8 @@ typedef struct {
 typedef struct {
     int8_t bytes[GROUP];
     float scale;
-    uint32_t start;  // The group's sums begin from this. See tile.h.
+    uint32_t start;          // The group's sums begin from this. See tile.h.
+    uint32_t nonzero_steps;  // After a ReLU, this has a bit for each four bytes that are not all zero.
 } Quantized;
 
 // A team is the threads that share each matmul. Python zeroes it, sets `size`, and starts the threads.
@@ -116,6 +117,7 @@ void mix(const Operation *op, Workload *batch);
 void advance(const Operation *op, Workload *batch);
 void pick(const Operation *op, Workload *batch);
 
+void multiply_sparse_panel(const Operation *op, const Workload *batch, int64_t panel);
 void quantize(const Operation *op, const Workload *batch, Quantized *groups);
 void parallel_for(ThreadTeam *team, void (*task)(const void *job, int64_t index), const void *job, int64_t count);
 int64_t microseconds(void);

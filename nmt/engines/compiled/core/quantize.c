@@ -9,7 +9,7 @@
 // Rounding adds under 3 to either, and (150 + 3) × (211 + 3) < 2^15.
 static const float INPUT_LENGTH = 150, WEIGHT_LENGTH = 211;
 
-enum { VECTORS = GROUP / LANES };
+enum { VECTORS = GROUP / LANES, ROWS_AT_ONCE = 4 };
 
 INLINE float longer_half(const Floats x[VECTORS]) {
     Floats first = fused(x[0], x[0], x[1] * x[1]) + fused(x[4], x[4], x[5] * x[5]);
@@ -28,19 +28,28 @@ INLINE void round_group(const Floats x[VECTORS], float scale, Words whole[VECTOR
     }
 }
 
-INLINE void quantize_group(const Floats x[VECTORS], Quantized *group) {
+INLINE float scale_of(const Floats x[VECTORS]) {
     // AVX2 saturates if two neighbours times 255 pass 2^15, so together they keep to 127.
     Floats pairs = all(0);
     UNROLLED for (int i = 0; i < VECTORS; i += 2) pairs = greater(pairs, magnitude(x[i]) + magnitude(x[i + 1]));
     float by_pairs = greatest_of(pairs) * (1 / 127.0f), by_length = longer_half(x) * (1 / INPUT_LENGTH);
-    group->scale = by_pairs > by_length ? by_pairs : by_length;
+    return by_pairs > by_length ? by_pairs : by_length;
+}
 
+// The group has its scale already.
+INLINE void quantize_group(const Floats x[VECTORS], Quantized *group, Activation activation) {
     Words q[VECTORS];
     round_group(x, group->scale, q, group->bytes);
     // Both halves are summed at once, each in 16 bits of a word. The 512 keeps a lane's sum from borrowing.
     Words sums = ((q[0] + q[1] + q[4] + q[5] + 512) & 0xffff) | (q[2] + q[3] + q[6] + q[7]) << 16;
     UNROLLED for (int by = 4; by; by /= 2) sums += (Words)swapped((Floats)sums, by);
     group->start = start_of((int)(sums[0] & 0xffff) - 512 * LANES, (int16_t)(sums[0] >> 16));
+
+    if (activation == RELU) {
+        Floats low = where((Ints)load(group->bytes) != 0, all(1), all(0));
+        Floats high = where((Ints)load(group->bytes + sizeof low) != 0, all(1), all(0));
+        group->nonzero_steps = (uint32_t)(lanes_above(low, 0) | lanes_above(high, 0) << LANES);
+    }
 }
 
 INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (1 + exponential(-greater(all(-40), of), -40)); }
@@ -58,15 +67,26 @@ INLINE Floats activated(Floats x, Activation activation) {
     }
 }
 
+// All the scales are found first. Otherwise each group would wait for its own long chain of sums, a root and a division.
 INLINE void quantize_rows(const Operation *op, const Workload *batch, Quantized *groups, Activation activation) {
-    int64_t rows = batch->end - batch->start;
-    for (int64_t row = 0; row < rows; row++) {
-        const float *in = row_of(batch, op->read, batch->start + row);
-        for (int64_t group = 0; group < op->inputs / GROUP; group++, in += GROUP) {
-            Floats x[VECTORS];
-            UNROLLED for (int i = 0; i < VECTORS; i++) x[i] = activated(load(in + i * LANES), activation);
-            if (op->gated) UNROLLED for (int i = 0; i < VECTORS; i++) x[i] *= load(in + op->inputs + i * LANES);
-            quantize_group(x, &groups[group * rows + row]);
+    const int64_t rows = batch->end - batch->start, count = op->inputs / GROUP, gate = op->gated ? op->inputs : 0;
+    for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE) {
+        Floats x[VECTORS];
+        for (int64_t row = first; row < min(first + ROWS_AT_ONCE, rows); row++) {
+            float *in = row_of(batch, op->read, batch->start + row);
+            for (int64_t group = 0; group < count; group++, in += GROUP) {
+                UNROLLED for (int i = 0; i < VECTORS; i++) x[i] = activated(load(in + i * LANES), activation);
+                if (gate) UNROLLED for (int i = 0; i < VECTORS; i++) x[i] *= load(in + gate + i * LANES);
+                if (activation != IDENTITY) UNROLLED for (int i = 0; i < VECTORS; i++) store(in + i * LANES, x[i]);
+                groups[group * rows + row].scale = scale_of(x);
+            }
+        }
+        for (int64_t row = first; row < min(first + ROWS_AT_ONCE, rows); row++) {
+            const float *in = row_of(batch, op->read, batch->start + row);
+            for (int64_t group = 0; group < count; group++, in += GROUP) {
+                UNROLLED for (int i = 0; i < VECTORS; i++) x[i] = load(in + i * LANES);
+                quantize_group(x, &groups[group * rows + row], activation);
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 // A weight is an unsigned byte with 128 added, and an input is a signed byte. In one step, each column's four weights
 // meet a row's four inputs. A level gives:
 //   Sums            the running sums of COLUMNS columns; a tile keeps TILE_ROWS × TILE_VECTORS of them in registers
+//   SPARSE_STEPS    sparse.c is faster if a group has fewer nonzero steps than this; 0 where that was never measured
 //   start_of        what undoes the 128, given the sums of a group's inputs in the first and second half of each step
 //   repeat          four bytes for every column: a start, or the inputs of a step
 //   load_weights    those of one step
@@ -24,7 +25,7 @@ INLINE uint32_t word_at(const void *bytes) {
 
 #if defined(__AVX512VNNI__)
 
-enum { COLUMNS = 16, TILE_ROWS = 6, TILE_VECTORS = 4 };
+enum { COLUMNS = 16, TILE_ROWS = 6, TILE_VECTORS = 4, SPARSE_STEPS = 0 };
 typedef int32_t Sums __attribute__((vector_size(64)));  // As __m512i, gcc would keep each twice, and spill them.
 
 INLINE uint32_t start_of(int first, int second) { return (uint32_t)(-128 * (first + second)); }
@@ -40,7 +41,7 @@ INLINE void add_scaled(float *total, const float *before, Sums sums, float scale
 
 #elif defined(__ARM_FEATURE_DOTPROD)
 
-enum { COLUMNS = 4, TILE_ROWS = 6, TILE_VECTORS = 4 };
+enum { COLUMNS = 4, TILE_ROWS = 6, TILE_VECTORS = 4, SPARSE_STEPS = 0 };
 typedef int32x4_t Sums;
 
 INLINE uint32_t start_of(int first, int second) { return 0; }  // The weights are made signed instead.
@@ -59,23 +60,23 @@ INLINE uint32_t start_of(int first, int second) { return (uint16_t)(-128 * first
 
 #if defined(__AVX2__)
 
-enum { COLUMNS = 8, TILE_ROWS = 6, TILE_VECTORS = 2 };
-typedef __m256i Sums;
+enum { COLUMNS = 8, TILE_ROWS = 6, TILE_VECTORS = 2, SPARSE_STEPS = 10 };
+typedef uint16_t Sums __attribute__((vector_size(32)));  // As __m256i, gcc would copy each in every step.
 
 INLINE Sums repeat(const void *four) { return (Sums)_mm256_broadcast_ss(four); }  // It takes no arithmetic unit.
-INLINE Sums load_weights(const uint8_t *weights) { return _mm256_loadu_si256((const Sums *)weights); }
+INLINE Sums load_weights(const uint8_t *weights) { return (Sums)load(weights); }
 INLINE Sums step(Sums sums, Sums weights, Sums inputs) {
-    sums = _mm256_add_epi16(sums, _mm256_maddubs_epi16(weights, inputs));
+    sums += (Sums)_mm256_maddubs_epi16((__m256i)weights, (__m256i)inputs);
     __asm__("" : "+x"(sums));  // Otherwise the compiler regroups these additions, and runs out of registers.
     return sums;
 }
 INLINE void add_scaled(float *total, const float *before, Sums sums, float scale) {
-    store(total, fused(_mm256_cvtepi32_ps(_mm256_madd_epi16(sums, _mm256_set1_epi16(1))), all(scale), load(before)));
+    store(total, fused(_mm256_cvtepi32_ps(_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1))), all(scale), load(before)));
 }
 
 #else
 
-enum { COLUMNS = 4, TILE_ROWS = 2, TILE_VECTORS = 4 };
+enum { COLUMNS = 4, TILE_ROWS = 2, TILE_VECTORS = 4, SPARSE_STEPS = 10 };
 typedef uint16_t Sums __attribute__((vector_size(16)));
 typedef int16_t Signed __attribute__((vector_size(16)));
 typedef uint32_t Quad __attribute__((vector_size(16)));
@@ -98,6 +99,7 @@ INLINE void add_scaled(float *total, const float *before, Sums sums, float scale
 #endif
 
 enum { STEPS = GROUP / 4, STRIP = 16 };
+enum { BLOCK = GROUP * PANEL };  // One group of one panel has this many bytes.
 
 // Returns where a column's four weights for one step lie within a group of a panel, which is laid out as
 // [strips, steps, columns of a strip, 4].

@@ -32,10 +32,11 @@ INLINE Floats where(Ints mask, Floats a, Floats b) { return (Floats)((mask & (In
 INLINE Floats magnitude(Floats x) { return (Floats)((Words)x & 0x7fffffff); }
 
 // fused is a × b + c. greater is b if that is NaN, so a broken model cannot pass for a sound one.
+// lanes_above has a bit for each lane.
 #if defined(__AVX2__)
 INLINE Floats fused(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE Floats greater(Floats a, Floats b) { return _mm256_max_ps(a, b); }
-INLINE int any_above(Floats x, float threshold) { return _mm256_movemask_ps((Floats)(x > threshold)); }
+INLINE uint64_t lanes_above(Floats x, float threshold) { return (uint32_t)_mm256_movemask_ps((Floats)(x > threshold)); }
 #elif defined(__aarch64__)
 typedef union {
     Floats whole;
@@ -52,17 +53,18 @@ INLINE Floats greater(Floats a, Floats b) {
     UNROLLED for (int i = 0; i < 2; i++) x.half[i] = vmaxq_f32(x.half[i], y.half[i]);
     return x.whole;
 }
-INLINE int any_above(Floats x, float threshold) {
+INLINE uint64_t lanes_above(Floats x, float threshold) {
     Halves y = {x};
-    return vmaxvq_f32(vmaxq_f32(y.half[0], y.half[1])) > threshold;
+    uint32x4_t low = vcgtq_f32(y.half[0], vdupq_n_f32(threshold)), high = vcgtq_f32(y.half[1], vdupq_n_f32(threshold));
+    return vaddvq_u32((low & (uint32x4_t){1, 2, 4, 8}) | (high & (uint32x4_t){16, 32, 64, 128}));
 }
 #else
 INLINE Floats fused(Floats a, Floats b, Floats c) { return a * b + c; }
 INLINE Floats greater(Floats a, Floats b) { return where(a > b, a, b); }
-INLINE int any_above(Floats x, float threshold) {
-    int found = 0;
-    UNROLLED for (int i = 0; i < LANES; i++) found |= x[i] > threshold;
-    return found;
+INLINE uint64_t lanes_above(Floats x, float threshold) {
+    uint64_t bits = 0;
+    UNROLLED for (int i = 0; i < LANES; i++) bits |= (uint64_t)(x[i] > threshold) << i;
+    return bits;
 }
 #endif
 
