@@ -73,6 +73,7 @@ class Engine(Protocol):
     vocab_size: int  # This counts the logits, which may be more than the vocabulary has pieces.
     workers: int  # This many batches may run side by side.
     min_sentences_per_worker: int  # Fewer are not worth a batch of their own.
+    is_small: bool  # A sentence takes about as long in the network as in the Python around it.
 
     def using_workers(self, count: int) -> AbstractContextManager[object]:
         """Share the threads among so many batches. The network may be run only within this."""

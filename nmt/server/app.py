@@ -40,12 +40,10 @@ def create_app(service: TranslationService, api_key: str | None) -> FastAPI:
     app.state.service = service
     app.state.api_key = api_key
     app.state.downloads = Downloads(service.limits)
-    app.add_middleware(RequestMiddleware, service.limits, service.metrics)
+    busiest = {"/translate": libretranslate.translate, "/v2/translate": deepl.translate_v2}
+    app.add_middleware(RequestMiddleware, service.limits, service.metrics, busiest)
     app.add_exception_handler(HTTPException, _handle_http_exception)
 
-    # The busiest routes read their own parameters. Matched here first, they skip FastAPI's search for others.
-    app.add_route("/translate", libretranslate.translate, ["POST"])
-    app.add_route("/v2/translate", deepl.translate_v2, ["POST"])
     app.include_router(libretranslate.router)
     app.include_router(deepl.router)
     app.add_route("/metrics", metrics)

@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from nmt.errors import Argument, Message
 from nmt.server.batching import Batcher
 from nmt.server.detection import LanguageDetector
 from nmt.server.errors import RequestError
+from nmt.server.grouping import MAX_GROUP_CHARACTERS, LineGroups
 from nmt.server.limits import Limits
 from nmt.server.metrics import Metrics
 from nmt.server.pairs import LanguagePair, LanguagePairs, language_name, resolve_language
@@ -21,7 +22,7 @@ from nmt.text.wrapping import unwrap
 from nmt.translating.files.documents import translate_markup
 from nmt.translating.model_calls import ModelCall
 from nmt.translating.pair_files import PairFileError
-from nmt.translating.translator import Translator
+from nmt.translating.translator import Translation, Translator
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,14 @@ Result = TypeVar("Result")
 
 # A language must lead by this much confidence to be believed. Names and single words often seem foreign, but by less.
 _DECISIVE_LEAD = 99
+
+
+class _LineSearch(NamedTuple):
+    """How the lines of a request are to be translated."""
+
+    pair: LanguagePair
+    n_best: int
+    align: bool
 
 
 class TranslationService:
@@ -44,6 +53,7 @@ class TranslationService:
             # Torch shares one batch among all the threads, where the compiled core gives each its own.
             count = workers if translator.precision == "int8" else 1
             self._batchers[translator] = Batcher(translator.engine, count, self.metrics.batch_sentences.observe)
+        self._groups = LineGroups(self._search_lines)
         self._request_threads = ThreadPoolExecutor(limits.max_queue, "nmt-request")
         self._active_requests = 0
         self.metrics.queue_requests.set_function(lambda: self._active_requests)
@@ -84,11 +94,15 @@ class TranslationService:
         Alternatives come from the model's usual beam, so that asking for them never changes the best translation.
         In prose, a sentence that was wrapped over several lines is read as one.
         """
-        options = {"n_best": min(1 + alternatives, pair.beam), "align": align, **pair.options}
+        search = _LineSearch(pair, n_best=min(1 + alternatives, pair.beam), align=align)
         paragraphs_by_text = [split_paragraphs(text, is_prose) for text in texts]
         lines = [unwrap(paragraph.lines) for paragraphs in paragraphs_by_text for paragraph in paragraphs]
-        with self._active_request(pair, characters=sum(map(len, lines))):
-            n_best_lists = await self._run_in_thread(pair, lambda translator: translator.search(lines, **options))
+        characters = sum(map(len, lines))
+        with self._active_request(pair, characters):
+            if pair.translator.engine.is_small and characters < MAX_GROUP_CHARACTERS:
+                n_best_lists = await self._groups.translate(search, lines)
+            else:
+                n_best_lists = await self._search_lines(search, lines)
 
         remaining = iter(n_best_lists)
         return [
@@ -137,6 +151,10 @@ class TranslationService:
         finally:
             self._active_requests -= 1
         self.metrics.characters.labels(pair.source, pair.target).inc(characters)
+
+    async def _search_lines(self, search: _LineSearch, lines: list[str]) -> list[list[Translation]]:
+        options = {"n_best": search.n_best, "align": search.align, **search.pair.options}
+        return await self._run_in_thread(search.pair, lambda translator: translator.search(lines, **options))
 
     async def _run_in_thread(self, pair: LanguagePair, work: Callable[[Translator], Result]) -> Result:
         """Run `work` in a thread, with a translator whose sentences go through the queue.

@@ -29,6 +29,8 @@ class Paragraph:
 
     def restore_layout(self, translations: list[Translation]) -> list[Translation]:
         """Wrap each translation over as many lines as the paragraph has, with the same line endings."""
+        if self.line_endings == [""]:
+            return translations
         restored = []
         for translation in translations:
             lines = rewrap(translation.text, self.lines)
@@ -40,6 +42,8 @@ class Paragraph:
 def split_paragraphs(text: str, is_prose: bool) -> list[Paragraph]:
     """Split a text into paragraphs. Unless it is prose, every line is a paragraph."""
     parts = _LINE_BREAK.split(text)
+    if len(parts) == 1:
+        return [Paragraph([text], [""])]
     lines = parts[::2]
     line_endings = [*parts[1::2], ""]
     spans: Iterable[range] = paragraphs(lines) if is_prose else (range(row, row + 1) for row in range(len(lines)))

@@ -54,7 +54,7 @@ def sentence_ends(text: str, language: str | None = None) -> list[int]:
 
 def _has_inner_stop(text: str, start: int, end: int) -> bool:
     """Whether `text[start:end]` has a stop with a word somewhere after it."""
-    first_stop = _STOP.search(text, start, end)
+    first_stop = _STOP.search(text, start, end, concurrent=False)  # Releasing the GIL would take longer than this.
     return bool(first_stop and _WORD_CHARACTER.search(text, first_stop.end(), end))
 
 

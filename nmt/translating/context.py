@@ -1,6 +1,5 @@
 """What the steps of the pipeline share during one call of a translator: the model, the languages and the options."""
 
-import functools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -18,6 +17,7 @@ from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.text.languages import base_language
 from nmt.text.scripts import UNSPACED_LANGUAGES
 from nmt.translating.alphabet import Alphabet
+from nmt.translating.encoding import SourceEncoder
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
 from nmt.translating.model_calls import CallRunner, ModelCall
@@ -26,7 +26,6 @@ from nmt.translating.pair_files import file_language_codes, load_pairs
 from nmt.vocabulary import LanguageTokens
 from nmt.vocabulary.direction import Direction
 
-_ENCODE_CACHE_SIZE = 20_000
 _WITHOUT_MARGIN = DEFAULT._replace(margin=math.inf)
 
 
@@ -48,6 +47,7 @@ class Context:
         generator: Generator,
         metadata: ModelMetadata,
         alphabet: Alphabet,
+        encode: SourceEncoder,
         heads: AlignmentHeads,
         options: TranslationConfig,
         runner: CallRunner | None,
@@ -56,6 +56,7 @@ class Context:
         self.generator = generator
         self.vocabulary = generator.vocabulary
         self.alphabet = alphabet
+        self.encode = encode
         self.heads = heads
         self.max_positions = generator.engine.max_positions
         self.max_source_length = max(1, min(metadata.longest_source, self.max_positions - 1))
@@ -72,10 +73,6 @@ class Context:
         self.word_separator = "" if self.target_language in UNSPACED_LANGUAGES else " "
         self.glossary = load_pairs(Glossary, options.glossary, "glossary", self.direction)
         self.memory = load_pairs(TranslationMemory, options.memory, "memory", self.direction)
-
-        # `split` encodes a sentence to count its pieces, and `protect` usually encodes the same text again.
-        encode_source = functools.partial(self.vocabulary.encode_line, target=False)
-        self.encode = functools.lru_cache(_ENCODE_CACHE_SIZE)(encode_source)
 
     def encoder_input(self, language_tokens: LanguageTokens, ids: Sequence[int]) -> tuple[int, ...]:
         """The ids that the encoder reads: those that name the languages, those of the text, and `eos`."""

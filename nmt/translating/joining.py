@@ -66,14 +66,18 @@ def _to_translation(context: Context, line: str, inlines: Segment, problems: set
     drafts = [draft for draft in output.drafts if draft.source.ids]
     text = _on_one_line(to_plain_text(inlines))
     source_ids: list[int] = []
+    target_ids: list[int] = []
+    log_probs: list[float] = []
     for draft in drafts:
         source_ids += context.encoder_input(draft.source.passage.language_tokens, draft.source.ids)
+        target_ids += draft.hypothesis.ids
+        log_probs += draft.hypothesis.log_probs
     return Translation(
         text=text,
         score=math.fsum([draft.hypothesis.score for draft in drafts]),
         source_ids=source_ids,
-        target_ids=[piece for draft in drafts for piece in draft.hypothesis.ids],
-        log_probs=[log_prob for draft in drafts for log_prob in draft.hypothesis.log_probs],
+        target_ids=target_ids,
+        log_probs=log_probs,
         finished=all(draft.hypothesis.ids[-1] == context.vocabulary.eos for draft in drafts),
         source=line,
         alignment=_word_alignment(line, text, inlines, output.links) if context.options.align else None,

@@ -19,6 +19,7 @@ from nmt.store.models import TrainedModel
 from nmt.system import Progress
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.context import AlignmentHeads, Context
+from nmt.translating.encoding import SourceEncoder
 from nmt.translating.model_calls import CallRunner
 from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pipeline import translate_lines
@@ -50,6 +51,7 @@ class Translator:
         self._metadata = models[0].metadata
         self._generator = Generator(self.engine, self.vocabulary)
         self._alphabet = Alphabet(self.vocabulary)
+        self._encode = SourceEncoder(self.vocabulary)
         self._heads = AlignmentHeads(models)
         self._runner: CallRunner | None = None
 
@@ -145,7 +147,7 @@ class Translator:
     def context(self, options: Options) -> Context:
         """Check the options, and gather what the pipeline needs to translate with them. This is not public API."""
         resolved = TranslationConfig.from_options(options, self._metadata.beam, self._metadata.alpha)
-        return Context(self._generator, self._metadata, self._alphabet, self._heads, resolved, self._runner)
+        return Context(self._generator, self._metadata, self._alphabet, self._encode, self._heads, resolved, self._runner)
 
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:

@@ -157,7 +157,8 @@ class Vocabulary(ABC):
 
     def decode(self, ids: Sequence[Sequence[int]]) -> list[str]:
         """One line for each row. Byte pieces can spell line breaks, which become spaces."""
-        return [normalize(self._decode_row(list(map(int, row))), target=True) if len(row) else "" for row in ids]
+        rows = [list(map(int, row)) for row in ids]
+        return [normalize(line, target=True) for line in self._decode_rows(rows)] if rows else []
 
     def source_pieces(self, ids: Sequence[int]) -> list[str]:
         return self.target_pieces(ids)
@@ -182,7 +183,7 @@ class Vocabulary(ABC):
         return ()
 
     @abstractmethod
-    def _decode_row(self, ids: list[int]) -> str: ...
+    def _decode_rows(self, rows: list[list[int]]) -> list[str]: ...
 
     @abstractmethod
     def _target_id(self, piece: str) -> int:

@@ -90,6 +90,9 @@ class ImportedVocabulary(Vocabulary):
     def _ids_to_skip(self) -> set[int]:
         return {self.pad, self.unk, self.bos, self.eos, *self._textless_ids()}
 
+    def _decode_rows(self, rows: list[list[int]]) -> list[str]:
+        return list(map(self._decode_row, rows))
+
     def _decode_row(self, ids: list[int]) -> str:
         pieces = self.target_pieces([number for number in ids if number not in self._ids_to_skip])
         if not pieces:

@@ -57,13 +57,13 @@ class LearnedVocabulary(Vocabulary):
         return self._model.encode(line.lower() if self.lowercase else line)
 
     def target_pieces(self, ids: Sequence[int]) -> list[str]:
-        return [self._model.id_to_piece(int(piece)) for piece in ids]
+        return self._model.id_to_piece(list(map(int, ids)))
 
     def _textless_ids(self) -> Iterable[int]:
         return self._tag_ids.values()
 
-    def _decode_row(self, ids: list[int]) -> str:
-        return self._model.decode(ids)
+    def _decode_rows(self, rows: list[list[int]]) -> list[str]:
+        return self._model.decode(rows, num_threads=1)
 
     def _target_id(self, piece: str) -> int:
         return self._model.piece_to_id(piece)

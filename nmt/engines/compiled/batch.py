@@ -23,6 +23,7 @@ _MIN_JOINING_SHARE = (
 )  # Sentences wait until so much of the batch is free, because the encoder reads its weights too.
 _MIN_CACHE_BYTES = 12 << 20  # Where sentences are long, a batch's cache keeps to about this, or to the size of the weights.
 _SLOTS_PER_SOURCE_TOKEN = 4  # This covers the source, and beams that share part of their past.
+_TURN_MICROSECONDS = 1500  # A step that is quicker than this is followed by others before Python looks again.
 _ID_BYTES = 8
 
 
@@ -77,7 +78,7 @@ class CompiledBatch:
         self._core_settings = core_settings
         self._members: list[_Member] = []
         self._nodes = np.empty(0, Node)
-        self._search = Search(first_free=NONE)
+        self._search = Search(first_free=NONE, turn=_TURN_MICROSECONDS)
         self._search_address = workspace.workload.search = ctypes.addressof(self._search)
         self._workload_address = ctypes.addressof(workspace.workload)
         cache_bytes = max(_MIN_CACHE_BYTES, programs.weight_bytes_per_step)
@@ -126,7 +127,7 @@ class CompiledBatch:
     def step(self) -> dict[Any, list[Hypothesis]]:
         self._reserve_nodes(2 * self._beams)  # Every beam may both end and go on.
         self._core.nmt_list_beams(self._workload_address)
-        self._workspace.run(self._programs.step)
+        self._workspace.run(self._programs.step, searches=True)
 
         results = {member.key: self._leave(member) for member in self._members if member.sentence.is_done}
         if results:
@@ -219,3 +220,4 @@ class CompiledBatch:
             self._nodes = nodes
             search.nodes = nodes.ctypes.data
             self._workspace.reserve_slots(capacity, preserved=search.untouched)
+        search.max_used = len(self._nodes) - count

@@ -23,6 +23,7 @@ _FLOAT32 = np.dtype(np.float32)
 
 _FORCED_TOKENS = 512  # A batch for `score` or `attend` has about this many tokens on its longer side.
 _BYTES_PER_THREAD = 4 << 20  # A thread does not pay for itself with less than this of the weights that a step reads.
+_SMALL_MODEL_BYTES = 6 << 20
 _CACHED_SETTINGS = 16
 
 
@@ -51,6 +52,7 @@ class CompiledEngine:
         self.vocab_size = programs.vocab_size
         self.max_positions = programs.max_positions
         self.workers = workers
+        self.is_small = programs.weight_bytes_per_step < _SMALL_MODEL_BYTES
         self._first_config = models[0].config
         self._core = core
         self._threads = threads

@@ -39,8 +39,8 @@ def load(path: Path) -> ctypes.CDLL:
     core = ctypes.CDLL(str(path))
     core.nmt_level.restype = c_int64
     core.nmt_pack.argtypes = [c_void_p, c_int64, c_int64, c_void_p, c_void_p]
-    core.nmt_run.argtypes = [c_void_p, c_int64, c_void_p]
-    core.nmt_run.restype = c_int64
+    core.nmt_run.argtypes = core.nmt_search.argtypes = [c_void_p, c_int64, c_void_p]
+    core.nmt_run.restype = core.nmt_search.restype = c_int64
     core.nmt_help.argtypes = [c_void_p]
     brief = {
         "nmt_start_sentences": ctypes.PYFUNCTYPE(None, c_void_p, c_int64),

@@ -185,4 +185,6 @@ class Search(Structure):
         ("first_free", c_int64),
         ("untouched", c_int64),
         ("used", c_int64),
+        ("max_used", c_int64),
+        ("turn", c_int64),
     )

@@ -84,13 +84,14 @@ class Workspace:
             self._scratch = aligned_empty(scratch_floats, np.float32)
             self.workload.scratch = self._scratch.ctypes.data
 
-    def run(self, program: Program) -> None:
+    def run(self, program: Program, searches: bool = False) -> None:
         """Run a program on the workload's rows. The core returns now and then, so that Ctrl-C is heard."""
+        function = self.core.nmt_search if searches else self.core.nmt_run
         workload = self.workload
         workload.start = 0
         workload.operation = 0
         while True:
             workload.team = self.team.address()
-            if self.core.nmt_run(program.operations, len(program.operations), ctypes.addressof(workload)):
+            if function(program.operations, len(program.operations), ctypes.addressof(workload)):
                 return
             raise_if_cancelled()

@@ -30,6 +30,7 @@ class TorchEngine:
     """An `Engine` for float32 and bfloat16, on the CPU or a GPU."""
 
     min_sentences_per_worker = 16
+    is_small = False
 
     def __init__(self, models: Sequence[TrainedModel], device: str, precision: str, threads: int, workers: int) -> None:
         self.device = device

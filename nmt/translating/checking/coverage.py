@@ -26,6 +26,7 @@ _RELATIVE_LENGTHS = {
 }
 _DEFAULT_RELATIVE_LENGTH = 1.06
 
+_BEYOND_ALPHABETS = re.compile("[^\x00-\u10ff]")  # No wide character comes earlier, and this is quicker to look for.
 _WIDE = regex.compile(f"[{UNSPACED}{HANGUL}]")
 _PAUSES = ",;:.!?，；：。！？"
 _PAUSE = re.compile(f"[{_PAUSES}](?: |(?<=[^ -~]))(?=.)")
@@ -131,7 +132,9 @@ def _spread(source: str) -> float:
 
 def _length(text: str) -> float:
     """The length of a text in letters. A Chinese character counts as three, and a kana or hangul syllable as two."""
-    return len(text) if text.isascii() else len(text) + len(_WIDE.findall(text)) + len(_HAN.findall(text))
+    if text.isascii() or not _BEYOND_ALPHABETS.search(text):
+        return len(text)
+    return len(text) + len(_WIDE.findall(text)) + len(_HAN.findall(text))
 
 
 def _piece_lengths(pieces: Iterable[str]) -> np.ndarray:

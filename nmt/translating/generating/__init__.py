@@ -83,12 +83,12 @@ def _search(
     results = context.search(distinct, search_config, on_batch)
     if not all(results.values()) and not search_config.allow_unknown:
         raise broken_model_error()
-    drafts = []
-    for source, requests in zip(sources, requests_by_source, strict=True):
-        hypotheses = [hypothesis for request in requests for hypothesis in results[request]]
-        texts = context.vocabulary.decode([hypothesis.ids for hypothesis in hypotheses])
-        drafts.append([Draft(source, hypothesis, text) for hypothesis, text in zip(hypotheses, texts, strict=True)])
-    return drafts
+    n_best_lists = [[found for request in requests for found in results[request]] for requests in requests_by_source]
+    texts = iter(context.vocabulary.decode([hypothesis.ids for n_best in n_best_lists for hypothesis in n_best]))
+    return [
+        [Draft(source, hypothesis, next(texts)) for hypothesis in n_best]
+        for source, n_best in zip(sources, n_best_lists, strict=True)
+    ]
 
 
 def _requests_for(context: Context, source: ProtectedSentence, search_config: SearchConfig) -> list[SearchRequest]:

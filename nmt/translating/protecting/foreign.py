@@ -7,6 +7,7 @@ import regex
 from nmt.text.identifying import FUNCTION_WORDS, count_foreign_function_words, is_another_language
 from nmt.text.normalizing import normalize
 from nmt.text.scripts import UNSPACED
+from nmt.text.words import ALPHABETIC
 from nmt.translating.context import Context
 
 _WORD = regex.compile(rf"[{UNSPACED}]{{1,2}}|[^\W\d_{UNSPACED}]+")
@@ -30,13 +31,17 @@ def find_foreign(context: Context, sentences: Sequence[str]) -> list[bool]:
     return [bool(verdict) for verdict in verdicts]
 
 
+def _words(text: str) -> list[str]:
+    return (ALPHABETIC if text.isascii() else _WORD).findall(text)  # The two agree on ASCII, and the first is faster.
+
+
 def _is_foreign(context: Context, text: str) -> bool | None:
     """Whether a text is not in the source language, or None if it gives too little to judge by.
 
     Function words decide most lines, without the slower language identifier.
     """
     text = text[:_MAX_CHARACTERS]
-    words = _WORD.findall(text.lower())
+    words = _words(text.lower())
     distinct = set(words)
     native_words = FUNCTION_WORDS.get(context.source_language, frozenset())
     native_count = len(distinct & native_words)
@@ -47,7 +52,7 @@ def _is_foreign(context: Context, text: str) -> bool | None:
     min_words = _MIN_WORDS_WITH_FOREIGN_FUNCTION_WORD if foreign_count else _MIN_WORDS
     if len(words) < min_words:
         return None
-    if not text.isupper() and all(word[0].isupper() for word in _WORD.findall(text)):
+    if not text.isupper() and all(word[0].isupper() for word in _words(text)):
         return None  # The text is a row of names, or a title.
     if count_foreign_function_words(distinct, context.source_language) >= _DECISIVE_FUNCTION_WORDS:
         return True
@@ -57,7 +62,7 @@ def _is_foreign(context: Context, text: str) -> bool | None:
             return False
 
     is_more_than_a_name = any(
-        word.islower() and word not in _NAME_PARTICLES for word in _WORD.findall(text) if len(word) > 2
+        word.islower() and word not in _NAME_PARTICLES for word in _words(text) if len(word) > 2
     )
     has_hint = foreign_count and not native_count and is_more_than_a_name
     return is_another_language(text, context.source_language, _MIN_ODDS_WITH_HINT if has_hint else _MIN_ODDS)

@@ -69,7 +69,7 @@ void nmt_start_sentences(Workload *batch, int64_t first_sentence) {
     }
 }
 
-// Lists every beam as a row, which sees its own past and its sentence's source.
+// Lists every live beam as a row, which sees its own past and its sentence's source.
 void nmt_list_beams(Workload *batch) {
     const Search *search = batch->search;
     CacheView *target = &batch->views[TARGET];
@@ -77,6 +77,7 @@ void nmt_list_beams(Workload *batch) {
     batch->rows = 0;
     for (int64_t index = 0; index < search->sentence_count; index++) {
         const Sentence *sentence = search->sentences[index];
+        if (sentence->is_done) continue;
         for (int64_t beam = 0; beam < sentence->beam_count; beam++) {
             int64_t row = add_row(batch, index, &search->nodes[sentence->beams[beam]], source_first);
             target->first[row] = target_first;
@@ -85,6 +86,19 @@ void nmt_list_beams(Workload *batch) {
         }
         source_first += list_path(search, sentence->source_node, batch->views[SOURCE].slots + source_first);
     }
+}
+
+// Like nmt_run, but goes on to further steps while they are quick. Each return to Python may have to wait for the GIL.
+int64_t nmt_search(const Operation *operations, int64_t count, Workload *batch) {
+    const Search *search = batch->search;
+    int64_t deadline = microseconds() + search->turn;
+    while (nmt_run(operations, count, batch)) {
+        if (microseconds() >= deadline || search->used > search->max_used) return 1;
+        nmt_list_beams(batch);
+        if (!batch->rows) return 1;
+        batch->start = 0;
+    }
+    return 0;
 }
 
 static double score_of(const Sentence *sentence, const Node *node) {

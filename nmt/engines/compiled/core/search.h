@@ -43,7 +43,8 @@ struct Search {
     int64_t sentence_count;
     Node *nodes;
     int64_t first_free, untouched;  // The nodes from `untouched` on are free too, and have never been used.
-    int64_t used;
+    int64_t used, max_used;         // With more nodes than `max_used` in use, another step might run out of them.
+    int64_t turn;                   // nmt_search goes on to another step for so many microseconds.
 };
 
 typedef struct {
@@ -54,6 +55,7 @@ typedef struct {
 // Python calls these. The first two list the rows that the encoder or the decoder is to run on.
 EXPORTED void nmt_start_sentences(Workload *batch, int64_t first_sentence);
 EXPORTED void nmt_list_beams(Workload *batch);
+EXPORTED int64_t nmt_search(const Operation *operations, int64_t count, Workload *batch);
 EXPORTED int64_t nmt_read_hypothesis(const Search *search, const Sentence *sentence, int64_t rank, int64_t *ids,
                                      float *log_probs, double *score);
 EXPORTED void nmt_end_sentence(Search *search, const Sentence *sentence);
