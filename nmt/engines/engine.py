@@ -61,7 +61,7 @@ class RunningBatch(Protocol):
         """Encode the sources, and begin their searches. The keys are the caller's names for the sentences."""
 
     def step(self) -> dict[Any, list[Hypothesis]]:
-        """Lengthen every hypothesis by one piece, and return the best translations of the sentences that are done."""
+        """Take one step, or a few quick ones, and return the best translations of the sentences that are done."""
 
 
 class Engine(Protocol):

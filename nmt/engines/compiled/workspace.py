@@ -85,7 +85,10 @@ class Workspace:
             self.workload.scratch = self._scratch.ctypes.data
 
     def run(self, program: Program, searches: bool = False) -> None:
-        """Run a program on the workload's rows. The core returns now and then, so that Ctrl-C is heard."""
+        """Run a program on the workload's rows. If it `searches`, the core may go on to further steps.
+
+        The core returns now and then, so that Ctrl-C is heard.
+        """
         function = self.core.nmt_search if searches else self.core.nmt_run
         workload = self.workload
         workload.start = 0

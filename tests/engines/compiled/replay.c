@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../../../nmt/engines/compiled/core/core.h"
+#include "../../../nmt/engines/compiled/core/search.h"
 
-enum { D = 128, ROWS = 23, WIDTH = 4, WORDS = 320 };
+enum { D = 128, SENTENCES = 4, BEAM = 6, CAP = 2, ROWS = 32, SLOTS = 200, WORDS = 320 };
 
 static float *numbers(int count, float size) {
     static uint32_t state = 1;
@@ -23,33 +23,55 @@ static Operation with_matrix(Operation op, int outputs, int inputs) {
 }
 
 int main(void) {
-    Operation ops[11];
+    Operation ops[12];
     ops[0] = with_matrix((Operation){EMBED, .table = numbers(ROWS * D, 1), .constant = 3}, WORDS, D);
     ops[1] = (Operation){NORM, 0, 0, D, D, .scales = numbers(D, 1), .constant = 1e-5, .centres = 1};
     ops[1].bias = numbers(D, 1);
     ops[2] = with_matrix((Operation){MATMUL, 0, 1}, 3 * D, D);
     ops[3] = (Operation){STORE_KV, 1, 0, 2 * D, .skip = D};
     ops[4] = (Operation){ATTEND, 1, 2, D, D, .heads = 2, .table = numbers(5 * 8, 1), .reach = 2};
-    ops[5] = with_matrix((Operation){MATMUL, 2, 0, .adds = 1, .activation = RELU}, D, D);
-    ops[6] = with_matrix((Operation){MATMUL, 0, 1}, 2 * D, D);
-    ops[7] = with_matrix((Operation){MATMUL, 1, 0, .activation = GELU, .gated = 1}, D, D);
-    ops[8] = with_matrix((Operation){MATMUL, 0, 1}, WORDS, D);
-    ops[9] = (Operation){MIX, 1, 2, WORDS, WORDS, .constant = 1, .finishes = 1};
-    ops[10] = (Operation){CHOOSE, 2, 0, WORDS};
+    ops[5] = (Operation){ATTEND, 2, 1, D, D, .heads = 2, .view = SOURCE};
+    ops[6] = with_matrix((Operation){MATMUL, 1, 2}, D, D);
+    for (int i = 0; i < D; i++) ((float *)ops[6].bias)[i] -= 2;  // The ReLU then leaves the next inputs sparse.
+    ops[7] = with_matrix((Operation){MATMUL, 2, 0, .adds = 1, .activation = RELU}, D, D);
+    ops[8] = with_matrix((Operation){MATMUL, 0, 1}, 2 * D, D);
+    ops[9] = with_matrix((Operation){MATMUL, 1, 0, .activation = GELU, .gated = 1}, WORDS, D);
+    ops[10] = (Operation){MIX, 0, 2, WORDS, WORDS, .constant = 1, .finishes = 1};
+    ops[11] = (Operation){ADVANCE, 2, 0, WORDS};
+    Operation encoder[4] = {ops[0], ops[1], ops[2], ops[3]};
+    encoder[3].view = SOURCE;
 
-    int64_t each[ROWS], first[ROWS] = {0}, count[ROWS], parent[ROWS * WIDTH], id[ROWS * WIDTH];
-    float log_prob[ROWS * WIDTH], total[ROWS] = {0};
-    for (int row = 0; row < ROWS; row++) each[row] = row, count[row] = row + 1;
     Buffer buffers[3];
     for (int i = 0; i < 3; i++) buffers[i] = (Buffer){numbers(ROWS * 3 * D, 0), 3 * D};
-    Workload batch = {ROWS, each, each, each, .buffers = buffers, .scratch = malloc(1 << 16), .team = &(ThreadTeam){.size = 1}};
-    batch.views[0] = (CacheView){malloc(ROWS * D * 4), ROWS, D, 0, each, first, count};
-    batch.query = (CandidateQuery){total, .width = WIDTH, .parent = parent, .id = id, .log_prob = log_prob};
+    int64_t lists[9][SLOTS], ids[] = {7, 300, 41, 5, 99, 160, 23, 210}, beams[SENTENCES][BEAM], ended[SENTENCES][BEAM];
+    Workload batch = {0, lists[0], lists[1], lists[2], {malloc(SLOTS * D * 4), D, D}, .block = ROWS, .buffers = buffers};
+    batch.views[TARGET] = (CacheView){lists[3], lists[4], lists[5]};
+    batch.views[SOURCE] = (CacheView){lists[6], lists[7], lists[8]};
+    batch.scratch = malloc(1 << 16);
+    batch.team = &(ThreadTeam){.size = 1};
 
-    for (batch.block = 1; batch.block <= 12; batch.block++) {  // tiles of every height
-        batch.start = batch.query.answered = 0;
-        while (!nmt_run(ops, 11, &batch)) continue;
-        for (int i = 0; i < ROWS * WIDTH; i++) printf("%d %.9g\n", (int)id[i], log_prob[i]);
+    for (int beam = 1; beam <= BEAM; beam++) {  // This gives tiles of many heights.
+        Settings settings = {beam, 2 * beam, beam, CAP, 1000, (double[]){1, 1, 1.1}, .eos = 3, .unk = NONE};
+        Sentence sentences[SENTENCES], *all[SENTENCES];
+        for (int i = 0; i < SENTENCES; i++) {
+            sentences[i] = (Sentence){&settings, ids + i, ids + i, 2 + i, 1, 1, CAP, NULL, beams[i], ended[i]};
+            all[i] = &sentences[i];
+        }
+        Search search = {all, beam % 2 ? 1 : SENTENCES, malloc(SLOTS * sizeof(Node)), NONE};
+        search.max_used = SLOTS, search.turn = 1000000000;
+        batch.search = &search;
+
+        nmt_start_sentences(&batch, 0);
+        for (batch.start = 0; !nmt_run(encoder, 4, &batch);) continue;
+        nmt_list_beams(&batch);
+        for (batch.start = 0; !nmt_search(ops, 12, &batch);) continue;
+        for (int i = 0; i < search.sentence_count; i++)
+            for (int rank = 0; rank < beam; rank++) {
+                int64_t found[CAP];
+                float log_probs[CAP];
+                int64_t length = nmt_read_hypothesis(&search, all[i], rank, found, log_probs, &(double){0});
+                for (int at = 0; at < length; at++) printf("%d %.9g\n", (int)found[at], log_probs[at]);
+            }
     }
     printf("%d\n", (int)nmt_level());
 }

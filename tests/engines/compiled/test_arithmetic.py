@@ -62,6 +62,15 @@ def test_no_sum_overflows_when_inputs_and_weights_are_parallel(level, seed, fill
     assert relative_error(np.concatenate([rows, -rows]), rows, np.zeros(64)) < 0.03
 
 
+@given(st.integers(10, 220), st.sampled_from([0, 0.01, 0.1, 0.5]), st.sampled_from([64, 320]))
+def test_sparse_inputs_give_the_bits_that_they_give_as_dense_ones(level, rows, share, inputs):
+    """Only a ReLU's outputs are ever taken for sparse, so the same numbers without one take the dense path."""
+    random = np.random.default_rng(rows)
+    x = (random.random((rows, inputs)) - 1 + share).astype(np.float32)
+    matrix, bias = (random.normal(size=size).astype(np.float32) for size in ((128, inputs), 128))
+    assert np.array_equal(matmul(x, matrix, bias, "relu"), matmul(x.clip(0), matrix, bias))
+
+
 def test_an_outlier_costs_only_its_own_group_its_precision(level):
     """T5's feed-forward layers have such."""
     random = np.random.default_rng(0)

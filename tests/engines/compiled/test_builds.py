@@ -35,7 +35,7 @@ def test_the_address_and_undefined_behaviour_sanitisers_find_nothing(tmp_path, r
 
 
 def replay(compiler, flags, *emulator):
-    """Each candidate's id and log-probability, and the level that the program finds its processor to have."""
+    """Each piece's id and log-probability, and the level that the program finds its processor to have."""
     for program in (compiler, *emulator[:1]):
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
@@ -62,6 +62,10 @@ def test_arm_gives_the_results_of_avx2(on_avx2, level, processor, best):
     assert detected == best
     assert np.array_equal(found[:, 0], on_avx2[:, 0])
     assert found[:, 1] == pytest.approx(on_avx2[:, 1], abs=1e-3 if level == "portable" else 1e-6)
+
+
+def test_clang_gives_the_results_of_the_usual_compiler(on_avx2):
+    assert np.array_equal(replay("clang", levels.LEVELS["avx2"])[0], on_avx2)
 
 
 def test_emulated_vnni_gives_the_results_of_avx2(on_avx2):

@@ -92,15 +92,16 @@ def test_ctrl_c_stops_every_thread_at_its_next_step_and_the_next_call_works(ours
     expected, run, calls, threads = work(ours), workspace.Workspace.run, [], threading.enumerate()
     heard = threading.Event()
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **keywords):
         calls.append(None)
         if len(calls) == 4:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         if len(calls) >= 4:
             heard.wait(0.05)
-        run(*arguments)
+        run(*arguments, **keywords)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("nmt.engines.compiled.batch._TURN_MICROSECONDS", 0)
         patch.setattr(workspace.Workspace, "run", interrupted)
         ours.translate(lines, min_length=60)
     assert len(calls) < 60

@@ -178,7 +178,9 @@ def test_even_chances_draw_each_piece_in_proportion(level, temperature, top_k, m
 
 
 @given(st.lists(st.tuples(SEARCHES, st.integers(0, 4)), min_size=2, max_size=8), st.sampled_from([{}, T5]))
-def test_a_sentence_that_joins_a_running_batch_gets_the_bits_that_it_gets_alone(level, arrivals, variant):
+def test_a_sentence_that_joins_a_running_batch_gets_the_bits_that_it_gets_alone(level, monkeypatch, arrivals, variant):
+    monkeypatch.setattr(batch, "_TURN_MICROSECONDS", 0)
+    monkeypatch.setattr(batch, "_MIN_CACHE_BYTES", 0)  # So the cache has to grow while sentences are in it.
     ours, found = decoder(model(**variant)), {}
     sources = sentences(np.random.default_rng(len(arrivals)), 29, len(arrivals))
     requests = [SearchRequest(source, (2, 4)[: 1 + len(source) % 2], source[:1]) for source in sources]
@@ -194,7 +196,8 @@ def test_a_sentence_that_joins_a_running_batch_gets_the_bits_that_it_gets_alone(
         assert found[number] == gathered(ours.search([requests[number]], search))[requests[number]]
 
 
-def test_a_short_sentence_overtakes_a_long_one_and_the_cache_is_used_again():
+def test_a_short_sentence_overtakes_a_long_one_and_the_cache_is_used_again(monkeypatch):
+    monkeypatch.setattr(batch, "_TURN_MICROSECONDS", 0)
     request = SearchRequest((4, 5, 3), (2,))
     with decoder(model()).engine.start_batch() as running:
         running.add({"long": request}, SearchConfig(beam=2, alpha=0, min_length=22))

@@ -43,7 +43,11 @@ INLINE void prefetch(Prefetcher *ahead, const int lines) {
     const char *start = (const char *)(ahead->layer + *ahead->slots * ahead->stride + ahead->at);
     UNROLLED for (int line = 0; line < lines; line++) __builtin_prefetch(start + line * LINE, 0, 2);
     ahead->at += lines * LINE / 4;
-    if (ahead->at >= ahead->words) ahead->at = 0, ahead->slots++, ahead->count--;
+    if (ahead->at >= ahead->words) {
+        ahead->slots++;
+        ahead->count--;
+        ahead->at = 0;
+    }
 }
 
 // This is one group of heads, for a few rows.
@@ -56,6 +60,7 @@ typedef struct {
     int64_t count;
 } Heads;
 
+// Computes Q Kᵀ. The last pass repeats the last key, and so may write a few scores too many.
 INLINE void score(const int queries, const Heads *heads, Prefetcher *ahead) {
     const int at_once = SUMS / queries;
     for (int64_t first = 0; first < heads->count; first += at_once) {
@@ -84,7 +89,8 @@ INLINE void softmax(const int queries, const Heads *heads, Floats *factors) {
     Floats greatest[MAX_QUERIES], sums[MAX_QUERIES] = {0};
     UNROLLED for (int q = 0; q < queries; q++) greatest[q] = load(heads->scores[q]);
     for (int64_t j = 1; j < heads->count; j++)
-        UNROLLED for (int q = 0; q < queries; q++) greatest[q] = greater(greatest[q], load(heads->scores[q] + j * LANES));
+        UNROLLED for (int q = 0; q < queries; q++)
+            greatest[q] = greater(greatest[q], load(heads->scores[q] + j * LANES));
     for (int64_t j = 0; j < heads->count; j++)
         UNROLLED for (int q = 0; q < queries; q++) {
             Floats weight = exponential(load(heads->scores[q] + j * LANES) - greatest[q], -30);
@@ -94,6 +100,7 @@ INLINE void softmax(const int queries, const Heads *heads, Floats *factors) {
     UNROLLED for (int q = 0; q < queries; q++) factors[q] = 1 / sums[q];
 }
 
+// Sums the values, weighted by what softmax left in the scores.
 INLINE void weigh(const int queries, const Heads *heads, const Floats *factors, Prefetcher *ahead) {
     const int at_once = SUMS / queries;  // These are vectors of a value, which are stored in pairs.
     for (int64_t at = 0; at < heads->value_width; at += at_once * LANES) {
@@ -125,11 +132,18 @@ INLINE void add_distance_bias(const Operation *op, int64_t position, int64_t gro
     }
 }
 
+// Computes eq. 1 for `queries` rows from `row` on.
 INLINE void attend_rows(const int queries, const Operation *op, const Workload *batch, int64_t row, Prefetcher *ahead) {
     const CacheView *view = &batch->views[op->view];
     const int64_t group_size = min(op->heads & -op->heads, LANES), groups = op->heads / group_size;
-    Heads heads = {.stride = batch->cache.stride, .slots = view->slots + view->first[row], .count = view->count[row]};
-    heads.key_width = op->inputs / groups, heads.value_width = op->outputs / groups, heads.group_size = group_size;
+    Heads heads = {
+        .stride = batch->cache.stride,
+        .key_width = op->inputs / groups,
+        .value_width = op->outputs / groups,
+        .group_size = group_size,
+        .slots = view->slots + view->first[row],
+        .count = view->count[row],
+    };
     for (int64_t group = 0; group < groups; group++) {
         heads.keys = layer_of(&batch->cache, op) + group * heads.key_width / 2;
         heads.values = layer_of(&batch->cache, op) + (op->inputs + group * heads.value_width) / 2;
@@ -141,8 +155,8 @@ INLINE void attend_rows(const int queries, const Operation *op, const Workload *
 
         Floats factors[MAX_QUERIES];
         score(queries, &heads, ahead);
-        UNROLLED for (int q = 0; q < queries; q++)
-            if (op->table) add_distance_bias(op, batch->positions[row + q], group, groups, heads.scores[q], heads.count);
+        for (int q = 0; op->table && q < queries; q++)
+            add_distance_bias(op, batch->positions[row + q], group, groups, heads.scores[q], heads.count);
         softmax(queries, &heads, factors);
         weigh(queries, &heads, factors, ahead);
 
@@ -177,7 +191,7 @@ INLINE Prefetcher prefetcher_for(const Operation *op, const Workload *batch, int
 void attend(const Operation *op, Workload *batch) {
     for (int64_t row = batch->start, queries; row < batch->end; row += queries) {
         queries = rows_alike(&batch->views[op->view], row, min(batch->end, row + MAX_QUERIES));
-        if (queries == 3) queries = 2;
+        if (queries == 3) queries = 2;  // The number of queries has to divide SUMS.
         Prefetcher ahead = prefetcher_for(op, batch, row + queries);
         if (queries == 4) attend_rows(4, op, batch, row, &ahead);
         else if (queries == 2) attend_rows(2, op, batch, row, &ahead);

@@ -29,7 +29,7 @@ typedef struct {
     const float *table;      // EMBED, ATTEND: Unless null, it has a row for each position, or for each distance.
     double constant;         // EMBED, MIX: It is a factor. NORM: It is epsilon.
 
-    int64_t activation;  // MATMUL: It is applied to the inputs.
+    int64_t activation;  // MATMUL: It is applied to the inputs, in place.
     int64_t gated;       // MATMUL: The activated inputs are multiplied by as many that follow them.
     int64_t adds;        // MATMUL, MIX: The result is added to what `out` holds.
     int64_t centres;     // NORM: The mean is subtracted.

@@ -14,7 +14,8 @@ INLINE void multiply(const int rows, const Quantized *in, const uint8_t *weights
     UNROLLED for (int r = 0; r < rows; r++)
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) sums[r][v] = repeat(&in[r].start);
 
-    UNROLLED for (int s = 0; s < STEPS; s++) {
+#pragma GCC unroll UNROLLED_STEPS
+    for (int s = 0; s < STEPS; s++) {
         Sums w[TILE_VECTORS];
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) w[v] = load_weights(weights + offset_of(v * COLUMNS, s));
         UNROLLED for (int r = 0; r < rows; r++) {

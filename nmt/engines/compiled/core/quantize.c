@@ -67,7 +67,7 @@ INLINE Floats activated(Floats x, Activation activation) {
     }
 }
 
-// All the scales are found first. Otherwise each group would wait for its own long chain of sums, a root and a division.
+// All the scales are found first. Otherwise each group would wait for its own long chain of sums and a root.
 INLINE void quantize_rows(const Operation *op, const Workload *batch, Quantized *groups, Activation activation) {
     const int64_t rows = batch->end - batch->start, count = op->inputs / GROUP, gate = op->gated ? op->inputs : 0;
     for (int64_t first = 0; first < rows; first += ROWS_AT_ONCE) {
@@ -92,6 +92,7 @@ INLINE void quantize_rows(const Operation *op, const Workload *batch, Quantized 
 }
 
 // Activates and quantises a matmul's inputs, as [groups, rows]. The commonest activations get a loop of their own.
+// The activation overwrites the inputs.
 void quantize(const Operation *op, const Workload *batch, Quantized *groups) {
     if (op->activation == IDENTITY) quantize_rows(op, batch, groups, IDENTITY);
     else if (op->activation == RELU) quantize_rows(op, batch, groups, RELU);

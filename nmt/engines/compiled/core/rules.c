@@ -18,7 +18,6 @@ static int have_equal_ids(const Search *search, const int64_t *a, const int64_t 
     return 1;
 }
 
-// Sets the logit of every piece that may not come next to -∞. `path` has the nodes of the `length` pieces so far.
 void ban(const Search *search, const Sentence *sentence, const int64_t *path, int64_t length, float *logits) {
     const Settings *settings = sentence->settings;
     for (int64_t i = 0; i < settings->banned_count; i++) logits[settings->banned[i]] = -INFINITY;

@@ -60,9 +60,10 @@ EXPORTED int64_t nmt_read_hypothesis(const Search *search, const Sentence *sente
                                      float *log_probs, double *score);
 EXPORTED void nmt_end_sentence(Search *search, const Sentence *sentence);
 
+// This sets the logit of every piece that may not follow the `length` nodes of `path` to -∞.
+void ban(const Search *search, const Sentence *sentence, const int64_t *path, int64_t length, float *logits);
 // This finds a sentence's `width` best candidates, best first. Its beams are the rows from `first_row` on.
 void find_candidates(const Operation *op, const Workload *batch, int64_t first_row, Candidate *best);
-void ban(const Search *search, const Sentence *sentence, const int64_t *path, int64_t length, float *logits);
 
 // Returns how many pieces of a translation end at this node. Within the prompt, that is 0 or less.
 static inline int64_t length_at(const Sentence *sentence, const Node *node) {

@@ -20,6 +20,7 @@ INLINE void multiply(const Quantized *in, const uint8_t *weights, float *total) 
     UNROLLED for (int v = 0; v < VECTORS; v++) add_scaled(total + v * COLUMNS, total + v * COLUMNS, sums[v], in->scale);
 }
 
+// Computes one panel of the outputs for all the rows.
 void multiply_sparse_panel(const Operation *op, const Workload *batch, int64_t panel) {
     const int64_t block_rows = batch->end - batch->start;
     for (int64_t first = 0; first < block_rows; first += ROWS_AT_ONCE) {
@@ -30,17 +31,18 @@ void multiply_sparse_panel(const Operation *op, const Workload *batch, int64_t p
         const Quantized *in = (const Quantized *)batch->scratch + first;
         const uint8_t *weights = op->weights + panel * PANEL * op->inputs;
         for (int64_t group = 0; group < op->inputs / GROUP; group++, in += block_rows, weights += BLOCK) {
-            const uint8_t *next = weights + BLOCK;
+            const uint8_t *next = weights + BLOCK;  // Each row fetches its share of the next block from memory.
             for (int64_t r = 0; r < rows; r++) {
                 for (int64_t line = 0; line < lines; line++, next += LINE) __builtin_prefetch(next, 0, 3);
                 multiply(in + r, weights, totals[r]);
             }
         }
 
+        const float *scales = op->scales + panel * PANEL, *bias = op->bias + panel * PANEL;
         for (int64_t r = 0; r < rows; r++) {
             float *out = row_of(batch, op->out, batch->start + first + r) + panel * PANEL;
             UNROLLED for (int i = 0; i < PANEL; i += LANES) {
-                Floats y = fused(load(&totals[r][i]), load(op->scales + panel * PANEL + i), load(op->bias + panel * PANEL + i));
+                Floats y = fused(load(&totals[r][i]), load(scales + i), load(bias + i));
                 store(out + i, op->adds ? y + load(out + i) : y);
             }
         }

@@ -3,6 +3,7 @@
 // A weight is an unsigned byte with 128 added, and an input is a signed byte. In one step, each column's four weights
 // meet a row's four inputs. A level gives:
 //   Sums            the running sums of COLUMNS columns; a tile keeps TILE_ROWS × TILE_VECTORS of them in registers
+//   UNROLLED_STEPS  how many steps the loop of a tile takes at once
 //   SPARSE_STEPS    sparse.c is faster if a group has fewer nonzero steps than this; 0 where that was never measured
 //   start_of        what undoes the 128, given the sums of a group's inputs in the first and second half of each step
 //   repeat          four bytes for every column: a start, or the inputs of a step
@@ -25,7 +26,7 @@ INLINE uint32_t word_at(const void *bytes) {
 
 #if defined(__AVX512VNNI__)
 
-enum { COLUMNS = 16, TILE_ROWS = 6, TILE_VECTORS = 4, SPARSE_STEPS = 0 };
+enum { COLUMNS = 16, TILE_ROWS = 6, TILE_VECTORS = 4, UNROLLED_STEPS = 4, SPARSE_STEPS = 0 };
 typedef int32_t Sums __attribute__((vector_size(64)));  // As __m512i, gcc would keep each twice, and spill them.
 
 INLINE uint32_t start_of(int first, int second) { return (uint32_t)(-128 * (first + second)); }
@@ -41,7 +42,7 @@ INLINE void add_scaled(float *total, const float *before, Sums sums, float scale
 
 #elif defined(__ARM_FEATURE_DOTPROD)
 
-enum { COLUMNS = 4, TILE_ROWS = 6, TILE_VECTORS = 4, SPARSE_STEPS = 0 };
+enum { COLUMNS = 4, TILE_ROWS = 6, TILE_VECTORS = 4, UNROLLED_STEPS = 4, SPARSE_STEPS = 0 };
 typedef int32x4_t Sums;
 
 INLINE uint32_t start_of(int first, int second) { return 0; }  // The weights are made signed instead.
@@ -60,7 +61,7 @@ INLINE uint32_t start_of(int first, int second) { return (uint16_t)(-128 * first
 
 #if defined(__AVX2__)
 
-enum { COLUMNS = 8, TILE_ROWS = 6, TILE_VECTORS = 2, SPARSE_STEPS = 10 };
+enum { COLUMNS = 8, TILE_ROWS = 6, TILE_VECTORS = 2, UNROLLED_STEPS = 16, SPARSE_STEPS = 10 };
 typedef uint16_t Sums __attribute__((vector_size(32)));  // As __m256i, gcc would copy each in every step.
 
 INLINE Sums repeat(const void *four) { return (Sums)_mm256_broadcast_ss(four); }  // It takes no arithmetic unit.
@@ -71,12 +72,13 @@ INLINE Sums step(Sums sums, Sums weights, Sums inputs) {
     return sums;
 }
 INLINE void add_scaled(float *total, const float *before, Sums sums, float scale) {
-    store(total, fused(_mm256_cvtepi32_ps(_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1))), all(scale), load(before)));
+    __m256i both_halves = _mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
+    store(total, fused(_mm256_cvtepi32_ps(both_halves), all(scale), load(before)));
 }
 
 #else
 
-enum { COLUMNS = 4, TILE_ROWS = 2, TILE_VECTORS = 4, SPARSE_STEPS = 10 };
+enum { COLUMNS = 4, TILE_ROWS = 2, TILE_VECTORS = 4, UNROLLED_STEPS = 4, SPARSE_STEPS = 10 };
 typedef uint16_t Sums __attribute__((vector_size(16)));
 typedef int16_t Signed __attribute__((vector_size(16)));
 typedef uint32_t Quad __attribute__((vector_size(16)));

@@ -13,7 +13,11 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
+#if defined(__clang__)  // Given a count, clang would unroll a loop too early, and keep its sums in memory.
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 enum { LANES = 8 };
 typedef float Floats __attribute__((vector_size(32)));
