@@ -1,8 +1,8 @@
 """Compare stopping rules with the exact one, on validation data, over several length penalties and beam sizes.
 
 A run translates its own validation set. A pretrained model translates newstest2013 into German, from the folder that
-NMT_CORPORA names. Each cell gives the share of lines that equal the exact search's, the change in BLEU, and the share of
-the exact search's CPU time.
+NMT_CORPORA names. Each cell gives the share of lines that equal the exact search's, the change in BLEU, and the share
+of the exact search's CPU time.
 """
 
 import argparse

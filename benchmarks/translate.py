@@ -1,7 +1,7 @@
 """Race `nmt translate` against CTranslate2 on the same weights (Linux, on the processor).
 
-The `base` rows use the paper's base shape with random weights, so every output is forced to one length. They and the `t5`
-rows, which download their models, read the folder that NMT_CORPORA names. `trained`, `startup` and `scaling` need
+The `base` rows use the paper's base shape with random weights, so every output is forced to one length. They and the
+`t5` rows, which download their models, read the folder that NMT_CORPORA names. `trained`, `startup` and `scaling` need
 `--model RUN`.
 """
 

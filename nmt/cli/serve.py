@@ -10,7 +10,7 @@ from nmt.cli import options, terminal
 from nmt.cli.options import flag, panel_option
 from nmt.errors import NmtError, import_extra
 from nmt.server.limits import Limits
-from nmt.system.cores import physical_cores
+from nmt.system.cores import physical_cores, share_one_heap
 
 _API_KEY_VARIABLE = "NMT_API_KEY"
 _REQUIRED_MODULES = ("fastapi", "uvicorn", "python_multipart", "prometheus_client")
@@ -64,6 +64,7 @@ def serve(
     from nmt.server.service import TranslationService
 
     with running.listen(host, port, has_api_key=bool(api_key)) as listener:
+        share_one_heap()  # Requests run in many threads, which the GIL lets allocate only one at a time anyway.
         threads = threads or physical_cores()
         pairs = LanguagePairs.load(model or [None], device, precision, threads, recase)
         pairs.add_tables("glossary", glossary or ())

@@ -8,9 +8,10 @@ from pathlib import Path
 
 _QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
-# These two parameters of `mallopt` are from glibc's malloc.h.
+# These parameters of `mallopt` are from glibc's malloc.h.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
+_M_ARENA_MAX = -8
 _MAX_C_INT = 2**31 - 1
 
 _MAX_HEAP_GROWTH = 1.5
@@ -49,6 +50,12 @@ def keep_freed_memory() -> bool:
     libc = ctypes.CDLL(None)
     libc.malloc_trim(0)  # What was freed until now, as in loading a model, does go back.
     return bool(libc.mallopt(_M_MMAP_MAX, 0) and libc.mallopt(_M_TRIM_THRESHOLD, _MAX_C_INT))
+
+
+def share_one_heap() -> None:
+    """Stop glibc from giving each thread a heap of its own. Only a program that owns its process should call this."""
+    if _has_glibc():
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 class HeapTrimmer:

@@ -99,14 +99,16 @@ class Context:
         if search_config.results == 1 or search_config.stopping != DEFAULT:
             return self._run(ModelCall(self.generator, "search", (search_config,)), requests, on_batch)
 
-        # The margin gives up what cannot come first, which would leave the lists short. So the others come from a search
-        # without it, and asking for them never changes the first. Where that search finds a better one, which is rare,
-        # the spare takes its place.
-        best = self.search(requests, replace(search_config, n_best=1))
-        with_spare = replace(search_config, n_best=search_config.n_best + 1, stopping=_WITHOUT_MARGIN)
-        others = self.search(requests, with_spare, on_batch)
-        eos = self.vocabulary.eos
-        return {request: _headed_by(best[request], others[request], eos)[: search_config.n_best] for request in best}
+        # The margin gives up what cannot come first, which would leave the lists short. So the others come from a
+        # search without it, and asking for them never changes the first.
+        results = self.search(requests, replace(search_config, n_best=1))
+        found = [request for request in results if results[request]]
+        others = self.search(found, replace(search_config, stopping=_WITHOUT_MARGIN), on_batch)
+        for request in found:
+            [first] = results[request]
+            rest = [hypothesis for hypothesis in others[request] if hypothesis.ids != first.ids]
+            results[request] = [first, *rest][: search_config.n_best]
+        return results
 
     def score(self, pairs: list[ForcedPair], alpha: float) -> dict[ForcedPair, Hypothesis]:
         """The target of each pair, with the score that a search would give it under the length penalty `alpha`."""
@@ -124,18 +126,6 @@ class Context:
         if self._runner:
             return self._runner(call, distinct)
         return call(distinct, on_batch)
-
-
-def _headed_by(best: list[Hypothesis], others: list[Hypothesis], eos: int) -> list[Hypothesis]:
-    """The hypothesis in `best`, if there is one, and then those of the others that rank below it."""
-    if not best:
-        return []
-    [first] = best
-
-    def rank(hypothesis: Hypothesis) -> tuple[bool, float]:
-        return hypothesis.ids[-1] == eos, hypothesis.score
-
-    return [first, *(other for other in others if other.ids != first.ids and rank(other) <= rank(first))]
 
 
 class ContextProvider(Protocol):

@@ -147,7 +147,9 @@ class Translator:
     def context(self, options: Options) -> Context:
         """Check the options, and gather what the pipeline needs to translate with them. This is not public API."""
         resolved = TranslationConfig.from_options(options, self._metadata.beam, self._metadata.alpha)
-        return Context(self._generator, self._metadata, self._alphabet, self._encode, self._heads, resolved, self._runner)
+        return Context(
+            self._generator, self._metadata, self._alphabet, self._encode, self._heads, resolved, self._runner
+        )
 
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:

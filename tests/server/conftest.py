@@ -52,6 +52,7 @@ def model(monkeypatch, serve):
         return step(self)
 
     watched.free.set()
+    monkeypatch.setattr("nmt.engines.compiled.batch._TURN_MICROSECONDS", 0)
     monkeypatch.setattr(CompiledBatch, "step", held)
     monkeypatch.setattr("nmt.translating.pipeline.check", lambda *_: None)  # A retry would add sentences.
     yield watched

@@ -22,10 +22,10 @@ DOCUMENTS = {
 
 @pytest.fixture
 def queued(monkeypatch):
-    """The calls that have reached the model's queue."""
-    calls, submit = [], Batcher.submit
-    monkeypatch.setattr(Batcher, "submit", lambda *arguments: (submit(*arguments), calls.append(arguments))[0])
-    return calls
+    """The sentences that have reached the model's queue."""
+    sentences, submit = [], Batcher.submit
+    monkeypatch.setattr(Batcher, "submit", lambda *given: (submit(*given), sentences.extend(given[2]))[0])
+    return sentences
 
 
 def test_requests_join_the_running_batch_at_its_next_step(server, model, queued):
@@ -44,8 +44,10 @@ def test_a_short_request_passes_a_document_and_a_client_that_leaves_ends_its_wor
     model.hold()
     with server.begin(DOCUMENTS[kind]):
         model.until_step(1)
+        until(lambda: queued)
+        queued.clear()
         short = server.begin({"q": BREAD})
-        until(lambda: len(queued) == 2)
+        until(lambda: len(queued) == 1)
         model.passes.release(30)
         assert answer(short) == (200, {"translatedText": BROT})
         assert model.steps[1] == model.steps[0] + 1

@@ -67,3 +67,10 @@ def test_a_forced_term_costs_no_other_word():
 def test_a_line_that_the_model_copies_whole_is_translated_as_far_as_it_can_be():
     [text] = t5("auto").translate(["great job 👍🎉 see you tomorrow 😀"], target="de")
     assert "morgen" in text and "👍🎉" in text
+
+
+def test_a_list_is_full_even_where_the_unknown_piece_takes_up_a_beam():
+    lines = [*CASES, "The doctors changed their minds.", "It is similar to the eastern part."]
+    lists = t5("auto").search(lines, target="de", n_best=4)
+    assert [len(n_best) for n_best in lists] == [4] * len(lines)
+    assert [n_best[0].text for n_best in lists] == t5("auto").translate(lines, target="de")

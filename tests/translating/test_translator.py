@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from nmt import NmtError, Translator
 from nmt.engines.generator import Generator
 from nmt.engines.pytorch import engine
+from nmt.engines.search_config import DEFAULT, EXACT, FAST
 from nmt.model.arrays import load_network
 from nmt.vocabulary.learned import learn_vocabulary
 from tests.engines.helpers import LINES, distributions, log_probs, model, translator, vocabulary
@@ -242,3 +243,22 @@ def test_a_model_of_nans_is_an_error():
         broken.translate(LINES)
     with pytest.raises(NmtError, match="NaN"):
         broken.score(LINES, LINES)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("alpha", [0.6, 3])
+def test_an_n_best_list_is_full_and_begins_with_the_plain_translation(seed, alpha):
+    """These models are sure of themselves, so the margin alone would leave most lists short."""
+    sure = translator(model(seed, biases={300: 4, 301: 3}))
+    options = {"bare": True, "alpha": alpha, "max_length": 12}
+    for [plain], n_best in zip(sure.search(LINES, **options), sure.search(LINES, n_best=3, **options), strict=True):
+        assert n_best[0].target_ids == plain.target_ids
+        ranks = [(translation.finished, translation.score) for translation in n_best[1:]]
+        assert len(ranks) == 2 and ranks == sorted(ranks, reverse=True)
+
+
+def test_exact_and_fast_choose_their_rules_and_exclude_each_other(shared):
+    rules = [shared.context(options).search_config.stopping for options in ({"exact": True}, {}, {"fast": True})]
+    assert rules == [EXACT, DEFAULT, FAST]
+    with pytest.raises(NmtError, match="does not go with"):
+        shared.translate(LINES, exact=True, fast=True)

@@ -114,7 +114,7 @@ def _resolve_unknown_pieces(
     usable = [
         [draft for draft in n_best if unk not in draft.hypothesis.ids or can_spell(context, draft)] for n_best in drafts
     ]
-    incomplete = [index for index, n_best in enumerate(drafts) if not n_best or len(usable[index]) < len(n_best)]
+    incomplete = [index for index, n_best in enumerate(usable) if len(n_best) < search_config.n_best]
     without_unknown = replace(search_config, allow_unknown=False)
     second_search = _search(context, [sources[index] for index in incomplete], without_unknown)
     for index, replacements in zip(incomplete, second_search, strict=True):

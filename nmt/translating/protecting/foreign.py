@@ -61,8 +61,6 @@ def _is_foreign(context: Context, text: str) -> bool | None:
         if piece_count < _PIECES_PER_UNFAMILIAR_WORD * len(words):
             return False
 
-    is_more_than_a_name = any(
-        word.islower() and word not in _NAME_PARTICLES for word in _words(text) if len(word) > 2
-    )
+    is_more_than_a_name = any(word.islower() and word not in _NAME_PARTICLES for word in _words(text) if len(word) > 2)
     has_hint = foreign_count and not native_count and is_more_than_a_name
     return is_another_language(text, context.source_language, _MIN_ODDS_WITH_HINT if has_hint else _MIN_ODDS)
