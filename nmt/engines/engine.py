@@ -76,7 +76,7 @@ class Engine(Protocol):
     is_small: bool  # A sentence takes about as long in the network as in the Python around it.
 
     def using_workers(self, count: int) -> AbstractContextManager[object]:
-        """Share the threads among so many batches. The network may be run only within this."""
+        """Share the threads among `count` batches. The network may be run only within this."""
 
     def start_batch(self) -> AbstractContextManager[RunningBatch]:
         """An empty batch, for one thread to search with."""

@@ -16,6 +16,13 @@ EXACT = StoppingRule(lookahead=math.inf, margin=math.inf)  # This gives the resu
 DEFAULT = StoppingRule(lookahead=6, margin=4)  # `python -m benchmarks.stopping` shows how seldom this differs from it.
 FAST = StoppingRule(lookahead=0, margin=1)
 
+_MAX_ALPHA_FOR_DEFAULT = 1.3
+
+
+def default_rule(alpha: float, min_length: int) -> StoppingRule:
+    """`DEFAULT`, unless a steep penalty or a forced length often lets a hypothesis win from far behind."""
+    return EXACT if alpha > _MAX_ALPHA_FOR_DEFAULT or min_length else DEFAULT
+
 
 @dataclass(frozen=True)
 class SearchConfig:

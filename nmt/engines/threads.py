@@ -21,7 +21,7 @@ _cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 
 
 def run_in_parallel(work: Callable[[], Results[Result]], workers: int) -> Iterator[Result]:
-    """Run `work` in so many threads, the caller's among them, and yield all the results as they come.
+    """Run `work` in `workers` threads, the caller's among them, and yield all the results as they come.
 
     The other threads end with this iterator, so a later fork finds none.
     """

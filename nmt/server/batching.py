@@ -44,7 +44,7 @@ class Batcher:
     """Runs the calls of concurrent requests on one model. Each worker thread keeps a running batch of searches.
 
     Before every step, a worker takes what has come, an item from each job in turn. After it, the sentences that are
-    done are answered. So no request waits for another one's longest sentence.
+    done are answered. Torch's batches have room only while they are empty.
     """
 
     def __init__(self, engine: Engine, workers: int, on_join: Callable[[int], None]) -> None:

@@ -7,19 +7,23 @@ on the event loop, so nothing needs a lock.
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 
 MAX_GROUP_CHARACTERS = 1000  # A request waits for the longest sentence of its group, so groups are kept small.
 
 
+class _Request(NamedTuple):
+    lines: list[str]
+    future: asyncio.Future[list[Any]]  # It is cancelled if the client leaves.
+
+
 @dataclass
 class _Group:
-    """The lines of some requests, and the futures that get their results."""
-
-    requests: list[tuple[list[str], asyncio.Future[list[Any]]]] = field(default_factory=list)
+    requests: list[_Request] = field(default_factory=list)
     characters: int = 0
+    task: asyncio.Task[None] | None = None
 
 
 class LineGroups(Generic[Key]):
@@ -29,37 +33,47 @@ class LineGroups(Generic[Key]):
         """`translate` returns a result for each line. Requests share a call of it if their keys are equal."""
         self._translate = translate
         self._gathering: dict[Key, _Group] = {}
-        self._tasks: set[asyncio.Task[None]] = set()  # The loop itself keeps no task alive.
 
     async def translate(self, key: Key, lines: list[str]) -> list[Any]:
+        """Cancelling this ends the group's work, once no other request waits for it."""
         characters = sum(map(len, lines)) + len(lines)
         group = self._gathering.get(key)
         if group is None or group.characters + characters > MAX_GROUP_CHARACTERS:
             group = self._gathering[key] = _Group()
-            task = asyncio.create_task(self._start(key, group))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            group.task = asyncio.create_task(self._start(key, group))
         future = asyncio.get_running_loop().create_future()
-        group.requests.append((lines, future))
+        group.requests.append(_Request(lines, future))
         group.characters += characters
-        return await future
+        try:
+            return await future
+        except asyncio.CancelledError:
+            if group.task and all(request.future.done() for request in group.requests):
+                self._stop_gathering(key, group)
+                group.task.cancel()
+            raise
 
-    async def _start(self, key: Key, group: _Group) -> None:
+    def _stop_gathering(self, key: Key, group: _Group) -> None:
         if self._gathering.get(key) is group:
             del self._gathering[key]
+
+    async def _start(self, key: Key, group: _Group) -> None:
+        self._stop_gathering(key, group)
         await self._run(key, group.requests)
 
-    async def _run(self, key: Key, requests: list[tuple[list[str], asyncio.Future[list[Any]]]]) -> None:
+    async def _run(self, key: Key, requests: list[_Request]) -> None:
         """If the call fails, each request is tried alone, so that an error reaches only the request that caused it."""
+        requests = [request for request in requests if not request.future.done()]
+        if not requests:
+            return
         try:
-            results = iter(await self._translate(key, [line for lines, _ in requests for line in lines]))
+            results = iter(await self._translate(key, [line for request in requests for line in request.lines]))
         except Exception as error:
             if len(requests) > 1:
                 await asyncio.gather(*(self._run(key, [request]) for request in requests))
-            elif not requests[0][1].done():
-                requests[0][1].set_exception(error)
+            elif not requests[0].future.done():
+                requests[0].future.set_exception(error)
             return
         for lines, future in requests:
             own_results = [next(results) for _ in lines]
-            if not future.done():  # Otherwise the client has left.
+            if not future.done():
                 future.set_result(own_results)

@@ -69,9 +69,10 @@ class RequestMiddleware:
                     message = await receive()
                     if message["type"] == "http.disconnect":
                         raise ClientDisconnect
-                    self.limits.check_bytes(len(body) + len(message["body"]))
-                    body += message["body"]
-                    if not message["more_body"]:
+                    chunk = message.get("body", b"")
+                    self.limits.check_bytes(len(body) + len(chunk))
+                    body += chunk
+                    if not message.get("more_body"):
                         return bytes(body)
         except TimeoutError:
             raise RequestError(408, f"The request took over {seconds:g} seconds to arrive.") from None

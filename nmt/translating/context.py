@@ -95,12 +95,12 @@ class Context:
         search_config: SearchConfig,
         on_batch: Callable[[int], None] | None = None,
     ) -> dict[SearchRequest, list[Hypothesis]]:
-        """The hypotheses for each request, best first. `on_batch` is called with the number of finished requests."""
+        """The ranked hypotheses of each request. `on_batch` is called with the number of finished requests."""
         if search_config.results == 1 or search_config.stopping != DEFAULT:
             return self._run(ModelCall(self.generator, "search", (search_config,)), requests, on_batch)
 
         # The margin gives up what cannot come first, which would leave the lists short. So the others come from a
-        # search without it, and asking for them never changes the first.
+        # search without it, and asking for them never changes the first, even where one scores higher.
         results = self.search(requests, replace(search_config, n_best=1))
         found = [request for request in results if results[request]]
         others = self.search(found, replace(search_config, stopping=_WITHOUT_MARGIN), on_batch)

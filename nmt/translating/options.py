@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict, get_args
 
 from msgspec import Meta
 
-from nmt.engines.search_config import EXACT, FAST, SearchConfig
+from nmt.engines.search_config import EXACT, FAST, SearchConfig, default_rule
 from nmt.errors import Argument, Message, MessageLike, NmtError
 from nmt.system.checks import check, describe
 
@@ -132,6 +132,8 @@ class TranslationConfig:
             )
         if exact or fast:
             values["stopping"] = EXACT if exact else FAST
+        else:
+            values["stopping"] = default_rule(values["alpha"], values.get("min_length", 0))
 
         search = SearchConfig(**{name: values.pop(name) for name in _SEARCH_OPTIONS & values.keys()})
         if search.n_best > search.beam and not search.sample:

@@ -74,7 +74,7 @@ class Translator:
         return [n_best[0].text for chunk in self.stream(_in_chunks(lines), **options) for n_best in chunk]
 
     def search(self, lines: Iterable[str], **options: Unpack[Options]) -> list[list[Translation]]:
-        """The `n_best` translations of each line, best first, or as many samples. A blank line gets one empty one."""
+        """Each line's translation and its next best, `n_best` in all, or as many samples. A blank line gets one."""
         return [n_best for chunk in self.stream(_in_chunks(lines), **options) for n_best in chunk]
 
     def stream(

@@ -35,3 +35,23 @@ def test_like_requests_share_a_call_up_to_the_limit_and_each_gets_its_own_lines(
 def test_neither_an_error_nor_a_client_that_leaves_reaches_the_others():
     (first, bad, left, last), _ = run(("a", ["1"]), ("a", ["bad"]), ("a", ["2"]), ("a", ["3"]), leaving=2)
     assert (first, type(bad), type(left), last) == (["a1"], ValueError, asyncio.CancelledError, ["a3"])
+
+
+def test_a_groups_work_ends_when_its_last_client_leaves():
+    async def main():
+        calls = []
+
+        async def translate(key, lines):
+            calls.append(asyncio.get_running_loop().create_future())
+            return await calls[-1]
+
+        groups, cancelled = LineGroups(translate), []
+        for client in [asyncio.create_task(groups.translate("a", [line])) for line in "12"]:
+            while not calls:
+                await asyncio.sleep(0)
+            client.cancel()
+            await asyncio.wait([client])
+            cancelled.append([call.cancelled() for call in calls])
+        return cancelled
+
+    assert asyncio.run(main()) == [[False], [True]]

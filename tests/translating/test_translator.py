@@ -246,7 +246,7 @@ def test_a_model_of_nans_is_an_error():
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("alpha", [0.6, 3])
+@pytest.mark.parametrize("alpha", [0.6, 1.2])
 def test_an_n_best_list_is_full_and_begins_with_the_plain_translation(seed, alpha):
     """These models are sure of themselves, so the margin alone would leave most lists short."""
     sure = translator(model(seed, biases={300: 4, 301: 3}))
@@ -260,5 +260,7 @@ def test_an_n_best_list_is_full_and_begins_with_the_plain_translation(seed, alph
 def test_exact_and_fast_choose_their_rules_and_exclude_each_other(shared):
     rules = [shared.context(options).search_config.stopping for options in ({"exact": True}, {}, {"fast": True})]
     assert rules == [EXACT, DEFAULT, FAST]
+    for options in ({"alpha": 2}, {"min_length": 30}):
+        assert shared.context(options).search_config.stopping == EXACT
     with pytest.raises(NmtError, match="does not go with"):
         shared.translate(LINES, exact=True, fast=True)

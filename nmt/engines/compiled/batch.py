@@ -18,12 +18,10 @@ from nmt.engines.search_config import SearchConfig
 from nmt.vocabulary import Vocabulary
 
 _MAX_BEAMS = 96  # These are enough to repay the reading of the weights, which every step does.
-_MIN_JOINING_SHARE = (
-    1 / 8
-)  # Sentences wait until so much of the batch is free, because the encoder reads its weights too.
-_MIN_CACHE_BYTES = (
-    12 << 20
-)  # Where sentences are long, a batch's cache keeps to about this, or to the size of the weights.
+# Sentences wait until this much of the batch is free, because the encoder has to read its weights too.
+_MIN_JOINING_SHARE = 1 / 8
+# Where sentences are long, a batch's cache keeps to about this size, or to that of the weights.
+_MIN_CACHE_BYTES = 12 << 20
 _SLOTS_PER_SOURCE_TOKEN = 4  # This covers the source, and beams that share part of their past.
 _TURN_MICROSECONDS = 1500  # A step that is quicker than this is followed by others before Python looks again.
 _ID_BYTES = 8

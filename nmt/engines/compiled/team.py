@@ -9,7 +9,7 @@ from functools import partial
 from nmt.engines.compiled.structures import ThreadTeam
 from nmt.engines.threads import ContentionBackoff, running_threads
 
-_TERM_SECONDS = 0.25  # After so long, a team is formed anew, and `ContentionBackoff` judges how it did.
+_TERM_SECONDS = 0.25  # After this time, a team is formed anew, and `ContentionBackoff` judges how it did.
 
 
 class Team:

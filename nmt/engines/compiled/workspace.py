@@ -12,7 +12,7 @@ from nmt.engines.threads import raise_if_cancelled
 
 _BLOCK_ROWS = 96  # About this many rows go through all the operations together.
 _ROW_PADDING = 2 * LANES  # Rows that lay a power of two apart would compete for the same sets of the CPU's cache.
-# `core/attention.c` holds the scores of so many rows at once, and may write so many past the end of each.
+# `core/attention.c` holds the scores of this many rows at once, and may write a few past the end of each.
 _MAX_QUERIES = 4
 _SPARE_SCORES = 8
 _INT64 = np.dtype(np.int64)

@@ -26,7 +26,7 @@ _RELATIVE_LENGTHS = {
 }
 _DEFAULT_RELATIVE_LENGTH = 1.06
 
-_BEYOND_ALPHABETS = re.compile("[^\x00-\u10ff]")  # No wide character comes earlier, and this is quicker to look for.
+_BEYOND_ALPHABETS = re.compile("[^\x00-\u10ff]")  # No wide letter comes earlier, and this is quicker to look for.
 _WIDE = regex.compile(f"[{UNSPACED}{HANGUL}]")
 _PAUSES = ",;:.!?，；：。！？"
 _PAUSE = re.compile(f"[{_PAUSES}](?: |(?<=[^ -~]))(?=.)")

@@ -35,7 +35,7 @@ typedef struct {
     const uint32_t *layer;
     int64_t stride, words;  // Of each slot, `words` are in use.
     const int64_t *slots;
-    int64_t count, at;  // So many slots are left, and the first of them has been fetched up to `at`.
+    int64_t count, at;  // `count` slots are left, and the first of them has been fetched up to `at`.
 } Prefetcher;
 
 INLINE void prefetch(Prefetcher *ahead, const int lines) {
@@ -62,25 +62,25 @@ typedef struct {
 
 // Computes Q Kᵀ. The last pass repeats the last key, and so may write a few scores too many.
 INLINE void score(const int queries, const Heads *heads, Prefetcher *ahead) {
-    const int at_once = SUMS / queries;
+    const int at_once = SUMS / queries / 2;  // These are keys. Each has one sum for either half of its pairs.
     for (int64_t first = 0; first < heads->count; first += at_once) {
-        const uint32_t *keys[SUMS];
-        Floats sums[MAX_QUERIES][SUMS] = {0};
+        const uint32_t *keys[SUMS / 2];
+        Floats sums[MAX_QUERIES][SUMS / 2][2] = {0};
         UNROLLED for (int k = 0; k < at_once; k++)
             keys[k] = heads->keys + heads->slots[min(first + k, heads->count - 1)] * heads->stride;
         for (int64_t at = 0; at < heads->key_width; at += 2 * LANES) {
-            prefetch(ahead, at_once / 2);
+            prefetch(ahead, at_once);
             UNROLLED for (int k = 0; k < at_once; k++) {
                 Words pair = (Words)load(keys[k] + at / 2);
                 UNROLLED for (int q = 0; q < queries; q++) {
-                    sums[q][k] = fused(earlier(pair), load(heads->queries[q] + at), sums[q][k]);
-                    sums[q][k] = fused(later(pair), load(heads->queries[q] + at + LANES), sums[q][k]);
+                    sums[q][k][0] = fused(earlier(pair), load(heads->queries[q] + at), sums[q][k][0]);
+                    sums[q][k][1] = fused(later(pair), load(heads->queries[q] + at + LANES), sums[q][k][1]);
                 }
             }
         }
         UNROLLED for (int q = 0; q < queries; q++)
             UNROLLED for (int k = 0; k < at_once; k++)
-                store(heads->scores[q] + (first + k) * LANES, folded(sums[q][k], heads->group_size));
+                store(heads->scores[q] + (first + k) * LANES, folded(sums[q][k][0] + sums[q][k][1], heads->group_size));
     }
 }
 

@@ -44,7 +44,7 @@ struct Search {
     Node *nodes;
     int64_t first_free, untouched;  // The nodes from `untouched` on are free too, and have never been used.
     int64_t used, max_used;         // With more nodes than `max_used` in use, another step might run out of them.
-    int64_t turn;                   // nmt_search goes on to another step for so many microseconds.
+    int64_t turn;                   // nmt_search goes on to another step for this many microseconds.
 };
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "tile.h"
 
 enum { VECTORS = PANEL / COLUMNS };
-enum { ROWS_AT_ONCE = 96 };  // The totals of so many rows stay in the fastest cache, beside one block of weights.
+enum { ROWS_AT_ONCE = 96 };  // The totals of this many rows stay in the fastest cache, beside one block of weights.
 
 typedef float Row[PANEL];
 
