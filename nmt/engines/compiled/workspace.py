@@ -12,9 +12,7 @@ from nmt.engines.threads import raise_if_cancelled
 
 _BLOCK_ROWS = 96  # About this many rows go through all the operations together.
 _ROW_PADDING = 2 * LANES  # Rows that lay a power of two apart would compete for the same sets of the CPU's cache.
-# `core/attention.c` holds the scores of this many rows at once, and may write a few past the end of each.
-_MAX_QUERIES = 4
-_SPARE_SCORES = 8
+_KEYS_AT_ONCE = 4  # This is `AT_ONCE` in `core/attention.c`, which writes the scores of this many keys together.
 _INT64 = np.dtype(np.int64)
 
 
@@ -77,7 +75,7 @@ class Workspace:
 
         max_inputs = max(program.max_matmul_inputs for program in programs)
         for_matmul = rows * max_inputs // GROUP * QUANTIZED_GROUP_BYTES // 4
-        for_attention = _MAX_QUERIES * (max_keys + _SPARE_SCORES) * LANES
+        for_attention = (max_keys + _KEYS_AT_ONCE - 1) * LANES
         for_candidates = max(strides) + spare_bytes // 4
         scratch_floats = max(for_matmul, for_attention, for_candidates)
         if scratch_floats > len(self._scratch):
