@@ -76,7 +76,7 @@ static void multiply_panels(const void *shared, int64_t task) {
         // The tiles are nearly equal, and each fetches its share of the next panel from memory.
         const uint8_t *next = job->op->weights + (panel + 1) * PANEL * inputs;
         for (int64_t t = 0, first = 0; t < tiles; first += height + (t < taller), t++) {
-            int64_t lines = min(share, all_lines - t * share);
+            int64_t lines = panel + 1 < end ? min(share, all_lines - t * share) : 0;
 #define TILE_OF(n) if (n <= TILE_ROWS && height + (t < taller) == n) multiply_rows(n, job, panel, first, next, lines)
             TILE_OF(1);
             TILE_OF(2);
@@ -109,7 +109,7 @@ static int is_sparse(const Operation *op, const Workload *batch) {
 void matmul(const Operation *op, Workload *batch) {
     quantize(op, batch, batch->scratch);
     int64_t panels = op->outputs / PANEL, threads = batch->team->size;
-    MatmulJob job = {op, batch, threads == 1 ? panels : min(divide_up(panels, 2 * threads), 16)};
+    MatmulJob job = {op, batch, threads == 1 ? panels : min(divide_up(panels, threads), 16)};
     int64_t tasks = divide_up(panels, job.panels_in_task);
     parallel_for(batch->team, is_sparse(op, batch) ? multiply_sparse_panels : multiply_panels, &job, tasks);
 }
