@@ -49,7 +49,7 @@ class RequestMiddleware:
             await send(message)
 
         try:
-            body = await self._read_body(scope, receive)
+            body = await self._read_body(Request(scope, receive))
             await self._run_until_disconnect(scope, body, receive, send_and_note_status)
         except ClientDisconnect:
             pass
@@ -58,24 +58,19 @@ class RequestMiddleware:
             await response(scope, receive, send_and_note_status)
         self.metrics.request_seconds.labels(_route_label(scope), status).observe(time.perf_counter() - start_time)
 
-    async def _read_body(self, scope: Scope, receive: Receive) -> bytes:
+    async def _read_body(self, request: Request) -> bytes:
         """Read the whole body, and give up as soon as it proves too large or too slow."""
-        self.limits.check_bytes(int(dict(scope["headers"]).get(b"content-length", 0)))
+        self.limits.check_bytes(int(request.headers.get("content-length", 0)))
         body = bytearray()
         seconds = self.limits.upload_seconds
         try:
             async with asyncio.timeout(seconds):
-                while True:
-                    message = await receive()
-                    if message["type"] == "http.disconnect":
-                        raise ClientDisconnect
-                    chunk = message.get("body", b"")
+                async for chunk in request.stream():
                     self.limits.check_bytes(len(body) + len(chunk))
                     body += chunk
-                    if not message.get("more_body"):
-                        return bytes(body)
         except TimeoutError:
             raise RequestError(408, f"The request took over {seconds:g} seconds to arrive.") from None
+        return bytes(body)
 
     async def _run_until_disconnect(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
         """Run the application on a body that has been read already, and cancel it if the client leaves."""

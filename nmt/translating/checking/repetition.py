@@ -37,8 +37,9 @@ def is_copied(source: str, target: str) -> bool:
     if len(source_words) == 1 and len(source_words[0]) <= _MAX_INTERJECTION_LENGTH:
         return False
     target_words = ALPHABETIC.findall(target.lower())
+    distinct_target_words = set(target_words)
     run_length = min(_MIN_COPIED_WORDS, len(source_words))
-    if sum(map(set(target_words).__contains__, map(str.lower, source_words))) < run_length:
+    if sum(word.lower() in distinct_target_words for word in source_words) < run_length:
         return False
 
     target_runs = {" ".join(target_words[start : start + run_length]) for start in range(len(target_words))}
