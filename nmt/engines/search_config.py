@@ -19,9 +19,13 @@ FAST = StoppingRule(lookahead=0, margin=1)
 _MAX_ALPHA_FOR_DEFAULT = 1.3
 
 
-def default_rule(alpha: float, min_length: int) -> StoppingRule:
-    """`DEFAULT`, unless a steep penalty or a forced length often lets a hypothesis win from far behind."""
-    return EXACT if alpha > _MAX_ALPHA_FOR_DEFAULT or min_length else DEFAULT
+def default_rule(alpha: float, model_alpha: float, min_length: int) -> StoppingRule:
+    """`DEFAULT`, unless a steep penalty or a forced length often lets a hypothesis win from far behind.
+
+    A penalty is also steep if it is above the model's own, `model_alpha`.
+    """
+    is_steep = alpha > min(model_alpha, _MAX_ALPHA_FOR_DEFAULT)
+    return EXACT if is_steep or min_length else DEFAULT
 
 
 @dataclass(frozen=True)

@@ -133,7 +133,7 @@ class TranslationConfig:
         if exact or fast:
             values["stopping"] = EXACT if exact else FAST
         else:
-            values["stopping"] = default_rule(values["alpha"], values.get("min_length", 0))
+            values["stopping"] = default_rule(values["alpha"], alpha, values.get("min_length", 0))
 
         search = SearchConfig(**{name: values.pop(name) for name in _SEARCH_OPTIONS & values.keys()})
         if search.n_best > search.beam and not search.sample:

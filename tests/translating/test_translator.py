@@ -245,12 +245,16 @@ def test_a_model_of_nans_is_an_error():
         broken.score(LINES, LINES)
 
 
+def with_alpha(trained, alpha):
+    return replace(trained, metadata=replace(trained.metadata, alpha=alpha))
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("alpha", [0.6, 1.2])
 def test_an_n_best_list_is_full_and_begins_with_the_plain_translation(seed, alpha):
     """These models are sure of themselves, so the margin alone would leave most lists short."""
-    sure = translator(model(seed, biases={300: 4, 301: 3}))
-    options = {"bare": True, "alpha": alpha, "max_length": 12}
+    sure = translator(with_alpha(model(seed, biases={300: 4, 301: 3}), alpha))
+    options = {"bare": True, "max_length": 12}
     for [plain], n_best in zip(sure.search(LINES, **options), sure.search(LINES, n_best=3, **options), strict=True):
         assert n_best[0].target_ids == plain.target_ids
         ranks = [(translation.finished, translation.score) for translation in n_best[1:]]
@@ -260,7 +264,19 @@ def test_an_n_best_list_is_full_and_begins_with_the_plain_translation(seed, alph
 def test_exact_and_fast_choose_their_rules_and_exclude_each_other(shared):
     rules = [shared.context(options).search_config.stopping for options in ({"exact": True}, {}, {"fast": True})]
     assert rules == [EXACT, DEFAULT, FAST]
-    for options in ({"alpha": 2}, {"min_length": 30}):
-        assert shared.context(options).search_config.stopping == EXACT
     with pytest.raises(NmtError, match="does not go with"):
         shared.translate(LINES, exact=True, fast=True)
+
+
+@pytest.mark.parametrize(
+    ("model_alpha", "options", "rule"),
+    [
+        (1.2, {}, DEFAULT),
+        (1.2, {"alpha": 0.6}, DEFAULT),
+        (0.6, {"alpha": 1.2}, EXACT),
+        (2.0, {}, EXACT),
+        (0.6, {"min_length": 30}, EXACT),
+    ],
+)
+def test_the_search_is_exact_where_a_hypothesis_may_win_from_far_behind(model_alpha, options, rule):
+    assert translator(with_alpha(model(), model_alpha)).context(options).search_config.stopping == rule
