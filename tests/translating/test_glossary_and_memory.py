@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from nmt import NmtError
 from nmt.cli.wording import WORDING
+from nmt.engines.search_config import DEFAULT, EXACT, FAST
 from nmt.translating.glossary import Glossary
 from tests.engines.helpers import LINES
 from tests.translating.mirror import mirror
@@ -45,6 +46,19 @@ def test_a_term_neither_repeats_one_of_the_best_nor_makes_samples_alike(babbler)
     [best], [samples] = (babbler.search(["frog"], **options, **more) for more in ({"beam": 8}, {"sample": True}))
     assert len(best) == len({tuple(one.target_ids) for one in best})
     assert len(samples) == 8 and len({tuple(one.target_ids) for one in samples}) > 4
+
+
+@pytest.mark.parametrize(("options", "unforced", "forced"), [({}, DEFAULT, EXACT), ({"fast": True}, FAST, FAST)])
+def test_the_search_after_a_forced_term_is_exact_by_default(babbler, options, unforced, forced):
+    rules = set()
+
+    def note_rules(call, items):
+        if call.method == "search" and call.arguments[0].beam > 1:
+            rules.update((bool(request.prefix), call.arguments[0].stopping) for request in items)
+        return call(items)
+
+    babbler.batched(note_rules).search(["frog"], glossary={"frog": "Frosch"}, max_length=12, **options)
+    assert rules == {(False, unforced), (True, forced)}
 
 
 def test_terms_replace_the_words_that_translate_them_and_may_differ_from_call_to_call():

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import regex
 
 from nmt.engines.beams import Hypothesis
 from nmt.engines.engine import SearchRequest
+from nmt.engines.search_config import DEFAULT, EXACT, SearchConfig
 from nmt.text.sentences import STOPS
 from nmt.text.words import LETTER, TOKEN, Span
 from nmt.translating.alphabet import Alphabet
@@ -91,7 +92,7 @@ def _force_next_phrases(context: Context, states: list[_ForcingState]) -> None:
     """Run one round, which forces the leftmost pending phrase of every draft."""
     attentions = compute_attention(context, [state.draft.tokenized_pair for state in states])
     plans = [_plan(context, state, attention) for state, attention in zip(states, attentions, strict=True)]
-    results = context.search([request for plan in plans for request in plan.prefixes], context.search_config)
+    results = context.search([request for plan in plans for request in plan.prefixes], _forcing_config(context))
 
     spliced = []
     for state, plan in zip(states, plans, strict=True):
@@ -110,6 +111,12 @@ def _force_next_phrases(context: Context, states: list[_ForcingState]) -> None:
             draft.text = best.text
             state.fixed_length = best.prefix_length
     _rescore(context, spliced)
+
+
+def _forcing_config(context: Context) -> SearchConfig:
+    """After a phrase that the model did not choose, the default rule often gives up the hypothesis that would win."""
+    search_config = context.search_config
+    return replace(search_config, stopping=EXACT) if search_config.stopping == DEFAULT else search_config
 
 
 def _plan(context: Context, state: _ForcingState, attention: SpanAttention) -> _ForcingPlan:
