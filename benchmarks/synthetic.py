@@ -18,8 +18,10 @@ def write_data(folder, pairs, pieces):
     folder.mkdir(parents=True)
     typical = random.gamma(3.0, 10.0, pairs).astype(np.float32)  # 30 pieces on average, with a long tail
     ids = random.integers(4, len(vocabulary), _BLOCK).astype(id_type(vocabulary))
+    longest = 0
     for side in SIDES:
         lengths = (typical * random.uniform(0.85, 1.15, pairs)).clip(1, 256).astype(np.uint16)
+        longest = max(longest, int(lengths.max()))
         offsets = np.concatenate([[0], lengths.cumsum(dtype=OFFSET_TYPE)])
         offsets.tofile(folder / f"train.{side}.offsets")
         with (folder / f"train.{side}.ids").open("wb") as file:
@@ -28,5 +30,5 @@ def write_data(folder, pairs, pieces):
         for split in ("valid", "test"):
             (folder / f"{split}.{side}.txt").write_text("\n".join(lines[:4]) + "\n")
     counts = {"train": [(Origin(WHOLE_SPLIT, "en", "fr"), pairs)]}
-    finalize_prepared_data(folder, vocabulary, source="en", target="fr", counts=counts, longest=256)
+    finalize_prepared_data(folder, vocabulary, source="en", target="fr", counts=counts, longest=longest)
     return folder
