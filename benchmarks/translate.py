@@ -106,7 +106,7 @@ def best_rivals(stack, folder, precision, alpha, work):
     """Try CTranslate2's workers, threads, batches and libraries. A trial is noisy, so its two best enter the race."""
     count, singly = len(work["lines"]), work.get("singly")
     if not (ranking := folder.with_name(f"{folder.name}-{precision}-{count}-{library.chosen_level()}.json")).exists():
-        sizes = [size for size in (16, 32, 64, 128) if size * CORES <= count]
+        sizes = [size for size in (16, 32, 64, 128) if size * CORES <= count] or [16]
         layouts = [(1, CORES, 1), (1, 1, 1)] if singly else [*((CORES, 1, n) for n in sizes), (1, CORES, sizes[-1])]
         options = [dict(zip(("workers", "threads", "batch"), layout, strict=True)) for layout in layouts]
         with Contestant(ctranslate2, folder, precision, alpha, False) as trial:
