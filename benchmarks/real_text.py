@@ -158,7 +158,8 @@ def confidence(bench: Bench) -> None:
     print(f"confidence: Pearson's r with sentence chrF is {pearson:.3f} on {len(scores):,} lines")
     for flagged in True, False:
         some = [score for one, score in zip(found, scores, strict=True) if bool(one.problems) == flagged]
-        print(f"  {len(some):,} lines {'with' if flagged else 'without'} problems: mean chrF {np.mean(some):.1f}")
+        mean = f": mean chrF {np.mean(some):.1f}" if some else ""
+        print(f"  {len(some):,} lines {'with' if flagged else 'without'} problems{mean}")
 
 
 TESTS: dict[str, Callable[[Bench], None]] = {t.__name__: t for t in (alignment, terms, markup, software, confidence)}
