@@ -23,7 +23,7 @@ from nmt.training.running.planning import seconds_per_update
 from nmt.training.running.cpu_contention import yielding_cores
 
 keep_freed_memory()
-data, recipe = PreparedData.open(sys.argv[1]), load_recipe("multi30k")
+data, recipe = PreparedData.open(sys.argv[1]), load_recipe("multi30k", sys.argv[2:])
 config = ModelConfig.from_settings(recipe.model, len(data.vocabulary))
 print(flush=True)
 for _ in sys.stdin:
@@ -51,9 +51,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="prepared data")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for the recipe `multi30k`")
     arguments = parser.parse_args()
     with ExitStack() as stack:
-        workers = {way: start(stack, WORKER, arguments.data, **variables) for way, variables in WAYS.items()}
+        workers = {way: start(stack, WORKER, arguments.data, *arguments.set, **WAYS[way]) for way in WAYS}
         for worker in workers.values():
             worker.stdout.readline()
         for machine in "quiet", "busy":

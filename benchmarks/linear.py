@@ -28,7 +28,7 @@ from nmt.text.sentences import sentence_ends
 from nmt.translating.checking.quantities import numbers_differ
 from nmt.translating.checking.repetition import has_loop, is_copied
 
-SHORT, LONG, MOST = 1000, 100_000, 500
+GROWTH, MOST = 100, 500
 NEGLIGIBLE = 0.05  # A ratio says nothing where even the long input takes fewer seconds than this.
 
 # Each is repeated. Most begin something that never ends, or leave a pattern many places to begin.
@@ -167,6 +167,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", help="of scanners; by default all")
     parser.add_argument("--model", help="a small model, with one pair of languages")
+    parser.add_argument("--characters", type=int, default=1000, help="in the shorter input")
+    parser.add_argument("--no-limits", action="store_true", help="only report, since a tiny run's times are noise")
     given, found, failed = parser.parse_args(), dict(scanners()), False
     if given.model:
         translator = Translator.load(given.model)
@@ -174,15 +176,15 @@ def main() -> None:
     for name in given.names or found:
         rows = []
         for unit in UNITS:
-            short = min(seconds(found[name], unit, SHORT) for _ in range(2))
-            long = seconds(found[name], unit, LONG)
+            short = min(seconds(found[name], unit, given.characters) for _ in range(2))
+            long = seconds(found[name], unit, GROWTH * given.characters)
             rows.append((long / short if long > NEGLIGIBLE else 0, long, unit))
         slow = [f"{unit!r} {ratio:.0f}× ({long:.1f} s)" for ratio, long, unit in rows if ratio > MOST]
         (ratio, _, unit), longest = max(rows), max(rows, key=lambda row: row[1])
         worst = f", worst ratio {ratio:.0f} for {unit!r}" if ratio else ""
         print(f"{name}: at most {longest[1]:.2f} s for {longest[2]!r}{worst}", *slow, sep="\n  ", flush=True)
         failed |= bool(slow)
-    sys.exit(failed)
+    sys.exit(failed and not given.no_limits)
 
 
 if __name__ == "__main__":

@@ -89,6 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, nargs="+", default=[400_000, 4_000_000])
     parser.add_argument("--folder", type=Path, help="where to keep the grown corpora between runs")
+    parser.add_argument("--no-limits", action="store_true", help="only report, since a tiny run's times are noise")
     arguments = parser.parse_args()
     if "NMT_CORPORA" not in os.environ:
         parser.error("set NMT_CORPORA to the folder of real corpora")
@@ -109,7 +110,8 @@ def main() -> None:
             missed += [f"encoding is over {MOST_RATIO} times SentencePiece"] * bool(encode[0] > MOST_RATIO * alone[0])
             missed += [f"memory is over {MOST_MEMORY / 1e9:.0f} GB"] * (memory > MOST_MEMORY)
     missed += ["time grows faster than the corpus"] * bool(per_pair[-1] > MOST_GROWTH * per_pair[0])
-    sys.exit("; ".join(missed) or None)
+    if missed and not arguments.no_limits:
+        sys.exit("; ".join(missed))
 
 
 if __name__ == "__main__":

@@ -46,9 +46,10 @@ def read(path: Path) -> tuple[int, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--units", type=int, default=100_000, help="in the smaller file")
-    smaller = parser.parse_args().units
+    parser.add_argument("--no-limits", action="store_true", help="only report, since a tiny run's times are noise")
+    arguments = parser.parse_args()
     results = []
-    for units in (smaller, 10 * smaller):
+    for units in (arguments.units, 10 * arguments.units):
         with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as pool:
             path = Path(folder, "memory.tmx")
             write_memory(path, units)
@@ -59,7 +60,7 @@ def main() -> None:
         results.append((seconds, peak))
     time_ratio, memory_ratio = (large / small for small, large in zip(*results, strict=True))
     print(f"Ten times the units: {time_ratio:.1f} times the time, {memory_ratio:.2f} times the memory.")
-    if time_ratio > MOST_TIME or memory_ratio > MOST_MEMORY:
+    if (time_ratio > MOST_TIME or memory_ratio > MOST_MEMORY) and not arguments.no_limits:
         sys.exit(f"Expected at most {MOST_TIME} and {MOST_MEMORY}.")
 
 

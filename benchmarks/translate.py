@@ -211,6 +211,7 @@ def main():
     parser.add_argument("--rows", nargs="+", choices=sorted({*USUAL_ROWS, *BASE_ROWS, "scaling"}), default=USUAL_ROWS)
     parser.add_argument("--avx2", action="store_true", help="hold both contestants to AVX2")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--lines", type=int, nargs="+", default=[100_000, 1_000_000], help="for `scaling`")
     parser.add_argument("--folder", type=Path, help="keep the models and CTranslate2's trials here, for the next time")
     arguments = parser.parse_args()
     os.environ.update(AVX2 if arguments.avx2 else {})
@@ -236,7 +237,7 @@ def main():
                 elif row == "startup":
                     startup_row(run, repeats)
                 elif row == "scaling":
-                    scaling_row(run, folder, (100_000, 1_000_000))
+                    scaling_row(run, folder, arguments.lines)
 
 
 if __name__ == "__main__":
