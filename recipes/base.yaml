@@ -15,6 +15,7 @@ model:
 training:
   steps: 100000             # §5.2
   batch_tokens: 25000       # §5.1, on each side
+  batches_per_update: 8     # §5.2: one for each of eight GPUs, and each of its own length
   optimizer: adam           # §5.3
   adam_beta1: 0.9           # §5.3
   adam_beta2: 0.98          # §5.3

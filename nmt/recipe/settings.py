@@ -78,7 +78,10 @@ class TrainingSettings:
     )
     batch_tokens: PositiveInt = key(25_000, "The tokens in an update on each side, on average, whatever the hardware.")
     batching: Literal["length", "random"] = key(
-        "length", "Whether an update takes pairs of similar length, as in the paper, or pairs at random."
+        "length", "Whether a batch takes pairs of similar length, as in the paper, or pairs at random."
+    )
+    batches_per_update: PositiveInt = key(
+        8, "An update sums this many batches, each of its own length, as the paper's eight GPUs may have done."
     )
     weights: str | None = key(
         None, "How often the pairs of each part are sampled, as in `own=10,web=0.5`. A part that is not named has 1."
@@ -140,7 +143,8 @@ class TrainingSettings:
         None, "Validation takes this many evenly spaced pairs of each part. If null, it takes all."
     )
     save_every: PositiveInt | None = key(
-        None, "The number of updates between checkpoints. One is also saved at each validation and every ten minutes."
+        None,
+        "The number of updates between checkpoints. One is also saved before each validation and every ten minutes.",
     )
     keep_checkpoints: Annotated[int, Meta(ge=2)] = key(
         2, "How many of the latest checkpoints to keep, besides the best one and those to average."
@@ -153,6 +157,8 @@ class TrainingSettings:
         unused: dict[str, str] = {}
         if self.start_from:
             unused |= dict.fromkeys(GAINS, "the weights come from another model")
+        if self.batching != "length":
+            unused["batches_per_update"] = "training.batching is not length"
         if self.optimizer != "muon":
             unused |= dict.fromkeys(("muon_momentum", "muon_iterations"), "training.optimizer is not muon")
         return unused

@@ -24,6 +24,8 @@ CHECKPOINTS = "checkpoints"
 MODEL_RECORD = "model.json"  # This is written last, so it marks a whole model.
 
 _LAST_RECIPE_KEY = "decoding.alpha"
+# A run that was stored before one of these keys existed has trained with this value, and not with the key's default.
+_VALUES_BEFORE_THEIR_KEYS = {"training.batches_per_update": 1}
 
 
 class _DataRecord(TypedDict):
@@ -55,6 +57,7 @@ class _LogEntry(TypedDict, total=False):
     chrf: Measure | None
     beam: Count
     signature: str
+    is_monotonous: bool
     parts: dict[str, dict[str, Measure]]
 
 
@@ -82,9 +85,11 @@ def read_recipe(run: Path, overrides: Sequence[str] = ()) -> Recipe:
     from nmt.recipe.reading import keys_given, load_recipe  # This loads yaml, which translating can do without.
 
     path = run / RECIPE
-    if not path.is_file() or _LAST_RECIPE_KEY not in keys_given(path, ()):
+    keys = keys_given(path, ()) if path.is_file() else set()
+    if _LAST_RECIPE_KEY not in keys:
         raise damaged_file_error(path, f"it is missing, or ends before {_LAST_RECIPE_KEY}")
-    return load_recipe(path, overrides)
+    implied = [f"{key}={value}" for key, value in _VALUES_BEFORE_THEIR_KEYS.items() if key not in keys]
+    return load_recipe(path, [*implied, *overrides])
 
 
 def checkpoint_folder(run: Path, step: int) -> Path:

@@ -27,15 +27,20 @@ def test_each_pass_takes_every_pair_once_and_no_update_is_empty(batching, length
         assert sorted(np.concatenate(taken)) == list(range(len(lengths)))
 
 
-def test_the_papers_updates_hold_25000_tokens_a_side_of_similar_lengths():
+@pytest.mark.parametrize("batches", [1, 8])
+def test_the_papers_updates_hold_25000_tokens_a_side_in_batches_of_one_length_each(batches):
     random = np.random.default_rng(0)
     source = random.integers(5, 80, 40_000)
     lengths = np.stack([source, source + random.integers(-3, 4, len(source))], axis=1)
-    updates = Updates(fake_data(lengths.tolist()), TrainingSettings())
+    updates = Updates(fake_data(lengths.tolist()), TrainingSettings(batches_per_update=batches))
+    distinct_lengths, spreads = [], []
     for step in range(1, updates.steps_per_pass + 1):
         chosen = lengths[updates.indices(step)]
         assert (chosen + 1).sum(0).tolist() == pytest.approx([25_000, 25_000], rel=0.05)
-        assert np.ptp(chosen.max(1)) <= 10
+        distinct_lengths.append(len(set(chosen.max(1))))
+        spreads.append(np.ptp(chosen.max(1)))
+    assert np.median(distinct_lengths) == pytest.approx(batches, abs=1)
+    assert max(spreads) <= 10 if batches == 1 else min(spreads) > 10
 
 
 def test_a_random_update_has_the_lengths_of_the_whole_corpus():

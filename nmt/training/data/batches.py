@@ -94,6 +94,11 @@ class Batch:
     labels: Tensor  # [target tokens], the token that follows each one
     loss_mask: Tensor  # [target tokens], 0 for filler and 1 otherwise
 
+    @property
+    def padded_tokens(self) -> int:
+        """The tokens of the larger side, counting its padding."""
+        return max(self.source.grid.numel(), self.target.grid.numel())
+
     def to(self, device: torch.device) -> "Batch":
         return Batch(
             source=self.source.to(device),
@@ -115,6 +120,14 @@ class Pairs:
     def target_tokens(self) -> int:
         """The number of tokens that the model has to predict, which includes each sentence's eos."""
         return len(self.target.ids) + len(self.target.lengths)
+
+    @property
+    def longest(self) -> int:
+        """The most tokens that any sentence has, with its bos or eos."""
+        return int(max(self.source.lengths.max(), self.target.lengths.max())) + 1
+
+    def select(self, indices: np.ndarray) -> "Pairs":
+        return Pairs(self.source.select(indices), self.target.select(indices), self.vocabulary)
 
     def batches(
         self, max_tokens: int, multiples: BatchMultiples = NO_ROUNDING, shard: int = 0, num_shards: int = 1
@@ -200,21 +213,28 @@ class Updates:
         return self._planned_updates[update_index]
 
     def _plan_pass(self, pass_index: int) -> list[np.ndarray]:
-        """Divide the pairs of a pass into updates of nearly equal size, and shuffle the updates."""
+        """Divide the pairs of a pass into batches of nearly equal size, and deal those out to the updates."""
         rng = np.random.default_rng([self.settings.seed, random_streams.BATCH_ORDER, pass_index])
         order = self.mixture.indices(pass_index)
         rng.shuffle(order)
+        batches_per_update = 1
         if self.settings.batching == "length":  # The sort is stable, so pairs of one length stay shuffled.
             order = order[np.argsort(self._longer_side_lengths[order], kind="stable")]
+            batches_per_update = min(self.settings.batches_per_update, len(order) // self.steps_per_pass)
 
+        batches = self._cut(order, self.steps_per_pass * batches_per_update)
+        dealt = rng.permutation(len(batches)).reshape(self.steps_per_pass, batches_per_update)
+        return [np.concatenate([batches[index] for index in indices]) for indices in dealt]
+
+    def _cut(self, order: np.ndarray, count: int) -> list[np.ndarray]:
+        """Cut the pairs in `order` into `count` batches, with nearly the same number of tokens in each."""
         cumulative_tokens = self._pair_tokens[order].cumsum(dtype=np.int64)
-        tokens_per_update = cumulative_tokens[-1] / self.steps_per_pass
-        cut_numbers = np.arange(1, self.steps_per_pass)
-        cuts = np.searchsorted(cumulative_tokens, (cut_numbers * tokens_per_update).astype(np.int64), side="right")
-        # Where a single pair outweighs an update, two cuts coincide. Move them apart, so that no update is empty.
-        cuts = np.maximum.accumulate((cuts - cut_numbers).clip(0, len(order) - self.steps_per_pass)) + cut_numbers
-        updates = np.split(order, cuts)
-        return [updates[index] for index in rng.permutation(self.steps_per_pass)]
+        tokens_per_batch = cumulative_tokens[-1] / count
+        cut_numbers = np.arange(1, count)
+        cuts = np.searchsorted(cumulative_tokens, (cut_numbers * tokens_per_batch).astype(np.int64), side="right")
+        # Where a single pair outweighs a batch, two cuts coincide. Move them apart, so that no batch is empty.
+        cuts = np.maximum.accumulate((cuts - cut_numbers).clip(0, len(order) - count)) + cut_numbers
+        return np.split(order, cuts)
 
     def _augment(self, source: Sentences, target: Sentences, step: int) -> tuple[Sentences, Sentences]:
         rng = Random(f"{self.settings.seed} {step}")
