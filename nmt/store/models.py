@@ -59,7 +59,7 @@ class TrainedModel:
     @property
     def fingerprint(self) -> str | None:
         """A key for caches, which changes whenever the weights' files do. A model in memory has none."""
-        if not isinstance(self.weights, Tensors):
+        if not isinstance(self.weights, Tensors) or not self.weights.file_signature:
             return None
         return hashlib.sha256(repr((self.config, self.weights.file_signature)).encode()).hexdigest()
 

@@ -1,4 +1,4 @@
-"""Arrays in safetensors files, which are read one at a time and only when they are needed."""
+"""Arrays in safetensors files, which are written and read one at a time, and only when they are needed."""
 
 import json
 import math
@@ -27,7 +27,7 @@ _CHECKSUM_BLOCK_BYTES = 1 << 20
 class Tensors(Mapping[str, np.ndarray]):
     """A lazy mapping of names to arrays. Every lookup reads a new array, and none is cached.
 
-    `file_signature` is a string that changes whenever the files behind the arrays do.
+    `file_signature` is a string that changes whenever the files behind the arrays do. It is empty if there are none.
     """
 
     def __init__(self, shapes: Shapes, read: Callable[[str], np.ndarray], file_signature: str) -> None:
@@ -59,13 +59,34 @@ class _HeaderEntry(NamedTuple):
 
 
 def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], metadata: dict[str, str] | None = None) -> int:
-    """Write a safetensors file, and return the CRC-32 that `read_tensors` can check."""
-    import safetensors.numpy
+    """Write a safetensors file of float32 arrays, and return the CRC-32 that `read_tensors` can check.
 
-    content = safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in tensors.items()}, metadata)
+    The arrays of a lazy mapping are fetched one at a time. The safetensors library would need them all at once.
+    """
+    shapes = tensors.shapes if isinstance(tensors, Tensors) else {name: array.shape for name, array in tensors.items()}
+    names = sorted(shapes)
+    header = _format_header({name: shapes[name] for name in names}, metadata)
+    crc32 = zlib.crc32(header)
     with atomic_file(path) as file:
-        file.write(content)
-    return zlib.crc32(content)
+        file.write(header)
+        for name in names:
+            content = np.ascontiguousarray(tensors[name], _DTYPES["F32"]).reshape(-1).data
+            file.write(content)
+            crc32 = zlib.crc32(content, crc32)
+    return crc32
+
+
+def _format_header(shapes: Shapes, metadata: dict[str, str] | None) -> bytes:
+    """The bytes that come before float32 arrays of these shapes. Spaces pad them, so that the arrays are aligned."""
+    entries: dict[str, object] = {"__metadata__": metadata} if metadata else {}
+    start = 0
+    for name, shape in shapes.items():
+        end = start + math.prod(shape) * np.dtype(_DTYPES["F32"]).itemsize
+        entries[name] = {"dtype": "F32", "shape": shape, "data_offsets": [start, end]}
+        start = end
+    text = json.dumps(entries, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % _LENGTH_BYTES)
+    return len(text).to_bytes(_LENGTH_BYTES, "little") + text
 
 
 def read_tensors(path: Path, crc32: int | None = None, advice: str = "Restore it from a copy.") -> Tensors:

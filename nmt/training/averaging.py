@@ -52,16 +52,19 @@ def _model_folders(paths: list[Path]) -> list[Path]:
 
 def average_models(folders: Sequence[Path]) -> TrainedModel:
     """The first of the models in `folders`, with the mean of all their weights."""
-    first = load_model(folders[0])
-    sums = {name: weight.astype(np.float64) for name, weight in first.weights.items()}
-    for folder in folders[1:]:
-        model = load_model(folder)
+    first, *others = models = [load_model(folder) for folder in folders]
+    for model in others:
         difference = _incompatibility(model, first)
         if difference:
-            raise NmtError(f"{folder} has another {difference} than {folders[0]}.", "Average checkpoints of one run.")
-        for name, weight in model.weights.items():
-            sums[name] += weight
-    means = {name: (total / len(folders)).astype(np.float32) for name, total in sums.items()}
+            raise NmtError(
+                f"{model.folder} has another {difference} than {first.folder}.", "Average checkpoints of one run."
+            )
+    means = {}
+    for name in first.weights:
+        total = first.weights[name].astype(np.float64)
+        for model in others:
+            total += model.weights[name]
+        means[name] = (total / len(models)).astype(np.float32)
     return replace(first, weights=means, folder=None)
 
 

@@ -3,11 +3,14 @@
 import shutil
 import subprocess
 import sys
+import weakref
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import safetensors.torch
 import torch
 from hypothesis import given
@@ -18,7 +21,7 @@ from nmt.families.loading import load_model
 from nmt.model.embeddings import sinusoids
 from nmt.store.models import save_model
 from nmt.store.positions import position_table
-from nmt.store.tensors import read_tensors
+from nmt.store.tensors import Tensors, read_tensors, write_tensors
 from tests.families.helpers import our_model, write_marian
 from tests.helpers import small_config
 
@@ -33,6 +36,28 @@ def test_numbers_of_every_width_are_read_as_torch_widens_them(kinds):
     safetensors.torch.save_file(written, "file")
     read = {name: torch.from_numpy(np.asarray(array)) for name, array in read_tensors(Path("file")).items()}
     torch.testing.assert_close(read, {name: tensor.float() for name, tensor in written.items()}, atol=0, rtol=0)
+
+
+@given(st.dictionaries(st.text("ab.0", min_size=1), st.lists(st.integers(0, 4), max_size=3)), st.booleans())
+def test_a_written_file_has_the_bytes_that_the_library_writes(shapes, has_metadata):
+    arrays = {name: np.random.default_rng(0).random(shape, np.float32).T for name, shape in shapes.items()}
+    metadata = {"format": "pt"} if has_metadata else None
+    crc32 = write_tensors(Path("file"), arrays, metadata)
+    wanted = safetensors.numpy.save({name: np.array(array, order="C") for name, array in arrays.items()}, metadata)
+    assert (Path("file").read_bytes(), crc32) == (wanted, zlib.crc32(wanted))
+
+
+def test_lazy_arrays_are_written_one_at_a_time():
+    fetched = []
+
+    def fetch(name):
+        assert sum(earlier() is not None for earlier in fetched) <= 1
+        array = np.full(3, int(name), np.float32)
+        fetched.append(weakref.ref(array))
+        return array
+
+    write_tensors(Path("file"), Tensors(dict.fromkeys("12345", (3,)), fetch, ""))
+    assert (len(fetched), read_tensors(Path("file"))["4"].tolist()) == (5, [4, 4, 4])
 
 
 @given(st.integers(0, 150))
