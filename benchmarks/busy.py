@@ -19,7 +19,7 @@ from nmt.corpus.prepared import PreparedData
 from nmt.recipe.reading import load_recipe
 from nmt.store.config import ModelConfig
 from nmt.system.cores import keep_freed_memory
-from nmt.training.running.planning import seconds_per_update
+from nmt.training.running.timing import seconds_per_update
 from nmt.training.running.cpu_contention import yielding_cores
 
 keep_freed_memory()

@@ -31,6 +31,7 @@ from nmt.system.cores import keep_freed_memory
 from nmt.training.data.batches import Updates
 from nmt.training.execution import plan_execution
 from nmt.training.learner import Learner
+from nmt.training.running.timing import operations_per_target_token
 
 CPU = torch.device("cpu")
 SHAPES = {
@@ -41,14 +42,6 @@ SHAPES = {
 HEATS = {"small": [""], "base": ["ceiling|transformers", "plain", "eole", "marian"]}
 TURN_SECONDS = 0.3
 PATIENCE_SECONDS = 120
-
-
-def operations_per_target_token(config, sources_per_target=1.0):
-    """Multiplications and additions in the weights' products, forwards and backwards."""
-    d, feed_forward = config.d_model, 2 * config.d_model * config.d_ff
-    source = config.encoder_layers * (4 * d * d + feed_forward) + config.decoder_layers * 2 * d * d
-    target = config.decoder_layers * (6 * d * d + feed_forward) + config.vocab_size * d
-    return 6 * (source * sources_per_target + target)
 
 
 def contest(kind, precision, folder, *overrides):
@@ -67,7 +60,7 @@ def contest(kind, precision, folder, *overrides):
     updates = Updates(data, recipe.training)
     for step in itertools.count(1):
         pairs = updates[step]
-        learner.update(step, learner.batches(pairs), pairs.target_tokens, 1e-4)
+        learner.update(step, pairs, 1e-4)
         print("tokens", pairs.target_tokens, flush=True)
 
 

@@ -8,7 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from nmt.cli import options, terminal
+from nmt.cli.wording import WORDING
+from nmt.system.cores import keep_freed_memory
 from nmt.system.records import to_json
+from nmt.training.events import format_bytes, format_duration
 
 
 def info(
@@ -23,21 +26,46 @@ def info(
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Show a model's dimensions, parameter count, data and settings, and the kernels chosen on this machine."""
+    """Show a model's dimensions, parameter count, data and settings, and the kernels chosen on this machine.
+
+    For a recipe, it also estimates the updates, memory, disk and time, and fails if `nmt train` would refuse it.
+    """
     data_folder = options.single_data_folder(data)
     from nmt.inspecting.describing import info as describe
 
+    keep_freed_memory()  # Training does this too, and it changes the speed that is about to be measured.
     description = describe(name, overrides=overrides or (), data=data_folder, device=device)
+    refusal = description.estimate and description.estimate.refusal
     sections = {key: value for key, value in asdict(description).items() if value is not None}
     if description.data and not description.data.prepared:
         sections["data"] = {"folder": description.data.folder, "prepared": False}
+    if refusal:
+        sections["estimate"]["refusal"] = WORDING.render(refusal.message)
     if as_json:
         terminal.print_result(to_json(sections, indent=2))
-        return
+    else:
+        terminal.print_table(_table_rows(_for_people(sections)))
+    if refusal:
+        raise refusal
+
+
+def _for_people(sections: dict[str, Any]) -> dict[str, Any]:
+    """The sections with a note on a restrictive licence, and with each estimate in its unit, beside its basis."""
     licence = sections.get("model", {}).get("licence")
     if licence and "-nc" in licence:
         sections["model"]["licence"] = f"{licence} (non-commercial)"
-    terminal.print_table(_table_rows(sections))
+    if estimate := sections.get("estimate"):
+        rows = {name: estimate[name] or "unknown" for name in ("updates", "passes")}
+        for name, key, format_figure in (
+            ("memory", "memory_bytes", format_bytes),
+            ("disk", "disk_bytes", format_bytes),
+            ("time", "seconds", format_duration),
+        ):
+            if basis := estimate["basis"].get(name):
+                figure = "unknown" if estimate[key] is None else format_figure(estimate[key])
+                rows[name] = f"{figure}. It rests on {basis}."
+        sections["estimate"] = rows
+    return sections
 
 
 def _table_rows(sections: dict[str, Any]) -> Iterator[tuple[str, str]]:

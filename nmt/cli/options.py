@@ -37,7 +37,7 @@ MODEL_HELP = "this run, model folder or pretrained model (by its hub name)"
 
 Device = Annotated[str, typer.Option(help="Run on this device: `auto`, `cpu`, `cuda`, `cuda:N` or `mps`.")]
 Precision = Annotated[
-    Literal["auto", "float32", "bfloat16", "int8"],
+    Literal["auto", "float32", "bfloat16", "float16", "int8"],
     typer.Option(help="Compute in this precision. `auto` is the fastest on this machine, and `float32` the reference."),
 ]
 Threads = Annotated[int | None, typer.Option(min=1, help="Use this many CPU cores. Default: all that are available.")]

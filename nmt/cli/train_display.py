@@ -48,7 +48,8 @@ class TrainingDisplay(Progress):
 
 def _print_validation(validation: Validation) -> None:
     """Print the scores on the whole validation set, the scores on each of its parts, and some translations."""
-    summary = f"perplexity {validation.perplexity:,.2f}, BLEU {validation.bleu:.2f}, chrF {validation.chrf:.2f}"
+    perplexity = f"{validation.perplexity:,.2f}" if validation.perplexity < 1e9 else f"{validation.perplexity:.2g}"
+    summary = f"perplexity {perplexity}, BLEU {validation.bleu:.2f}, chrF {validation.chrf:.2f}"
     terminal.print_message(f"Validation after {validation.step:,} updates: {summary} (beam {validation.beam})", "bold")
     for label, part in validation.parts.items():
         terminal.print_message(f"  {label}: BLEU {part['bleu']:.2f}, chrF {part['chrf']:.2f} ({part['pairs']:,} pairs)")

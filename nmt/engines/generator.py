@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 from threading import Lock
@@ -116,10 +117,20 @@ class Generator:
 
         def work() -> Results[dict[ForcedPair, Result]]:
             while batch := backlog.take(self.engine.batch_size, backlog.share):
-                yield dict(zip(batch, run_batch(batch), strict=True))
+                yield dict(zip(batch, _within_memory(run_batch, batch), strict=True))
 
         return self._run_workers(work, backlog.workers)
 
     def _run_workers(self, work: Callable[[], Results[Result]], count: int) -> Iterator[Result]:
         with self.engine.using_workers(count):
             yield from run_in_parallel(work, count)
+
+
+def _within_memory(run_batch: Callable[[list[Item]], list[Result]], batch: list[Item]) -> list[Result]:
+    """The results of `run_batch`. A batch that runs out of memory is run again in halves."""
+    if len(batch) == 1:
+        return run_batch(batch)
+    with suppress(MemoryError):
+        return run_batch(batch)
+    middle = len(batch) // 2
+    return _within_memory(run_batch, batch[:middle]) + _within_memory(run_batch, batch[middle:])

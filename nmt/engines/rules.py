@@ -38,6 +38,7 @@ class SearchRules:
         self._settings = settings
         self._eos = vocabulary.eos
         self._banned = banned_ids(vocabulary, logit_count, settings.allow_unknown)
+        self._banned_with_eos = np.append(self._banned, self._eos)
         self._prefixes = _padded_prefixes(batch)  # [sentences, longest prefix]
         self._blank_ids = np.array(vocabulary.blank, np.int64)
         self._is_blank = np.zeros(max(len(vocabulary), logit_count), bool)
@@ -50,9 +51,7 @@ class SearchRules:
     def constraints(self, beams: Beams) -> StepConstraints:
         """What may follow each of these beams."""
         length = beams.ids.shape[1]
-        banned = self._banned
-        if length < self._settings.min_length:
-            banned = np.append(banned, self._eos)
+        banned = self._banned_with_eos if length < self._settings.min_length else self._banned
         forced = None
         if length < self._prefixes.shape[1]:
             forced = self._prefixes[beams.sentence, length]

@@ -10,12 +10,13 @@ from nmt.engines.compiled import levels, library
 from nmt.engines.compiled.engine import CompiledEngine
 from nmt.engines.engine import Engine
 from nmt.errors import Argument, Message, NmtError
+from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
 from nmt.system.cores import physical_cores
 
 log = logging.getLogger(__name__)
 
-PRECISIONS = ("auto", "float32", "bfloat16", "int8")
+PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # These are NVIDIA's, AMD's, and either under WSL.
 
 
@@ -31,7 +32,7 @@ def choose_engine(
             raise NmtError(Message(Argument(name), f" is {count}."), "Give 1 or more.")
     threads = threads or physical_cores()
     workers = min(workers or threads, threads)
-    device, precision = resolve_device(device, precision)
+    device, precision = resolve_device(device, precision, [model.config for model in models])
     try:
         if precision == "int8":
             core = library.load(levels.library_path(str(library.chosen_level())))
@@ -47,22 +48,25 @@ def choose_engine(
         ) from error
 
 
-def resolve_device(device: str, precision: str) -> tuple[str, str]:
-    """The device and the precision that will be used. A precision that would only be emulated gives way to float32."""
+def resolve_device(device: str, precision: str, configs: Sequence[ModelConfig] = ()) -> tuple[str, str]:
+    """The device and the precision for these models. One that would be emulated or overflow gives way to float32."""
     if precision not in PRECISIONS:
         raise NmtError(Message(Argument("precision", precision), " is unknown."), f"Use {', '.join(PRECISIONS)}.")
     if device == "auto" and (precision == "int8" or not _has_gpu_driver()):
         device = "cpu"
-    if device != "cpu" or precision == "bfloat16":
-        from nmt.engines.pytorch import hardware
+    if device != "cpu" or precision in ("bfloat16", "float16"):
+        from nmt.engines.pytorch import devices, hardware
 
-        torch_device = hardware.choose_device(device)
+        torch_device = devices.choose_device(device)
         device = str(torch_device)
-        has_bfloat16 = hardware.has_native_bfloat16(torch_device)
+        fast = hardware.fast_precisions(torch_device, configs)
         if precision == "auto" and device != "cpu":
-            return device, "bfloat16" if has_bfloat16 else "float32"
-        if (precision == "int8" and device != "cpu") or (precision == "bfloat16" and not has_bfloat16):
-            log.warning("There is no fast %s on this %s. Using float32.", precision, device)
+            return device, fast[-1]
+        if precision == "int8" and device != "cpu":
+            log.warning("There is no fast int8 on this %s. Using float32.", device)
+            return device, "float32"
+        if precision not in ("auto", "int8", *fast):
+            log.warning("Using float32 in place of %s, %s.", precision, hardware.why_not(precision, torch_device))
             return device, "float32"
     if precision not in ("auto", "int8"):
         return device, precision
@@ -72,9 +76,9 @@ def resolve_device(device: str, precision: str) -> tuple[str, str]:
     return device, "float32"
 
 
-def describe_engine(device: str) -> str:
-    """The precision and the engine that would translate on this device by default, in words."""
-    _, precision = resolve_device(device, "auto")
+def describe_engine(device: str, config: ModelConfig) -> str:
+    """The precision and the engine that would run this model on this device by default, in words."""
+    _, precision = resolve_device(device, "auto", [config])
     if precision == "int8":
         return f"int8 (the compiled core, {library.chosen_level()})"
     return f"{precision} (torch)"

@@ -1,6 +1,8 @@
 """Runs `search.py` under `rules.py`, for an engine that decodes one step at a time."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,26 +29,46 @@ class StepwiseEngine(Protocol):
 
 
 class StepwiseBatch:
-    """A `RunningBatch` whose hypotheses are all equally long. So sentences may join only while it is empty."""
+    """A `RunningBatch` whose hypotheses are all equally long. So sentences may join only while it is empty.
+
+    If memory runs out, the sentences that are not yet done are searched anew, half as many at a time.
+    """
 
     def __init__(self, engine: StepwiseEngine, vocabulary: Vocabulary) -> None:
         self._engine = engine
         self._vocabulary = vocabulary
-        self._steps: Iterator[dict[int, list[Hypothesis]]] = iter(())
-        self._keys: dict[int, Any] = {}  # These belong to the sentences that are not yet done.
+        self._steps: Iterator[dict[Any, list[Hypothesis]]] = iter(())
+        self._unfinished: dict[Any, SearchRequest] = {}
+        self._max_sentences = sys.maxsize
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._unfinished)
 
     def room(self, length: int, beam: int) -> int:
-        return 0 if self._keys else self._engine.batch_size(length, beam)
+        return 0 if self._unfinished else self._engine.batch_size(length, beam)
 
     def add(self, requests: Mapping[Any, SearchRequest], settings: SearchConfig) -> None:
-        self._keys = dict(enumerate(requests))
-        self._steps = self._search(list(requests.values()), settings)
+        self._unfinished = dict(requests)
+        self._steps = self._search_within_memory(settings)
 
     def step(self) -> dict[Any, list[Hypothesis]]:
-        return {self._keys.pop(sentence): n_best for sentence, n_best in next(self._steps).items()}
+        done = next(self._steps)
+        for key in done:
+            del self._unfinished[key]
+        if not self._unfinished:
+            self._steps = iter(())  # This frees the search's memory, before the next batch is sized by what is free.
+        return done
+
+    def _search_within_memory(self, settings: SearchConfig) -> Iterator[dict[Any, list[Hypothesis]]]:
+        while self._unfinished:
+            keys = list(islice(self._unfinished, self._max_sentences))
+            try:
+                for done in self._search([self._unfinished[key] for key in keys], settings):
+                    yield {keys[sentence]: n_best for sentence, n_best in done.items()}
+            except MemoryError:
+                if len(keys) == 1:
+                    raise
+                self._max_sentences = len(keys) // 2
 
     def _search(self, batch: list[SearchRequest], settings: SearchConfig) -> Iterator[dict[int, list[Hypothesis]]]:
         """All the decoder prompts must be equally long."""

@@ -29,6 +29,7 @@ class Family(ABC):
     config_defaults: ClassVar[Json]  # Transformers assumes these values where `config.json` is silent.
     extra_files: ClassVar[tuple[str, ...]] = ()  # These are downloaded besides the weights and the vocabulary.
     licence: ClassVar[str | None] = None  # This holds for a copy that has lost its model card.
+    overflows_float16: ClassVar[bool] = False  # Its activations can exceed 65,504, which is where float16 ends.
 
     @property
     def name(self) -> str:

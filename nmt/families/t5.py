@@ -117,6 +117,7 @@ class T5Vocabulary(ImportedVocabulary):
 class T5(Family):
     title = "T5"
     model_type = "t5"
+    overflows_float16 = True  # In flan-t5-small, a feed-forward network gives over 80,000 on ordinary sentences.
     vocabulary_class: ClassVar[type[Vocabulary]] = T5Vocabulary
     config_defaults: ClassVar[Json] = {
         "decoder_start_token_id": 0,

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import torch
+
 from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.engines.pytorch import hardware
+from nmt.engines.pytorch.devices import choose_device
 from nmt.engines.selection import describe_engine
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
+from nmt.inspecting.estimating import Estimate, estimate_training
 from nmt.recipe.reading import find_recipe, load_recipe
 from nmt.recipe.settings import Recipe
 from nmt.store import runs
@@ -65,6 +69,7 @@ class Info:
     settings: Recipe | None
     run: RunInfo | None
     kernels: dict[str, str]  # This describes the `device` in words, and how `training` and `translating` run on it.
+    estimate: Estimate | None  # Only a recipe has one.
 
 
 def info(
@@ -74,7 +79,10 @@ def info(
     data: str | Path | None = None,
     device: str = "auto",
 ) -> Info:
-    """Describe a recipe, a run or a model (by default the newest run), and the kernels that it gets on this machine."""
+    """Describe a recipe, a run or a model (by default the newest run), and the kernels that it gets on this machine.
+
+    For a recipe, this also estimates what training would take, for which it times a few updates.
+    """
     path = Path(name) if name else runs.newest_run()
     is_run = runs.is_run(path)
     recipe = _read_recipe(path, is_run, overrides)
@@ -92,6 +100,11 @@ def info(
         config = _planned_config(path, recipe, prepared, overrides)
         model = None
 
+    torch_device = choose_device(device)
+    kernels = _describe_kernels(config, recipe, torch_device)
+    estimate = None
+    if recipe and not is_run:
+        estimate = estimate_training(path, overrides, recipe, config, prepared, torch_device)
     return Info(
         name=str(path),
         model=model,
@@ -100,7 +113,8 @@ def info(
         data=_describe_data(recipe, prepared),
         settings=recipe,
         run=run,
-        kernels=_describe_kernels(config, recipe, device),
+        kernels=kernels,
+        estimate=estimate,
     )
 
 
@@ -184,9 +198,8 @@ def _describe_run(folder: Path) -> RunInfo:
     )
 
 
-def _describe_kernels(config: ModelConfig, recipe: Recipe | None, device_name: str) -> dict[str, str]:
+def _describe_kernels(config: ModelConfig, recipe: Recipe | None, device: torch.device) -> dict[str, str]:
     """Describe the device, and how training and translating would run on it."""
-    device = hardware.choose_device(device_name)
     settings = (recipe or Recipe()).training
     try:
         training = str(plan_execution(config, settings, device))
@@ -197,5 +210,5 @@ def _describe_kernels(config: ModelConfig, recipe: Recipe | None, device_name: s
     return {
         "device": f"{hardware.device_name(device)} ({device}), {hardware.core_count()} cores",
         "training": training,
-        "translating": describe_engine(str(device)),
+        "translating": describe_engine(str(device), config),
     }

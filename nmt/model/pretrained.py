@@ -61,7 +61,8 @@ class RelativeBias(nn.Module):
         """The bias as [heads, queries, keys], where the queries are the last of the keys."""
         positions = torch.arange(keys, device=self.weight.device)
         offsets = positions - positions[keys - queries :, None]
-        return F.embedding(self.buckets[offsets + len(self.buckets) // 2], self.weight).permute(2, 0, 1)
+        bias = F.embedding(self.buckets[offsets + len(self.buckets) // 2], self.weight).permute(2, 0, 1)
+        return bias.clone(memory_format=torch.contiguous_format)  # A GPU's fused attention needs a last stride of 1.
 
 
 class PretrainedTransformer(Transformer):

@@ -54,6 +54,7 @@ class Validation:
     samples: list[tuple[str, str, str]]  # Each is a source, its translation and its reference.
     # If the data has several parts, each has its `pairs`, `loss`, `bleu` and `chrf` here.
     parts: dict[str, dict[str, float]] = field(default_factory=dict)
+    is_monotonous: bool = False  # The model gave nearly the same output for every input.
     is_final: bool = False  # These are the scores of the model that the run ends with.
 
 
@@ -62,7 +63,7 @@ class TrainResult:
     """What `train` returns."""
 
     folder: Path
-    final: Validation | None  # This is None in a process of rank above 0, and if a finished run has lost its log.
+    final: Validation | None  # This is None in a process of rank above 0, and if it failed or its log is lost.
     before: Validation | None = None  # When fine-tuning, these are the scores of the model that the run started from.
 
 
@@ -78,3 +79,10 @@ def format_duration(seconds: float) -> str:
         if count >= 2:
             return f"{count:.1f} {unit}"
     return f"{seconds:.0f} s"
+
+
+def format_bytes(count: float) -> str:
+    """A size as in `3.2 GB` or `540 MB`."""
+    if count >= 1e9:
+        return f"{count / 1e9:,.1f} GB"
+    return f"{count / 1e6:.3g} MB"

@@ -7,19 +7,21 @@ from dataclasses import dataclass
 import torch
 
 from nmt.engines.pytorch import hardware
-from nmt.errors import Argument, Message, NmtError
+from nmt.errors import NmtError
 from nmt.recipe.settings import TrainingSettings
 from nmt.store.config import ModelConfig
 from nmt.training.data.batches import NO_ROUNDING, BatchMultiples
+from nmt.training.memory import memory_needs
 
-# A parameter has its weight, its gradient, Adam's two moments, and the copies made while computing and saving.
-_BYTES_PER_PARAMETER = 20
-_ACTIVATION_MEMORY_FRACTION = 0.6  # Activations may fill this much of the memory that the parameters leave.
+# These are fractions of the memory that the parameters leave. The rest is for the allocator's gaps.
+_ACTIVATION_MEMORY_FRACTION = 0.6
+_LOGIT_MEMORY_FRACTION = 0.2
 _MICRO_BATCH_MULTIPLE = 256
+_LOSS_CHUNK_MULTIPLE = 64
 _MAX_CPU_MICRO_BATCH = 2560  # Larger micro-batches fall out of the cache.
-_CPU_LOSS_CHUNK = 512
-_MAX_LOSS_CHUNK = 8192
-_MIN_FLOAT16_CAPABILITY = (7, 0)  # Older NVIDIA GPUs have no tensor cores.
+_MAX_GPU_MICRO_BATCH = 32_768  # This counts padding, so an update's short pairs are not padded like its longest.
+_MAX_CPU_LOSS_CHUNK = 512
+_MAX_GPU_LOSS_CHUNK = 8192
 _MAX_CAUSE_LENGTH = 300
 
 
@@ -47,37 +49,35 @@ class ExecutionPlan:
         return f"{dtype}, {kernels}, fused loss and Adam, up to {self.micro_batch_tokens:,} tokens at once"
 
 
-def plan_execution(config: ModelConfig, settings: TrainingSettings, device: torch.device) -> ExecutionPlan:
-    """Choose whatever the recipe leaves open about training a model of `config` on `device`."""
-    dtype = choose_dtype(settings.precision, device)
-    max_tokens = _tokens_that_fit(config, dtype, device)
-    if device.type == "cpu":
-        max_tokens = min(max_tokens, _MAX_CPU_MICRO_BATCH)
-        loss_chunk_size = _CPU_LOSS_CHUNK
-    else:
-        loss_chunk_size = min(max_tokens, _MAX_LOSS_CHUNK)
+def plan_execution(
+    config: ModelConfig, settings: TrainingSettings, device: torch.device, processes: int = 1
+) -> ExecutionPlan:
+    """Choose whatever the recipe leaves open about training a model of `config` on `device`, before it is loaded."""
+    dtype = choose_dtype(settings.precision, device, config)
+    needs = memory_needs(config, dtype, device, processes)
+    spare_bytes = available_memory(device) - needs.fixed
+    tokens = _round_down(_ACTIVATION_MEMORY_FRACTION * spare_bytes / needs.per_token, _MICRO_BATCH_MULTIPLE)
+    logit_rows = _round_down(_LOGIT_MEMORY_FRACTION * spare_bytes / needs.per_logit_row, _LOSS_CHUNK_MULTIPLE)
+    is_cpu = device.type == "cpu"
+    max_tokens = min(tokens, _MAX_CPU_MICRO_BATCH if is_cpu else _MAX_GPU_MICRO_BATCH)
     return ExecutionPlan(
         device=device,
         dtype=dtype,
         micro_batch_tokens=settings.micro_batch_tokens or max_tokens,
-        loss_chunk_size=loss_chunk_size,
+        loss_chunk_size=min(logit_rows, _MAX_CPU_LOSS_CHUNK if is_cpu else _MAX_GPU_LOSS_CHUNK),
         multiples=_choose_multiples(dtype, device),
         compiled=hardware.can_compile(device),
     )
 
 
-def _tokens_that_fit(config: ModelConfig, dtype: torch.dtype, device: torch.device) -> int:
-    """Estimate the largest micro-batch whose activations fit in the device's memory."""
-    # These count the values that the backward pass needs for one source and one target token, rounded up.
-    attention_values = 4 * config.heads * max(config.d_k, config.d_v) + 6 * config.d_model
-    encoder_values = config.encoder_layers * (attention_values + 2 * config.d_ff)
-    decoder_values = config.decoder_layers * 2 * (attention_values + config.d_ff)
-    bytes_per_value = 4 if dtype == torch.float32 else 3  # Mixed precision keeps some of them in float32.
-    bytes_per_token = (encoder_values + decoder_values) * bytes_per_value
+def available_memory(device: torch.device) -> int:
+    """What is free on a GPU. For a CPU it is all the memory, so that a run's plan does not vary from day to day."""
+    return hardware.free_memory(device) if device.type == "cuda" else hardware.host_memory()
 
-    free_bytes = hardware.total_memory(device) - _BYTES_PER_PARAMETER * config.parameters
-    tokens = int(_ACTIVATION_MEMORY_FRACTION * free_bytes / bytes_per_token)
-    return max(1, tokens // _MICRO_BATCH_MULTIPLE) * _MICRO_BATCH_MULTIPLE
+
+def _round_down(count: float, multiple: int) -> int:
+    """The greatest multiple that does not exceed `count`, but at least one."""
+    return max(1, int(count // multiple)) * multiple
 
 
 def _choose_multiples(dtype: torch.dtype, device: torch.device) -> BatchMultiples:
@@ -88,50 +88,31 @@ def _choose_multiples(dtype: torch.dtype, device: torch.device) -> BatchMultiple
     return BatchMultiples(tokens=8, sentences=2, length=8)  # Tensor cores need multiples of eight.
 
 
-def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The dtype that `precision` names, or the best native one for `auto`. An emulated dtype is refused."""
-    native = {"float32": torch.float32}  # Each later entry is preferred to those before it.
-    if device.type == "cuda" and torch.cuda.get_device_capability(device) >= _MIN_FLOAT16_CAPABILITY:
-        native["float16"] = torch.float16
-    if hardware.has_native_bfloat16(device):
-        native["bfloat16"] = torch.bfloat16
+def choose_dtype(precision: str, device: torch.device, config: ModelConfig) -> torch.dtype:
+    """The dtype that `precision` names, or the best for `auto`. One that would be emulated or overflow is refused."""
+    fast = hardware.fast_precisions(device, [config])
     if precision == "auto":
-        return list(native.values())[-1]
-    if precision not in native:
+        precision = fast[-1]
+    if precision not in fast:
         raise NmtError(
-            f"training.precision is {precision}, which {hardware.device_name(device)} would only emulate, slowly.",
-            f"Use auto or {' or '.join(native)}.",
+            f"training.precision is {precision}, {hardware.why_not(precision, device)}.",
+            f"Use auto or {' or '.join(fast)}.",
         )
-    return native[precision]
-
-
-def check_memory(config: ModelConfig, device: torch.device, replicas: int) -> None:
-    """Refuse a model whose `replicas` cannot fit on the device, before the system kills the process for it."""
-    needed_bytes = _BYTES_PER_PARAMETER * config.parameters * replicas
-    total_bytes = hardware.total_memory(device)
-    if needed_bytes > total_bytes:
-        raise NmtError(
-            f"Training {config.parameters:,} parameters takes about {needed_bytes / 1e9:,.1f} GB, "
-            f"and {device} has {total_bytes / 1e9:,.1f} GB.",
-            "Lower model.d_model, model.d_ff or model.layers.",
-        )
+    return getattr(torch, precision)
 
 
 @contextmanager
-def explaining_memory(plan: ExecutionPlan, settings: TrainingSettings) -> Iterator[None]:
-    """Turn running out of memory into an error that advises a micro-batch of half the size."""
+def explaining_memory(device: torch.device) -> Iterator[None]:
+    """Turn running out of memory into an error, where smaller micro-batches cannot help."""
     try:
         yield
     except (RuntimeError, MemoryError) as error:
         if not hardware.is_out_of_memory(error):
             raise
-        half = max(1, min(plan.micro_batch_tokens, settings.batch_tokens) // 2)
-        advice = Message(
-            "Try again with ",
-            Argument("overrides", [f"training.micro_batch_tokens={half}"]),
-            ": the run resumes from the last checkpoint, and the updates stay the same size.",
-        )
-        raise NmtError(f"{plan.device} ran out of memory.", advice) from error
+        raise NmtError(
+            f"{device} ran out of memory, and smaller micro-batches do not help.",
+            "Free some of its memory, and the same command resumes from the last checkpoint. Or take a smaller model.",
+        ) from error
 
 
 def summarize_error(error: BaseException) -> str:

@@ -1,13 +1,18 @@
 """One update: the loss and the gradient of each micro-batch, and then a step of the optimiser."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import gc
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from nmt.engines.pytorch import hardware
+from nmt.errors import Argument, Message, NmtError
 from nmt.model.attention import fused_attention
 from nmt.model.transformer import Transformer
 from nmt.recipe.settings import TrainingSettings
@@ -21,8 +26,13 @@ from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.execution import ExecutionPlan
 from nmt.training.loss import FusedLoss
 from nmt.training.optimizer import Optimizer
+from nmt.training.stopping import Abandoned, StopRequest
+
+log = logging.getLogger(__name__)
 
 _FLUSH_TINY_VALUES_EVERY = 32  # This counts updates.
+
+BatchListener = Callable[[float], None]  # It takes the number of updates made so far, which has a fraction.
 
 
 class Objective(nn.Module):
@@ -57,50 +67,31 @@ class Learner:
         self.settings = settings
         self.plan = plan
         self.group = group
+        self.stop = StopRequest()
         self.optimizer = Optimizer(network, settings, plan.dtype)
+        self._has_agreed = False  # All processes have agreed to finish the present update.
         self._heap_trimmer = HeapTrimmer()
 
-        criterion = FusedLoss(settings.label_smoothing, plan.loss_chunk_size)
+        self._criterion = FusedLoss(settings.label_smoothing, plan.loss_chunk_size)
         if plan.device.type == "cpu":
             use_window_dropout(network, network.config.dropout)
         if plan.compiled:
-            _compile_in_place(network, criterion)
-        self.objective: nn.Module = Objective(network, criterion, plan)
+            _compile_in_place(network, self._criterion)
+        self.objective: nn.Module = Objective(network, self._criterion, plan)
         if group.size > 1:
             self.objective = DistributedDataParallel(self.objective)
-
-    def batches(self, pairs: Pairs) -> list[Batch]:
-        """Cut this process's shard of an update into micro-batches, and start copying them to the device."""
-        batches = pairs.batches(
-            self.plan.micro_batch_tokens, self.plan.multiples, shard=self.group.rank, num_shards=self.group.size
-        )
-        return [batch.to(self.plan.device) for batch in batches]
+            # The buffers are constant. Without them a forward pass exchanges nothing, so one process may repeat it.
+            self.objective.broadcast_buffers = False
 
     def update(
-        self,
-        step: int,
-        batches: list[Batch],
-        target_tokens: int,
-        learning_rate: float,
-        on_batch_end: Callable[[float], None] | None = None,
+        self, step: int, pairs: Pairs, learning_rate: float, on_batch_end: BatchListener | None = None
     ) -> Tensor:
-        """Accumulate the gradients of `batches`, apply them, and return the summed loss.
+        """Learn from this process's shard of `pairs`, and return its summed loss. Nothing here waits for the device.
 
-        `target_tokens` counts the whole update, over all processes. After each micro-batch, `on_batch_end` is called
-        with the number of updates made so far, which has a fraction. Nothing here waits for the device.
+        If the run is asked to stop before the gradient is whole, this raises `Abandoned`, and no weight has changed.
         """
-        self._seed_dropout(step)
-        total_loss = torch.zeros((), device=self.plan.device)
-        # The gradient is that of the loss per token. DistributedDataParallel divides by the number of processes.
-        loss_factor = self.group.size / target_tokens
-        for number, batch in enumerate(batches, 1):
-            with self._gradient_sync(enabled=number == len(batches)):
-                loss = self.objective(batch)
-                self.optimizer.backward(loss, loss_factor)
-            total_loss += loss.detach()
-            if on_batch_end:
-                on_batch_end(step - 1 + number / len(batches))
-
+        self._has_agreed = False
+        loss = self._accumulate_within_memory(step, pairs, on_batch_end)
         for row in self.network.output.absent:  # OPUS-MT's decoder starts from this row, which has to stay zero.
             self.network.embeddings.weight.grad[row] = 0  # type: ignore[index]
         self.optimizer.step(learning_rate)
@@ -108,7 +99,62 @@ class Learner:
         if self.plan.device.type == "cpu" and step % _FLUSH_TINY_VALUES_EVERY == 0:
             self.optimizer.flush_tiny_values()
         self._heap_trimmer.trim_if_grown()
+        return loss
+
+    def _accumulate_within_memory(self, step: int, pairs: Pairs, on_batch_end: BatchListener | None) -> Tensor:
+        """Whenever memory runs out, begin the update again with micro-batches of half the size, and keep that size."""
+        while True:
+            batches = pairs.batches(self.plan.micro_batch_tokens, self.plan.multiples, self.group.rank, self.group.size)
+            tokens = min(self.plan.micro_batch_tokens, max(batch.padded_tokens for batch in batches))
+            try:
+                return self._accumulate(step, batches, pairs.target_tokens, on_batch_end)
+            except (RuntimeError, MemoryError) as error:
+                if not hardware.is_out_of_memory(error) or tokens <= pairs.longest:
+                    raise
+            self.network.zero_grad()
+            gc.collect()  # The failed pass may have left its tensors in reference cycles.
+            self._criterion.chunk_size = max(1, min(self._criterion.chunk_size, tokens) // 2)
+            self.plan = replace(self.plan, micro_batch_tokens=tokens // 2, loss_chunk_size=self._criterion.chunk_size)
+            log.warning(
+                f"{self.plan.device} ran out of memory, so a micro-batch now has up to {tokens // 2:,} tokens. "
+                "The updates stay the same size."
+            )
+
+    def _accumulate(
+        self, step: int, batches: list[Batch], target_tokens: int, on_batch_end: BatchListener | None
+    ) -> Tensor:
+        """Sum the gradients of `batches`, and return their loss. `target_tokens` counts those of all processes."""
+        self._seed_dropout(step)
+        total_loss = torch.zeros((), device=self.plan.device)
+        # The gradient is that of the loss per token. DistributedDataParallel divides by the number of processes.
+        loss_factor = self.group.size / target_tokens
+        for number, batch in enumerate(batches, 1):
+            is_last = number == len(batches)
+            with self._unless_stopping(is_last), self._gradient_sync(enabled=is_last):
+                loss = self.objective(batch.to(self.plan.device))
+                with _exchanging(batch) if is_last and self.group.size > 1 else nullcontext():
+                    self.optimizer.backward(loss, loss_factor)
+            total_loss += loss.detach()
+            if on_batch_end:
+                on_batch_end(step - 1 + number / len(batches))
         return total_loss
+
+    def _unless_stopping(self, is_last: bool) -> AbstractContextManager[None]:
+        """The context of a micro-batch, which raises `Abandoned` if the run is to stop.
+
+        A single process stops at once. Several have to stop together, so they vote before each micro-batch. Their
+        numbers of micro-batches differ, so a process that has come to its last keeps voting until all have.
+        """
+        if self.group.size == 1:
+            return self.stop.interruptible()
+        while not self._has_agreed:
+            is_stopping, has_more = self.group.any(self.stop.requested, not is_last)
+            if is_stopping:
+                raise Abandoned
+            self._has_agreed = not has_more
+            if not is_last:
+                break
+        return nullcontext()
 
     def _gradient_sync(self, enabled: bool) -> AbstractContextManager[None]:
         """A context whose backward pass exchanges gradients with the other processes only if `enabled`."""
@@ -124,6 +170,20 @@ class Learner:
             torch.default_generator.manual_seed(seed)
         else:
             torch.get_device_module(self.plan.device).manual_seed(seed)
+
+
+@contextmanager
+def _exchanging(batch: Batch) -> Iterator[None]:
+    """The backward pass in which processes exchange gradients. One process cannot repeat it, so a failure is final."""
+    try:
+        with hardware.raising_memory_errors():
+            yield
+    except MemoryError as error:
+        setting = Argument("overrides", [f"training.micro_batch_tokens={max(1, batch.padded_tokens // 2)}"])
+        raise NmtError(
+            "Memory ran out while the processes were exchanging gradients.",
+            Message("Try again with ", setting, ": the run resumes from the last checkpoint, with the same updates."),
+        ) from error
 
 
 def _compile_in_place(network: Transformer, criterion: FusedLoss) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -140,10 +141,10 @@ class Optimizer:
                     state[f"{name}.{key}"] = tensor
         return state
 
-    def load(self, state: Mapping[str, Tensor]) -> None:
-        """Restore the tensors that `state` returned when a checkpoint was saved."""
+    def load(self, state: Mapping[str, np.ndarray]) -> None:
+        """Restore, one at a time, the tensors that `state` returned when a checkpoint was saved."""
         for name, tensor in self.state().items():
-            tensor.copy_(state[name])
+            tensor.copy_(torch.from_numpy(state[name]))
 
 
 def _build_adam(parameters: list[nn.Parameter], settings: TrainingSettings) -> torch.optim.AdamW:

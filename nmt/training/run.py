@@ -3,16 +3,16 @@
 import logging
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
-from torch import Tensor
+import numpy as np
 
 from nmt.corpus.prepared import PreparedData
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import load_model
-from nmt.model.arrays import as_arrays, as_tensors
 from nmt.recipe.reading import dump_recipe
 from nmt.recipe.settings import Recipe, TrainingSettings
 from nmt.store import runs
@@ -71,13 +71,18 @@ class Run:
         with writing(self.folder / runs.LOG), (self.folder / runs.LOG).open("ab") as file:
             file.write(to_json({"event": event, "step": step, **values}).encode() + b"\n")
 
+    def validations(self, event: str = "valid") -> list[Validation]:
+        """The `valid` or `final` entries of the log, in order. The log has no samples."""
+        validations = []
+        for entry in runs.read_log(self.folder):
+            if entry["event"] == event and all(entry.get(name) is not None for name in _LOGGED_SCORES):
+                scores = {name: entry[name] for name in (*_LOGGED_SCORES, "parts", "is_monotonous") if name in entry}
+                validations.append(Validation(**scores, samples=[], is_final=event == "final"))
+        return validations
+
     def logged_validation(self, event: str, step: int | None = None) -> Validation | None:
-        """The latest `valid` or `final` entry of the log, at `step` if that is given. The log has no samples."""
-        for entry in reversed(runs.read_log(self.folder)):
-            if entry["event"] == event and step in (None, entry["step"]) and entry.keys() >= set(_LOGGED_SCORES):
-                scores = {name: entry[name] for name in _LOGGED_SCORES}
-                return Validation(**scores, samples=[], parts=entry.get("parts", {}), is_final=event == "final")
-        return None
+        """The latest of the `validations`, at `step` if that is given."""
+        return next((found for found in reversed(self.validations(event)) if step in (None, found.step)), None)
 
     def rewind(self, step: int) -> float:
         """Remove what was written after `step`, which is about to happen again. Returns the seconds spent up to it."""
@@ -88,17 +93,17 @@ class Run:
             shutil.rmtree(partial_checkpoint, ignore_errors=True)
         return max((entry.get("seconds") or 0 for entry in entries), default=0)
 
-    def save_checkpoint(self, step: int, model: TrainedModel, optimizer_state: dict[str, Tensor]) -> None:
+    def save_checkpoint(self, step: int, model: TrainedModel, optimizer_state: Mapping[str, np.ndarray]) -> None:
         with atomic_folder(runs.checkpoint_folder(self.folder, step)) as folder:
             save_model(folder, model)
-            checksum = write_tensors(folder / _OPTIMIZER_STATE, as_arrays(optimizer_state))
+            checksum = write_tensors(folder / _OPTIMIZER_STATE, optimizer_state)
             write_record(folder / _OPTIMIZER_RECORD, runs.FORMAT_VERSION, {"crc32": checksum})
 
-    def load_checkpoint(self, step: int) -> tuple[TrainedModel, dict[str, Tensor]]:
-        """The model and the optimiser's state."""
+    def load_checkpoint(self, step: int) -> tuple[TrainedModel, Mapping[str, np.ndarray]]:
+        """The model and the optimiser's state. Each array is read only when it is asked for."""
         folder = runs.checkpoint_folder(self.folder, step)
         record = read_record(folder / _OPTIMIZER_RECORD, runs.FORMAT_VERSION, _OptimizerRecord)
-        return load_model(folder), as_tensors(read_tensors(folder / _OPTIMIZER_STATE, record["crc32"]))
+        return load_model(folder), read_tensors(folder / _OPTIMIZER_STATE, record["crc32"])
 
     def resumable_step(self) -> int:
         """The step of the latest whole checkpoint, or 0 if there is none yet. Damaged later ones are set aside."""
@@ -127,22 +132,36 @@ class Run:
             if step == 0:
                 raise
             log.warning("The final model of %s is damaged. Making it again from the checkpoints.", self.folder)
-            (self.folder / runs.MODEL_RECORD).unlink()
+            self.unfinish()
             return step
         return None
 
-    def prune_checkpoints(self, settings: TrainingSettings, steps: int) -> None:
-        """Keep the latest checkpoints, the best, and those to average. Only the latest two keep their optimiser."""
+    def best_checkpoint(self) -> Validation | None:
+        """The validation of the checkpoint with the best BLEU, and among equals the lowest loss."""
         saved = runs.checkpoints(self.folder)
-        bleu = {
-            entry["step"]: entry["bleu"]
-            for entry in runs.read_log(self.folder)
-            if entry["event"] == "valid" and entry["step"] in saved
-        }
+        validated = [validation for validation in self.validations() if validation.step in saved]
+        return max(validated, key=lambda validation: (validation.bleu, -validation.loss), default=None)
+
+    def can_resume_from(self, step: int) -> bool:
+        return (runs.checkpoint_folder(self.folder, step) / _OPTIMIZER_RECORD).is_file()
+
+    def set_aside_after(self, step: int) -> None:
+        """Make the checkpoint of `step` the latest, which is the one that translates and resumes."""
+        self.unfinish()
+        for later_step, folder in runs.checkpoints(self.folder).items():
+            if later_step > step:
+                _rename_checkpoint(folder, "collapsed")
+
+    def prune_checkpoints(self, settings: TrainingSettings, steps: int) -> None:
+        """Keep the latest checkpoints, the best, and those to average. The best and the latest two can be resumed."""
+        saved = runs.checkpoints(self.folder)
+        resumable = set(list(saved)[-2:])
+        if best := self.best_checkpoint():
+            resumable.add(best.step)
         wanted = {*list(saved)[-settings.keep_checkpoints :], *steps_to_average(settings, steps)}
-        if bleu:
-            wanted.add(max(bleu, key=lambda step: (bleu[step], step)))
-        for step, folder in list(saved.items())[:-2]:
+        for step, folder in saved.items():
+            if step in resumable:
+                continue
             holds_only_our_files = all(owner_of(path) for path in folder.glob("[!.]*"))
             if step not in wanted and holds_only_our_files:
                 remove_folder(folder)
@@ -164,12 +183,16 @@ class Run:
             log.info("The final model is the mean of the last %d checkpoints.", len(folders))
         return average_models(folders)
 
+    def unfinish(self) -> None:
+        """Withdraw the final model, so that the run stands at its latest checkpoint."""
+        (self.folder / runs.MODEL_RECORD).unlink(missing_ok=True)
+
     def reopen(self, steps: int) -> None:
         """Make a finished run unfinished, and keep a copy of its model."""
         copy = self.folder / f"model-at-{steps}"
         with atomic_folder(copy) as folder:
             save_model(folder, load_model(self.folder))
-        (self.folder / runs.MODEL_RECORD).unlink()
+        self.unfinish()
         log.info("The model that this run had ended with is kept as %s.", copy)
 
 
@@ -180,7 +203,12 @@ def steps_to_average(settings: TrainingSettings, steps: int) -> list[int]:
 
 
 def _set_aside(checkpoint: Path, error: DamagedFileError, earlier: Path) -> None:
-    aside = checkpoint.with_name(f"damaged-{checkpoint.name}")
-    shutil.rmtree(aside, ignore_errors=True)
-    checkpoint.rename(aside)
+    aside = _rename_checkpoint(checkpoint, "damaged")
     log.warning(Message(error.message, f" Going back to {earlier}, and keeping the damaged one as {aside}."))
+
+
+def _rename_checkpoint(checkpoint: Path, reason: str) -> Path:
+    """Put `reason` before a checkpoint's name, so that the run no longer counts it."""
+    aside = checkpoint.with_name(f"{reason}-{checkpoint.name}")
+    shutil.rmtree(aside, ignore_errors=True)
+    return checkpoint.rename(aside)

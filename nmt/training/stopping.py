@@ -1,4 +1,4 @@
-"""The two reasons to end a run early: a signal asks for it, or the loss has diverged."""
+"""Two reasons to end a run early: a signal asks for it, or the loss has diverged."""
 
 import signal
 import threading
@@ -8,12 +8,21 @@ from contextlib import ExitStack, contextmanager
 from nmt.errors import Argument, Message, NmtError
 
 
+class DivergenceError(NmtError):
+    """The loss or the gradients are no longer finite."""
+
+
+class Abandoned(BaseException):
+    """Work was given up because the run is to stop. Like `KeyboardInterrupt`, it passes every `except Exception`."""
+
+
 class StopRequest:
-    """Turns Ctrl-C and the usual signals into a request, which the trainer grants once the update is saved."""
+    """Turns Ctrl-C and the usual signals into a request, which the trainer grants once it has saved."""
 
     def __init__(self) -> None:
         self.requested = False
         self._signal: int = signal.SIGTERM  # It stays so if the request comes from another process of the run.
+        self._is_interruptible = False
 
     @contextmanager
     def catching_signals(self) -> Iterator[None]:
@@ -24,6 +33,17 @@ class StopRequest:
                     previous = signal.signal(number, self._handle)
                     stack.callback(signal.signal, number, previous)
             yield
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """A block that changes nothing which a checkpoint holds. A request raises `Abandoned` in it, at once."""
+        self._is_interruptible = True
+        try:
+            if self.requested:
+                raise Abandoned
+            yield
+        finally:
+            self._is_interruptible = False
 
     def exception(self) -> BaseException:
         """What the signal would have raised, had it not been caught."""
@@ -36,6 +56,9 @@ class StopRequest:
             raise KeyboardInterrupt  # A second Ctrl-C does not wait for the checkpoint.
         self.requested = True
         self._signal = number
+        if self._is_interruptible:
+            self._is_interruptible = False
+            raise Abandoned
 
 
 def _signals_to_catch() -> list[signal.Signals]:
@@ -49,8 +72,8 @@ def _signals_to_catch() -> list[signal.Signals]:
     return numbers
 
 
-def divergence_error(step: int) -> NmtError:
-    return NmtError(
+def divergence_error(step: int) -> DivergenceError:
+    return DivergenceError(
         f"The loss is no longer finite at update {step:,}, so training stops. The checkpoints are intact.",
         Message(
             "Lower training.learning_rate or set training.clip_norm with ", Argument("overrides"), ", and train again."

@@ -6,26 +6,25 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from nmt.corpus.prepared import PreparedData
-from nmt.model.arrays import as_arrays, load_network
+from nmt.model.arrays import LiveArrays, load_network
 from nmt.recipe.settings import Recipe
 from nmt.store.models import TrainedModel
 from nmt.training.callbacks import Callback, CallbackList, Snapshot
-from nmt.training.data.batches import Batch, Updates
+from nmt.training.data.batches import Pairs, Updates
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.events import TrainerState, TrainingMetrics
-from nmt.training.execution import explaining_memory, plan_execution
+from nmt.training.execution import ExecutionPlan, explaining_memory, plan_execution
 from nmt.training.learner import Learner
 from nmt.training.optimizer import learning_rate
 from nmt.training.speed import SpeedMeter
-from nmt.training.stopping import StopRequest, divergence_error
+from nmt.training.stopping import Abandoned, divergence_error
 
 _MAX_SKIPPED_IN_A_ROW = 20  # This is enough for the loss scale of float16 to fall all the way.
-
-MicroBatches = tuple[list[Batch], int]  # These are one process's, with the target tokens of the whole update.
 
 
 class Trainer:
@@ -40,17 +39,17 @@ class Trainer:
         *,
         group: ProcessGroup = SINGLE_PROCESS,
         step: int = 0,
-        optimizer_state: Mapping[str, Tensor] | None = None,
+        optimizer_state: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         """To resume a run, give the `step` and the `optimizer_state` of the checkpoint that `model` comes from."""
         self.recipe = recipe
         self.group = group
         self.step = step
-        self.stop = StopRequest()
         self.updates = Updates(data, recipe.training, model.config.max_positions)
-        self.execution = plan_execution(model.config, recipe.training, device)
-        with explaining_memory(self.execution, recipe.training):
-            self.learner = Learner(load_network(model), recipe.training, self.execution, group)
+        plan = plan_execution(model.config, recipe.training, device, group.size)
+        with explaining_memory(device):
+            self.learner = Learner(load_network(model, device), recipe.training, plan, group)
+        self.stop = self.learner.stop
         if optimizer_state:
             self.learner.optimizer.load(optimizer_state)
         metadata = replace(model.metadata, beam=recipe.decoding.beam, alpha=recipe.decoding.alpha)
@@ -58,14 +57,22 @@ class Trainer:
         self._skipped_so_far = 0
 
     @property
+    def execution(self) -> ExecutionPlan:
+        return self.learner.plan
+
+    @property
     def state(self) -> TrainerState:
         return TrainerState(self.step, self.updates.steps, self.recipe, self.stop.requested)
 
     def snapshot(self) -> Snapshot:
-        """The model and the optimiser as they stand. On a CPU, the next update changes these very arrays."""
-        model = replace(self._model_without_weights, weights=as_arrays(self.learner.network.weights()))
+        """The model and the optimiser as they stand. Nothing is copied, so the next update changes them."""
+        model = replace(self._model_without_weights, weights=LiveArrays(self.learner.network.weights()))
         optimizer = self.learner.optimizer
-        return Snapshot(model, optimizer.state(), int(optimizer.skipped_in_a_row))
+        return Snapshot(model, LiveArrays(optimizer.state()), int(optimizer.skipped_in_a_row))
+
+    def replace_weights(self, weights: Mapping[str, np.ndarray]) -> None:
+        for name, tensor in self.learner.network.weights().items():
+            tensor.copy_(torch.from_numpy(weights[name]))
 
     def fit(self, callbacks: CallbackList) -> None:
         """Make updates until the last one, or until any process of the run is asked to stop."""
@@ -74,11 +81,15 @@ class Trainer:
         loss, tokens = torch.zeros((), device=self.execution.device), 0
         stopping = False
         while self.step < self.updates.steps and not stopping:
-            batches, target_tokens = next(feed)
+            pairs = next(feed)
             rate = learning_rate(self.step + 1, self.updates.steps, self.recipe)
             on_batch = partial(_report_batch, callbacks, self.state, speed)
-            loss += self.learner.update(self.step + 1, batches, target_tokens, rate, on_batch)
-            tokens += target_tokens
+            try:
+                loss += self.learner.update(self.step + 1, pairs, rate, on_batch)
+            except Abandoned:
+                self.stop.requested = True
+                break
+            tokens += pairs.target_tokens
             self.step += 1
 
             stopping, measuring = self.group.any(self.stop.requested, callbacks.needs_metrics(self.state))
@@ -91,17 +102,14 @@ class Trainer:
                     self._change_length(new_recipe)
             with speed.paused():
                 callbacks.on_update_end(self.state, self.snapshot)
+        if self.stop.requested:
+            callbacks.on_stop(self.state, self.snapshot)
 
-    def _feed(self) -> Iterator[MicroBatches]:
+    def _feed(self) -> Iterator[Pairs]:
         """The updates that are still to be made, in order."""
-
-        def fetch(step: int) -> MicroBatches:
-            pairs = self.updates[step]
-            return self.learner.batches(pairs), pairs.target_tokens
-
         if self.execution.device.type == "cuda":
-            return prefetched(fetch, self.step + 1)
-        return map(fetch, count(self.step + 1))
+            return prefetched(self.updates.__getitem__, self.step + 1)
+        return map(self.updates.__getitem__, count(self.step + 1))
 
     def _measure(self, loss: Tensor, tokens: int, rate: float, speed: SpeedMeter) -> TrainingMetrics:
         """The metrics for a summed `loss` over `tokens` target tokens. This raises an error if the run has diverged."""
@@ -125,7 +133,7 @@ def _report_batch(callback: Callback, state: TrainerState, speed: SpeedMeter, po
     callback.on_batch_end(state, position, speed.seconds)
 
 
-def prefetched(fetch: Callable[[int], MicroBatches], first_step: int) -> Iterator[MicroBatches]:
+def prefetched(fetch: Callable[[int], Pairs], first_step: int) -> Iterator[Pairs]:
     """Yield `fetch(step)` for each step. A thread gets the next update ready while the GPU works on this one."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(fetch, first_step)

@@ -3,14 +3,16 @@
 import logging
 import math
 import sys
-from collections.abc import Callable, Iterable
-from itertools import pairwise, takewhile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
 
 import torch
 
 from nmt.corpus.parts import NamedPart
 from nmt.corpus.prepared import PreparedData
-from nmt.errors import Argument, Message, NmtError
+from nmt.engines.pytorch import hardware
+from nmt.errors import Message, NmtError
 from nmt.model.arrays import load_network
 from nmt.recipe.settings import Recipe
 from nmt.scoring import default_tokenizer, score
@@ -20,9 +22,10 @@ from nmt.store.models import TrainedModel
 from nmt.text.normalizing import normalize
 from nmt.training.data.batches import Batch, Pairs, Sentences
 from nmt.training.events import Validation
-from nmt.training.execution import ExecutionPlan
+from nmt.training.execution import summarize_error
+from nmt.training.learner import Learner
 from nmt.training.loss import FusedLoss
-from nmt.training.stopping import StopRequest, divergence_error
+from nmt.training.stopping import Abandoned, DivergenceError, divergence_error
 from nmt.translating.translator import Translator
 from nmt.vocabulary.direction import Direction
 
@@ -34,7 +37,7 @@ _TOKENS_AT_ONCE = 2048
 _MAX_EXPONENT = 700  # Above this, `math.exp` overflows.
 
 
-class _ValidationPart:
+class ValidationPart:
     """The pairs that are taken from one part of the validation set, as text and as ids."""
 
     def __init__(self, part: NamedPart, sources: list[str], references: list[str], data: PreparedData, recipe: Recipe):
@@ -64,68 +67,84 @@ class _ValidationPart:
         return score(translations, references, target=self._language, lowercase=lowercase, tokenize=self._tokenizer)
 
 
+def validation_parts(data: PreparedData, recipe: Recipe) -> list[ValidationPart]:
+    sources, references = data.text("valid")
+    return [ValidationPart(part, sources, references, data, recipe) for part in data.parts("valid") if part.rows]
+
+
 class Validator:
-    """Reads and checks the validation set when it is made, so that nothing in that set can end a run late."""
+    """Reads the validation set when it is made, so that nothing in that set can end a run late."""
 
     def __init__(
         self,
         data: PreparedData,
         recipe: Recipe,
-        plan: ExecutionPlan,
-        stop: StopRequest,
+        learner: Learner,
         show_activity: Callable[[str], None],
     ) -> None:
-        self._plan = plan
-        self._stop = stop
+        self._learner = learner
         self._show_activity = show_activity
-        sources, references = data.text("valid")
-        self._parts = [
-            _ValidationPart(part, sources, references, data, recipe) for part in data.parts("valid") if part.rows
-        ]
-        if not any(part.has_references for part in self._parts):
-            raise NmtError(
-                f"{data.folder} has no validation text.",
-                Message("Prepare it with ", Argument("valid"), " or more pairs."),
-            )
+        self._parts = validation_parts(data, recipe)
         self.target_tokens = sum(part.pairs.target_tokens for part in self._parts)
 
     def validate(self, model: TrainedModel, step: int, beam: int) -> Validation | None:
-        """The loss, and the scores of the bare search in float32. A stop cuts it short, and the result is then None."""
-        self._show_activity("validating")
-        tokens = min(_TOKENS_AT_ONCE, self._plan.micro_batch_tokens)
-        losses = [self._loss(model, takewhile(self._goes_on, part.pairs.batches(tokens)), step) for part in self._parts]
+        """The loss, and the scores of the bare search in float32. There are none after a stop or a failure.
+
+        Only a model that has diverged raises an error. Anything else that goes wrong here leaves the run to go on.
+        """
+        try:
+            with self._learner.stop.interruptible():
+                losses = [self._loss(model, self._batches(part), step) for part in self._parts]
+                return self._summarize(self._translate(model, beam), losses, step, beam)
+        except Abandoned:
+            return None
+        except DivergenceError:
+            raise
+        except Exception as error:
+            cause = (
+                error.problem if isinstance(error, NmtError) else f"{type(error).__name__}: {summarize_error(error)}."
+            )
+            log.warning(Message(f"The validation after {step:,} updates failed, and is left out. ", cause))
+            return None
+
+    def check_finite(self, model: TrainedModel, step: int) -> None:
+        """Raise an error if the model's loss on a single pair is not finite. Too little memory must not cost a save."""
+        first = self._parts[0]
+        with suppress(MemoryError), hardware.raising_memory_errors():
+            self._loss(model, first.pairs.batches(sys.maxsize, num_shards=len(first.sources)), step)
+
+    def _batches(self, part: ValidationPart) -> Iterator[Batch]:
+        for batch in part.pairs.batches(min(_TOKENS_AT_ONCE, self._learner.plan.micro_batch_tokens)):
+            self._show_activity("validating")
+            yield batch
+
+    def _translate(self, model: TrainedModel, beam: int) -> list[list[str]]:
+        """The translations of each part."""
         translator = Translator(
-            model, device=str(self._plan.device), precision="float32", threads=torch.get_num_threads(), workers=1
+            model,
+            device=str(self._learner.plan.device),
+            precision="float32",
+            threads=torch.get_num_threads(),
+            workers=1,
         )
         translations = []
         for part in self._parts:
             lines: list[str] = []
             for start in range(0, len(part.sources), _LINES_AT_ONCE):
-                if not self._goes_on():
-                    return None
+                self._show_activity("validating")
                 chunk = part.sources[start : start + _LINES_AT_ONCE]
                 lines += translator.translate(chunk, beam=beam, bare=True, quiet=True, **part.language_options)
             translations.append(lines)
-        return self._summarize(translations, losses, step, beam)
-
-    def check_finite(self, model: TrainedModel, step: int) -> None:
-        """Raise an error if the model's loss on a single pair is not finite."""
-        first = self._parts[0]
-        self._loss(model, first.pairs.batches(sys.maxsize, num_shards=len(first.sources)), step)
-
-    def _goes_on(self, _item: object = None) -> bool:
-        """Give a sign of life, and return whether the run still wants this validation."""
-        self._show_activity("validating")
-        return not self._stop.requested
+        return translations
 
     @torch.no_grad()
     def _loss(self, model: TrainedModel, batches: Iterable[Batch], step: int) -> float:
         """The summed loss, without smoothing."""
-        network = load_network(model).to(self._plan.device)
-        criterion = FusedLoss(0.0, chunk_size=self._plan.loss_chunk_size)
+        network = load_network(model, self._learner.plan.device)
+        criterion = FusedLoss(0.0, chunk_size=self._learner.plan.loss_chunk_size)
         total = 0.0
         for batch in batches:
-            batch = batch.to(self._plan.device)
+            batch = batch.to(self._learner.plan.device)
             states = network(batch.source, batch.target)
             total += criterion(network.output, states, batch.labels, batch.loss_mask).item()
         if not math.isfinite(total):
@@ -136,7 +155,8 @@ class Validator:
         sources = [line for part in self._parts for line in part.sources]
         references = [line for part in self._parts for line in part.references]
         translations = [line for lines in by_part for line in lines]
-        if 10 * _count_distinct(translations) < _count_distinct(references):
+        is_monotonous = 10 * _count_distinct(translations) < _count_distinct(references)
+        if is_monotonous:
             log.warning(
                 "The model gives nearly the same output for every input. Early in warm-up that is normal. "
                 "If it lasts, lower training.learning_rate or raise training.warmup_steps."
@@ -154,6 +174,7 @@ class Validator:
             signature=scores.signatures["bleu"],
             samples=rows[:: max(1, len(rows) // _SAMPLES)][:_SAMPLES],
             parts=self._score_parts(by_part, losses) if len(self._parts) > 1 else {},
+            is_monotonous=is_monotonous,
         )
 
     def _score_parts(self, by_part: list[list[str]], losses: list[float]) -> dict[str, dict[str, float]]:

@@ -29,11 +29,16 @@ class ModelCall(NamedTuple):
                     if on_batch and batch:
                         on_batch(len(results))
         except MemoryError as error:
-            raise NmtError(
-                f"Translating ran out of memory on {self.generator.engine.device}.",
-                Message("Lower ", Argument("beam"), " or ", Argument("threads"), "."),
-            ) from error
+            raise _memory_error(self.generator.engine.device) from error
         return results
+
+
+def _memory_error(device: str) -> NmtError:
+    if device == "cpu":
+        advice = Message("Lower ", Argument("beam"), " or ", Argument("threads"), ".")
+        return NmtError("Translating ran out of memory on cpu.", advice)
+    advice = Message("Free some of its memory, lower ", Argument("beam"), ", or give ", Argument("device", "cpu"), ".")
+    return NmtError(f"Translating ran out of memory on {device}, even for a single sentence.", advice)
 
 
 # A runner takes a call and its items, and returns what `call(items)` would.

@@ -23,7 +23,7 @@ def test_info_gives_python_what_the_command_prints(cli, tiny):
     found = nmt.info(tiny, overrides=["model.d_ff=24"])
     assert (found.parameters, found.shape.d_ff, found.data.pairs) == (printed["parameters"], 24, 300)
     assert (found.run, found.model, found.settings.training.steps) == (None, None, 6)
-    assert list(printed) == ["name", "parameters", "shape", "data", "settings", "kernels"]
+    assert list(printed) == ["name", "parameters", "shape", "data", "settings", "kernels", "estimate"]
     assert json.loads(cli("info", "base", "--json").out)["data"].keys() == {"folder", "prepared"}
 
 

@@ -87,15 +87,15 @@ def test_without_the_private_operators_public_ones_give_the_same_translations(mo
 def test_bfloat16_is_never_emulated(monkeypatch, caplog):
     monkeypatch.setattr(hardware, "has_native_bfloat16", lambda device: False)
     assert translator(precision="bfloat16").precision == "float32"
-    assert "no fast bfloat16" in caplog.text
+    assert "float32 in place of bfloat16" in caplog.text
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-2), ("bfloat16", 0.3)])
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-2), ("bfloat16", 0.3), ("float16", 0.05)])
 @pytest.mark.parametrize("options", [{}, {"sample": True, "top_k": 5}, {"fast": True, "no_repeat_ngram": 2}])
 def test_cuda_gives_the_log_probabilities_of_the_processor(precision, tolerance, options):
     trained = model(d_model=48)
-    for [found] in translator(trained, device="cuda", precision=precision).search(LINES, **options):
+    on_gpu = translator(trained, device="cuda", precision=precision)
+    for [found] in on_gpu.search(LINES, bare=True, max_length=12, **options):
         plain = log_probs(load_network(trained), found.source_ids, found.target_ids)
         assert (torch.tensor(found.log_probs) - torch.tensor(plain)).abs().mean() < tolerance

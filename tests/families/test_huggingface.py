@@ -16,7 +16,7 @@ from nmt.families.exporting.model_card import model_card
 from nmt.families.huggingface import importing
 from nmt.families.loading import open_model
 from nmt.families.weight_names import from_their_layout, to_their_layout
-from nmt.model.arrays import as_arrays, as_tensors
+from nmt.model.arrays import as_arrays
 from nmt.store import runs
 from nmt.store.models import save_model
 from nmt.store.tensors import read_tensors, write_tensors
@@ -98,7 +98,8 @@ def test_the_layout_loses_nothing(heads, width, output_bias, source_size):
     family = get_family("paper")
     layout = family.weight_names(network.config), family.feature_order(network.config)
     write_tensors(Path("theirs"), to_their_layout(as_arrays(network.weights()), *layout))
-    returned = as_tensors(from_their_layout(read_tensors(Path("theirs")), network.config, *layout))
+    arrays = from_their_layout(read_tensors(Path("theirs")), network.config, *layout)
+    returned = {name: torch.from_numpy(array) for name, array in arrays.items()}
     assert returned.keys() == network.weights().keys()
     assert all(torch.equal(returned[name], weight) for name, weight in network.weights().items())
 

@@ -25,9 +25,9 @@ def clock(monkeypatch):
     """An update takes 1 s, but only 0.6 s in the trial, so the first estimate of the length is wrong."""
     state, update = SimpleNamespace(now=0.0, later=1.0), Learner.update
 
-    def timed(self, step, batches, tokens, rate, on_batch_end=None):
+    def timed(self, step, pairs, rate, on_batch_end=None):
         state.now += 0.6 if not on_batch_end else 1.0 if state.now < 30 else state.later
-        return update(self, step, batches, tokens, rate, on_batch_end)
+        return update(self, step, pairs, rate, on_batch_end)
 
     monkeypatch.setattr(time, "monotonic", lambda: state.now)
     monkeypatch.setattr(Learner, "update", timed)

@@ -22,12 +22,11 @@ from nmt.training.execution import choose_dtype, plan_execution
 from nmt.training.learner import Learner
 from nmt.training.optimizer import Optimizer
 from nmt.training.trainer import prefetched
-from tests.helpers import random_network
+from tests.helpers import random_network, small_config
 
 CPU = torch.device("cpu")
 SPECIALS = SimpleNamespace(bos=2, eos=3)
 SOURCES, TARGETS = [[5, 6, 7, 8], [9], [4, 4, 11], [20] * 9, [7, 8]], [[12], [13, 14, 15, 16, 17], [5, 5], [6], [9, 28]]
-needs_cuda = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
 
 
 def plain_gradients(network, sources, targets):
@@ -52,7 +51,7 @@ def tuned_gradients(network, sources, targets, device=CPU, **changes):
     )
     learner.optimizer.step = lambda rate: None
     pairs = Pairs(Sentences.from_lists(sources), Sentences.from_lists(targets), SPECIALS)
-    loss = learner.update(1, learner.batches(pairs), pairs.target_tokens, 0.0)
+    loss = learner.update(1, pairs, 0.0)
     gradient = torch.cat([parameter.grad.flatten() for parameter in learner.network.parameters()])
     return loss.cpu(), (gradient / (learner.optimizer.loss_scale if learner.optimizer.scales_loss else 1)).cpu()
 
@@ -81,7 +80,10 @@ def test_packing_filler_accumulation_and_kernels_leave_loss_and_gradients_unchan
     [
         ("cpu", torch.bfloat16),
         ("cpu", torch.float16),
-        *(pytest.param("cuda", dtype, marks=needs_cuda) for dtype in (torch.float32, torch.bfloat16, torch.float16)),
+        *(
+            pytest.param("cuda", dtype, marks=pytest.mark.gpu)
+            for dtype in (torch.float32, torch.bfloat16, torch.float16)
+        ),
     ],
 )
 def test_lower_precision_and_other_devices_stay_close_to_float32(device, dtype):
@@ -152,16 +154,16 @@ def test_a_mask_does_not_depend_on_the_sizes_before_it():
 
 
 def test_prefetching_keeps_the_order():
-    feed = prefetched(lambda step: ([], step), 7)
-    assert [next(feed)[1] for _ in range(3)] == [7, 8, 9]
+    feed = prefetched(lambda step: step, 7)
+    assert [next(feed) for _ in range(3)] == [7, 8, 9]
 
 
 def test_bfloat16_is_never_used_where_it_is_emulated(monkeypatch):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
     assert not hardware.has_native_bfloat16(CPU)
-    assert choose_dtype("auto", CPU) == torch.float32
+    assert choose_dtype("auto", CPU, small_config()) == torch.float32
     with pytest.raises(NmtError, match="only emulate"):
-        choose_dtype("bfloat16", CPU)
+        choose_dtype("bfloat16", CPU, small_config())
 
 
 def with_a_dying_unit(optimizer, updates):
@@ -172,7 +174,7 @@ def with_a_dying_unit(optimizer, updates):
     pairs = Pairs(Sentences.from_lists(SOURCES), Sentences.from_lists(TARGETS), SPECIALS)
     for step in range(1, updates + 1):
         network.encoder[0].feed_forward.expand.bias.data[0] = 3 if step == 1 else -100
-        learner.update(step, learner.batches(pairs), pairs.target_tokens, 1e-4)
+        learner.update(step, pairs, 1e-4)
     return learner
 
 

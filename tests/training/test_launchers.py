@@ -5,7 +5,7 @@ import os
 import pytest
 import torch
 
-from nmt.engines.pytorch.hardware import choose_device
+from nmt.engines.pytorch.devices import choose_device
 from nmt.errors import NmtError
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup, device_for_process, group_from_launcher
 

@@ -63,15 +63,7 @@ def test_muon_matches_torchs(size, momentum, iterations):
 
 
 @pytest.mark.parametrize("name", ["adam", "muon"])
-@pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param(
-            "cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")]
-        ),
-    ],
-)
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_an_update_that_is_not_finite_changes_nothing(name, device):
     network = random_network().to(device)
     optimizer = Optimizer(network, TrainingSettings(optimizer=name, weight_decay=0.1, clip_norm=1.0), torch.float32)

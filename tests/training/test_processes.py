@@ -61,12 +61,13 @@ def test_two_processes_make_the_same_updates_as_one_and_resume_each_other(tiny):
     train(tiny, overrides=EXACT, out="alone", device="cpu")
     stop_after(1, tiny, overrides=EXACT, device="cpu")
     stop_after(4, tiny, overrides=EXACT, device="cpu", devices=2)
+    stop_after(4.01, tiny, overrides=EXACT, device="cpu", devices=2)  # Both give the fifth update up.
+    assert max(runs.checkpoints(RUN)) == 4
     train(tiny, overrides=EXACT, device="cpu")
     assert_same_training(RUN, "alone")
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_gpus_make_the_same_updates_as_the_cpu_and_resume(tiny):
     train(tiny, overrides=EXACT, out="alone", device="cpu")
     stop_after(3, tiny, overrides=EXACT, device="cuda")
@@ -152,13 +153,39 @@ FOLLOWER_RUNS_OUT_OF_MEMORY = """
 import sys
 
 if "nmt.training.running.follower" in sys.orig_argv:
-    from nmt.training.learner import Learner
+    from nmt.training.optimizer import Optimizer
 
     def run_out_of_memory(*_):
         raise MemoryError
 
-    Learner.update = run_out_of_memory
+    Optimizer.backward = run_out_of_memory
 """
+
+
+FOLLOWER_HAS_LESS_MEMORY = """
+import sys
+
+if "nmt.training.running.follower" in sys.orig_argv:
+    from nmt.training.learner import Objective
+
+    def forward(objective, batch, forward=Objective.forward):
+        if batch.padded_tokens > 100:
+            raise MemoryError
+        return forward(objective, batch)
+
+    Objective.forward = forward
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tokens", [130, 10_000], ids=["several micro-batches", "one"])
+def test_one_process_halves_its_micro_batches_while_the_other_keeps_its_own(tiny, tmp_path, monkeypatch, capfd, tokens):
+    train(tiny, overrides=EXACT, out="alone", device="cpu")
+    (tmp_path / "sitecustomize.py").write_text(FOLLOWER_HAS_LESS_MEMORY)
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
+    train(tiny, overrides=[*EXACT, f"training.micro_batch_tokens={tokens}"], device="cpu", devices=2)
+    assert "ran out of memory, so a micro-batch now has" in capfd.readouterr().err
+    assert_same_training(RUN, "alone")
 
 
 @pytest.mark.slow
@@ -174,8 +201,8 @@ def test_an_error_of_a_follower_is_reported_once_by_the_leader_with_flags(tiny, 
 
     shown = " ".join(done.stderr.split())  # Both processes write to this pipe.
     assert done.returncode == 1
-    assert "Process 1: cpu ran out of memory. Try again with --set training.micro_batch_tokens=300:" in shown
-    assert shown.count("ran out of memory") == 1
+    assert "Process 1: Memory ran out while the processes were exchanging gradients." in shown
+    assert shown.count("Try again with --set training.micro_batch_tokens=") == 1
     for unwanted in ("overrides", "Another process", "Traceback"):
         assert unwanted not in shown
 

@@ -34,7 +34,7 @@ training.warmup_steps=3 training.adam_beta1=0.5 training.adam_beta2=0.5 training
 training.label_smoothing=0 training.weight_decay=0.1 training.clip_norm=0.001
 training.seed=2 training.micro_batch_tokens=200 training.batching=random training.subword_dropout=0.5
 training.sublayer_gain=0.5 training.capitals=0.5 training.title_case=0.5 training.no_final_mark=0.5
-training.typos=0.5 training.copied_spans=0.5 training.embedding_gain=0.5
+training.typos=0.5 training.copied_spans=0.5 training.embedding_gain=0.5 training.batches_per_update=1
 """.split()  # noqa: SIM905
 TESTED_APART = {"max_positions", "start_from", "precision", "validate_every", "validation_pairs", "save_every"}
 TESTED_APART |= {"keep_checkpoints", "average_last", "muon_momentum", "muon_iterations", "tensorboard"}
@@ -83,7 +83,8 @@ def test_notes_speak_only_of_keys_that_the_user_set(cli, tiny, small_data):
 
 def test_the_progress_line_says_what_its_percentage_is(cli, tiny, monkeypatch):
     monkeypatch.setattr("nmt.cli.terminal.SECONDS_BETWEEN_PLAIN_LINES", -1)
-    assert "update 1/6 and 50% of the next" in cli("train", tiny, "--set", "training.micro_batch_tokens=450").err
+    halves = "--set=training.micro_batch_tokens=450", "--set=training.batches_per_update=1"
+    assert "update 1/6 and 50% of the next" in cli("train", tiny, *halves).err
 
 
 def test_a_run_holds_its_log_recipe_and_model(cli, tiny):
@@ -136,9 +137,11 @@ def test_pruning_keeps_the_latest_and_the_best():
     run = Run(Path("run"))
     for step in range(1, 9):
         runs.checkpoint_folder(run.folder, step).mkdir(parents=True)
-        run.log("valid", step, bleu=30 - abs(step - 2))
+        (runs.checkpoint_folder(run.folder, step) / "optimizer.json").touch()
+        run.log("valid", step, bleu=30 - abs(step - 2), loss=1, perplexity=1, chrf=1, beam=1, signature="")
     run.prune_checkpoints(TrainingSettings(keep_checkpoints=3), steps=100)
     assert list(runs.checkpoints(run.folder)) == [2, 6, 7, 8]
+    assert list(filter(run.can_resume_from, range(1, 9))) == [2, 7, 8]
 
 
 def test_progress_moves_inside_an_update(tiny):

@@ -223,6 +223,67 @@ def test_a_hang_up_saves_though_the_terminal_is_gone(tiny):
     assert list(runs.checkpoints(RUN)) == [2]
 
 
-def test_too_little_memory_names_the_setting_to_lower(cli, tiny, monkeypatch):
+def test_too_little_memory_for_one_sentence_is_an_error(cli, tiny, monkeypatch):
     monkeypatch.setattr(Objective, "forward", lambda *_: torch.empty(2**50))
-    assert "--set training.micro_batch_tokens=300" in cli("train", tiny, status=1).err
+    assert "smaller micro-batches do not help" in cli("train", tiny, status=1).err
+
+
+def test_a_signal_is_answered_within_a_micro_batch_and_the_run_resumes_to_the_same_bytes(tiny, monkeypatch):
+    forward, calls, went_on = Objective.forward, iter(range(1, 1000)), []
+
+    def signalled(*arguments):
+        loss = forward(*arguments)
+        if next(calls) == 12:
+            signal.raise_signal(signal.SIGTERM)
+            went_on.append(True)
+        return loss
+
+    overrides = ["training.micro_batch_tokens=150"]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Objective, "forward", signalled)
+        train(tiny, overrides=overrides)
+    assert not went_on and next(calls) == 13
+    assert list(runs.checkpoints(RUN)) == [len(losses(RUN))] != [0]
+    assert weights(train(RUN).folder) == weights(train(tiny, overrides=overrides, out="unbroken").folder)
+
+
+def test_a_signal_in_the_first_update_saves_nothing(tiny, caplog):
+    caplog.set_level("INFO")
+    stop_after(0.01, tiny, overrides=["training.micro_batch_tokens=150"])
+    assert "Stopped, before the first update" in caplog.text
+    assert not runs.checkpoints(RUN)
+
+
+def test_a_checkpoint_or_a_final_model_is_saved_before_its_validation_which_may_fail(cli, tiny, monkeypatch):
+    saved = []
+
+    def fail(*_, **__):
+        saved.append((max(runs.checkpoints(RUN)), (RUN / "model.json").exists()))
+        raise ZeroDivisionError("by zero")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("nmt.training.validation.score", fail)
+        shown = cli("train", tiny, "--set", "training.validate_every=2").err
+    assert saved == [(2, False), (4, False), (6, True)]
+    assert shown.count("failed, and is left out. ZeroDivisionError: by zero.") == 3
+    assert weights(RUN) == weights(train(tiny, out="unbroken").folder)
+
+
+def test_a_signal_cuts_a_validation_short(tiny, monkeypatch):
+    monkeypatch.setattr("nmt.training.validation.score", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(KeyboardInterrupt):
+        train(tiny, overrides=["training.validate_every=2"])
+    assert list(runs.checkpoints(RUN)) == [2]
+    assert [entry["event"] for entry in runs.read_log(RUN)] == ["train", "train"]
+
+
+def test_a_run_from_before_updates_mixed_lengths_resumes_as_it_began(cli, tiny):
+    single = ["training.batches_per_update=1"]
+    stop_after(2, tiny, overrides=single)
+    recipe = RUN / "recipe.yaml"
+    recipe.write_text(recipe.read_text().replace("  batches_per_update: 1\n", ""))
+    assert "from 1 to 8" in cli("train", tiny, "--set", "training.batches_per_update=8", status=1).err
+    stop_after(3, tiny)
+    stop_after(4, RUN)
+    train(tiny)
+    assert weights(RUN) == weights(train(tiny, overrides=single, out="unbroken").folder)

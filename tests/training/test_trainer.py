@@ -8,6 +8,7 @@ import torch
 from nmt.corpus.prepared import PreparedData
 from nmt.recipe.reading import load_recipe
 from nmt.training.callbacks import Callback, CallbackList
+from nmt.training.data.batches import Pairs
 from nmt.training.events import Validation
 from nmt.training.running.assignment import initial_model
 from nmt.training.trainer import Trainer
@@ -54,8 +55,8 @@ def trainer(tiny, small_data):
 
 
 def test_events_come_in_the_documented_order(trainer, monkeypatch):
-    batches = trainer.learner.batches
-    monkeypatch.setattr(trainer.learner, "batches", lambda pairs: 2 * batches(pairs))
+    batches = Pairs.batches
+    monkeypatch.setattr(Pairs, "batches", lambda *arguments: 2 * batches(*arguments))
     callback = RecordingCallback()
 
     trainer.fit(CallbackList([callback]))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from nmt import NmtError, Translator
 from nmt.engines.generator import Generator
-from nmt.engines.pytorch import engine
+from nmt.engines.pytorch import batch_sizes
 from nmt.engines.search_config import DEFAULT, EXACT, FAST
 from nmt.model.arrays import load_network
 from nmt.vocabulary.learned import learn_vocabulary
@@ -34,7 +34,7 @@ def test_a_line_has_the_same_translation_alone_and_in_any_batch(shared, monkeypa
     alone = [shared.translate([line])[0] for line in LINES]
     assert len(set(alone)) > 3
     assert shared.translate(LINES) == alone
-    monkeypatch.setattr(engine, "_MAX_BEAMS", 6)
+    monkeypatch.setattr(batch_sizes, "_MAX_CPU_BEAMS", 6)
     assert shared.translate(LINES[::-1]) == alone[::-1]
 
 

@@ -33,7 +33,7 @@ class GatheredAttention:
         """`bias` [heads, 1, length] is added to the scores. It replaces the mask, so the keys must have no padding."""
         k = F.embedding(self.rows, k)  # [hypotheses, heads, length, d_k]
         v = F.embedding(self.rows, v)  # [hypotheses, heads, length, d_v]
-        mask = self.mask if bias is None else bias
+        mask = self.mask if bias is None else bias[None]
         return F.scaled_dot_product_attention(q[:, :, None], k, v, mask)[:, :, 0]
 
 

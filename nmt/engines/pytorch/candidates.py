@@ -1,4 +1,7 @@
-"""Turns logits on a device into each sentence's best continuations."""
+"""Turns logits on a device into each sentence's best continuations.
+
+Everything is sent to the device without waiting for it. So a step waits only once, for the candidates at its end.
+"""
 
 import math
 
@@ -8,8 +11,13 @@ from torch import Tensor
 
 from nmt.engines.beams import Beams, Candidates
 from nmt.engines.engine import Sampling, StepConstraints
+from nmt.model.sequences import to_device
 
 BLOCK = 64  # The log-probabilities of this many neighbouring pieces are first judged by their maximum.
+
+
+def upload(array: np.ndarray, device: torch.device) -> Tensor:
+    return to_device(torch.from_numpy(array), device)
 
 
 def ensemble_log_probs(logits: list[Tensor]) -> Tensor:
@@ -20,21 +28,36 @@ def ensemble_log_probs(logits: list[Tensor]) -> Tensor:
     return torch.stack(log_probs).logsumexp(0) - math.log(len(log_probs))
 
 
-def apply_constraints(log_probs: Tensor, constraints: StepConstraints) -> Tensor:
-    """The log-probabilities with -∞ for every piece that may not come next. This may overwrite `log_probs`."""
-    forced, row_bans = constraints.forced, constraints.row_bans
-    if forced is not None:  # A forced piece overrides the bans, so its log-probability is saved from them.
-        forced_rows = (forced >= 0).nonzero()[0]
-        forced_log_probs = log_probs[forced_rows, forced[forced_rows]]
-    log_probs.index_fill_(1, torch.as_tensor(constraints.banned, device=log_probs.device), -math.inf)
-    if row_bans.size:
-        log_probs[row_bans[0], row_bans[1]] = -math.inf
-    if forced is not None:
-        log_probs[forced_rows] = -math.inf
-        log_probs[forced_rows, forced[forced_rows]] = forced_log_probs
-    if constraints.sampling:
-        return _mask_all_but_sample(log_probs, constraints.sampling)
-    return log_probs
+class ConstraintMask:
+    """Applies the constraints of each step of one search. The bans that hold for every beam stay on the device."""
+
+    def __init__(self) -> None:
+        self._banned: np.ndarray | None = None
+        self._banned_on_device = torch.empty(0)
+
+    def __call__(self, log_probs: Tensor, constraints: StepConstraints) -> Tensor:
+        """The log-probabilities with -∞ for every piece that may not come next. This may overwrite `log_probs`."""
+        device, pieces = log_probs.device, log_probs.size(1)
+        flat = log_probs.view(-1)
+        if constraints.banned is not self._banned:
+            self._banned = constraints.banned
+            self._banned_on_device = upload(constraints.banned, device)
+
+        forced = constraints.forced
+        if forced is not None:  # A forced piece overrides the bans, so its log-probability is saved from them.
+            rows = (forced >= 0).nonzero()[0]
+            forced_rows, forced_places = upload(np.stack([rows, rows * pieces + forced[rows]]), device)
+            forced_log_probs = flat.index_select(0, forced_places)
+        log_probs.index_fill_(1, self._banned_on_device, -math.inf)
+        if constraints.row_bans.size:
+            rows, ids = constraints.row_bans
+            flat.index_fill_(0, upload(rows * pieces + ids, device), -math.inf)
+        if forced is not None:
+            log_probs.index_fill_(0, forced_rows, -math.inf)
+            flat.index_copy_(0, forced_places, forced_log_probs)
+        if constraints.sampling:
+            return _mask_all_but_sample(log_probs, constraints.sampling)
+        return log_probs
 
 
 def _mask_all_but_sample(log_probs: Tensor, sampling: Sampling) -> Tensor:
@@ -44,7 +67,7 @@ def _mask_all_but_sample(log_probs: Tensor, sampling: Sampling) -> Tensor:
     if sampling.top_k and sampling.top_k < log_probs.size(1):
         eligible, top_ids = log_probs.topk(sampling.top_k)
     cumulative = ((eligible - eligible.amax(1, keepdim=True)) / sampling.temperature).softmax(1).cumsum(1)
-    uniform = torch.as_tensor(sampling.uniform, device=log_probs.device)
+    uniform = upload(sampling.uniform, log_probs.device)
     sampled = (cumulative < uniform[:, None] * cumulative[:, -1:]).sum(1, keepdim=True)  # [rows, 1]
     if top_ids is not None:
         sampled = top_ids.gather(1, sampled)
@@ -56,33 +79,35 @@ def top_candidates(beams: Beams, log_probs: Tensor, width: int) -> Candidates:
 
     They lie in the `width` blocks with the greatest maxima, so one quick pass finds where to look.
     """
-    blocks = log_probs.view(-1, BLOCK)
-    blocks_per_beam = log_probs.size(1) // BLOCK
-    _, first_beam, sentence_of_beam = np.unique(beams.sentence, return_index=True, return_inverse=True)
-    rank_of_beam = np.arange(len(beams)) - first_beam[sentence_of_beam]
-    sentence_count = len(first_beam)
-    sentences = np.arange(sentence_count)[:, None]
+    host_rows, host_totals = _beams_by_sentence(beams)
+    rows = upload(host_rows, log_probs.device)  # [sentences, beams]
+    totals = upload(host_totals, log_probs.device)  # [sentences, beams]
+    blocks = log_probs.view(len(beams), -1, BLOCK)
 
-    # First find each sentence's best blocks, over all its beams. A sentence with fewer beams is padded with -∞.
-    block_maxima = blocks.amax(1).cpu().numpy().reshape(len(beams), blocks_per_beam)
-    block_totals = np.full((sentence_count, rank_of_beam.max() + 1, blocks_per_beam), -np.inf, np.float32)
-    block_totals[sentence_of_beam, rank_of_beam] = block_maxima + beams.total[:, None]
-    block_totals = block_totals.reshape(sentence_count, -1)  # [sentences, the blocks of all its beams]
-    top_blocks = _top_k_indices(block_totals, width)
-    is_real = block_totals[sentences, top_blocks] > -np.inf
-    block_rows = first_beam[:, None] * blocks_per_beam + np.where(is_real, top_blocks, 0)  # [sentences, width]
+    # First find each sentence's best blocks, over all its beams.
+    block_totals = (blocks.amax(2)[rows] + totals[:, :, None]).flatten(1)  # [sentences, the blocks of all its beams]
+    top_blocks = block_totals.topk(min(width, block_totals.size(1))).indices  # [sentences, width]
+    beam, block = top_blocks // blocks.size(1), top_blocks % blocks.size(1)
 
-    # Then fetch only those blocks from the device, and find the best pieces in them.
-    fetched = blocks.index_select(0, torch.as_tensor(block_rows.ravel(), device=blocks.device)).cpu().numpy()
-    fetched = np.where(is_real.reshape(-1, 1), fetched, -np.inf)  # [sentences * width, BLOCK]
-    totals = fetched + beams.total[block_rows // blocks_per_beam].reshape(-1, 1)
-    top = _top_k_indices(totals.reshape(sentence_count, -1), width)  # [sentences, width]
-    flat_indices = block_rows[sentences, top // BLOCK] * BLOCK + top % BLOCK
-    parent, ids = np.divmod(flat_indices, log_probs.size(1))
-    log_prob = fetched.reshape(sentence_count, -1)[sentences, top]
-    return Candidates(beams, parent, np.where(log_prob > -np.inf, ids, 0), log_prob)
+    # Then find the best pieces in those blocks.
+    pieces = blocks[rows.gather(1, beam), block]  # [sentences, width, BLOCK]
+    piece_totals = (pieces + totals.gather(1, beam)[:, :, None]).flatten(1)
+    top_totals, top = piece_totals.topk(min(width, piece_totals.size(1)))  # each [sentences, width]
+    top_beam = beam.gather(1, top // BLOCK)
+    top_id = block.gather(1, top // BLOCK) * BLOCK + top % BLOCK
+    top_log_prob = pieces.flatten(1).gather(1, top).masked_fill(top_totals == -math.inf, -math.inf)
+
+    # The log-probabilities travel as their bits, so that one copy brings everything to the host.
+    ranks, ids, bits = torch.stack([top_beam.int(), top_id.int(), top_log_prob.view(torch.int32)]).cpu().numpy()
+    log_prob = bits.view(np.float32)
+    parent = np.take_along_axis(host_rows, ranks, 1)
+    return Candidates(beams, parent, np.where(log_prob > -np.inf, ids, 0).astype(np.int64), log_prob)
 
 
-def _top_k_indices(x: np.ndarray, k: int) -> np.ndarray:
-    """The columns of each row's `k` greatest values, the greatest first."""
-    return torch.from_numpy(x).topk(min(k, x.shape[1])).indices.numpy()
+def _beams_by_sentence(beams: Beams) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and the totals of each sentence's beams. A sentence with fewer repeats its first, with a total of -∞."""
+    _, first_rows, counts = np.unique(beams.sentence, return_index=True, return_counts=True)
+    ranks = np.arange(counts.max())
+    is_real = ranks < counts[:, None]  # [sentences, beams]
+    rows = first_rows[:, None] + np.where(is_real, ranks, 0)
+    return rows, np.where(is_real, beams.total[rows], np.float32(-np.inf))

@@ -9,25 +9,21 @@ import torch
 
 from nmt.engines.beams import Beams, Candidates
 from nmt.engines.engine import Ids, RunningBatch, Step, StepConstraints
-from nmt.engines.pytorch import hardware
+from nmt.engines.pytorch import batch_sizes, hardware
 from nmt.engines.pytorch.cache import KeyValueCache
-from nmt.engines.pytorch.candidates import apply_constraints, ensemble_log_probs, top_candidates
+from nmt.engines.pytorch.candidates import ConstraintMask, ensemble_log_probs, top_candidates, upload
 from nmt.engines.pytorch.network import InferenceNetwork
 from nmt.engines.stepwise import StepwiseBatch
-from nmt.model.arrays import load_network
+from nmt.errors import Argument, Message, NmtError
 from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
 from nmt.store.models import TrainedModel
 
-# These two limit a batch on the CPU. The bytes are of its keys and values, if its outputs are as long as its inputs.
-_MAX_BEAMS = 1024
-_CACHE_BYTES = 72 << 20
-_GPU_BATCH_FACTOR = 4  # A batch on a GPU may be this many times as large.
 _SCORE_CHUNK_ROWS = 256  # Scoring holds the logits of this many tokens at once.
 
 
 class TorchEngine:
-    """An `Engine` for float32 and bfloat16, on the CPU or a GPU."""
+    """An `Engine` for floating-point numbers, on the CPU or a GPU."""
 
     min_sentences_per_worker = 16
     is_small = False
@@ -41,17 +37,15 @@ class TorchEngine:
         self._vocabulary = models[0].vocabulary
         self._torch_device = torch.device(device)
         self._threads = threads
-        self._networks = [InferenceNetwork(load_network(model), self._torch_device, precision) for model in models]
+        self._networks = [InferenceNetwork(model, self._torch_device, precision) for model in models]
         self._lock = threading.RLock()  # Calls take turns, because torch has one thread count for the whole process.
 
     def batch_size(self, length: int, beam: int = 1) -> int:
         configs = [network.config for network in self._networks]
-        floats_per_token = sum(config.decoder_layers * config.heads * (config.d_k + config.d_v) for config in configs)
-        bytes_per_sentence = 4 * floats_per_token * (1 + beam) * length  # This covers the source and every beam.
-        factor = 1 if self.device == "cpu" else _GPU_BATCH_FACTOR
-        # Each step reads all the weights, so the more there are, the larger a batch must be to repay that.
-        budget = factor * max(_CACHE_BYTES, *(network.weight_bytes for network in self._networks))
-        return max(1, min(factor * _MAX_BEAMS // beam, budget // bytes_per_sentence))
+        if self._torch_device.type == "cuda":
+            free_bytes = hardware.free_memory(self._torch_device)
+            return batch_sizes.fitting_memory(configs, self.precision, length, beam, free_bytes)
+        return batch_sizes.fitting_cache(configs, self.precision, length, beam)
 
     @contextmanager
     def using_workers(self, count: int) -> Iterator[None]:
@@ -70,6 +64,7 @@ class TorchEngine:
             source = self._to_device(sources)
             capacity = source.grid.numel() * 5 // 4 * beam  # This allows for outputs a quarter longer than the inputs.
             caches = [_encode(network, source, capacity) for network in self._networks]
+        apply_constraints = ConstraintMask()
         position = -1
 
         def step(beams: Beams, constraints: StepConstraints, width: int) -> Candidates:
@@ -77,19 +72,23 @@ class TorchEngine:
             position += 1
             inputs = np.stack([beams.last, np.full_like(beams.last, position), beams.parent])
             with self._inference():
-                ids, positions, parents = torch.as_tensor(inputs, device=self._torch_device)  # One copy moves all.
+                ids, positions, parents = upload(inputs, self._torch_device)  # One copy moves all.
                 logits = [
                     network.output(network.transformer.decode(ids, positions, cache.advance(parents)))
                     for network, cache in zip(self._networks, caches, strict=True)
                 ]
                 log_probs = apply_constraints(ensemble_log_probs(logits), constraints)
-                return top_candidates(beams, log_probs, width)
+                candidates = top_candidates(beams, log_probs, width)
+            self._check_range(candidates.log_prob)
+            return candidates
 
         return step
 
     def score(self, sources: Sequence[Ids], decoder_inputs: Sequence[Ids], labels: Sequence[Ids]) -> np.ndarray:
         with self._inference():
-            return self._score(self._to_device(sources), self._to_device(decoder_inputs), labels)
+            log_probs = self._score(self._to_device(sources), self._to_device(decoder_inputs), labels)
+        self._check_range(log_probs)
+        return log_probs
 
     def _score(self, source: Sequences, target: Sequences, labels: Sequence[Ids]) -> np.ndarray:
         label_chunks = self._to_device(labels).ids.split(_SCORE_CHUNK_ROWS)
@@ -114,6 +113,12 @@ class TorchEngine:
             weights[:, :, : len(target), : len(source)]
             for weights, source, target in zip(padded, sources, decoder_inputs, strict=True)
         ]
+
+    def _check_range(self, log_probs: np.ndarray) -> None:
+        """Raise an error if the network has overflowed float16, which would otherwise give empty translations."""
+        if self.precision == "float16" and np.isnan(log_probs).any():
+            advice = Message("Give ", Argument("precision", "float32"), ".")
+            raise NmtError("This model computes numbers that are too large for float16.", advice)
 
     @contextmanager
     def _inference(self) -> Iterator[None]:

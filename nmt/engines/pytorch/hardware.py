@@ -4,38 +4,22 @@ import os
 import platform
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
-from nmt.errors import Argument, Message, NmtError
+from nmt.families import get_family
+from nmt.store.config import ModelConfig
 from nmt.system.cores import usable_cores
 
 _DEFAULT_THREADS = torch.get_num_threads()  # It is read on import, before anyone changes it.
 _MIN_TRITON_CAPABILITY = (7, 5)
 _ISA_WITHOUT_BFLOAT16 = r"SSE|AVX2|AVX$|AVX512_CORE$|AVX512_CORE_VNNI\Z"  # These are values of ONEDNN_MAX_CPU_ISA.
-_OUT_OF_MEMORY_MESSAGE = "out of memory|allocate memory|bad_alloc"
-
-
-def choose_device(name: str = "auto") -> torch.device:
-    """The device of this name, which must be present. `auto` is the first CUDA device, or else the CPU."""
-    gpus = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
-    present = [f"cuda:{index}" for index in range(gpus)]
-    present.append("cpu")
-    # MPS comes last so that `auto` passes over it. It keeps a graph for every shape, and each batch has a new shape.
-    if torch.backends.mps.is_available():
-        present.append("mps")
-    aliases = {"auto": present[0], "cuda": "cuda:0"}
-    full_name = aliases.get(name, name)
-    if full_name not in present:
-        raise NmtError(
-            Message(Argument("device", name), f": torch {torch.__version__} finds no such device."),
-            f"Use {' or '.join(present)}.",
-        )
-    return torch.device(full_name)
+_MIN_FLOAT16_CAPABILITY = (7, 0)  # Older NVIDIA GPUs have no tensor cores.
+_OUT_OF_MEMORY_MESSAGE = "out of memory|allocate memory|bad_alloc|_STATUS_ALLOC_FAILED"
 
 
 @contextmanager
@@ -67,6 +51,27 @@ def using_threads(count: int) -> Iterator[None]:
 def core_count() -> int:
     """The number of physical cores that this process may use, within `OMP_NUM_THREADS` and a container's quota."""
     return usable_cores(_DEFAULT_THREADS)
+
+
+def fast_precisions(device: torch.device, configs: Sequence[ModelConfig]) -> list[str]:
+    """The floating-point types that the device runs in hardware and the models fit in, with the best one last."""
+    precisions = ["float32"]
+    if has_native_float16(device) and not any(get_family(config.family).overflows_float16 for config in configs):
+        precisions.append("float16")
+    if has_native_bfloat16(device):
+        precisions.append("bfloat16")
+    return precisions
+
+
+def why_not(precision: str, device: torch.device) -> str:
+    """The reason why a precision is not among the `fast_precisions`, as a clause that follows its name."""
+    if precision == "float16" and has_native_float16(device):
+        return "in which this family of models overflows"
+    return f"which {device_name(device)} would only emulate, slowly"
+
+
+def has_native_float16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.get_device_capability(device) >= _MIN_FLOAT16_CAPABILITY
 
 
 def has_native_bfloat16(device: torch.device) -> bool:
@@ -102,14 +107,18 @@ def device_name(device: torch.device) -> str:
     return platform.processor() or platform.machine()
 
 
-def total_memory(device: torch.device) -> int:
-    """The bytes of memory on the device, within a container's limit."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_properties(device).total_memory
+def host_memory() -> int:
+    """The bytes of main memory, within a container's limit."""
     size = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     with suppress(OSError, ValueError):
         size = min(size, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return size
+
+
+def free_memory(gpu: torch.device) -> int:
+    """The bytes that new tensors can take on a GPU, which include those that torch holds but does not use."""
+    free_bytes, _ = torch.cuda.mem_get_info(gpu)
+    return free_bytes + torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

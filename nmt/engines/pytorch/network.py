@@ -10,26 +10,23 @@ from torch.nn import functional as F
 
 from nmt.engines.pytorch.candidates import BLOCK
 from nmt.engines.pytorch.kernels import Matmul, choose_matmul
+from nmt.model.arrays import load_network
 from nmt.model.attention import SelfAttention
 from nmt.model.layers import FeedForward, Residual
-from nmt.model.pretrained import build_network
-from nmt.model.transformer import Transformer
-
-_BYTES_PER_WEIGHT = {"bfloat16": 2, "float32": 4}
+from nmt.store.models import TrainedModel
 
 
 class InferenceNetwork:
-    """A faster copy of a Transformer, which can only translate. The original is never changed."""
+    """A faster form of a model's Transformer, which can only translate. The model's weights are never changed."""
 
-    def __init__(self, original: Transformer, device: torch.device, precision: str) -> None:
-        self.config = original.config
-        self.weight_bytes = self.config.parameters * _BYTES_PER_WEIGHT[precision]
+    def __init__(self, model: TrainedModel, device: torch.device, precision: str) -> None:
+        self.config = model.config
         self._make_matmul = choose_matmul(device, precision)
         # On the CPU, only the matmuls are in bfloat16, and they convert their own weights.
-        dtype = torch.bfloat16 if precision == "bfloat16" and device.type != "cpu" else torch.float32
-        self.transformer = _frozen_copy(original).to(device, dtype)
+        dtype = torch.float32 if device.type == "cpu" else getattr(torch, precision)
+        self.transformer = load_network(model, device, dtype).requires_grad_(False)
         self._replace_modules()
-        self.output = self._output_projection(original.output.absent)
+        self.output = self._output_projection(model.vocabulary.absent)
 
     def _replace_modules(self) -> None:
         """Swap modules for plain functions, the innermost first. Calling a module costs as much as a small operator."""
@@ -67,19 +64,14 @@ class InferenceNetwork:
         if padding:
             weight = F.pad(weight, (0, 0, 0, padding))
             bias = F.pad(bias, (0, padding), value=-math.inf)
+            self._replace_output_matrix(weight[:-padding])
         return self._make_matmul(weight, bias)
 
-
-def _frozen_copy(original: Transformer) -> Transformer:
-    """A network in evaluation mode that shares the original's matrices, and has clones of its other weights.
-
-    The matrices are about to be replaced. One remaining view into a mapped file would keep all of them in memory.
-    """
-    weights = original.weights()
-    for name, weight in weights.items():
-        if weight.dim() == 1 or name.startswith("embeddings"):
-            weights[name] = weight.clone()
-    return build_network(original.config).load(weights).requires_grad_(False).eval()
+    def _replace_output_matrix(self, view: Tensor) -> None:
+        """Let the network use a view of the padded matrix, so that its largest matrix is not held twice."""
+        self.transformer.output.weight = nn.Parameter(view, requires_grad=False)
+        if self.config.tied:
+            self.transformer.embeddings.weight = self.transformer.output.weight
 
 
 def _bias_or_zeros(weight: Tensor, bias: Tensor | None) -> Tensor:

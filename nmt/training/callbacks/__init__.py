@@ -1,9 +1,9 @@
 """What a run does besides its updates. The trainer sends events to each callback, and no callback holds the trainer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from torch import Tensor
+import numpy as np
 
 from nmt.recipe.settings import Recipe
 from nmt.store.models import TrainedModel
@@ -15,7 +15,7 @@ class Snapshot:
     """Everything that a checkpoint holds."""
 
     model: TrainedModel
-    optimizer_state: dict[str, Tensor]
+    optimizer_state: Mapping[str, np.ndarray]
     skipped_in_a_row: int  # This many of the latest updates had a gradient that was not finite.
 
 
@@ -40,6 +40,9 @@ class Callback:
     def on_validation(self, validation: Validation) -> None:
         """A model was validated."""
 
+    def on_stop(self, state: TrainerState, snapshot: Callable[[], Snapshot]) -> None:
+        """The run stops, as it was asked to. An update that was under way has been given up."""
+
 
 class CallbackList(Callback):
     """Passes each event to several callbacks, in order."""
@@ -61,7 +64,6 @@ class CallbackList(Callback):
         return new_recipe
 
     def on_update_end(self, state: TrainerState, snapshot: Callable[[], Snapshot]) -> None:
-        """A validation is passed on at once, so that it is in the log before a later callback prunes checkpoints."""
         for callback in self._callbacks:
             if validation := callback.on_update_end(state, snapshot):
                 self.on_validation(validation)
@@ -69,3 +71,7 @@ class CallbackList(Callback):
     def on_validation(self, validation: Validation) -> None:
         for callback in self._callbacks:
             callback.on_validation(validation)
+
+    def on_stop(self, state: TrainerState, snapshot: Callable[[], Snapshot]) -> None:
+        for callback in self._callbacks:
+            callback.on_stop(state, snapshot)

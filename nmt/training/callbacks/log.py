@@ -59,4 +59,6 @@ def validation_entry(validation: Validation) -> dict[str, Any]:
     del entry["samples"], entry["is_final"]
     if not validation.parts:
         del entry["parts"]
+    if not validation.is_monotonous:
+        del entry["is_monotonous"]
     return {"event": "final" if validation.is_final else "valid", **entry}

@@ -7,7 +7,7 @@ from nmt.recipe.reading import with_values
 from nmt.recipe.settings import Recipe
 from nmt.store import runs
 from nmt.training.callbacks import Callback
-from nmt.training.callbacks.validation import validation_interval
+from nmt.training.callbacks.validation import validation_cost
 from nmt.training.events import TrainerState, TrainingMetrics
 from nmt.training.run import Run
 
@@ -61,19 +61,11 @@ class TimeBudgetCallback(Callback):
 
     def _affordable_steps(self, state: TrainerState, seconds_per_update: float) -> int:
         """The length of a run that ends at the deadline."""
-        updates_left = max(1, (self._deadline - time.monotonic()) / seconds_per_update - self._validation_cost(state))
+        validations = validation_cost(state.recipe, state.step, state.steps, self._validation_tokens)
+        updates_left = max(1, (self._deadline - time.monotonic()) / seconds_per_update - validations)
         if not self._is_first_fit:  # The learning rate must still have time to fall.
             updates_left = max(updates_left, (state.steps - state.step) / 2)
         return round(min(self._max_steps, state.step + updates_left))
-
-    def _validation_cost(self, state: TrainerState) -> float:
-        """The time that the remaining validations take, counted in updates.
-
-        Computing the loss of a token, or translating it with one beam, costs about as much as learning from it.
-        """
-        greedy_validations = (state.steps - state.step) // validation_interval(state)
-        passes = 2 * greedy_validations + 1 + state.recipe.decoding.beam
-        return passes * self._validation_tokens / state.recipe.training.batch_tokens
 
 
 def _can_fit_again(state: TrainerState, steps: int) -> bool:

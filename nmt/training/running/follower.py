@@ -25,7 +25,7 @@ def _train(assignment: Assignment, group: ProcessGroup, device: torch.device) ->
     torch.set_num_threads(assignment.threads)
     trainer = assignment.build_trainer(group, device)
     with (
-        explaining_memory(trainer.execution, assignment.recipe.training),
+        explaining_memory(device),
         trainer.stop.catching_signals(),
         yielding_cores(assignment.threads),
     ):

@@ -1,20 +1,13 @@
 """Choosing a recipe where the user gives only data and a time."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
-import torch
-
 from nmt.corpus.prepared import PreparedData
 from nmt.families import get_family
-from nmt.model.pretrained import build_network
 from nmt.recipe.settings import ModelSettings, Recipe, TrainingSettings
 from nmt.store.config import ModelConfig
-from nmt.training.data.batches import Updates
-from nmt.training.execution import explaining_memory, plan_execution
-from nmt.training.learner import Learner
 
 SIZES = [
     ModelSettings(layers=2, decoder_layers=2, d_model=128, d_ff=512, heads=4),
@@ -26,7 +19,9 @@ SIZES = [
 MIN_TOKENS_PER_WEIGHT = 3  # A size is chosen only if it gets to see this many target tokens.
 MAX_WEIGHTS_PER_CORPUS_TOKEN = 10  # A corpus cannot support a larger model.
 
-_SHORT_RUN = TrainingSettings(schedule="linear", warmup_steps=None, batch_tokens=1024, validation_pairs=200)
+_SHORT_RUN = TrainingSettings(
+    schedule="linear", warmup_steps=None, batch_tokens=1024, batches_per_update=1, validation_pairs=200
+)
 _FROM_SCRATCH = replace(
     _SHORT_RUN,
     optimizer="muon",
@@ -41,7 +36,6 @@ _FROM_SCRATCH = replace(
     typos=0.05,
     copied_spans=0.005,
 )
-_TRIAL_SECONDS = 0.7
 
 UpdateTimer = Callable[[Recipe], float]  # It measures the seconds that one update of a recipe takes here.
 
@@ -78,23 +72,6 @@ def choose_fine_tuning_recipe(parent: ModelConfig) -> Recipe:
     """A short run of Adam, with the settings that the parent's family asks for."""
     settings = get_family(parent.family).fine_tuning_settings(parent)
     return Recipe(model=ModelSettings(dropout=0.1), training=replace(_SHORT_RUN, **settings))
-
-
-def seconds_per_update(
-    config: ModelConfig, settings: TrainingSettings, data: PreparedData, device: torch.device
-) -> float:
-    """Time a few real updates of a throwaway model."""
-    plan = replace(plan_execution(config, settings, device), compiled=False)
-    # A new size of batch is slow at first, so the same pairs are used each time and the first update is not counted.
-    pairs = Updates(data, settings, config.max_positions)[1]
-    times: list[float] = []
-    with explaining_memory(plan, settings):
-        learner = Learner(build_network(config).initialize(), settings, plan)
-        while len(times) < 2 or sum(times[1:]) < _TRIAL_SECONDS:
-            began = time.monotonic()
-            learner.update(1, learner.batches(pairs), pairs.target_tokens, 1e-4).item()
-            times.append(time.monotonic() - began)
-    return sum(times[1:]) / len(times[1:])
 
 
 def _batch_tokens(tokens: float, corpus_tokens: int) -> int:

@@ -10,20 +10,21 @@ import torch
 from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.errors import Argument, Call, Message, NmtError, import_extra
 from nmt.families.loading import open_model
-from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe
+from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe, with_values
 from nmt.recipe.settings import DataSettings, Recipe, TrainingSettings
 from nmt.store import runs
 from nmt.store.config import ModelConfig
-from nmt.training.data.mixing import Mixture
 from nmt.training.distributed import ProcessGroup
-from nmt.training.execution import check_memory, choose_dtype
 from nmt.training.run import Run
 from nmt.training.running.budget import TimeBudget
-from nmt.training.running.planning import seconds_per_update
+from nmt.training.running.checks import check_data, check_device
+from nmt.training.running.timing import seconds_per_update
 
 log = logging.getLogger(__name__)
 
 PathOrName = str | Path | None
+
+_BATCHES_KEY = "training.batches_per_update"
 
 
 class TrainingRequest:
@@ -83,6 +84,8 @@ class TrainingRequest:
 
         if saved:
             recipe = self.budget.resume(recipe, self.run, saved)
+            if _BATCHES_KEY not in self._keys_given:  # The run may have begun under another default.
+                recipe = with_values(recipe, {_BATCHES_KEY: saved.training.batches_per_update})
         else:
             recipe = self.budget.plan(recipe, self.data, parent, time_update)
         if recipe.training.start_from:
@@ -142,23 +145,8 @@ class TrainingRequest:
         return replace(parent.config, vocab_size=len(self.data.vocabulary))
 
     def _check_fit(self, recipe: Recipe, config: ModelConfig, device: torch.device, group: ProcessGroup) -> None:
-        """Refuse a recipe that does not fit the device or the data."""
-        choose_dtype(recipe.training.precision, device)
-        check_memory(config, device, group.local_size if device.type == "cpu" else 1)
-        Mixture(self.data.parts("train"), recipe.training)  # This refuses weights for parts that the data lacks.
-        positions = self.data.longest + 1
-        if positions > config.max_positions:
-            raise NmtError(
-                f"{self.data.folder} has sentences that take up to {positions} positions, and the model has "
-                f"{config.max_positions}.",
-                Message("Raise model.max_positions, or prepare with a lower ", Argument("max_length"), "."),
-            )
-        mean_length = len(self.data.target.ids) / self.data.pairs
-        if recipe.training.batch_tokens < mean_length / 4:
-            raise NmtError(
-                f"training.batch_tokens is {recipe.training.batch_tokens}, far less than one sentence.",
-                "It counts tokens, not sentences: try 1024.",
-            )
+        check_device(config, recipe.training, device, group)
+        check_data(config, recipe.training, self.data)
 
     def _note_unused_keys(self, settings: TrainingSettings) -> None:
         for key, reason in settings.unused_keys().items():

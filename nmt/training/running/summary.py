@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 # These keys are listed if they depart from the paper. The other departures have a place of their own in the summary.
 _LISTED_KEYS = (
     "batching",
+    "batches_per_update",
     "muon_momentum",
     "muon_iterations",
     "weight_decay",

@@ -2,19 +2,21 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from nmt.engines.pytorch import hardware
+from nmt.engines.pytorch.devices import choose_device
 from nmt.errors import Argument, Message, NmtError
 from nmt.store.claims import claim_run
 from nmt.store.models import save_model
 from nmt.training import distributed
 from nmt.training.callbacks import Callback, CallbackList
 from nmt.training.callbacks.checkpoints import CheckpointCallback
+from nmt.training.callbacks.collapse import CollapseCallback
 from nmt.training.callbacks.log import LogCallback
 from nmt.training.callbacks.progress import ProgressCallback
 from nmt.training.callbacks.tensorboard import TensorBoardCallback
@@ -27,10 +29,12 @@ from nmt.training.run import Run
 from nmt.training.running import follower, resuming
 from nmt.training.running.assignment import Assignment
 from nmt.training.running.budget import TimeBudget
+from nmt.training.running.checks import check_disk
 from nmt.training.running.cpu_contention import yielding_cores
 from nmt.training.running.host import using_device
 from nmt.training.running.request import TrainingRequest
 from nmt.training.running.summary import log_summary
+from nmt.training.stopping import Abandoned, DivergenceError
 from nmt.training.trainer import Trainer
 from nmt.training.validation import Validator
 
@@ -60,7 +64,7 @@ def train(
     launched = distributed.group_from_launcher(devices, has_own_folder=bool(out))
     starts_followers = devices > 1 and launched == SINGLE_PROCESS
     group = ProcessGroup(rank=0, size=devices, local_rank=0, local_size=devices) if starts_followers else launched
-    own_device = distributed.device_for_process(group, hardware.choose_device(device))
+    own_device = distributed.device_for_process(group, choose_device(device))
     request = TrainingRequest(recipe, data, out, overrides, start_from, minutes)
     run = request.run
     if group.rank > 0:
@@ -93,20 +97,23 @@ def train(
 def _train_as_leader(trainer: Trainer, run: Run, budget: TimeBudget, listener: ProgressListener | None) -> TrainResult:
     """Give the trainer its callbacks, let it make the updates, and store the final model."""
     recipe, stop = trainer.recipe, trainer.stop
+    check_disk(run.folder, trainer.learner.network.config, recipe.training, trainer.updates.steps)
     earlier_seconds = run.rewind(trainer.step)
     progress = ProgressCallback(listener, trainer.state, stop, trainer.execution.compiled)
-    validator = Validator(trainer.updates.data, recipe, trainer.execution, stop, progress.show_activity)
+    validator = Validator(trainer.updates.data, recipe, trainer.learner, progress.show_activity)
 
     with ExitStack() as stack:
-        stack.enter_context(explaining_memory(trainer.execution, recipe.training))
+        stack.enter_context(explaining_memory(trainer.execution.device))
         stack.enter_context(stop.catching_signals())
         chosen: list[Callback] = [LogCallback(run, earlier_seconds), progress]
         if recipe.training.tensorboard:
             chosen.append(stack.enter_context(closing(TensorBoardCallback(run.folder))))
         if budget.has_estimated:
             chosen.append(TimeBudgetCallback(run, recipe, budget.deadline, budget.max_steps, validator.target_tokens))
+        # The checkpoint comes first, so that nothing which happens in a validation can cost it.
+        chosen.append(CheckpointCallback(run, trainer.step, validator.check_finite, progress.show_activity))
         chosen.append(ValidationCallback(validator))
-        chosen.append(CheckpointCallback(run, validator.check_finite, progress.show_activity))
+        chosen.append(CollapseCallback(run, recipe, trainer.updates.steps))
         callbacks = CallbackList(chosen)
 
         log_summary(run.folder, trainer)
@@ -116,23 +123,30 @@ def _train_as_leader(trainer: Trainer, run: Run, budget: TimeBudget, listener: P
             if before:
                 callbacks.on_validation(before)
         trainer.fit(callbacks)
-        final = None if stop.requested else _finish(trainer, run, validator, callbacks)
-        if final is None:
-            log.info(
-                "Stopped, and saved after update %s. The same command resumes %s.", f"{trainer.step:,}", run.folder
-            )
+        with suppress(Abandoned), stop.interruptible():
+            trainer.replace_weights(run.average_checkpoints(trainer.recipe.training, trainer.step).weights)  # §6.1
+        if stop.requested:
+            saved = f"and saved after update {trainer.step:,}" if trainer.step else "before the first update"
+            log.info("Stopped, %s. The same command resumes %s.", saved, run.folder)
             raise stop.exception()
+        final = _finish(trainer, run, validator, callbacks)
+        if final is None:
+            log.info("The final model is saved in %s, without a validation score.", run.folder)
+            if stop.requested:
+                raise stop.exception()
     return TrainResult(run.folder, final, before)
 
 
 def _finish(trainer: Trainer, run: Run, validator: Validator, callbacks: Callback) -> Validation | None:
-    """Average the last checkpoints (§6.1), validate the result and store it. This gives None if a stop came first."""
-    metadata = trainer.snapshot().model.metadata
-    model = replace(run.average_checkpoints(trainer.recipe.training, trainer.step), metadata=metadata)
-    validation = validator.validate(model, trainer.step, metadata.beam)
-    if validation is None:
-        return None
-    validation = replace(validation, is_final=True)
-    callbacks.on_validation(validation)
+    """Store the final model, and then validate it."""
+    model = trainer.snapshot().model
     save_model(run.folder, model)
+    try:
+        validation = validator.validate(model, trainer.step, model.metadata.beam)
+    except DivergenceError:
+        run.unfinish()
+        raise
+    if validation:
+        validation = replace(validation, is_final=True)
+        callbacks.on_validation(validation)
     return validation

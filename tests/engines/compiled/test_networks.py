@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from nmt.engines.compiled import batch, engine, library, workspace
 from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import ForcedPair, Generator
-from nmt.engines.pytorch.candidates import apply_constraints
+from nmt.engines.pytorch.candidates import ConstraintMask
 from nmt.engines.search_config import DEFAULT, EXACT, FAST, SearchConfig, StoppingRule
 from nmt.engines.selection import choose_engine
 from nmt.errors import NmtError
@@ -131,7 +131,7 @@ class ByScoring(Stepwise):
         def step(beams, constraints, width):
             read[:] = [[*read[parent], last] for parent, last in zip(beams.parent, beams.last.tolist(), strict=True)]
             every = np.stack([self.following(sources[s], ids) for s, ids in zip(beams.sentence, read, strict=True)])
-            return best(beams, apply_constraints(torch.from_numpy(every), constraints).numpy(), width)
+            return best(beams, ConstraintMask()(torch.from_numpy(every), constraints).numpy(), width)
 
         return step
 
