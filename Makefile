@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test test-slow lint docs gpu-check bench-train bench-translate bench-prepare bench-serve
+.PHONY: install demo test test-slow test-simulated lint docs gpu-check bench-train bench-translate bench-prepare bench-serve
 
 install: .venv/.installed
 
@@ -32,6 +32,9 @@ test: .venv/.tools
 test-slow: .venv/.tools
 	$(BIN)/pytest -q -n 2 -m slow
 
+test-simulated: .venv/.tools
+	$(BIN)/pytest -q -n 2 --simulated-cuda -m "simulated or gpu"
+
 lint: .venv/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -40,12 +43,10 @@ lint: .venv/.tools
 docs: install
 	$(BIN)/python -m docs.reference
 
-# Installs nothing, so that it works on a machine with no network. It needs the dependencies, pytest and hypothesis.
+# Installs nothing, so that it works on a machine with no network. It needs only what nmt itself needs.
 gpu-check: GPU_PYTHON = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 gpu-check:
-	$(GPU_PYTHON) -m benchmarks.gpu --require
-	$(GPU_PYTHON) -m pytest -q -m gpu $$(grep -rl --include='test_*.py' mark.gpu tests)
-	$(GPU_PYTHON) -m benchmarks.gpu
+	$(GPU_PYTHON) -m benchmarks.gpu $(ARGS)
 
 bench-train: install .venv-peers/.installed
 	$(BIN)/python -m benchmarks.train --peers .venv-peers $(ARGS)

@@ -9,7 +9,7 @@ from nmt.vocabulary.learned import learn_vocabulary
 _BLOCK = 1 << 20
 
 
-def write_data(folder, pairs, pieces):
+def write_data(folder, pairs, pieces, held_out=4):
     random = np.random.default_rng(0)
     letters = random.integers(ord("a"), ord("z") + 1, (pieces, 60), dtype=np.uint8)
     letters[:, 6::7] = ord(" ")
@@ -28,7 +28,7 @@ def write_data(folder, pairs, pieces):
             for start in range(0, offsets[-1], _BLOCK):
                 ids[: offsets[-1] - start].tofile(file)
         for split in ("valid", "test"):
-            (folder / f"{split}.{side}.txt").write_text("\n".join(lines[:4]) + "\n")
+            (folder / f"{split}.{side}.txt").write_text("\n".join(lines[:held_out]) + "\n")
     counts = {"train": [(Origin(WHOLE_SPLIT, "en", "fr"), pairs)]}
     finalize_prepared_data(folder, vocabulary, source="en", target="fr", counts=counts, longest=longest)
     return folder

@@ -19,6 +19,46 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ign
 CORPORA = Path(os.environ["NMT_CORPORA"]).resolve() if os.environ.get("NMT_CORPORA") else None
 
 
+def pytest_addoption(parser):
+    parser.addoption("--simulated-cuda", action="store_true", help="run the tests marked gpu on a simulated H100")
+
+
+def pytest_configure(config):
+    if config.getoption("--simulated-cuda"):
+        from tests.gpu.driver import load_driver
+
+        load_driver(config.cache.mkdir("simulated-cuda"))
+
+
+@pytest.fixture
+def simulate(request):
+    """`with simulate("T4") as card:` gives torch that card for a while."""
+    if not request.config.getoption("--simulated-cuda"):
+        pytest.skip("needs a process of its own, which `make test-simulated` starts")
+    from tests.gpu.driver import missing_requirement
+    from tests.gpu.simulator import simulated_card
+
+    if reason := missing_requirement():
+        pytest.skip(reason)
+    return simulated_card
+
+
+@pytest.fixture(autouse=True)
+def _gpu_if_marked(request):
+    """A test that is marked `gpu` runs on a real one, or on a simulated one if that was asked for, or else skips."""
+    if not request.node.get_closest_marker("gpu"):
+        yield
+    elif request.config.getoption("--simulated-cuda"):
+        with request.getfixturevalue("simulate")("H100"):
+            yield
+    else:
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a GPU")
+        yield
+
+
 def pytest_make_parametrize_id(val, argname):
     """Keep bytes out of test names. An archive holds the time it was made, and parallel workers must agree on names."""
     return argname if isinstance(val, bytes) else None
