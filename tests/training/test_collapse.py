@@ -53,7 +53,12 @@ def test_a_collapse_is_recognised(curve, every, count):
     ("curve", "every", "warmup"),
     [
         pytest.param("7.64/0M 6.70/0.4M 6.26/0.4 6.03/0.6 5.83/0.4 5.68/0.3", 106, 126, id="Adam at 0.0001"),
-        pytest.param("8.22/0M 8.02/0M 7.89/0M 7.78/0M 7.69/0M 7.61/0.1M", 106, 126, id="Adam at 0.00001"),
+        pytest.param(
+            "8.22/0M 8.02/0M 7.89/0M 7.78/0M 7.69/0M 7.61/0.1M 7.55/0.2M 7.50/0.2M 7.46/0.2M 7.43/0.2M",
+            106,
+            126,
+            id="Adam at 0.00001",
+        ),
         pytest.param("8.3/0M 8.3/0M 8.3/0M 8.3/0M", 106, 126, id="a rate of nearly nothing"),
         pytest.param("6.4/0M 6.4/0M 6.5/0M 6.4/0M 5.0/3", 500, 4000, id="a plateau within the warm-up"),
         pytest.param("6.4/0M 6.5/0M 6.4/0M 6.4/0M 6.4/0M 5.0/3", 10, 5, id="a short plateau"),

@@ -137,7 +137,8 @@ def test_pruning_keeps_the_latest_and_the_best():
     run = Run(Path("run"))
     for step in range(1, 9):
         runs.checkpoint_folder(run.folder, step).mkdir(parents=True)
-        (runs.checkpoint_folder(run.folder, step) / "optimizer.json").touch()
+        for name in ("model.json", "optimizer.json"):
+            (runs.checkpoint_folder(run.folder, step) / name).touch()
         run.log("valid", step, bleu=30 - abs(step - 2), loss=1, perplexity=1, chrf=1, beam=1, signature="")
     run.prune_checkpoints(TrainingSettings(keep_checkpoints=3), steps=100)
     assert list(runs.checkpoints(run.folder)) == [2, 6, 7, 8]
