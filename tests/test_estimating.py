@@ -102,6 +102,7 @@ def test_a_disk_that_is_too_small_is_refused_before_the_first_update(cli, tiny, 
     with_free_disk(monkeypatch, 0.9 * needed_bytes)
     for command in ("info", "train"):
         assert "The checkpoints of runs/tiny need up to" in cli(command, tiny, status=1).err
+    assert "The checkpoints of far/away need" in cli("info", tiny, "--out=far/away", status=1).err
     assert not runs.read_log(RUN)
     with_free_disk(monkeypatch, needed_bytes)
     cli("train", tiny)
@@ -114,3 +115,12 @@ def test_a_resumed_run_needs_room_only_for_what_it_has_not_saved(cli, tiny, monk
     with_free_disk(monkeypatch, needed_bytes / 2)
     cli("train", tiny, *sets(overrides), "--out=another", status=1)
     cli("train", tiny, *sets(overrides))
+
+
+def test_a_finished_run_that_has_no_room_to_go_on_is_left_as_it_was(cli, tiny, monkeypatch):
+    nmt.train(tiny)
+    before = {path: path.read_bytes() for path in RUN.rglob("*") if path.is_file()}
+    with_free_disk(monkeypatch, 1000)
+    assert "finished already" in cli("train", tiny).err
+    assert "move the run to another disk" in cli("train", tiny, "--set=training.steps=900", status=1).err
+    assert {path: path.read_bytes() for path in RUN.rglob("*") if path.is_file()} == before

@@ -23,18 +23,21 @@ def info(
     data: Annotated[
         list[Path] | None, typer.Option(help="Use this folder of prepared data. Default: the recipe's, if it exists.")
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Check the disk for a run in this folder. Default: one in `runs/`.")
+    ] = None,
     device: options.Device = "auto",
     as_json: options.Json = False,
 ) -> None:
     """Show a model's dimensions, parameter count, data and settings, and the kernels chosen on this machine.
 
-    For a recipe, it also estimates the updates, memory, disk and time, and fails if `nmt train` would refuse it.
+    For a recipe, it also estimates the updates, memory, disk and time, and makes the checks of `nmt train`.
     """
     data_folder = options.single_data_folder(data)
     from nmt.inspecting.describing import info as describe
 
     keep_freed_memory()  # Training does this too, and it changes the speed that is about to be measured.
-    description = describe(name, overrides=overrides or (), data=data_folder, device=device)
+    description = describe(name, overrides=overrides or (), data=data_folder, device=device, out=out)
     refusal = description.estimate and description.estimate.refusal
     sections = {key: value for key, value in asdict(description).items() if value is not None}
     if description.data and not description.data.prepared:

@@ -1,5 +1,6 @@
 """Searches, scores and records attention in batches, on any engine."""
 
+import gc
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -132,5 +133,6 @@ def _within_memory(run_batch: Callable[[list[Item]], list[Result]], batch: list[
         return run_batch(batch)
     with suppress(MemoryError):
         return run_batch(batch)
+    gc.collect()  # The error's traceback may hold the failed batch in a reference cycle.
     middle = len(batch) // 2
     return _within_memory(run_batch, batch[:middle]) + _within_memory(run_batch, batch[middle:])

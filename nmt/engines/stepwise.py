@@ -1,5 +1,6 @@
 """Runs `search.py` under `rules.py`, for an engine that decodes one step at a time."""
 
+import gc
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
@@ -65,10 +66,12 @@ class StepwiseBatch:
             try:
                 for done in self._search([self._unfinished[key] for key in keys], settings):
                     yield {keys[sentence]: n_best for sentence, n_best in done.items()}
+                continue
             except MemoryError:
                 if len(keys) == 1:
                     raise
-                self._max_sentences = len(keys) // 2
+            self._max_sentences = len(keys) // 2
+            gc.collect()  # The error's traceback may hold the failed search in a reference cycle.
 
     def _search(self, batch: list[SearchRequest], settings: SearchConfig) -> Iterator[dict[int, list[Hypothesis]]]:
         """All the decoder prompts must be equally long."""

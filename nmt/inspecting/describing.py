@@ -78,10 +78,11 @@ def info(
     overrides: Sequence[str] = (),
     data: str | Path | None = None,
     device: str = "auto",
+    out: str | Path | None = None,
 ) -> Info:
     """Describe a recipe, a run or a model (by default the newest run), and the kernels that it gets on this machine.
 
-    For a recipe, this also estimates what training would take, for which it times a few updates.
+    For a recipe, this also estimates what a run in the folder `out` would take, for which it times a few updates.
     """
     path = Path(name) if name else runs.newest_run()
     is_run = runs.is_run(path)
@@ -104,7 +105,7 @@ def info(
     kernels = _describe_kernels(config, recipe, torch_device)
     estimate = None
     if recipe and not is_run:
-        estimate = estimate_training(path, overrides, recipe, config, prepared, torch_device)
+        estimate = estimate_training(path, overrides, recipe, config, prepared, torch_device, out)
     return Info(
         name=str(path),
         model=model,

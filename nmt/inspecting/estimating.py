@@ -1,4 +1,4 @@
-"""What training by a recipe would take on this machine, and whether `train` would refuse it."""
+"""What training by a recipe would take on this machine, and whether the machine and the data allow it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -53,18 +53,20 @@ def estimate_training(
     config: ModelConfig,
     data: PreparedData | None,
     device: torch.device,
+    out: str | Path | None,
 ) -> Estimate:
-    """Make the checks of `train`, and time a few updates if they pass. Nothing is written."""
+    """Make the checks of `train` on the data and the machine, and time a few updates. Nothing is written."""
     estimate = Estimate(recipe.training.steps, recipe.training.passes, None, None, None, basis={})
     try:
         with using_device(device), yielding_cores(hardware.core_count()):
             torch.set_num_threads(hardware.core_count())
-            folder = runs.RUNS / name.stem
+            folder = Path(out or runs.RUNS / name.stem)
             if data:
-                request = TrainingRequest(name, data.folder, None, overrides, start_from=None, minutes=None)
+                request = TrainingRequest(name, data.folder, out, overrides, start_from=None, minutes=None)
                 data.check()
                 recipe = request.resolve_recipe(device, SINGLE_PROCESS)
                 folder = request.run.folder
+                config = replace(config, vocab_size=len(data.vocabulary))  # Training ignores data.vocab_size.
                 updates = Updates(data, recipe.training)
                 estimate = replace(estimate, updates=updates.steps, passes=updates.steps / updates.steps_per_pass)
             check_device(config, recipe.training, device)

@@ -3,7 +3,7 @@
 import gc
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -69,7 +69,6 @@ class Learner:
         self.group = group
         self.stop = StopRequest()
         self.optimizer = Optimizer(network, settings, plan.dtype)
-        self._has_agreed = False  # All processes have agreed to finish the present update.
         self._heap_trimmer = HeapTrimmer()
 
         self._criterion = FusedLoss(settings.label_smoothing, plan.loss_chunk_size)
@@ -80,7 +79,7 @@ class Learner:
         self.objective: nn.Module = Objective(network, self._criterion, plan)
         if group.size > 1:
             self.objective = DistributedDataParallel(self.objective)
-            # The buffers are constant. Without them a forward pass exchanges nothing, so one process may repeat it.
+            # The buffers are constant. If each forward pass exchanged them, one process could not repeat its own.
             self.objective.broadcast_buffers = False
 
     def update(
@@ -90,7 +89,6 @@ class Learner:
 
         If the run is asked to stop before the gradient is whole, this raises `Abandoned`, and no weight has changed.
         """
-        self._has_agreed = False
         loss = self._accumulate_within_memory(step, pairs, on_batch_end)
         for row in self.network.output.absent:  # OPUS-MT's decoder starts from this row, which has to stay zero.
             self.network.embeddings.weight.grad[row] = 0  # type: ignore[index]
@@ -129,38 +127,39 @@ class Learner:
         # The gradient is that of the loss per token. DistributedDataParallel divides by the number of processes.
         loss_factor = self.group.size / target_tokens
         for number, batch in enumerate(batches, 1):
-            is_last = number == len(batches)
-            with self._unless_stopping(is_last), self._gradient_sync(enabled=is_last):
-                loss = self.objective(batch.to(self.plan.device))
-                with _exchanging(batch) if is_last and self.group.size > 1 else nullcontext():
+            if self.group.size == 1:
+                with self.stop.interruptible():
+                    loss = self.objective(batch.to(self.plan.device))
                     self.optimizer.backward(loss, loss_factor)
+            else:
+                loss = self._pass_in_group(batch, loss_factor, is_last=number == len(batches))
             total_loss += loss.detach()
             if on_batch_end:
                 on_batch_end(step - 1 + number / len(batches))
         return total_loss
 
-    def _unless_stopping(self, is_last: bool) -> AbstractContextManager[None]:
-        """The context of a micro-batch, which raises `Abandoned` if the run is to stop.
+    def _pass_in_group(self, batch: Batch, loss_factor: float, is_last: bool) -> Tensor:
+        """The forward and the backward pass of one of several processes. Only the last exchanges gradients."""
+        assert isinstance(self.objective, DistributedDataParallel)
+        with nullcontext() if is_last else self.objective.no_sync():
+            loss = self.objective(batch.to(self.plan.device))
+            # This cannot come first, since in a run's second update the processes meet in their first forward pass.
+            self._vote_on_stopping(is_last)
+            with _exchanging(batch) if is_last else nullcontext():
+                self.optimizer.backward(loss, loss_factor)
+        return loss
 
-        A single process stops at once. Several have to stop together, so they vote before each micro-batch. Their
-        numbers of micro-batches differ, so a process that has come to its last keeps voting until all have.
+    def _vote_on_stopping(self, is_last: bool) -> None:
+        """Raise `Abandoned` in all processes together, if any of them was asked to stop.
+
+        Their numbers of micro-batches differ, so a process that has come to its last keeps voting until all have.
         """
-        if self.group.size == 1:
-            return self.stop.interruptible()
-        while not self._has_agreed:
-            is_stopping, has_more = self.group.any(self.stop.requested, not is_last)
+        while True:
+            is_stopping, any_has_more = self.group.any(self.stop.requested, not is_last)
             if is_stopping:
                 raise Abandoned
-            self._has_agreed = not has_more
-            if not is_last:
-                break
-        return nullcontext()
-
-    def _gradient_sync(self, enabled: bool) -> AbstractContextManager[None]:
-        """A context whose backward pass exchanges gradients with the other processes only if `enabled`."""
-        if isinstance(self.objective, DistributedDataParallel) and not enabled:
-            return self.objective.no_sync()
-        return nullcontext()
+            if not is_last or not any_has_more:
+                return
 
     def _seed_dropout(self, step: int) -> None:
         """Make dropout a function of the step and the rank, so that a checkpoint needs no random state."""

@@ -71,18 +71,24 @@ class Run:
         with writing(self.folder / runs.LOG), (self.folder / runs.LOG).open("ab") as file:
             file.write(to_json({"event": event, "step": step, **values}).encode() + b"\n")
 
-    def validations(self, event: str = "valid") -> list[Validation]:
-        """The `valid` or `final` entries of the log, in order. The log has no samples."""
+    def validations(self) -> list[Validation]:
+        """The validations in the log, in order. A run that was extended has final ones among them. None has samples."""
         validations = []
         for entry in runs.read_log(self.folder):
-            if entry["event"] == event and all(entry.get(name) is not None for name in _LOGGED_SCORES):
+            if entry["event"] in ("valid", "final") and all(entry.get(name) is not None for name in _LOGGED_SCORES):
                 scores = {name: entry[name] for name in (*_LOGGED_SCORES, "parts", "is_monotonous") if name in entry}
-                validations.append(Validation(**scores, samples=[], is_final=event == "final"))
+                validations.append(Validation(**scores, samples=[], is_final=entry["event"] == "final"))
         return validations
 
-    def logged_validation(self, event: str, step: int | None = None) -> Validation | None:
-        """The latest of the `validations`, at `step` if that is given."""
-        return next((found for found in reversed(self.validations(event)) if step in (None, found.step)), None)
+    def first_validation(self) -> Validation | None:
+        """The scores of the model that a fine-tuning run started from."""
+        return next((validation for validation in self.validations() if validation.step == 0), None)
+
+    def final_validation(self) -> Validation | None:
+        """The scores of the final model, and never those of a model that the run ended with before it was extended."""
+        last_step = max((entry["step"] for entry in runs.read_log(self.folder)), default=0)
+        finals = (found for found in reversed(self.validations()) if found.is_final and found.step == last_step)
+        return next(finals, None)
 
     def rewind(self, step: int) -> float:
         """Remove what was written after `step`, which is about to happen again. Returns the seconds spent up to it."""

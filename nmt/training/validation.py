@@ -1,5 +1,6 @@
 """Measuring a model on the validation set."""
 
+import gc
 import logging
 import math
 import sys
@@ -105,7 +106,8 @@ class Validator:
                 error.problem if isinstance(error, NmtError) else f"{type(error).__name__}: {summarize_error(error)}."
             )
             log.warning(Message(f"The validation after {step:,} updates failed, and is left out. ", cause))
-            return None
+        gc.collect()  # The error's traceback may hold memory that the next update needs.
+        return None
 
     def check_finite(self, model: TrainedModel, step: int) -> None:
         """Raise an error if the model's loss on a single pair is not finite. Too little memory must not cost a save."""

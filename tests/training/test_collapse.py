@@ -99,6 +99,14 @@ def test_a_collapsed_run_stops_at_its_best_checkpoint_and_goes_on_as_advised(cli
     assert runs.read_log(RUN)[-1]["bleu"] > best["bleu"] / 2
 
 
+def test_a_finished_run_that_is_extended_at_a_ruinous_rate_goes_back_to_its_end_and_its_rate(cli, tiny):
+    overrides = [*LEARNING, "training.steps=150", "training.warmup_steps=40", "training.validate_every=100"]
+    cli("train", tiny, *(f"--set={text}" for text in overrides))
+    shown = cli("train", RUN, "--set=training.steps=400", "--set=training.learning_rate=3", status=1).err
+    assert "best checkpoint, of update 150" in shown and "training.learning_rate=0.01`" in shown
+    assert "after update 150" in cli("train", RUN, "--set=training.steps=160", "--set=training.learning_rate=0.01").err
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("optimizer", "rate"), [("adam", 0.1), ("muon", 0.3)])
 def test_multi30k_at_a_ruinous_rate_stops_within_five_validations(cli, corpora, optimizer, rate):

@@ -269,6 +269,12 @@ def test_a_checkpoint_or_a_final_model_is_saved_before_its_validation_which_may_
     assert weights(RUN) == weights(train(tiny, out="unbroken").folder)
 
 
+def test_an_extended_run_whose_final_validation_fails_does_not_report_its_earlier_score(tiny, monkeypatch):
+    assert train(tiny).final
+    monkeypatch.setattr("nmt.training.validation.score", None)
+    assert [train(tiny, overrides=["training.steps=8"]).final for _ in range(2)] == [None, None]
+
+
 def test_a_signal_cuts_a_validation_short(tiny, monkeypatch):
     monkeypatch.setattr("nmt.training.validation.score", lambda *_, **__: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):

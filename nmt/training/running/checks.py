@@ -67,6 +67,8 @@ def check_disk(folder: Path, config: ModelConfig, settings: TrainingSettings, st
     if disk.total == 0 or needed_bytes <= disk.free:  # Some network file systems report no size at all.
         return
     advice = Message("Free some space, or name a folder on another disk with ", Argument("out"), ".")
+    if runs.checkpoints(folder):
+        advice = Message("Free some space, or move the run to another disk.")
     for key, minimum in (("average_last", 1), ("keep_checkpoints", 2)):
         if getattr(settings, key) > minimum:
             advice = Message(advice, f" A lower training.{key} needs less.")

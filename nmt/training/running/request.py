@@ -67,31 +67,34 @@ class TrainingRequest:
             self.data = self._open_data_of_recipe(name, path)
         self._check_data_settings()
         self._is_data_of_recipe = self.data.folder.resolve() == (self.recipe.data_folder or Path()).resolve()
+        self._parent: ModelConfig | None = None
         self.run = Run(Path(out or named_run or self._default_folder(path, start_from, minutes)))
+
+    def config(self, recipe: Recipe) -> ModelConfig:
+        """The configuration of the model that a new run by `recipe` trains. This is for after `resolve_recipe`."""
+        return self._parent or ModelConfig.from_settings(recipe.model, len(self.data.vocabulary))
 
     def resolve_recipe(self, device: torch.device, group: ProcessGroup) -> Recipe:
         """The recipe as the run will follow it, with nothing left to choose."""
         recipe = self.recipe
         saved = runs.read_recipe(self.run.folder) if self.run.has_work else None
-        parent = self._parent_config(recipe.training.start_from) if recipe.training.start_from and not saved else None
-
-        def config_of(recipe: Recipe) -> ModelConfig:
-            return parent or ModelConfig.from_settings(recipe.model, len(self.data.vocabulary))
+        if recipe.training.start_from and not saved:
+            self._parent = self._parent_config(recipe.training.start_from)
 
         def time_update(recipe: Recipe) -> float:
-            self._check_fit(recipe, config_of(recipe), device, group)
-            return seconds_per_update(config_of(recipe), recipe.training, self.data, device) / group.size
+            self._check_fit(recipe, self.config(recipe), device, group)
+            return seconds_per_update(self.config(recipe), recipe.training, self.data, device) / group.size
 
         if saved:
             recipe = self.budget.resume(recipe, self.run, saved)
             if _BATCHES_KEY not in self._keys_given:  # The run may have begun under another default.
                 recipe = with_values(recipe, {_BATCHES_KEY: saved.training.batches_per_update})
         else:
-            recipe = self.budget.plan(recipe, self.data, parent, time_update)
+            recipe = self.budget.plan(recipe, self.data, self._parent, time_update)
         if recipe.training.start_from:
-            inherited = saved.model if saved else config_of(recipe).to_settings()
+            inherited = saved.model if saved else self.config(recipe).to_settings()
             recipe = replace(recipe, model=replace(inherited, dropout=recipe.model.dropout))
-        self._check_fit(recipe, config_of(recipe), device, group)
+        self._check_fit(recipe, self.config(recipe), device, group)
         self._note_unused_keys(recipe.training)
         return replace(recipe, data=self._true_data_settings(recipe.data))
 

@@ -60,8 +60,6 @@ def resume_step(run: Run, recipe: Recipe, data: PreparedData) -> int | None:
     min_steps = step + 1 if run.is_finished else step
     if step == 0 or steps < min_steps:
         raise NmtError(f"{run.folder} cannot go on from update {step:,} to update {steps:,}.", _START_ANOTHER)
-    if run.is_finished:
-        run.reopen(step)
     log.info("Resuming %s after update %s.", run.folder, f"{step:,}")
     for change in changes.values():
         log.info("Applying the change of %s.", change)

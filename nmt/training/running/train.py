@@ -11,6 +11,8 @@ import torch
 from nmt.engines.pytorch import hardware
 from nmt.engines.pytorch.devices import choose_device
 from nmt.errors import Argument, Message, NmtError
+from nmt.families.loading import load_model
+from nmt.store import runs
 from nmt.store.claims import claim_run
 from nmt.store.models import save_model
 from nmt.training import distributed
@@ -22,6 +24,7 @@ from nmt.training.callbacks.progress import ProgressCallback
 from nmt.training.callbacks.tensorboard import TensorBoardCallback
 from nmt.training.callbacks.time_budget import TimeBudgetCallback
 from nmt.training.callbacks.validation import ValidationCallback
+from nmt.training.data.batches import Updates
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.events import ProgressListener, TrainResult, Validation
 from nmt.training.execution import explaining_memory
@@ -86,7 +89,11 @@ def train(
         step = resuming.resume_step(run, resolved, request.data)
         if step is None:
             launched.broadcast(None)  # The run is finished, so the followers get no assignment.
-            return TrainResult(run.folder, run.logged_validation("final"), run.logged_validation("valid", step=0))
+            return TrainResult(run.folder, run.final_validation(), run.first_validation())
+        config = load_model(runs.checkpoint_folder(run.folder, step)).config if step else request.config(resolved)
+        check_disk(run.folder, config, resolved.training, Updates(request.data, resolved.training).steps)
+        if run.is_finished:
+            run.reopen(step)
         run.write_description(resolved, request.data, request.budget.minutes)
         if starts_followers:
             stack.enter_context(distributed.with_followers(group, own_device, follower.__name__))
@@ -97,7 +104,6 @@ def train(
 def _train_as_leader(trainer: Trainer, run: Run, budget: TimeBudget, listener: ProgressListener | None) -> TrainResult:
     """Give the trainer its callbacks, let it make the updates, and store the final model."""
     recipe, stop = trainer.recipe, trainer.stop
-    check_disk(run.folder, trainer.learner.network.config, recipe.training, trainer.updates.steps)
     earlier_seconds = run.rewind(trainer.step)
     progress = ProgressCallback(listener, trainer.state, stop, trainer.execution.compiled)
     validator = Validator(trainer.updates.data, recipe, trainer.learner, progress.show_activity)
@@ -117,7 +123,7 @@ def _train_as_leader(trainer: Trainer, run: Run, budget: TimeBudget, listener: P
         callbacks = CallbackList(chosen)
 
         log_summary(run.folder, trainer)
-        before = run.logged_validation("valid", step=0)
+        before = run.first_validation()
         if recipe.training.start_from and trainer.step == 0:
             before = validator.validate(trainer.snapshot().model, step=0, beam=recipe.decoding.beam)
             if before:
