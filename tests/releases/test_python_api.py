@@ -144,6 +144,7 @@ def test_score_agrees_with_sacrebleu():
 
 def test_info_export_and_average():
     assert nmt.info("recipe.yaml", overrides=["model.d_ff=7"], data="data", device="cpu").shape.d_ff == 7
+    assert nmt.info("recipe.yaml", data="data", out="elsewhere").estimate.disk_bytes > 0
     exported = nmt.export("finished", to="ctranslate2", out="exported")
     assert exported.folder / "model.bin" in exported.files
     mean = nmt.average("half", "finished", out="mean", last=1)
