@@ -1,5 +1,6 @@
 """What training by a recipe would take on this machine, and whether the machine and the data allow it."""
 
+import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import torch
 
 from nmt.corpus.prepared import PreparedData
 from nmt.engines.pytorch import hardware
+from nmt.engines.pytorch.batch_sizes import cpu_batch_bytes
 from nmt.errors import NmtError
 from nmt.recipe.settings import Recipe, TrainingSettings
 from nmt.store import runs
@@ -70,7 +72,7 @@ def estimate_training(
                 updates = Updates(data, recipe.training)
                 estimate = replace(estimate, updates=updates.steps, passes=updates.steps / updates.steps_per_pass)
             check_device(config, recipe.training, device)
-            estimate = _with_memory(estimate, config, recipe.training, device)
+            estimate = _with_memory(estimate, config, recipe, data, device)
             estimate = _with_time_and_disk(estimate, config, recipe, data, device)
             if estimate.updates:
                 check_disk(folder, config, recipe.training, estimate.updates)
@@ -79,15 +81,29 @@ def estimate_training(
     return estimate
 
 
-def _with_memory(estimate: Estimate, config: ModelConfig, settings: TrainingSettings, device: torch.device) -> Estimate:
-    plan = plan_execution(config, settings, device)
-    tokens = min(plan.micro_batch_tokens, settings.batch_tokens)
-    needed = memory_needs(config, plan.dtype, device, processes=1).total(tokens, min(tokens, plan.loss_chunk_size))
+def _with_memory(
+    estimate: Estimate, config: ModelConfig, recipe: Recipe, data: PreparedData | None, device: torch.device
+) -> Estimate:
+    plan = plan_execution(config, recipe.training, device)
+    needs = memory_needs(config, plan.dtype, device, processes=1)
+    tokens = min(plan.micro_batch_tokens, recipe.training.batch_tokens)
+    peak_bytes = needs.total(tokens, min(tokens, plan.loss_chunk_size))
     basis = f"the sizes of the weights, the optimiser and the activations of {tokens:,} tokens"
-    if device.type == "cpu":
-        needed += psutil.Process().memory_info().rss
+    if device.type == "cpu":  # On a GPU, a validation fits itself to the memory that is free.
+        if data and (validating_bytes := needs.fixed + _search_bytes(config, recipe, data)) > peak_bytes:
+            peak_bytes = validating_bytes
+            basis = "the sizes of the weights, the optimiser and a batch of the last validation"
+        importlib.import_module("torch._dynamo")  # Every optimiser loads this, and it is large.
+        peak_bytes += psutil.Process().memory_info().rss
         basis += ", and what this process holds already"
-    return replace(estimate, memory_bytes=needed, basis=estimate.basis | {"memory": basis})
+    return replace(estimate, memory_bytes=peak_bytes, basis=estimate.basis | {"memory": basis})
+
+
+def _search_bytes(config: ModelConfig, recipe: Recipe, data: PreparedData) -> int:
+    return max(
+        cpu_batch_bytes(config, part.pairs.longest, recipe.decoding.beam, len(part.sources))
+        for part in validation_parts(data, recipe)
+    )
 
 
 def _with_time_and_disk(
@@ -98,35 +114,36 @@ def _with_time_and_disk(
         unknown = dict.fromkeys(("disk", "time"), "the number of updates, which is known once the data is prepared")
         return replace(estimate, basis=estimate.basis | unknown)
     if data:
-        seconds, time_basis = _seconds_by_trial(config, recipe, steps, data, device)
+        per_update, time_basis = _time_by_trial(config, settings, data, device)
+        validation_tokens = sum(part.pairs.target_tokens for part in validation_parts(data, recipe))
+        seconds = per_update * (steps + validation_cost(recipe, 0, steps, validation_tokens))
     else:
-        seconds, time_basis = _seconds_by_matmuls(config, settings, steps, device)
+        per_update, time_basis = _time_by_matmuls(config, settings, device)
+        seconds = per_update * steps
     basis = {"disk": "the checkpoints that are kept, and one that is being written", "time": time_basis}
-    disk_bytes = peak_disk_bytes(config, settings, steps, seconds)
+    disk_bytes = peak_disk_bytes(config, settings, steps, per_update)
     return replace(estimate, disk_bytes=disk_bytes, seconds=seconds, basis=estimate.basis | basis)
 
 
-def _seconds_by_trial(
-    config: ModelConfig, recipe: Recipe, steps: int, data: PreparedData, device: torch.device
+def _time_by_trial(
+    config: ModelConfig, settings: TrainingSettings, data: PreparedData, device: torch.device
 ) -> tuple[float, str]:
-    per_update = timing.seconds_per_update(config, recipe.training, data, device)
-    validation_tokens = sum(part.pairs.target_tokens for part in validation_parts(data, recipe))
-    seconds = per_update * (steps + validation_cost(recipe, 0, steps, validation_tokens))
-    basis = f"a short trial on this data and this machine, at {per_update:.3g} s an update, and the validations"
+    """The seconds of an update, and what that figure rests on."""
+    seconds = timing.seconds_per_update(config, settings, data, device)
+    basis = f"a short trial on this data and this machine, at {seconds:.3g} s an update, and the validations"
     if hardware.can_compile(device):
         basis += "; the trial was not compiled, and the run will be"
     return seconds, basis
 
 
-def _seconds_by_matmuls(
-    config: ModelConfig, settings: TrainingSettings, steps: int, device: torch.device
-) -> tuple[float, str]:
+def _time_by_matmuls(config: ModelConfig, settings: TrainingSettings, device: torch.device) -> tuple[float, str]:
+    """The seconds of an update, and what that figure rests on."""
     dtype = choose_dtype(settings.precision, device, config)
     share = _GPU_SHARE
     if device.type == "cpu":
         share = _CPU_FLOAT32_SHARE if dtype == torch.float32 else _CPU_BFLOAT16_SHARE
     flops = timing.matmul_flops(device, dtype)
-    seconds = steps * settings.batch_tokens * timing.operations_per_target_token(config) / (share * flops)
+    seconds = settings.batch_tokens * timing.operations_per_target_token(config) / (share * flops)
     basis = (
         f"an assumed {share:.0%} of the {flops / 1e12:.3g} TFLOP/s that matrix products reach here; "
         "once the data is prepared, real updates are timed"

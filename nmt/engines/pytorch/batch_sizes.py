@@ -29,6 +29,12 @@ def fitting_memory(configs: Sequence[ModelConfig], precision: str, length: int, 
     return max(1, min(_MAX_GPU_BEAMS // beam, int(_GPU_MEMORY_FRACTION * free_bytes / bytes_per_sentence)))
 
 
+def cpu_batch_bytes(config: ModelConfig, length: int, beam: int, sentences: int) -> int:
+    """The most memory that a CPU's batch takes in float32, if there are this many sentences of this length."""
+    batch_size = min(sentences, fitting_cache([config], "float32", length, beam))
+    return int(batch_size * _peak_bytes(config, _BYTES_PER_VALUE["float32"], length, beam))
+
+
 def _peak_bytes(config: ModelConfig, bytes_per_value: int, length: int, beam: int) -> float:
     """The most memory that one sentence takes in one network, whether in the encoder or in the last decoding step."""
     key_and_value = config.heads * (config.d_k + config.d_v)

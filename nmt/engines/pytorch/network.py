@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmt.engines.pytorch.candidates import BLOCK
-from nmt.engines.pytorch.kernels import Matmul, choose_matmul
-from nmt.model.arrays import load_network
+from nmt.engines.pytorch.kernels import Matmul, choose_matmul, plain_matmul
+from nmt.model.arrays import LiveArrays, load_network
 from nmt.model.attention import SelfAttention
 from nmt.model.layers import FeedForward, Residual
 from nmt.store.models import TrainedModel
@@ -21,7 +21,10 @@ class InferenceNetwork:
 
     def __init__(self, model: TrainedModel, device: torch.device, precision: str) -> None:
         self.config = model.config
-        self._make_matmul = choose_matmul(device, precision)
+        # Weights that are being trained are used where they lie. A CPU's faster kernel would copy them, and would keep
+        # hundreds of megabytes of code for the sizes that it has met, for as long as the run lasts.
+        is_live = isinstance(model.weights, LiveArrays)
+        self._make_matmul = plain_matmul if is_live else choose_matmul(device, precision)
         # On the CPU, only the matmuls are in bfloat16, and they convert their own weights.
         dtype = torch.float32 if device.type == "cpu" else getattr(torch, precision)
         self.transformer = load_network(model, device, dtype).requires_grad_(False)

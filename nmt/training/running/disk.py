@@ -11,15 +11,19 @@ _BYTES_PER_WEIGHT = 4
 
 
 def peak_disk_bytes(
-    config: ModelConfig, settings: TrainingSettings, steps: int, seconds: float = 0, at_worst: bool = False
+    config: ModelConfig, settings: TrainingSettings, steps: int, seconds_per_update: float = 0, at_worst: bool = False
 ) -> int:
     """The most that a run of `steps` updates holds at once, which is while it writes a checkpoint or its final model.
 
-    `seconds` is its duration, if that is known. `at_worst`, the best checkpoint is an early one, and so is kept besides
-    the latest. That is also the usual case where checkpoints are saved more often than they are validated.
+    If `seconds_per_update` is known, the checkpoints that are saved by the clock count too. `at_worst`, the best
+    checkpoint is an early one, and so is kept besides the latest. That is also the usual case where checkpoints are
+    saved more often than they are validated.
     """
     validated_saves = math.ceil(steps / validation_interval(settings, steps))
-    saves = max(scheduled_saves(settings, steps), math.ceil(seconds / MAX_SECONDS_BETWEEN_SAVES))
+    saves = scheduled_saves(settings, steps)
+    if seconds_per_update:
+        updates_between_saves = math.ceil(MAX_SECONDS_BETWEEN_SAVES / seconds_per_update)
+        saves = max(saves, math.ceil(steps / updates_between_saves))
     best = 1 if validated_saves > 1 and (at_worst or saves > validated_saves) else 0
 
     kept_models = max(settings.keep_checkpoints, settings.average_last) + best
