@@ -33,7 +33,7 @@ AIMS_ON_H100 = {"base": 600_000, "big": 220_000}
 # The paper's procedure at a size that a CPU trains in seconds. Dropout is off, since each device samples its own.
 SMALL = [
     *("model.layers=2", "model.d_model=64", "model.d_ff=128", "model.heads=2", "model.dropout=0"),
-    *("training.batch_tokens=512", "training.warmup_steps=40", "training.learning_rate=0.005"),
+    *("training.batch_tokens=512", "training.warmup_steps=10", "training.learning_rate=0.005"),
     *("training.average_last=1", "training.validation_pairs=8", "decoding.beam=2"),
 ]
 UPDATES_TO_LEARN = 300  # The small model then writes sentences that are worth comparing.
