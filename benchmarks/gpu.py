@@ -15,6 +15,7 @@ import torch
 
 import nmt
 from benchmarks.synthetic import write_data
+from nmt.cli.wording import WORDING
 from nmt.corpus.prepared import PreparedData
 from nmt.engines.pytorch import hardware
 from nmt.engines.pytorch.devices import choose_device
@@ -177,4 +178,4 @@ if __name__ == "__main__":
     try:
         main()
     except nmt.NmtError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {WORDING.render(error.message)}")
