@@ -21,8 +21,8 @@ from nmt.engines.pytorch import hardware
 from nmt.engines.pytorch.devices import choose_device
 from nmt.recipe.reading import load_recipe
 from nmt.store import runs
+from nmt.system.disks import format_size
 from nmt.training.callbacks import Callback, CallbackList
-from nmt.training.events import format_bytes
 from nmt.training.run import Run
 from nmt.training.running.assignment import initial_model
 from nmt.training.running.disk import scheduled_saves
@@ -107,7 +107,7 @@ def peak_memory(device):
         return "not measured"
     peak = torch.cuda.max_memory_allocated(device)
     torch.cuda.reset_peak_memory_stats(device)
-    return format_bytes(peak)
+    return format_size(peak)
 
 
 def time_training(name, recipe, data, scratch, device, seconds):

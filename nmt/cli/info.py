@@ -10,8 +10,9 @@ import typer
 from nmt.cli import options, terminal
 from nmt.cli.wording import WORDING
 from nmt.system.cores import keep_freed_memory
+from nmt.system.disks import format_size
 from nmt.system.records import to_json
-from nmt.training.events import format_bytes, format_duration
+from nmt.training.events import format_duration
 
 
 def info(
@@ -60,8 +61,8 @@ def _for_people(sections: dict[str, Any]) -> dict[str, Any]:
     if estimate := sections.get("estimate"):
         rows = {name: estimate[name] or "unknown" for name in ("updates", "passes")}
         for name, key, format_figure in (
-            ("memory", "memory_bytes", format_bytes),
-            ("disk", "disk_bytes", format_bytes),
+            ("memory", "memory_bytes", format_size),
+            ("disk", "disk_bytes", format_size),
             ("time", "seconds", format_duration),
         ):
             if basis := estimate["basis"].get(name):

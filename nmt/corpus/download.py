@@ -15,6 +15,7 @@ from urllib.request import Request, build_opener
 from nmt import __version__
 from nmt.errors import Argument, Call, Message, NmtError
 from nmt.system import Progress, cache_folder
+from nmt.system.disks import format_size, nearest_existing
 from nmt.system.outputs import is_disk_full, locked
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ def fetch(
 
     remaining_bytes = sum(download.size - _file_size(_partial_path(download, cache)) for download in missing)
     if missing:
-        log.info(f"Downloading {_format_size(remaining_bytes)} into {cache}")
+        log.info(f"Downloading {format_size(remaining_bytes)} into {cache}")
     _check_disk_space([(cache, remaining_bytes), *room.items()])
     for done, download in enumerate(missing):
         url = f"{mirror_url}/{download.name}" if mirror_url else download.url
@@ -177,7 +178,7 @@ def _check_disk_space(bytes_by_folder: list[tuple[Path, int]]) -> None:
     """Make sure that each disk has room for everything that is to be written to its folders."""
     needed_by_device: Counter[int] = Counter()
     for folder, size in bytes_by_folder:
-        existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
+        existing = nearest_existing(folder)
         device = existing.stat().st_dev
         free = shutil.disk_usage(existing).free
         needed_by_device[device] += size
@@ -185,7 +186,7 @@ def _check_disk_space(bytes_by_folder: list[tuple[Path, int]]) -> None:
         if size and needed > free:
             advice = "Make room, or move the downloads with XDG_CACHE_HOME and the prepared data with "
             raise NmtError(
-                f"The disk of {folder} has {_format_size(free)} free, and at least {_format_size(needed)} is needed.",
+                f"The disk of {folder} has {format_size(free)} free, and at least {format_size(needed)} is needed.",
                 Message(advice, Argument("out"), "."),
             )
 
@@ -222,12 +223,4 @@ def _file_size(path: Path) -> int:
 
 
 def _format_downloads(downloads: Sequence[Download]) -> str:
-    return "\n".join(f"  {download.url} ({_format_size(download.size)})" for download in downloads)
-
-
-def _format_size(size: int) -> str:
-    if size >= 1e9:
-        return f"{size / 1e9:.2f} GB"
-    if size >= 1e6:
-        return f"{size / 1e6:.1f} MB"
-    return f"{size / 1e3:.0f} kB"
+    return "\n".join(f"  {download.url} ({format_size(download.size)})" for download in downloads)

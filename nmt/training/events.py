@@ -79,10 +79,3 @@ def format_duration(seconds: float) -> str:
         if count >= 2:
             return f"{count:.1f} {unit}"
     return f"{seconds:.0f} s"
-
-
-def format_bytes(count: float) -> str:
-    """A size as in `3.2 GB` or `540 MB`."""
-    if count >= 1e9:
-        return f"{count / 1e9:,.1f} GB"
-    return f"{count / 1e6:.3g} MB"

@@ -127,7 +127,7 @@ def test_another_programs_memory_is_not_planned_with(simulate):
         card.leave_free(3e9)
         refusal = plan().estimate.refusal
     assert crowded.memory_bytes < 6e9 < alone.memory_bytes
-    assert "cuda:0 has 3.0 GB free" in str(refusal)
+    assert "cuda:0 has 3.00 GB free" in str(refusal)
 
 
 def test_a_card_without_kernels_gives_way_to_the_cpu_with_a_message(simulate, cli, tiny):

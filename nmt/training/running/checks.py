@@ -10,9 +10,9 @@ from nmt.errors import Argument, Message, NmtError
 from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
 from nmt.store.config import ModelConfig
+from nmt.system.disks import format_size, nearest_existing
 from nmt.training.data.mixing import Mixture
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
-from nmt.training.events import format_bytes
 from nmt.training.execution import available_memory, choose_dtype
 from nmt.training.memory import memory_needs
 from nmt.training.running.disk import peak_disk_bytes
@@ -29,9 +29,9 @@ def check_device(
     if needed_bytes <= available_bytes:
         return
     smaller = "Fine-tune a smaller model" if settings.start_from else "Lower model.d_model, model.d_ff or model.layers"
-    has = f"has {format_bytes(available_bytes)}{' free' if device.type == 'cuda' else ''}"
+    has = f"has {format_size(available_bytes)}{' free' if device.type == 'cuda' else ''}"
     raise NmtError(
-        f"Training {config.parameters:,} parameters takes at least {format_bytes(needed_bytes)}, and {device} {has}.",
+        f"Training {config.parameters:,} parameters takes at least {format_size(needed_bytes)}, and {device} {has}.",
         f"{smaller}, or use a device with more free memory.",
     )
 
@@ -62,8 +62,7 @@ def check_disk(folder: Path, config: ModelConfig, settings: TrainingSettings, st
     """Refuse a run in `folder` whose checkpoints would fill the disk. Those that it has saved already count as room."""
     saved = (path for checkpoint in runs.checkpoints(folder).values() for path in checkpoint.iterdir())
     needed_bytes = peak_disk_bytes(config, settings, steps, at_worst=True) - sum(path.stat().st_size for path in saved)
-    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
-    disk = shutil.disk_usage(existing)
+    disk = shutil.disk_usage(nearest_existing(folder))
     if disk.total == 0 or needed_bytes <= disk.free:  # Some network file systems report no size at all.
         return
     advice = Message("Free some space, or name a folder on another disk with ", Argument("out"), ".")
@@ -73,7 +72,7 @@ def check_disk(folder: Path, config: ModelConfig, settings: TrainingSettings, st
         if getattr(settings, key) > minimum:
             advice = Message(advice, f" A lower training.{key} needs less.")
     raise NmtError(
-        f"The checkpoints of {folder} need up to {format_bytes(needed_bytes)} of free space, and its disk has "
-        f"{format_bytes(disk.free)}.",
+        f"The checkpoints of {folder} need up to {format_size(needed_bytes)} of free space, and its disk has "
+        f"{format_size(disk.free)}.",
         advice,
     )
