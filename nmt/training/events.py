@@ -14,7 +14,6 @@ class TrainerState:
     step: int  # This many updates have been made.
     steps: int  # This is the planned length of the run.
     recipe: Recipe
-    is_stopping: bool  # The run was asked to stop, and makes no further update.
 
 
 @dataclass(frozen=True)

@@ -153,7 +153,6 @@ class Run:
 
     def set_aside_after(self, step: int) -> None:
         """Make the checkpoint of `step` the latest, which is the one that translates and resumes."""
-        self.unfinish()
         for later_step, folder in runs.checkpoints(self.folder).items():
             if later_step > step:
                 _rename_checkpoint(folder, "collapsed")

@@ -62,7 +62,7 @@ class Trainer:
 
     @property
     def state(self) -> TrainerState:
-        return TrainerState(self.step, self.updates.steps, self.recipe, self.stop.requested)
+        return TrainerState(self.step, self.updates.steps, self.recipe)
 
     def snapshot(self) -> Snapshot:
         """The model and the optimiser as they stand. Nothing is copied, so the next update changes them."""

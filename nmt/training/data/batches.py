@@ -271,3 +271,8 @@ class Updates:
     def _target_dropout(self) -> SubwordDropout:
         vocabulary = self.data.vocabulary
         return SubwordDropout(vocabulary.target_pieces(range(len(vocabulary))), self._max_length)
+
+
+def count_updates(data: PreparedData, settings: TrainingSettings) -> int:
+    """The length of a run. The lengths of all its pairs are read only if the recipe gives it in passes."""
+    return settings.steps or Updates(data, settings).steps

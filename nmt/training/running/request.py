@@ -82,7 +82,7 @@ class TrainingRequest:
             self._parent = self._parent_config(recipe.training.start_from)
 
         def time_update(recipe: Recipe) -> float:
-            self._check_fit(recipe, self.config(recipe), device, group)
+            self._check_fit(recipe, device, group)
             return seconds_per_update(self.config(recipe), recipe.training, self.data, device) / group.size
 
         if saved:
@@ -94,7 +94,7 @@ class TrainingRequest:
         if recipe.training.start_from:
             inherited = saved.model if saved else self.config(recipe).to_settings()
             recipe = replace(recipe, model=replace(inherited, dropout=recipe.model.dropout))
-        self._check_fit(recipe, self.config(recipe), device, group)
+        self._check_fit(recipe, device, group)
         self._note_unused_keys(recipe.training)
         return replace(recipe, data=self._true_data_settings(recipe.data))
 
@@ -147,7 +147,8 @@ class TrainingRequest:
             log.warning(Message(f"{mismatch} Check ", Argument("source"), "."))
         return replace(parent.config, vocab_size=len(self.data.vocabulary))
 
-    def _check_fit(self, recipe: Recipe, config: ModelConfig, device: torch.device, group: ProcessGroup) -> None:
+    def _check_fit(self, recipe: Recipe, device: torch.device, group: ProcessGroup) -> None:
+        config = self.config(recipe)
         check_device(config, recipe.training, device, group)
         check_data(config, recipe.training, self.data)
 

@@ -8,7 +8,7 @@ from nmt.recipe.reading import LENGTH_KEYS
 from nmt.recipe.settings import Recipe
 from nmt.store import runs
 from nmt.system.records import DamagedFileError
-from nmt.training.data.batches import Updates
+from nmt.training.data.batches import count_updates
 from nmt.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ def resume_step(run: Run, recipe: Recipe, data: PreparedData) -> int | None:
         return step
 
     _check_changes(run, recipe, changes)
-    step, steps = run.resumable_step(), Updates(data, recipe.training).steps
+    step, steps = run.resumable_step(), count_updates(data, recipe.training)
     min_steps = step + 1 if run.is_finished else step
     if step == 0 or steps < min_steps:
         raise NmtError(f"{run.folder} cannot go on from update {step:,} to update {steps:,}.", _START_ANOTHER)

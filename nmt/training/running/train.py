@@ -24,7 +24,7 @@ from nmt.training.callbacks.progress import ProgressCallback
 from nmt.training.callbacks.tensorboard import TensorBoardCallback
 from nmt.training.callbacks.time_budget import TimeBudgetCallback
 from nmt.training.callbacks.validation import ValidationCallback
-from nmt.training.data.batches import Updates
+from nmt.training.data.batches import count_updates
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.events import ProgressListener, TrainResult, Validation
 from nmt.training.execution import explaining_memory
@@ -91,7 +91,7 @@ def train(
             launched.broadcast(None)  # The run is finished, so the followers get no assignment.
             return TrainResult(run.folder, run.final_validation(), run.first_validation())
         config = load_model(runs.checkpoint_folder(run.folder, step)).config if step else request.config(resolved)
-        check_disk(run.folder, config, resolved.training, Updates(request.data, resolved.training).steps)
+        check_disk(run.folder, config, resolved.training, count_updates(request.data, resolved.training))
         if run.is_finished:
             run.reopen(step)
         run.write_description(resolved, request.data, request.budget.minutes)
