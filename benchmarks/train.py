@@ -118,6 +118,7 @@ def field(name, folder, data, arguments):
     precisions = ["bfloat16"] * hardware.has_native_bfloat16(CPU) + ["float32"]
     overrides = [f"model.{key}={value}" for key, value in SHAPES[name].items()]
     overrides.append(f"training.batch_tokens={arguments.batch_tokens}")
+    overrides.append("training.batches_per_update=1")  # A peer's update has one length too.
     for kind in ("nmt", "ceiling"):
         command = [sys.executable, "-m", "benchmarks.train", "contest", kind, precisions[0], data.folder, *overrides]
         yield contestants.Contestant(kind, precisions[0], command, environment={})
