@@ -1,6 +1,6 @@
 """Translating a whole document: reading it, having its format rewrite the text, and encoding the result."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nmt.documents.document import DistinctSegment, Document, MemoryLookup
 from nmt.documents.registry import FORMATS
 from nmt.documents.segments import SegmentKey
+from nmt.documents.tag_rules import TagRules
 from nmt.errors import Message, NmtError
 from nmt.markup.inline import Segment
 from nmt.text.inputs import InputFile, empty_input, input_from_blocks, open_input
@@ -69,30 +70,29 @@ def translate_document(
     return _rewrite_to_bytes(document, file_encoding, file.warn)
 
 
-def translate_fragments(
-    texts: Sequence[str],
-    kind: str,
-    ignored: Collection[str],
-    translate: TranslateSegments,
-    source: str | None,
-    target: str | None,
-) -> list[str]:
-    """Translate strings of `html` or `xml` in one call of `translate`. XML's `ignored` elements are left alone."""
-    from nmt.documents import html, xml
+def collect_segments(file: InputFile, kind: str, target: str | None) -> list[Segment]:
+    """The segments of a document that a translation into `target` would need."""
+    document = Document(file, kind, "".join(file.text_chunks()), None, _specific_language(target))
+    FORMATS[kind].load_rewrite()(document)
+    return [segment.source for segment in document.segments.values()]
 
-    def rewrite(document: Document) -> str:
-        return xml.rewrite(document, ignored) if kind == "xml" else html.rewrite(document)
+
+def translate_fragments(
+    texts: Sequence[str], rules: TagRules, translate: TranslateSegments, source: str | None, target: str | None
+) -> list[str]:
+    """Translate strings of HTML or XML in one call of `translate`."""
+    from nmt.documents import fragments
 
     source, target = _specific_language(source), _specific_language(target)
     shared_segments: dict[SegmentKey, DistinctSegment] = {}
     documents = [
-        Document(empty_input(f"Text {number}"), kind, text, source, target, shared_segments)
+        Document(empty_input(f"Text {number}"), rules.kind, text, source, target, shared_segments)
         for number, text in enumerate(texts, 1)
     ]
     for document in documents:
-        rewrite(document)
+        fragments.rewrite(document, rules)
     _fill_translations(shared_segments.values(), translate)
-    return [rewrite(document) for document in documents]
+    return [fragments.rewrite(document, rules) for document in documents]
 
 
 def _fill_translations(segments: Iterable[DistinctSegment], translate: TranslateSegments) -> None:

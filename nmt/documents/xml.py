@@ -2,81 +2,59 @@
 
 import html
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from html.entities import html5
+from itertools import pairwise
 from xml.parsers import expat
 
 from nmt.documents.document import Document
-from nmt.documents.html import to_html
-from nmt.documents.plain_text import multiline_inlines
 from nmt.errors import NmtError
-from nmt.markup.inline import STANDALONE, Inline, standalone
+from nmt.markup.inline import Inline, standalone
 
-_PROLOGUE = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?(?:<!DOCTYPE[^>\[]*>)?")
-_WORD_END = re.compile(r"[\w.,:;!?)]")
+CDATA = "#cdata"  # This is the name of the inline for a CDATA section, whose `raw` is not escaped text.
+
+_COMMENT_OR_INSTRUCTION = r"<!--.*?-->|<\?.*?\?>"
+_QUOTED = r""""[^"]*+"|'[^']*+'"""
+_INTERNAL_SUBSET = rf"""\[(?:[^\]<"']|{_QUOTED}|{_COMMENT_OR_INSTRUCTION}|<!(?!--))*+\]"""
+_DOCTYPE = rf"""<!DOCTYPE(?:[^>\["']|{_QUOTED})*+(?:{_INTERNAL_SUBSET}\s*+)?>"""
+# The prologue is never parsed, so no entity that it declares is ever expanded or fetched.
+_PROLOGUE = re.compile(rf"\ufeff?(?:\s|{_COMMENT_OR_INSTRUCTION})*+(?:{_DOCTYPE})?", re.S)
 
 _TEXT = r"(?P<text>[^<]+)"
 _CDATA = r"<!\[CDATA\[(?P<cdata>.*?)\]\]>"
-_COMMENT_OR_INSTRUCTION = r"<!--.*?-->|<\?.*?\?>"
-_TAG = r"""<(?P<slash>/?)(?P<name>[^\s/>]+)(?:[^>"']|"[^"]*"|'[^']*')*+>"""
+_TAG = rf"""<(?P<slash>/?)(?P<name>[^\s/>]+)(?:[^>"']|{_QUOTED})*+>"""
 _TOKEN = re.compile(f"{_TEXT}|{_CDATA}|{_COMMENT_OR_INSTRUCTION}|{_TAG}", re.S)
 
+# XML forbids these, but clients wrap any text in tags. They are passed through.
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONTROLS_OR_ENTITY = re.compile(rf"{_CONTROL.pattern}++|&(?P<entity>[^#;&]++;)")
 
-def rewrite(document: Document, ignored: Collection[str] = ()) -> str:
-    """The fragment with its text translated. What an `ignored` element holds is left as it is."""
-    prologue = _PROLOGUE.findall(document.text)[0]
+
+def scan(document: Document) -> tuple[str, list[Inline]]:
+    """The prologue of a fragment, and the inlines of all that follows it."""
+    prologue = next(_PROLOGUE.finditer(document.text))[0]
     fragment = document.text[len(prologue) :]
     _check_well_formed(document.file.name, "\n" * prologue.count("\n") + fragment)
-    inlines = _scan(fragment, frozenset(ignored))
-    _mark_structure_as_boundaries(inlines)
-    _mark_ignored_elements_as_words(inlines)
-    return prologue + to_html(document.translate(inlines, 1))
 
-
-def _check_well_formed(name: str, fragment: str) -> None:
-    parser = expat.ParserCreate()
-    parser.UseForeignDTD()  # This lets `&nbsp;` pass. Nothing is fetched, and inside an element none can be declared.
-    try:
-        parser.Parse(f"<_>{fragment}</_>", True)
-    except expat.ExpatError as error:
-        raise NmtError(
-            f"{name}, line {error.lineno} is not valid XML: {expat.ErrorString(error.code)}.",
-            "Close each tag, and write & and < in text as &amp; and &lt;.",
-        ) from None
-
-
-def _scan(fragment: str, ignored: Collection[str]) -> list[Inline]:
-    """The inlines of a fragment. An ignored element is one inline, and no other standalone inline has a name."""
     inlines: list[Inline] = []
-    depth = 0
-    # These are the depth and the index of the outermost ignored element, while that is open.
-    ignored_depth: int | None = None
-    ignored_start = 0
     for token in _TOKEN.finditer(fragment):
         raw, name = token[0], token["name"]
         if token["text"]:
-            inlines += multiline_inlines(raw, html.unescape)
+            inlines += _scan_text(raw)
         elif token["cdata"]:
-            inlines.append(Inline("text", token["cdata"], raw))
+            inlines.append(Inline("text", token["cdata"], raw, CDATA))
         elif not name or raw.endswith("/>"):
-            inlines.append(standalone("", raw, name if name in ignored else ""))
-        elif not token["slash"]:
-            if ignored_depth is None and name in ignored:
-                ignored_depth, ignored_start = depth, len(inlines)
-            inlines.append(Inline("open", "", raw, name))
-            depth += 1
+            inlines.append(standalone("", raw, name or ""))
         else:
-            inlines.append(Inline("close", "", raw, name))
-            depth -= 1
-            if depth == ignored_depth:
-                element = inlines[ignored_start:]
-                text = "".join(inline.text for inline in element)
-                inlines[ignored_start:] = [standalone(text, to_html(element), name)]
-                ignored_depth = None
-    return inlines
+            inlines.append(Inline("close" if token["slash"] else "open", "", raw, name))
+    return prologue, inlines
 
 
-def _mark_structure_as_boundaries(inlines: list[Inline]) -> None:
-    """An element is part of a sentence if it lies beside text, or in one that does. Any other becomes a boundary."""
+def mark_outline(inlines: list[Inline], non_splitting: Collection[str]) -> None:
+    """Make boundaries of the elements that give a fragment its structure.
+
+    An element is part of a sentence if it lies beside text, or in one that does, unless it is an item of a list.
+    """
     # An element is known by its start tag, and None stands for the fragment as a whole.
     open_elements: list[Inline | None] = [None]
     parents: dict[Inline, Inline | None] = {}
@@ -89,18 +67,51 @@ def _mark_structure_as_boundaries(inlines: list[Inline]) -> None:
             open_elements.append(inline)
         elif inline.kind == "text" and inline.text.strip():
             with_running_text.add(open_elements[-1])
+
+    lists = {(parents[item], item.name) for item in _list_items(inlines)}
     for inline in inlines:
-        if inline.kind == "open" and parents[inline] in with_running_text:
+        is_beside_text = parents[inline] in with_running_text and (parents[inline], inline.name) not in lists
+        if inline.kind == "open" and (is_beside_text or inline.name in non_splitting):
             with_running_text.add(inline)
-        elif inline.kind != "text" and parents[inline] not in with_running_text:
+        elif inline.kind != "text" and not is_beside_text and inline.name not in non_splitting:
             inline.kind = "boundary"
 
 
-def _mark_ignored_elements_as_words(inlines: list[Inline]) -> None:
-    """Turn an ignored element such as `<x/>` into a placeholder, unless it touches a word and so stands for a tag."""
-    texts = ["", *(inline.text for inline in inlines), ""]
-    for before, inline, after in zip(texts[:-2], inlines, texts[2:], strict=True):
-        is_ignored_element = inline.kind in STANDALONE and inline.name
-        if is_ignored_element and not _WORD_END.match(before[-1:]) and not after[:1].isalnum():
-            inline.kind = "placeholder"
-            inline.text = inline.text or "X"
+def _list_items(inlines: list[Inline]) -> Iterator[Inline]:
+    """The start tags that directly follow an element of the same name, and are all that parts two words."""
+    for (before, end_tag), (start_tag, after) in zip(pairwise(inlines), pairwise(inlines[2:]), strict=False):
+        is_repeated = (end_tag.kind, start_tag.kind) == ("close", "open") and end_tag.name == start_tag.name
+        if is_repeated and before.text[-1:].strip() and after.text[:1].isalnum():
+            yield start_tag
+
+
+def _check_well_formed(name: str, fragment: str) -> None:
+    parser = expat.ParserCreate()
+    parser.UseForeignDTD()  # This lets any entity pass. Nothing is fetched, and inside an element none can be declared.
+    try:
+        parser.Parse(f"<_>{_CONTROL.sub(' ', fragment)}</_>", True)
+    except expat.ExpatError as error:
+        raise NmtError(
+            f"{name}, line {error.lineno} is not valid XML: {expat.ErrorString(error.code)}.",
+            "Close each tag, and write & and < in text as &amp; and &lt;.",
+        ) from None
+
+
+def _scan_text(raw: str) -> Iterator[Inline]:
+    """The inlines of the text between two tags. An entity that HTML lacks stands for a word, which is not known."""
+    start = 0
+    for match in _CONTROLS_OR_ENTITY.finditer(raw):
+        if match["entity"] in html5:
+            continue
+        yield from _text_inlines(raw[start : match.start()])
+        if match["entity"]:
+            yield Inline("placeholder", match[0], match[0])
+        else:
+            parts_words = raw[match.start() - 1 : match.start()].strip() and raw[match.end() : match.end() + 1].strip()
+            yield standalone(" " if parts_words else "", match[0])
+        start = match.end()
+    yield from _text_inlines(raw[start:])
+
+
+def _text_inlines(raw: str) -> list[Inline]:
+    return [Inline("text", html.unescape(raw), raw)] if raw else []

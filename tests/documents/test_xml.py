@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from nmt.documents.rewriting import translate_fragments
+from nmt.documents.tag_rules import TagRules
 from nmt.errors import NmtError
 from tests.documents.helpers import NOISE, backwards, careless, noisy, same, upper
 
@@ -19,8 +20,9 @@ FRAGMENTS = st.recursive(
 )
 
 
-def translated(text, translate=upper):
-    return translate_fragments([text], "xml", ["x"], lambda segments, _: list(map(translate, segments)), "en", "de")[0]
+def translated(text, translate=upper, kind="xml", **rules):
+    rules = TagRules(kind, **{"ignored": {"x"}} | rules)
+    return translate_fragments([text], rules, lambda segments, _: list(map(translate, segments)), "en", "de")[0]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_whatever_a_model_writes_the_result_is_xml_with_the_same_elements(text, 
         assert elements(translated(text, translate)) == elements(text)
 
 
-@pytest.mark.parametrize("text", ["<a>", "a & b", "</_><_>", '<!DOCTYPE a [<!ENTITY e "e">]><a>&e;</a>'])
-def test_what_is_not_well_formed_or_declares_entities_is_refused(text):
+@pytest.mark.parametrize("text", ["<a>", "a & b", "</_><_>", "<!DOCTYPE a [<a>", "<a><!DOCTYPE a></a>"])
+def test_what_is_not_well_formed_is_refused(text):
     with pytest.raises(NmtError, match="Text 1, line 1 is not valid XML"):
         translated(text)
