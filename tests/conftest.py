@@ -76,6 +76,7 @@ def _own_folders(tmp_path, monkeypatch):
     """Every test works in an empty folder, with an empty download cache."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".local/share"))
     monkeypatch.delenv("NMT_MIRROR", raising=False)
 
 

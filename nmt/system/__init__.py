@@ -16,6 +16,11 @@ def shipped_folder(name: str) -> Path:
     return package.parent / name
 
 
+def data_folder() -> Path:
+    """The folder for what nmt keeps on a user's behalf, and could not make again."""
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "nmt"
+
+
 def cache_folder() -> Path:
     """The folder for files that nmt can download or compute again."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nmt"

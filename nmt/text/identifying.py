@@ -1,6 +1,5 @@
 """Which language a text is in, by py3langid. Its tables take a second and 100 MB, so they are loaded on first use."""
 
-import copy
 import functools
 import threading
 from typing import Any
@@ -56,9 +55,14 @@ _load_lock = threading.Lock()
 
 
 def identifier() -> Any:
-    """A new copy of py3langid's identifier, which the caller may change. All copies share the tables."""
+    """py3langid's identifier. All threads share it, so none may change it."""
     with _load_lock:
-        return copy.copy(_load_identifier())
+        return _load_identifier()
+
+
+def close_relatives(language: str) -> set[str]:
+    """A language, together with those that the identifier may take it for."""
+    return next((relatives for relatives in _CLOSE_RELATIVES if language in relatives), {language})
 
 
 def count_foreign_function_words(words: set[str], language: str) -> int:
@@ -78,7 +82,7 @@ def is_another_language(text: str, language: str, odds: float) -> bool:
     """
     if language not in _known_languages():
         return False
-    family = next((relatives for relatives in _CLOSE_RELATIVES if language in relatives), {language})
+    family = close_relatives(language)
     ranking = identifier().rank(text)
     _, best_probability = ranking[0]
     family_probability = sum(probability for label, probability in ranking if base_language(label) in family)

@@ -57,7 +57,8 @@ class InputFile:
         name: What messages call the file.
         archive: The archive or folder that holds the file, or None if the user named the file itself.
         codec: The encoding of the text. It is known once all the text was read, unless that was ASCII.
-        is_quiet: Whether warnings about the file are dropped.
+        is_quiet: Whether warnings about the file are kept out of the log.
+        warnings: Each warning so far, by its text.
     """
 
     def __init__(
@@ -67,11 +68,11 @@ class InputFile:
         self.archive = archive
         self.codec: str | None = None
         self.is_quiet = False
+        self.warnings: dict[str, MessageLike] = {}
         self._read_raw = read_raw
         self._root = root
         self._counted_size = 0
         self._temporary_copy: IO[bytes] | None = None
-        self._warnings: set[str] = set()
 
     def __str__(self) -> str:
         return self.name
@@ -136,9 +137,9 @@ class InputFile:
 
     def warn(self, message: MessageLike) -> None:
         """Log a warning once, however often the file is read."""
-        if not self.is_quiet and str(message) not in self._warnings:
-            self._warnings.add(str(message))
+        if not self.is_quiet and str(message) not in self.warnings:
             log.warning(message)
+        self.warnings[str(message)] = message
 
     def members(self, depth: int = 0) -> Iterator["InputFile"]:
         """Yield the data files inside a zip archive, at any depth. Any other file, even a workbook, yields itself."""

@@ -120,10 +120,28 @@ def best_matches(wanted: str, offered: Sequence[str]) -> list[str]:
     return [code for code in candidates if ranks[code] == min(ranks.values())]
 
 
+def differ_in_script(tag: str, other: str) -> bool:
+    """Whether two tags are for Chinese in different scripts, as `zh-TW` and a plain `zh` are."""
+    return base_language(tag) == base_language(other) == "zh" and _chinese_script(tag) != _chinese_script(other)
+
+
 def short_codes(codes: Sequence[str]) -> list[str]:
     """The usual spelling of each of a model's codes, such as `de` for `deu_Latn`, unless two would then be the same."""
     counts = Counter(map(base_language, codes))
     return [base_language(code) if counts[base_language(code)] == 1 else code for code in codes]
+
+
+@functools.lru_cache(1000)
+def language_name(code: str) -> str:
+    """The English name of a language, such as `Portuguese (BR)` for `pt-BR`. An unknown code stands for itself."""
+    from babel import Locale
+
+    language, *subtags = code.split("-")
+    names = Locale("en").languages
+    name = names.get(language) or names.get(_aliases().get(language, language))
+    if not name:
+        return code
+    return " ".join([name, *(f"({subtag})" for subtag in subtags)])
 
 
 def known_language(word: str) -> str | None:

@@ -108,6 +108,11 @@ def unpack(blocks: Iterator[bytes], name: str, *, unzip: bool = True) -> Iterato
     raise too_many_layers_error(name)
 
 
+def is_compressed(data: bytes) -> bool:
+    """Whether these bytes begin as those of gzip, bzip2 or xz do."""
+    return _opener_for(data[:_MAX_MAGIC_BYTES]) is not None
+
+
 def too_many_layers_error(name: str) -> NmtError:
     return NmtError(f"{name} is packed more than {MAX_LAYERS} layers deep.", "Unpack it first.")
 

@@ -2,77 +2,84 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from nmt.engines.beams import Hypothesis
 from nmt.engines.engine import SearchRequest
-from nmt.engines.generator import ForcedPair, Generator
+from nmt.engines.generator import ForcedPair
 from nmt.engines.search_config import DEFAULT, SearchConfig
 from nmt.errors import NmtError
-from nmt.store.models import ModelMetadata, TrainedModel
+from nmt.store.config import ModelConfig
+from nmt.store.models import ModelMetadata
 from nmt.text.languages import base_language
 from nmt.text.scripts import UNSPACED_LANGUAGES
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.encoding import SourceEncoder
 from nmt.translating.glossary import Glossary
 from nmt.translating.memory import TranslationMemory
-from nmt.translating.model_calls import CallRunner, ModelCall
+from nmt.translating.model_calls import CallRunner, ModelCall, OnBatch
 from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pair_files import file_language_codes, load_pairs
-from nmt.vocabulary import LanguageTokens
+from nmt.vocabulary import LanguageTokens, Vocabulary
 from nmt.vocabulary.direction import Direction
 
 _WITHOUT_MARGIN = DEFAULT._replace(margin=math.inf)
 
 
-class AlignmentHeads:
-    """A translator's cache of how far each attention head is trusted for word alignment. `heads.py` fills it."""
+@dataclass
+class ModelProfile:
+    """All that the pipeline knows of a model. It holds no weights, so it can be sent to another process."""
 
-    def __init__(self, models: Sequence[TrainedModel]) -> None:
-        self.fingerprints = [model.fingerprint for model in models]
-        self.config = models[0].config
-        self.weights: dict[LanguageTokens, np.ndarray] = {}
-        self.lock = threading.Lock()
+    vocabulary: Vocabulary
+    metadata: ModelMetadata
+    config: ModelConfig
+    fingerprints: list[str | None]  # An ensemble has one for each model. A model that was never saved has None.
+    device: str
+    precision: str
+    max_positions: int
+
+    def __post_init__(self) -> None:
+        self.alphabet = Alphabet(self.vocabulary)
+        self.encode = SourceEncoder(self.vocabulary)
+        # `heads.py` notes here how far each attention head is trusted for word alignment.
+        self.head_weights: dict[LanguageTokens, np.ndarray] = {}
+        self.head_weights_lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy begins with empty caches."""
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
 
 class Context:
     """The first argument of every step. The pipeline runs the model through `search`, `score` and `attend`."""
 
-    def __init__(
-        self,
-        generator: Generator,
-        metadata: ModelMetadata,
-        alphabet: Alphabet,
-        encode: SourceEncoder,
-        heads: AlignmentHeads,
-        options: TranslationConfig,
-        runner: CallRunner | None,
-    ) -> None:
+    def __init__(self, model: ModelProfile, runner: CallRunner, options: Options) -> None:
+        """The options are checked here. Every call of the model is handed to `runner`."""
         # The model is the same in every call of a translator.
-        self.generator = generator
-        self.vocabulary = generator.vocabulary
-        self.alphabet = alphabet
-        self.encode = encode
-        self.heads = heads
-        self.max_positions = generator.engine.max_positions
+        metadata = model.metadata
+        self.model = model
+        self.vocabulary = model.vocabulary
+        self.alphabet = model.alphabet
+        self.encode = model.encode
+        self.max_positions = model.max_positions
         self.max_source_length = max(1, min(metadata.longest_source, self.max_positions - 1))
         self._runner = runner
 
         # The options and the languages belong to this call.
-        self.options = options
-        self.search_config = options.search
-        self.direction = Direction(self.vocabulary, options.source, options.target, metadata.languages)
+        self.options = config = TranslationConfig.from_options(options, metadata.beam, metadata.alpha)
+        self.search_config = config.search
+        self.direction = Direction(self.vocabulary, config.source, config.target, metadata.languages)
         self.language_codes = file_language_codes(self.direction)
         source_code, target_code = self.language_codes
         self.source_language = base_language(source_code or "")  # An unknown language is the empty string.
         self.target_language = base_language(target_code or "")
         self.word_separator = "" if self.target_language in UNSPACED_LANGUAGES else " "
-        self.glossary = load_pairs(Glossary, options.glossary, "glossary", self.direction)
-        self.memory = load_pairs(TranslationMemory, options.memory, "memory", self.direction)
+        self.glossary = load_pairs(Glossary, config.glossary, "glossary", self.direction)
+        self.memory = load_pairs(TranslationMemory, config.memory, "memory", self.direction)
 
     def encoder_input(self, language_tokens: LanguageTokens, ids: Sequence[int]) -> tuple[int, ...]:
         """The ids that the encoder reads: those that name the languages, those of the text, and `eos`."""
@@ -90,14 +97,11 @@ class Context:
         return max(len(pair.source), len(pair.decoder_input)) <= self.max_positions
 
     def search(
-        self,
-        requests: list[SearchRequest],
-        search_config: SearchConfig,
-        on_batch: Callable[[int], None] | None = None,
+        self, requests: list[SearchRequest], search_config: SearchConfig, on_batch: OnBatch | None = None
     ) -> dict[SearchRequest, list[Hypothesis]]:
         """The ranked hypotheses of each request. `on_batch` is called with the number of finished requests."""
         if search_config.results == 1 or search_config.stopping != DEFAULT:
-            return self._run(ModelCall(self.generator, "search", (search_config,)), requests, on_batch)
+            return self._run(ModelCall("search", (search_config,)), requests, on_batch)
 
         # The margin gives up what cannot come first, which would leave the lists short. So the others come from a
         # search without it, and asking for them never changes the first, even where one scores higher.
@@ -112,20 +116,17 @@ class Context:
 
     def score(self, pairs: list[ForcedPair], alpha: float) -> dict[ForcedPair, Hypothesis]:
         """The target of each pair, with the score that a search would give it under the length penalty `alpha`."""
-        return self._run(ModelCall(self.generator, "score", (alpha,)), pairs)
+        return self._run(ModelCall("score", (alpha,)), pairs)
 
     def attend(self, pairs: list[ForcedPair]) -> dict[ForcedPair, np.ndarray]:
         """The cross-attention of each pair, as [layers, heads, target, source]."""
-        return self._run(ModelCall(self.generator, "attend"), pairs)
+        return self._run(ModelCall("attend"), pairs)
 
-    def _run(self, call: ModelCall, items: list[Any], on_batch: Callable[[int], None] | None = None) -> dict[Any, Any]:
-        """Run the model once on each distinct item, through the translator's runner if it has one."""
+    def _run(self, call: ModelCall, items: list[Any], on_batch: OnBatch | None = None) -> dict[Any, Any]:
+        """Run the model once on each distinct item."""
         if not items:
             return {}
-        distinct = list(dict.fromkeys(items))
-        if self._runner:
-            return self._runner(call, distinct)
-        return call(distinct, on_batch)
+        return self._runner(call, list(dict.fromkeys(items)), on_batch)
 
 
 class ContextProvider(Protocol):

@@ -16,6 +16,7 @@ from nmt.engines.beams import Hypothesis
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import Span
 from nmt.translating.attention import SpanAttention, TokenizedPair
+from nmt.translating.translation import FlaggedSentence
 from nmt.vocabulary import LanguageTokens
 
 # A remedy is another way to translate a sentence. `retrying.py` says what each does, and which problem calls for it.
@@ -105,3 +106,4 @@ class Output:
     drafts: list[Draft]  # A sentence has one draft. After `join`, a line has one for each of its parts.
     problems: set[str]
     links: list[Link]
+    flagged: list[FlaggedSentence] = field(default_factory=list)  # `join` notes which of a line's parts have problems.

@@ -1,6 +1,8 @@
 """A glossary: the translations that the user prescribes for words and phrases."""
 
-from collections.abc import Iterable
+from collections import ChainMap
+from collections.abc import Iterable, MutableMapping
+from copy import copy
 from typing import NamedTuple
 
 from nmt.text.normalizing import normalize
@@ -18,7 +20,7 @@ class Glossary:
     """Terms and their translations. Matching ignores case, except for a term in capitals: `IT` is not `it`."""
 
     def __init__(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self._targets: dict[str, list[str]] = {}
+        self._targets: MutableMapping[str, list[str]] = {}
         for source, target in pairs:
             source = _straighten_apostrophes(normalize(source))
             if source and target.strip():
@@ -28,6 +30,13 @@ class Glossary:
 
     def __bool__(self) -> bool:
         return bool(self._targets)
+
+    def over(self, other: "Glossary") -> "Glossary":
+        """A glossary with the terms of both. Where both have a term, this one's translation counts."""
+        both = copy(self)
+        both._targets = ChainMap(self._targets, other._targets)
+        both._max_length = max(self._max_length, other._max_length)
+        return both
 
     def find(self, text: str) -> list[Term]:
         """The terms that `text` has as whole words, from left to right. Of two that overlap, the longer wins."""

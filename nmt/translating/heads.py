@@ -32,12 +32,12 @@ _SHARPNESS = 8  # A head that is right nine times in ten weighs under half as mu
 
 def head_weights(context: Context, language_tokens: LanguageTokens) -> np.ndarray:
     """A weight for each matrix of `stack_heads`, summing to 1. They are estimated once for each pair of languages."""
-    heads = context.heads
-    if language_tokens not in heads.weights:
-        with heads.lock:
-            if language_tokens not in heads.weights:
-                heads.weights[language_tokens] = _load_or_estimate(context, language_tokens)
-    return heads.weights[language_tokens]
+    model = context.model
+    if language_tokens not in model.head_weights:
+        with model.head_weights_lock:
+            if language_tokens not in model.head_weights:
+                model.head_weights[language_tokens] = _load_or_estimate(context, language_tokens)
+    return model.head_weights[language_tokens]
 
 
 def stack_heads(attention: np.ndarray) -> np.ndarray:
@@ -51,15 +51,15 @@ def stack_heads(attention: np.ndarray) -> np.ndarray:
 
 def _load_or_estimate(context: Context, language_tokens: LanguageTokens) -> np.ndarray:
     """Get the weights through a cache on the disk. A cache that cannot be read or written only costs time."""
-    heads = context.heads
-    if not all(heads.fingerprints):  # A model that has not been saved has nothing to identify it by.
+    model = context.model
+    if not all(model.fingerprints):  # A model that has not been saved has nothing to identify it by.
         return estimate_weights(context, language_tokens)
 
-    key = repr((heads.fingerprints, context.generator.engine.precision, language_tokens))
+    key = repr((model.fingerprints, model.precision, language_tokens))
     path = cache_folder() / "heads" / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
     with suppress(NmtError, KeyError, TypeError, ValueError):
         stored = read_record(path, FORMAT_VERSION)["weights"]
-        return np.array(stored, np.float32).reshape(2 * heads.config.decoder_layers * heads.config.heads)
+        return np.array(stored, np.float32).reshape(2 * model.config.decoder_layers * model.config.heads)
     weights = estimate_weights(context, language_tokens)
     with suppress(OSError, NmtError):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from nmt.text.words import word_spans
 from nmt.translating.context import Context
 from nmt.translating.forms import Link, Output, Passage
 from nmt.translating.problems import sort_problems
-from nmt.translating.translation import Translation
+from nmt.translating.translation import FlaggedSentence, Translation
 
 _LINE_BREAKS = re.compile(f"(?!{syntax.COLOUR})[\x00-\x08\n-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
@@ -83,7 +83,18 @@ def _to_translation(context: Context, line: str, inlines: Segment, problems: set
         alignment=_word_alignment(line, text, inlines, output.links) if context.options.align else None,
         from_memory=bool(drafts) and not any(draft.is_generated for draft in drafts),
         problems=sort_problems(problems),
+        flagged=_flagged_sentences(line, text, problems, output),
     )
+
+
+def _flagged_sentences(line: str, text: str, problems: set[str], output: Output) -> list[FlaggedSentence]:
+    """The sentences that have problems. The line as a whole is flagged for a problem that none of them has."""
+    if not problems:
+        return []
+    of_whole_line = problems.difference(*(sentence.problems for sentence in output.flagged))
+    if not of_whole_line:
+        return output.flagged
+    return [FlaggedSentence(line.strip(), 0, len(text), sort_problems(of_whole_line)), *output.flagged]
 
 
 def _concatenate(context: Context, sentences: list[Passage], outputs: list[Output]) -> Output:
@@ -93,6 +104,7 @@ def _concatenate(context: Context, sentences: list[Passage], outputs: list[Outpu
     """
     line = Output(inlines=[], drafts=[], problems=set(), links=[])
     source_had_space = False
+    length = 0  # This counts the characters of the line so far.
     for sentence, output in zip(sentences, outputs, strict=True):
         source_had_space = source_had_space or _has_space_at(sentence.inlines, 0)
         if output.inlines:
@@ -101,12 +113,19 @@ def _concatenate(context: Context, sentences: list[Passage], outputs: list[Outpu
                 needs_space = source_had_space if is_beside_separator else bool(context.word_separator)
                 if needs_space:
                     line.inlines.append(Inline("text", " "))
+                    length += 1
             line.links += [(offset, len(line.inlines) + index) for offset, index in output.links]
             line.inlines += output.inlines
             source_had_space = False
         source_had_space = source_had_space or _has_space_at(sentence.inlines, -1)
         line.drafts += output.drafts
         line.problems |= output.problems
+
+        start = length
+        length += len(to_plain_text(output.inlines))
+        if output.problems:
+            source = to_plain_text(sentence.inlines).strip()
+            line.flagged.append(FlaggedSentence(source, start, length, sort_problems(output.problems)))
     return line
 
 

@@ -50,6 +50,10 @@ class ProblemReport:
             if len(lines) <= _MAX_LINES_LISTED and line not in lines:
                 lines.append(line)
 
+    def first_lines(self, problem: str) -> list[int]:
+        """The first few lines that have a problem."""
+        return self._first_lines[problem][:_MAX_LINES_LISTED]
+
     def log(self) -> None:
         """Log the summary. Without problems it is silent, as the checks cannot prove a translation right."""
         if not self.counts:

@@ -2,6 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class FlaggedSentence(NamedTuple):
+    """A sentence of a line that has problems. The server shows these, and they are not public API."""
+
+    source: str
+    start: int  # Its translation lies between these two offsets in that of the line.
+    stop: int
+    problems: list[str]
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Translation:
     alignment: list[tuple[int, int]] | None = None  # Each pair indexes `source.split()` and `text.split()`.
     from_memory: bool = False
     problems: list[str] = field(default_factory=list, compare=False)  # These are reasons to have someone review it.
+    flagged: list[FlaggedSentence] = field(default_factory=list, compare=False, repr=False)
 
     @property
     def confidence(self) -> float:

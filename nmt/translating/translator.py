@@ -6,7 +6,7 @@ out about it. Each call combines that with its options into a `Context`, and han
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar, Unpack
@@ -17,11 +17,9 @@ from nmt.errors import NmtError
 from nmt.families.loading import open_model
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
-from nmt.translating.alphabet import Alphabet
-from nmt.translating.context import AlignmentHeads, Context
-from nmt.translating.encoding import SourceEncoder
-from nmt.translating.model_calls import CallRunner
-from nmt.translating.options import Options, TranslationConfig
+from nmt.translating.context import Context, ModelProfile
+from nmt.translating.model_calls import run_call
+from nmt.translating.options import Options
 from nmt.translating.pipeline import translate_lines
 from nmt.translating.problems import ProblemReport
 from nmt.translating.translation import Translation
@@ -45,15 +43,20 @@ class Translator:
         """`workers` is the number of batches that are translated side by side. By default each thread takes one."""
         models = [model] if isinstance(model, TrainedModel) else list(model)
         _check_ensemble(models)
-        self.engine = choose_engine(models, device, precision, threads, workers)
-        self.precision = self.engine.precision
-        self.vocabulary = models[0].vocabulary
-        self._metadata = models[0].metadata
-        self._generator = Generator(self.engine, self.vocabulary)
-        self._alphabet = Alphabet(self.vocabulary)
-        self._encode = SourceEncoder(self.vocabulary)
-        self._heads = AlignmentHeads(models)
-        self._runner: CallRunner | None = None
+        self.engine = engine = choose_engine(models, device, precision, threads, workers)
+        self.precision = engine.precision
+        first = models[0]
+        self.vocabulary = first.vocabulary
+        self.generator = Generator(engine, first.vocabulary)
+        self.profile = ModelProfile(
+            first.vocabulary,
+            first.metadata,
+            first.config,
+            [model.fingerprint for model in models],
+            engine.device,
+            engine.precision,
+            engine.max_positions,
+        )
 
     @classmethod
     def load(
@@ -135,21 +138,9 @@ class Translator:
         context = self.context({"alpha": alpha, "source": source, "target": target, "align": align})
         return score_translations(context, list(_reject_string(sources)), list(_reject_string(targets)))
 
-    def batched(self, run: CallRunner) -> "Translator":
-        """A translator that shares this one's model, but hands every call of the model to `run`.
-
-        A server uses `run` to merge the sentences of several requests into one batch.
-        """
-        translator = copy(self)
-        translator._runner = run
-        return translator
-
     def context(self, options: Options) -> Context:
         """Check the options, and gather what the pipeline needs to translate with them. This is not public API."""
-        resolved = TranslationConfig.from_options(options, self._metadata.beam, self._metadata.alpha)
-        return Context(
-            self._generator, self._metadata, self._alphabet, self._encode, self._heads, resolved, self._runner
-        )
+        return Context(self.profile, partial(run_call, self.generator), options)
 
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:

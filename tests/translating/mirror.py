@@ -68,14 +68,14 @@ def mirror(edit=str, head=(1, 2), late=False, known=None):
     """A translator that runs it, with the vocabulary above or the `known` one."""
     known = known or vocabulary()
     made = translator(replace(model(longest_source=200, max_positions=256, vocab_size=len(known)), vocabulary=known))
-    made._generator = Mirror(made._generator, edit, head, late)
+    made.generator = Mirror(made.generator, edit, head, late)
     if edit is not str:  # which would mislead the choice of heads
-        made._heads = _heads()
+        made.profile.head_weights = _head_weights()
     return made
 
 
 @cache
-def _heads():
+def _head_weights():
     made = mirror()
     made.search(["frog"], align=True)
-    return made._heads
+    return made.profile.head_weights

@@ -11,8 +11,9 @@ import polib
 import pytest
 
 from nmt import NmtError
+from nmt.documents.tag_rules import TagRules
+from nmt.server.texts import TextOptions, translate_texts
 from nmt.store.models import save_model
-from nmt.translating.files.documents import translate_markup
 from nmt.translating.translator import Translator
 from tests.engines.helpers import model
 from tests.translating.mirror import mirror
@@ -77,9 +78,13 @@ def test_an_icu_choice_that_codes_or_line_ends_cut_stays_whole_and_is_reported(n
     assert written.count(choice) == 1 + (name == "a.xlf")
 
 
+def translate_html(translator, texts):
+    return [result.text for result in translate_texts(texts, TextOptions(TagRules("html")), translator.context({}))]
+
+
 def test_text_that_is_left_alone_gains_no_space():
     page = '<p translate="no">Acme <i translate="yes">{}</i> Ltd</p>'
-    assert translate_markup(mirror(), [page.format("old frog")], "html")[0].count(" ") == page.format("a b").count(" ")
+    assert translate_html(mirror(), [page.format("old frog")])[0].count(" ") == page.format("a b").count(" ")
 
 
 @pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext")
@@ -148,7 +153,7 @@ def test_a_message_of_several_lines_is_found_in_the_memory_and_keeps_its_layout(
     translator = mirror()
     translator.translate_file(name, "out", memory={"Old frog.\nGreen %s": "Alt & <grün>\n  %s\0\nEnde\n"})
     assert expected in Path("out").read_text()
-    assert not translator._generator.searched
+    assert not translator.generator.searched
 
 
 def test_jsonl_tells_which_lines_to_read_and_the_command_counts_them(translate):
@@ -172,8 +177,8 @@ def test_given_translations_are_aligned_by_the_command(cli):
 def test_fragments_share_their_sentences():
     translator = mirror()
     fragments = ["<p>old frog</p>", "", "old frog<hr>a &lt; b"]
-    assert translate_markup(translator, fragments, "html") == ["<p>frog old</p>", "", "frog old<hr>b &lt; a"]
-    assert len(translator._generator.searched) == 2
+    assert translate_html(translator, fragments) == ["<p>frog old</p>", "", "frog old<hr>b &lt; a"]
+    assert len(translator.generator.searched) == 2
 
 
 def test_python_translates_lines_too_and_refuses_an_unknown_kind():

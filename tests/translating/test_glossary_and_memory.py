@@ -10,7 +10,10 @@ from hypothesis import strategies as st
 from nmt import NmtError
 from nmt.cli.wording import WORDING
 from nmt.engines.search_config import DEFAULT, EXACT, FAST
+from nmt.translating.context import Context
 from nmt.translating.glossary import Glossary
+from nmt.translating.model_calls import run_call
+from nmt.translating.pipeline import translate_lines
 from tests.engines.helpers import LINES
 from tests.translating.mirror import mirror
 
@@ -52,12 +55,13 @@ def test_a_term_neither_repeats_one_of_the_best_nor_makes_samples_alike(babbler)
 def test_the_search_after_a_forced_term_is_exact_by_default(babbler, options, unforced, forced):
     rules = set()
 
-    def note_rules(call, items):
+    def note_rules(call, items, on_batch):
         if call.method == "search" and call.arguments[0].beam > 1:
             rules.update((bool(request.prefix), call.arguments[0].stopping) for request in items)
-        return call(items)
+        return run_call(babbler.generator, call, items, on_batch)
 
-    babbler.batched(note_rules).search(["frog"], glossary={"frog": "Frosch"}, max_length=12, **options)
+    context = Context(babbler.profile, note_rules, {"glossary": {"frog": "Frosch"}, "max_length": 12, **options})
+    translate_lines(context, ["frog"], 0)
     assert rules == {(False, unforced), (True, forced)}
 
 
@@ -73,7 +77,7 @@ def test_terms_replace_the_words_that_translate_them_and_may_differ_from_call_to
 def test_a_sentence_that_uses_its_terms_is_searched_once():
     translator = mirror(lambda text: text.replace("frog", "FROSCHES"))
     assert translator.translate(["green frog"], glossary={"frog": "Frosch", "toad": "Kröte"}) == ["FROSCHES green"]
-    assert len(translator._generator.searched) == 1
+    assert len(translator.generator.searched) == 1
 
 
 @settings(max_examples=6)
@@ -153,7 +157,7 @@ def test_a_memory_answers_exact_matches_without_the_model():
     assert [(one.text, one.from_memory, one.confidence) for one in found] == [
         (text, True, 1) for text in (" Der Frosch.", "Hallo %s", "Kaffee")
     ]
-    assert translator._generator.searched == []
+    assert translator.generator.searched == []
     [[other]] = translator.search(["the frog."], memory=memory)
     assert (other.text, other.from_memory) == ("frog. the", False)
 

@@ -70,7 +70,7 @@ def best(translating, line, **options):
 
 
 def read_by(translating):
-    return translating.vocabulary.decode([request.source for request in translating._generator.searched])
+    return translating.vocabulary.decode([request.source for request in translating.generator.searched])
 
 
 @settings(max_examples=40)
@@ -95,7 +95,7 @@ def test_a_tidy_sentence_without_problems_gets_exactly_the_search(babbler):
     requests = [SearchRequest((*ids, known.eos), (known.bos,)) for ids in known.encode_source(LINES)]
     searched = {
         request: ranked
-        for batch in babbler._generator.search(requests, SearchConfig(3, 0.6))
+        for batch in babbler.generator.search(requests, SearchConfig(3, 0.6))
         for request, ranked in batch.items()
     }
     assert [one.target_ids for one in found] == [searched[request][0].ids for request in requests]
@@ -214,13 +214,13 @@ def test_a_retry_that_is_no_better_is_not_kept():
 
 def test_forcing_a_term_never_returns_a_loop():
     translating = mirror()
-    answer = translating._generator._answer
+    answer = translating.generator._answer
 
     def looping_after_a_prefix(request):
         found = answer(request)
         return found._replace(ids=found.ids[:-1] * 5 + found.ids[-1:]) if request.prefix else found
 
-    translating._generator._answer = looping_after_a_prefix
+    translating.generator._answer = looping_after_a_prefix
     found = best(translating, "Old green frog", glossary={"green": "grün"})
     assert (found.text, found.problems) == ("frog grün Old", [])
 
@@ -248,7 +248,7 @@ def test_chinese_sentences_are_joined_without_spaces():
 @given(st.text("ao .,?", max_size=200), st.integers(8, 30))
 def test_a_line_longer_than_the_model_has_seen_is_cut_into_parts_that_fit(line, most):
     translating = mirror()
-    translating._metadata = replace(translating._metadata, longest_source=most)
+    translating.profile.metadata = replace(translating.profile.metadata, longest_source=most)
     text = best(translating, line, bare=True).text
-    assert all(len(request.source) - 1 <= most for request in translating._generator.searched)
+    assert all(len(request.source) - 1 <= most for request in translating.generator.searched)
     assert sorted(re.findall("[ao]", text.lower())) == sorted(re.findall("[ao]", line))

@@ -128,7 +128,7 @@ def test_a_model_that_garbles_one_stand_in_gets_another_for_that_sentence():
     garbling = mirror(lambda text: text.replace("X", "Xe X X"))
     found = protected(garbling, "Old frog. The {a} of 7 rivers", paragraphs=True)
     assert (found.text, found.problems) == ("frog. Old rivers 7 of {a} The", [])
-    assert garbling.vocabulary.decode([garbling._generator.searched[-1].source]) == ["The 8 of 7 rivers"]
+    assert garbling.vocabulary.decode([garbling.generator.searched[-1].source]) == ["The 8 of 7 rivers"]
 
 
 def test_a_model_that_knows_placeholders_reads_those():
@@ -136,7 +136,7 @@ def test_a_model_that_knows_placeholders_reads_those():
     translator = mirror(lambda text: f"{text} %(user)s %", known=known)
     assert protected(translator, "{count} frog {a}").text == "{a} frog {count}"
     assert protected(translator, "{a}: {b}").text == "{a}: {b}"
-    [request] = translator._generator.searched
+    [request] = translator.generator.searched
     assert translator.vocabulary.decode([request.source]) == ["%(count)s frog %(name)s"]
 
 

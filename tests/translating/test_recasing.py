@@ -29,7 +29,7 @@ def test_the_model_reads_ordinary_text_and_the_translation_is_in_capitals():
         "",
         "12",
     ]
-    read = translator.vocabulary.decode([request.source for request in translator._generator.searched])
+    read = translator.vocabulary.decode([request.source for request in translator.generator.searched])
     assert read[:2] == ["Old green frog", "old GREEN frog"]
 
 
@@ -37,7 +37,7 @@ def test_the_odd_small_letter_stays_and_each_sentence_is_judged_alone():
     translator = mirror()
     assert translator.translate(["OLD FROG 5 km GREEN"], recase=True) == ["GREEN km 5 FROG OLD"]
     assert translator.translate(["OLD FROG. Green frog."], recase=True, paragraphs=True) == ["FROG. OLD frog. Green"]
-    read = translator.vocabulary.decode([request.source for request in translator._generator.searched])
+    read = translator.vocabulary.decode([request.source for request in translator.generator.searched])
     assert read == ["Old frog 5 km green", "Old frog.", "Green frog."]
 
 

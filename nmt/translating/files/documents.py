@@ -1,14 +1,10 @@
 """Translating documents. A document's format cuts it into segments, and later puts their translations back."""
 
-from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Unpack
 
-from nmt.documents import rewriting as documents
 from nmt.markup.inline import Inline, Segment, to_plain_text
 from nmt.system import Progress
-from nmt.text.inputs import InputFile
-from nmt.translating.context import Context, ContextProvider
+from nmt.translating.context import Context
 from nmt.translating.files.journal import Journal, in_chunks
 from nmt.translating.options import Options
 from nmt.translating.pipeline import translate_segments
@@ -16,28 +12,6 @@ from nmt.translating.problems import ProblemReport
 from nmt.translating.progress import with_total
 
 REQUIRED_OPTIONS: Options = {"protect": True, "paragraphs": True}  # These keep a document's markup intact.
-
-
-def translate_markup(
-    translator: ContextProvider,
-    texts: Sequence[str],
-    kind: str,
-    ignored: Collection[str] = (),
-    **options: Unpack[Options],
-) -> list[str]:
-    """Translate fragments of `html` or `xml` in shared batches. XML elements that are `ignored` stay as they are."""
-    context = translator.context(options | REQUIRED_OPTIONS)
-    translate = partial(translate_document_segments, context, Journal(), ProblemReport(), None)
-    return documents.translate_fragments(texts, kind, ignored, translate, *context.language_codes)
-
-
-def translate_content(translator: ContextProvider, file: InputFile, kind: str, **options: Unpack[Options]) -> bytes:
-    """Translate a document in memory, such as an upload, and return the new document."""
-    context = translator.context(options | REQUIRED_OPTIONS)
-    translate = partial(translate_document_segments, context, Journal(), ProblemReport(), None)
-    return documents.translate_document(
-        file, kind, translate, *context.language_codes, memory_lookup=context.memory.as_stored
-    )
 
 
 def translate_document_segments(

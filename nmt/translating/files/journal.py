@@ -79,16 +79,16 @@ def open_journal(out: Path | None, context: Context, job_key: object) -> Iterato
     The journal is removed once `out` has been written. Nothing is stored unless `out` is a regular file, and the model
     has been saved and so can be identified.
     """
-    fingerprints = context.heads.fingerprints
-    if out is None or (out.exists() and not out.is_file()) or not all(fingerprints):
+    model = context.model
+    if out is None or (out.exists() and not out.is_file()) or not all(model.fingerprints):
         yield Journal()
         return
 
-    engine = context.generator.engine
     quiet = context.options.quiet
     real_out = Path(os.path.realpath(out))
     stem = real_out.name if len(os.fsencode(real_out.name)) < _MAX_STEM_BYTES else _digest(real_out.name)
-    job_digest = _digest((__version__, fingerprints, engine.device, engine.precision, job_key))[:_JOB_DIGEST_LENGTH]
+    job = (__version__, model.fingerprints, model.device, model.precision, job_key)
+    job_digest = _digest(job)[:_JOB_DIGEST_LENGTH]
     path = real_out.with_name(f".{stem}.{job_digest}.resume")
     with writing(out), open(path, "a+b", opener=_open_privately) as file:
         file.seek(0)
@@ -113,7 +113,7 @@ def in_chunks(items: Iterable[Item], size_of: Callable[[Item], int], context: Co
 
     The first chunks are small, so that a job which is stopped early has stored something. Large ones batch better.
     """
-    cores = physical_cores() if context.generator.engine.device == "cpu" else _CORES_PER_GPU
+    cores = physical_cores() if context.model.device == "cpu" else _CORES_PER_GPU
     target_size = _FIRST_CHUNK_SIZE * cores
     chunk: list[Item] = []
     size = 0
