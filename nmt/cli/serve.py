@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -34,8 +35,21 @@ def serve(
         typer.Option(metavar=_TABLE_METAVAR, help="Use this translation memory. Each language pair can have one."),
     ] = None,
     recase: Annotated[bool, flag("--recase/--no-recase", "Read texts in capitals as ordinary text.")] = True,
+    client_glossaries: Annotated[
+        Path | None,
+        typer.Option(help="Keep the glossaries that clients make in this file. Default: one in `~/.local/share/nmt`."),
+    ] = None,
     api_key: Annotated[
-        str | None, typer.Option(help=f"Require this key from clients. Default: `${_API_KEY_VARIABLE}`.")
+        str | None, panel_option("Access", f"Require this key from clients. Default: `${_API_KEY_VARIABLE}`.")
+    ] = None,
+    open: Annotated[bool, flag("--open", "Let in anyone who can reach `--host`, with no key.", "Access")] = False,
+    allow_host: Annotated[
+        list[str] | None,
+        panel_option("Access", "Answer to this name, as behind a proxy. Repeat it for more.", metavar="NAME"),
+    ] = None,
+    allow_origin: Annotated[
+        list[str] | None,
+        panel_option("Access", "Let this origin's pages use the server, with CORS. Repeat it for more.", metavar="URL"),
     ] = None,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
@@ -50,7 +64,7 @@ def serve(
         int, panel_option("Limits", "Refuse a request that has more texts than this.", min=1)
     ] = Limits.max_texts,
     max_queue: Annotated[
-        int, panel_option("Limits", "Accept at most this many requests at a time.", min=1)
+        int, panel_option("Limits", "Accept this many requests of each size at a time. Others wait for room.", min=1)
     ] = Limits.max_queue,
 ) -> None:
     """Translate over HTTP, for clients of LibreTranslate and DeepL, and for a browser."""
@@ -59,11 +73,16 @@ def serve(
         import_extra(module, "serve", "The server")
 
     from nmt.server import running
+    from nmt.server.access import Access
     from nmt.server.app import create_app
+    from nmt.server.glossaries import GlossaryStore, default_path
     from nmt.server.pairs import LanguagePairs
     from nmt.server.service import TranslationService
 
-    with running.listen(host, port, has_api_key=bool(api_key)) as listener:
+    access = Access.parse(api_key, allow_host or (), allow_origin or (), is_open=open)
+    store = GlossaryStore((client_glossaries or default_path(api_key)).absolute())
+    store.check()
+    with running.listen(host, port, access) as listener:
         share_one_heap()  # Requests run in many threads, which the GIL lets allocate only one at a time anyway.
         threads = threads or physical_cores()
         pairs = LanguagePairs.load(model or [None], device, precision, threads, recase)
@@ -72,8 +91,8 @@ def serve(
         pairs.warm_up()
         terminal.print_message(f"Translating {_format_pairs(pairs.by_codes)}.")
         limits = Limits(max_bytes, max_characters, max_texts, max_queue)
-        service = TranslationService(pairs, limits, workers=threads)
-        running.run(create_app(service, api_key), listener)
+        service = TranslationService(pairs, limits, store, threads)
+        running.run(create_app(service, access), listener)
 
 
 def _resolve_api_key(api_key: str | None) -> str | None:

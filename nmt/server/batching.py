@@ -9,15 +9,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from nmt.engines.engine import Engine, RunningBatch
-from nmt.translating.model_calls import ModelCall
+from nmt.engines.engine import RunningBatch
+from nmt.engines.generator import Generator
+from nmt.translating.model_calls import ModelCall, run_call
 
-_MAX_SENTENCES_PER_JOB = 16  # A job has at most this many in one batch. That is efficient, and leaves room for others.
+_MAX_SENTENCES_PER_TASK = 16  # A task has at most this many in a batch. That is efficient, and leaves room for others.
 _FORCED_TOKENS_PER_TURN = 200  # Between two steps of its batch, a worker scores or aligns about this much of a source.
 
 
 @dataclass(eq=False)
-class _Job:
+class _Task:
     """One call of the model for one request, with the results that have come so far."""
 
     call: ModelCall
@@ -37,23 +38,24 @@ class _Job:
             self.future.set_exception(error)
 
 
-_Share = dict[_Job, list[Any]]  # These are the items that a worker has taken, by their jobs.
+_Share = dict[_Task, list[Any]]  # These are the items that a worker has taken, by their tasks.
 
 
 class Batcher:
     """Runs the calls of concurrent requests on one model. Each worker thread keeps a running batch of searches.
 
-    Before every step, a worker takes what has come, an item from each job in turn. After it, the sentences that are
+    Before every step, a worker takes what has come, an item from each task in turn. After it, the sentences that are
     done are answered. Torch's batches have room only while they are empty.
     """
 
-    def __init__(self, engine: Engine, workers: int, on_join: Callable[[int], None]) -> None:
+    def __init__(self, generator: Generator, workers: int, on_join: Callable[[int], None]) -> None:
         """`on_join` is called with the number of sentences in a batch, whenever some have joined it."""
-        self._engine = engine
+        self._generator = generator
+        self._engine = generator.engine
         self._on_join = on_join
         self._condition = threading.Condition(threading.Lock())  # This guards all that follows.
-        self._searches: deque[_Job] = deque()
-        self._forced: deque[_Job] = deque()  # These calls run on translations that are given.
+        self._searches: deque[_Task] = deque()
+        self._forced: deque[_Task] = deque()  # These calls run on translations that are given.
         self._batch_sizes: dict[int, int] = {}  # This has an entry for each worker that is busy.
         self._is_closed = False
         self._threads = [
@@ -64,29 +66,29 @@ class Batcher:
             thread.start()
 
     def submit(self, call: ModelCall, items: Sequence[Any]) -> Future[dict[Any, Any]]:
-        """Queue `call(items)`, for one or more distinct items. Cancelling it drops those that have not started."""
-        job = _Job(call, len(items), waiting=sorted(items, key=lambda item: len(item.source)))
+        """Queue a call for one or more distinct items. Cancelling it drops those that have not started."""
+        task = _Task(call, len(items), waiting=sorted(items, key=lambda item: len(item.source)))
         with self._condition:
             if self._is_closed:
-                job.future.cancel()
-            (self._searches if call.method == "search" else self._forced).append(job)
+                task.future.cancel()
+            (self._searches if call.method == "search" else self._forced).append(task)
             if self._needs_another_worker():
                 self._condition.notify()
-        return job.future
+        return task.future
 
     def close(self) -> None:
         """Drop what is waiting, let the running batches finish, and end the workers."""
         with self._condition:
             self._is_closed = True
-            for job in (*self._searches, *self._forced):
-                job.future.cancel()
+            for task in (*self._searches, *self._forced):
+                task.future.cancel()
             self._condition.notify_all()
         for thread in self._threads:
             thread.join()
 
     def _load(self) -> int:
         """How many items are waiting or running."""
-        return sum(len(job.waiting) for job in (*self._searches, *self._forced)) + sum(self._batch_sizes.values())
+        return sum(len(task.waiting) for task in (*self._searches, *self._forced)) + sum(self._batch_sizes.values())
 
     def _needs_another_worker(self) -> bool:
         """Whether an idle worker should start. A few sentences run faster in one batch, whose threads then share it."""
@@ -117,15 +119,15 @@ class Batcher:
                     self._admit(worker, batch, running)
                     if not batch:
                         return
-                    for (job, item), n_best in batch.step().items():
-                        running[job].remove(item)
-                        if not running[job]:
-                            del running[job]
-                        job.deliver(item, n_best)
+                    for (task, item), n_best in batch.step().items():
+                        running[task].remove(item)
+                        if not running[task]:
+                            del running[task]
+                        task.deliver(item, n_best)
                     if batch:
                         self._run_forced()
         except Exception:
-            _run_each_alone(running)
+            _run_each_alone(self._generator, running)
 
     def _admit(self, worker: int, batch: RunningBatch, running: _Share) -> None:
         """Let waiting sentences join the batch, and note them in `running`. Those of equal calls join together."""
@@ -136,81 +138,81 @@ class Batcher:
                 self._batch_sizes[worker] += sum(map(len, joining.values()))
             if not joining:
                 return
-            for job, items in joining.items():
-                running[job] += items
+            for task, items in joining.items():
+                running[task] += items
             [settings] = next(iter(joining)).call.arguments
-            batch.add({(job, item): item for job, items in joining.items() for item in items}, settings)
+            batch.add({(task, item): item for task, items in joining.items() for item in items}, settings)
             self._on_join(len(batch))
 
     def _take_searches(self, batch: RunningBatch, running: _Share) -> _Share:
         """Take as many sentences as the batch has room for, up to this worker's part of the load."""
         _drop_ended(self._searches)
-        limits = {job: _MAX_SENTENCES_PER_JOB - len(running.get(job, ())) for job in self._searches}
-        jobs = _with_the_first_call(job for job in self._searches if limits[job] > 0)
-        if not jobs:
+        limits = {task: _MAX_SENTENCES_PER_TASK - len(running.get(task, ())) for task in self._searches}
+        tasks = _with_the_first_call(task for task in self._searches if limits[task] > 0)
+        if not tasks:
             return {}
-        [settings] = jobs[0].call.arguments
-        longest = max(len(job.waiting[-1].source) for job in jobs)
+        [settings] = tasks[0].call.arguments
+        longest = max(len(task.waiting[-1].source) for task in tasks)
         own_part = max(self._engine.min_sentences_per_worker, math.ceil(self._load() / len(self._threads)))
         count = min(batch.room(longest, settings.beam), own_part - len(batch))
-        return _take_in_turn(self._searches, {job: limits[job] for job in jobs}, count)
+        return _take_in_turn(self._searches, {task: limits[task] for task in tasks}, count)
 
     def _run_forced(self) -> None:
         """Run one small batch of the calls that are no searches, if any are waiting."""
         with self._condition:
             _drop_ended(self._forced)
-            jobs = _with_the_first_call(self._forced)
-            if not jobs:
+            tasks = _with_the_first_call(self._forced)
+            if not tasks:
                 return
-            count = max(1, _FORCED_TOKENS_PER_TURN // max(len(job.waiting[-1].source) for job in jobs))
-            share = _take_in_turn(self._forced, dict.fromkeys(jobs, count), count)
+            count = max(1, _FORCED_TOKENS_PER_TURN // max(len(task.waiting[-1].source) for task in tasks))
+            share = _take_in_turn(self._forced, dict.fromkeys(tasks, count), count)
         try:
-            _run_together(share)
+            _run_together(self._generator, share)
         except Exception:
-            _run_each_alone(share)
+            _run_each_alone(self._generator, share)
 
 
-def _drop_ended(queue: deque[_Job]) -> None:
-    """Remove the jobs that have failed, or whose clients have left."""
-    for job in [job for job in queue if job.future.done()]:
-        queue.remove(job)
+def _drop_ended(queue: deque[_Task]) -> None:
+    """Remove the tasks that have failed, or whose clients have left."""
+    for task in [task for task in queue if task.future.done()]:
+        queue.remove(task)
 
 
-def _with_the_first_call(jobs: Iterable[_Job]) -> list[_Job]:
-    """The first job, and those that can be batched with it."""
-    jobs = list(jobs)
-    return [job for job in jobs if job.call == jobs[0].call]
+def _with_the_first_call(tasks: Iterable[_Task]) -> list[_Task]:
+    """The first task, and those that can be batched with it."""
+    tasks = list(tasks)
+    return [task for task in tasks if task.call == tasks[0].call]
 
 
-def _take_in_turn(queue: deque[_Job], limits: dict[_Job, int], count: int) -> _Share:
-    """Take up to `count` items, one at a time from each job within its limit. A job goes to the back after its turn."""
+def _take_in_turn(queue: deque[_Task], limits: dict[_Task, int], count: int) -> _Share:
+    """Take up to `count` items, one at a time from each task within its limit. Each then goes to the back."""
     share: _Share = defaultdict(list)
     turns = deque(limits)
     while turns and count > 0:
-        job = turns.popleft()
-        share[job].append(job.waiting.pop())
+        task = turns.popleft()
+        share[task].append(task.waiting.pop())
         count -= 1
-        queue.remove(job)
-        if job.waiting:
-            queue.append(job)
-            if len(share[job]) < limits[job]:
-                turns.append(job)
+        queue.remove(task)
+        if task.waiting:
+            queue.append(task)
+            if len(share[task]) < limits[task]:
+                turns.append(task)
     return share
 
 
-def _run_together(share: _Share) -> None:
-    """Run the items of jobs with equal calls in one call, and deliver their results."""
+def _run_together(generator: Generator, share: _Share) -> None:
+    """Run the items of tasks with equal calls in one call, and deliver their results."""
     call = next(iter(share)).call
-    results = call(list(dict.fromkeys(item for items in share.values() for item in items)))
-    for job, items in share.items():
+    results = run_call(generator, call, list(dict.fromkeys(item for items in share.values() for item in items)))
+    for task, items in share.items():
         for item in items:
-            job.deliver(item, results[item])
+            task.deliver(item, results[item])
 
 
-def _run_each_alone(share: _Share) -> None:
-    """After a batch has failed, try each job by itself, so that an error reaches only the request that caused it."""
-    for job, items in share.items():
+def _run_each_alone(generator: Generator, share: _Share) -> None:
+    """After a batch has failed, try each task by itself, so that an error reaches only the request that caused it."""
+    for task, items in share.items():
         try:
-            _run_together({job: items})
+            _run_together(generator, {task: items})
         except Exception as error:
-            job.fail(error)
+            task.fail(error)

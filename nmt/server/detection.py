@@ -1,65 +1,95 @@
-"""Detecting which of the served languages a text is in, with py3langid."""
+"""Detecting the language of a text, among all that py3langid knows."""
 
-import asyncio
+import functools
 import re
-import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import regex
 
 from nmt.markup import syntax
 from nmt.text import identifying
-from nmt.text.languages import best_matches
+from nmt.text.languages import base_language, best_matches
+from nmt.text.words import ALPHABETIC
 
-_MAX_SEARCHED_CHARACTERS = 50_000  # Prose is looked for in this much of the text.
+MAX_SEARCHED_CHARACTERS = 50_000  # Prose is looked for in this much of a text.
 _MAX_SAMPLE_CHARACTERS = 1000  # The language is judged by this much of the prose.
+_NO_LANGUAGE = "zxx"
+
+# A text is this many times as likely to be in a language that the server reads as in any other, before one has seen it.
+# Names and single words often seem foreign, so a short text needs more proof.
+_SOURCE_PRIOR = 20
+_SHORT_TEXT_SOURCE_PRIOR = 100
+_MAX_SHORT_TEXT_WORDS = 3
+_TARGET_PRIOR = 4
+_MIN_CONFIDENCE_ALONE = 50
 
 _SCRIPT_OR_STYLE = r"<(?:script|style)\b[^<]*+"
 _TAG = r"<[^<>]*+>"
-_PO_COMMENT_MARK = r"#[.:,]"
-_PO_KEYWORD = r"msg\w++"
-_PO_HEADER_FIELD = r"\"[\w-]++: .*"
-_PO_SYNTAX = rf"^(?:{_PO_COMMENT_MARK}|{_PO_KEYWORD}|{_PO_HEADER_FIELD})"
-_NOT_PROSE = regex.compile("|".join([_SCRIPT_OR_STYLE, _TAG, syntax.ENTITY, syntax.URL, _PO_SYNTAX]), re.M)
+_NOT_PROSE = regex.compile("|".join([_SCRIPT_OR_STYLE, _TAG, syntax.ENTITY, syntax.URL]), re.I)
 
 
-class LanguageDetector:
-    """Ranks a fixed set of languages. py3langid's model is loaded on first use, since many servers never need it."""
-
-    def __init__(self, codes: Sequence[str]) -> None:
-        self._codes = codes
-        self._load_lock = threading.Lock()
-        self._identifier: Any = None
-        self._labels: dict[str, str] = {}  # This maps a code to py3langid's label for it, where there is one.
-
-    async def rank(self, texts: Sequence[str]) -> dict[str, float]:
-        """Every code with its confidence from 0 to 100, best first. A language that py3langid lacks gets 0."""
-        if not self._identifier:
-            await asyncio.to_thread(self._load)
-        probabilities = dict(self._identifier.rank(_extract_prose(texts))) if self._labels else {}
-        confidences = {code: round(100 * probabilities.get(self._labels.get(code), 0), 1) for code in self._codes}
-        return dict(sorted(confidences.items(), key=lambda entry: -entry[1]))
-
-    def can_detect(self, codes: Sequence[str]) -> bool:
-        """Whether py3langid knows all these languages, so that a low confidence means something. Call `rank` first."""
-        return all(code in self._labels for code in codes)
-
-    def _load(self) -> None:
-        with self._load_lock:
-            if self._identifier:
-                return
-            identifier = identifying.identifier()
-            for code in self._codes:
-                if labels := best_matches(code, identifier.labels):
-                    self._labels[code] = labels[0]
-            identifier.set_languages(set(self._labels.values()))
-            self._identifier = identifier
+class Detection(NamedTuple):
+    language: str  # This is the server's code if the language is served, and py3langid's otherwise.
+    confidence: float  # It goes from 0 to 100.
 
 
-def _extract_prose(texts: Sequence[str]) -> str:
-    """A sample of the words in `texts`, without the tags, URLs and PO keywords that would pass for English."""
-    text = "\n".join(texts)[:_MAX_SEARCHED_CHARACTERS]
-    text = text.replace("\0", "")  # A file in UTF-16 has NULs between its letters.
-    words = (word for word in _NOT_PROSE.sub(" ", text).split() if any(map(str.isalpha, word)))
-    return " ".join(words)[:_MAX_SAMPLE_CHARACTERS]
+def rank_languages(text: str, sources: Collection[str], targets: Collection[str]) -> list[Detection]:
+    """All the languages, best first. The `sources`, and less so the `targets`, get the benefit of the doubt."""
+    prose = _extract_prose(text)
+    is_short = len(prose.split()) <= _MAX_SHORT_TEXT_WORDS
+    priors = dict.fromkeys(targets, _TARGET_PRIOR)
+    priors |= dict.fromkeys(sources, _SHORT_TEXT_SOURCE_PRIOR if is_short else _SOURCE_PRIOR)
+    if not prose:
+        return [Detection(code, 0) for code in sources]
+
+    probabilities = dict(identifying.identifier().rank(prose))
+    del probabilities[_NO_LANGUAGE]
+    labels = {code: _label(code) for code in sorted(priors)}
+    weights = {label: value for label, value in probabilities.items() if label not in labels.values()}
+    for code, label in labels.items():
+        weights[code] = priors[code] * probabilities.get(label, 0)
+    total = sum(weights.values()) or 1
+    ranking = sorted(weights, key=lambda code: -weights[code])
+    return [Detection(code, round(100 * weights[code] / total, 1)) for code in ranking]
+
+
+def detect_sources(texts: Sequence[str], sources: Collection[str], target: str, together: bool) -> list[Detection]:
+    """The language of each text that is to go from one of `sources` into `target`. It may be none of those.
+
+    If the texts belong `together`, one that is too short to tell takes the language of them all.
+    """
+    detections = [_detect_source(text, sources, target) for text in texts]
+    if together and len(texts) > 1:
+        of_all = _detect_source("\n".join(texts), sources, target)
+        if of_all.language in sources:
+            return [of_all if found.confidence < _MIN_CONFIDENCE_ALONE else found for found in detections]
+    return detections
+
+
+def _detect_source(text: str, sources: Collection[str], target: str) -> Detection:
+    if not any(map(_label, sources)):  # The identifier would take a language that it lacks for any other.
+        return Detection(next(iter(sources)), 0)
+    ranking = rank_languages(text, sources, [target])
+    best = ranking[0]
+    if best.language in sources or best.language == target:
+        return best
+    # The identifier takes a language for a close relative at times.
+    relatives = identifying.close_relatives(base_language(best.language))
+    for detection in ranking:
+        if detection.language in sources and base_language(detection.language) in relatives:
+            return detection
+    return best
+
+
+@functools.cache
+def _label(code: str) -> str | None:
+    """py3langid's label for a served language, if it has one."""
+    labels = best_matches(base_language(code), identifying.identifier().labels)
+    return labels[0] if labels else None
+
+
+def _extract_prose(text: str) -> str:
+    """A sample of the words in a text, without the tags and URLs that would pass for English."""
+    words = _NOT_PROSE.sub(" ", text[:MAX_SEARCHED_CHARACTERS]).split()
+    return " ".join(filter(ALPHABETIC.search, words))[:_MAX_SAMPLE_CHARACTERS]

@@ -15,7 +15,7 @@ MAX_GROUP_CHARACTERS = 1000  # A request waits for the longest sentence of its g
 
 
 class _Request(NamedTuple):
-    lines: list[str]
+    texts: list[str]
     future: asyncio.Future[list[Any]]  # It is cancelled if the client leaves.
 
 
@@ -26,23 +26,23 @@ class _Group:
     task: asyncio.Task[None] | None = None
 
 
-class LineGroups(Generic[Key]):
-    """Gathers the lines that arrive in one turn of the event loop. So none waits, and groups grow with the load."""
+class TextGroups(Generic[Key]):
+    """Gathers the texts that arrive in one turn of the event loop. So none waits, and groups grow with the load."""
 
     def __init__(self, translate: Callable[[Key, list[str]], Awaitable[list[Any]]]) -> None:
-        """`translate` returns a result for each line. Requests share a call of it if their keys are equal."""
+        """`translate` returns a result for each text. Requests share a call of it if their keys are equal."""
         self._translate = translate
         self._gathering: dict[Key, _Group] = {}
 
-    async def translate(self, key: Key, lines: list[str]) -> list[Any]:
+    async def translate(self, key: Key, texts: list[str]) -> list[Any]:
         """Cancelling this ends the group's work, once no other request waits for it."""
-        characters = sum(map(len, lines)) + len(lines)
+        characters = sum(map(len, texts)) + len(texts)
         group = self._gathering.get(key)
         if group is None or group.characters + characters > MAX_GROUP_CHARACTERS:
             group = self._gathering[key] = _Group()
             group.task = asyncio.create_task(self._start(key, group))
         future = asyncio.get_running_loop().create_future()
-        group.requests.append(_Request(lines, future))
+        group.requests.append(_Request(texts, future))
         group.characters += characters
         try:
             return await future
@@ -66,14 +66,14 @@ class LineGroups(Generic[Key]):
         if not requests:
             return
         try:
-            results = iter(await self._translate(key, [line for request in requests for line in request.lines]))
+            results = iter(await self._translate(key, [text for request in requests for text in request.texts]))
         except Exception as error:
             if len(requests) > 1:
                 await asyncio.gather(*(self._run(key, [request]) for request in requests))
             elif not requests[0].future.done():
                 requests[0].future.set_exception(error)
             return
-        for lines, future in requests:
-            own_results = [next(results) for _ in lines]
+        for texts, future in requests:
+            own_results = [next(results) for _ in texts]
             if not future.done():
                 future.set_result(own_results)

@@ -3,20 +3,28 @@
 The names and docstrings of the routes and of the pydantic models are published in the OpenAPI schema.
 """
 
+import functools
+import json
 from typing import Annotated, Any, Literal
-from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
-from nmt.server.pairs import language_name
-from nmt.server.parameters import FORM, JSON, MULTIPART, SECURITY_REQUIREMENTS, Parameters, openapi_errors
+from nmt.documents.tag_rules import TagRules
+from nmt.server.bodies import FORM, JSON, MULTIPART
+from nmt.server.downloads import file_response
+from nmt.server.errors import RequestError
+from nmt.server.pairs import LanguagePairs
+from nmt.server.parameters import Parameters
 from nmt.server.service import TranslationService
-from nmt.server.uploads import safe_file_name, translated_file_name
+from nmt.server.texts import TextOptions
+from nmt.server.uploads import EXTENSIONS, Upload
+from nmt.text.languages import language_name
 
-router = APIRouter(tags=["LibreTranslate"], responses=openapi_errors("error"))
+router = APIRouter()
 
+_TYPING_PAUSE_MILLISECONDS = 250  # A page waits this long after a key before it translates.
 _MAX_DETECTED_LANGUAGES = 3
 
 SourceCode = Annotated[str, Field(min_length=1, description="A language's code, or `auto`.", examples=["en"])]
@@ -40,8 +48,17 @@ class Translate(Detect):
     source: SourceCode
     target: TargetCode
     format: Literal["text", "html"] = "text"
-    alternatives: int = Field(0, ge=0, description="At most this many other translations, of text only.")
+    alternatives: int = Field(0, description="At most this many other translations, of text only.")
     alignment: bool = Field(False, description="Our addition: pairs of a source and a target word, counted from 0.")
+    problems: bool = Field(False, description="Our addition: the sentences that someone should review, and why.")
+
+    def text_options(self) -> TextOptions:
+        if self.format == "text":
+            alternatives = max(0, self.alternatives)
+            return TextOptions(alternatives=alternatives, align=self.alignment, describes_problems=self.problems)
+        if self.alignment or self.problems:
+            raise RequestError(400, "The parameters alignment and problems are for plain text. Leave them out.")
+        return TextOptions(tags=TagRules("html"))
 
 
 class TranslateFile(Parameters):
@@ -56,20 +73,42 @@ class Detected(BaseModel):
     language: str
 
 
+class NamedLanguage(BaseModel):
+    code: str
+    name: str
+
+
+class SentenceProblems(BaseModel):
+    kinds: list[str]
+    message: str
+    source: str
+    translation: str
+    words: list[int] = Field(description="The translation's first word, and the one after its last, counted from 0.")
+    language: NamedLanguage | None = Field(description="What the sentence seems to be in, if it was left as it is.")
+
+
 class Translated(BaseModel):
     translatedText: str | list[str]
     detectedLanguage: Detected | list[Detected] | None = None
     alternatives: list[str] | list[list[str]] | None = None
     alignment: list[list[int]] | list[list[list[int]]] | None = None
+    problems: list[SentenceProblems] | list[list[SentenceProblems]] | None = None
+
+
+class FileProblem(BaseModel):
+    kind: str
+    description: str
+    count: int
+    lines: list[int] = Field(description="Where the first few begin in the uploaded file.")
 
 
 class TranslatedFile(BaseModel):
     translatedFileUrl: str
+    problems: list[FileProblem] = Field(description="Our addition: what someone should review.")
+    warnings: list[str] = Field(description="Our addition: what else there is to know about the file.")
 
 
-class Language(BaseModel):
-    code: str
-    name: str
+class Language(NamedLanguage):
     targets: list[str]
 
 
@@ -78,74 +117,89 @@ async def translate(request: Request) -> Response:
     """Translate a text, or a list of texts. The parameters may also be in the query string."""
     service: TranslationService = request.app.state.service
     parameters = await Translate.from_request(request)
-    texts = parameters.texts
-    service.limits.check_texts(texts)
-
-    pair, confidence = await service.choose_pair(parameters.source, parameters.target, texts)
-    if parameters.format == "html":
-        results = await service.translate_tagged_texts(pair, texts, "html")
-    else:
-        results = await service.translate_texts(
-            pair, texts, alternatives=parameters.alternatives, align=parameters.alignment, is_prose=True
-        )
+    languages = service.resolve_languages(parameters.source, parameters.target)
+    found = await service.translate_texts(parameters.texts, languages, parameters.text_options(), belong_together=True)
+    results = [result for result, _ in found]
 
     fields: dict[str, list[Any]] = {"translatedText": [result.text for result in results]}
-    if confidence is not None:
-        fields["detectedLanguage"] = [{"confidence": confidence, "language": pair.source}] * len(texts)
-    if parameters.alternatives:
+    if languages.source is None:
+        fields["detectedLanguage"] = [detection._asdict() for _, detection in found]
+    if parameters.alternatives > 0:
         fields["alternatives"] = [result.alternatives for result in results]
     if parameters.alignment:
         fields["alignment"] = [result.alignment for result in results]
+    if parameters.problems:
+        fields["problems"] = [result.problems for result in results]
     if isinstance(parameters.q, str):
         return JSONResponse({name: values[0] for name, values in fields.items()})
     return JSONResponse(fields)
 
 
-@router.get("/languages")
-async def languages(request: Request) -> list[Language]:
+@router.get("/languages", response_model=list[Language])
+async def languages(request: Request) -> Response:
     """Every language that is read or written, with those that it can be translated to."""
-    targets_by_language = request.app.state.service.pairs.targets_by_language
-    return [
-        Language(code=code, name=language_name(code), targets=targets) for code, targets in targets_by_language.items()
-    ]
+    return Response(_languages_json(request.app.state.service.pairs), media_type=JSON)
+
+
+@functools.lru_cache(1)
+def _languages_json(pairs: LanguagePairs) -> bytes:
+    """This is built once, since a multilingual model has tens of thousands of pairs."""
+    listed = [{**_named(code), "targets": targets} for code, targets in pairs.targets_by_language.items()]
+    return json.dumps(listed).encode()
+
+
+def _named(code: str) -> dict[str, str]:
+    return {"code": code, "name": language_name(code)}
+
+
+@router.get("/frontend/settings")
+async def frontend_settings(request: Request) -> dict[str, Any]:
+    """What a page or an app needs to know before it translates. `maxFileBytes` is our addition."""
+    service: TranslationService = request.app.state.service
+    has_key = bool(request.app.state.access.api_key)
+    source, target = next(iter(service.pairs.by_codes))
+    return {
+        "apiKeys": has_key,
+        "keyRequired": has_key,
+        "charLimit": service.limits.max_characters,
+        "maxFileBytes": service.limits.max_bytes,
+        "frontendTimeout": _TYPING_PAUSE_MILLISECONDS,
+        "suggestions": False,
+        "filesTranslation": True,
+        "supportedFilesFormat": EXTENSIONS,
+        "language": {"source": _named(source), "target": _named(target)},
+    }
 
 
 @router.post("/detect", openapi_extra=Detect.openapi_body(JSON, FORM))
 async def detect(request: Request) -> list[Detected]:
-    """The likeliest of the served languages, best first."""
+    """The likeliest languages, best first. They need not be served."""
     service: TranslationService = request.app.state.service
     parameters = await Detect.from_request(request)
     service.limits.check_texts(parameters.texts)
-    confidences = await service.detector.rank(parameters.texts)
-    likeliest = list(confidences)[:_MAX_DETECTED_LANGUAGES]
-    return [Detected(confidence=confidences[code], language=code) for code in likeliest]
+    best, *others = await service.rank_languages(parameters.texts)
+    likeliest = [best, *(other for other in others if other.confidence)][:_MAX_DETECTED_LANGUAGES]
+    return [Detected(**detection._asdict()) for detection in likeliest]
 
 
 @router.post("/translate_file", openapi_extra=TranslateFile.openapi_body(MULTIPART))
 async def translate_file(request: Request) -> TranslatedFile:
-    """Translate a document, whose extension gives its kind. The address expires."""
+    """Translate a document, whose extension gives its kind. The address needs no key, and expires."""
     service: TranslationService = request.app.state.service
     parameters = await TranslateFile.from_request(request)
-    name = safe_file_name(parameters.filename)
-    text = parameters.file.decode(errors="ignore")
-    pair, _ = await service.choose_pair(parameters.source, parameters.target, [text])
-    content = await service.translate_file(pair, name, parameters.file)
-    token = request.app.state.downloads.add(translated_file_name(name, pair.target), content)
-    return TranslatedFile(translatedFileUrl=str(request.url_for("download_file", token=token)))
+    upload = Upload.checked(parameters.filename, parameters.file, service.limits)
+    file = await service.translate_file(upload, service.resolve_languages(parameters.source, parameters.target))
+    address = request.url_for("download_file", token=service.downloads.add(file))
+    problems = [FileProblem(**problem) for problem in file.problems]
+    return TranslatedFile(translatedFileUrl=str(address), problems=problems, warnings=file.warnings)
 
 
 @router.get(
-    "/download_file/{token}",
-    response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}}}},
-    openapi_extra={"security": SECURITY_REQUIREMENTS},
+    "/download_file/{token}", response_class=Response, responses={200: {"content": {"application/octet-stream": {}}}}
 )
 async def download_file(request: Request, token: str) -> Response:
-    """Fetch a translated file."""
-    await Parameters.from_request(request)  # This checks the API key.
-    file = request.app.state.downloads.fetch(token)
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}", "Cache-Control": "no-store"}
-    return Response(file.content, media_type="application/octet-stream", headers=headers)
+    """Fetch a translated file. The token cannot be guessed, and stands in for the key."""
+    return file_response(request.app.state.service.downloads.fetch(token))
 
 
 @router.get("/health")

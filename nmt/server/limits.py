@@ -8,15 +8,38 @@ from nmt.server.errors import RequestError
 
 @dataclass(frozen=True)
 class Limits:
-    """The limits on requests, and on the translated files that wait to be downloaded."""
+    """The limits on requests, on their time, and on what the server holds for all its clients together."""
 
     max_bytes: int = 5_000_000  # This limits a request's body, and so a file.
     max_characters: int = 100_000  # This limits all the texts of a request together.
     max_texts: int = 500
-    max_queue: int = 64  # This many requests may be accepted and not yet answered.
-    upload_seconds: float = 60  # A body must arrive within this time.
+    max_queue: int = 64  # This many requests of each size may be accepted and not yet answered.
+
+    # These two grow where the limits above need it.
+    min_buffer_bytes: int = 200_000_000
+    min_connections: int = 1024
+
+    header_seconds: float = 10  # A request's headers must arrive within this time.
+    transfer_seconds: float = 60  # A body must arrive, and a reply must be read, within this time.
+    crowded_transfer_seconds: float = 5  # This is allowed instead while others wait for room in the buffers.
+    wait_seconds: float = 30  # A request waits this long for room, before it is refused.
     download_seconds: float = 1800  # A translated file is kept for this long.
-    download_bytes: int = 200_000_000  # This limits all the translated files together.
+    cpu_seconds: float = 60  # A worker process may use this much CPU time for a request, besides the model's.
+    cpu_seconds_per_byte: float = 1e-4  # It may use this much more for each byte or character of the request.
+
+    @property
+    def buffer_bytes(self) -> int:
+        """The budget for bodies, replies and translated files together."""
+        return max(self.min_buffer_bytes, 10 * self.max_bytes)
+
+    @property
+    def max_connections(self) -> int:
+        return max(self.min_connections, 16 * self.max_queue)
+
+    @property
+    def max_requests(self) -> int:
+        """With this many requests in the server, no more may wait for room. That leaves connections free."""
+        return self.max_connections * 3 // 5
 
     def check_texts(self, texts: Sequence[str]) -> None:
         """Refuse a request that has too many texts, or too many characters in them."""

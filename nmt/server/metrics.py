@@ -22,6 +22,12 @@ class Metrics:
         self.queue_requests = Gauge(
             "nmt_queue_requests", "Requests accepted and not yet answered.", registry=self.registry
         )
+        self.waiting_requests = Gauge(
+            "nmt_waiting_requests", "Requests that wait for room to be accepted.", registry=self.registry
+        )
+        self.buffered_bytes = Gauge(
+            "nmt_buffered_bytes", "Bytes of bodies, replies and translated files.", registry=self.registry
+        )
         self.batch_sentences = Histogram(
             "nmt_batch_sentences",
             "Sentences in a batch, each time that some join it.",

@@ -1,23 +1,21 @@
 """The middleware that every request passes through, and the responses that it gives for errors."""
 
 import asyncio
-import logging
 import time
-import traceback
 from collections.abc import Awaitable, Callable, Mapping
 
-from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nmt.errors import NmtError
+from nmt.server.access import Access
+from nmt.server.buffers import SMALL_BYTES
+from nmt.server.connections import ABORT
 from nmt.server.errors import RequestError
-from nmt.server.limits import Limits
-from nmt.server.metrics import Metrics
-from nmt.server.wording import for_client
+from nmt.server.service import TranslationService
+from nmt.server.wording import as_request_error
 
-log = logging.getLogger(__name__)
+BODY = "nmt.body"  # A request's scope has the body under this key, until the route takes it.
 
 _CLIENT_CLOSED_REQUEST = 499  # This status, which is nginx's, is recorded in the metrics and never sent.
 _TOO_MANY_REQUESTS = 429
@@ -27,13 +25,20 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 class RequestMiddleware:
-    """Limits a request's body, cancels its work if the client leaves, answers its errors, and records its duration."""
+    """Checks where a request comes from, keeps its body and its reply within the budget, and answers its errors.
 
-    def __init__(self, app: ASGIApp, limits: Limits, metrics: Metrics, busiest: Mapping[str, Endpoint]) -> None:
+    It also cancels the work if the client leaves, and records the duration.
+    """
+
+    def __init__(
+        self, app: ASGIApp, service: TranslationService, access: Access, busiest: Mapping[str, Endpoint]
+    ) -> None:
         """A POST to a path in `busiest` goes straight to its endpoint, which reads its own parameters."""
         self.app = app
-        self.limits = limits
-        self.metrics = metrics
+        self.limits = service.limits
+        self.buffers = service.buffers
+        self.metrics = service.metrics
+        self.access = access
         self.busiest = busiest
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,49 +51,67 @@ class RequestMiddleware:
         async def send_and_note_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
-            await send(message)
+            if len(message.get("body", b"")) > SMALL_BYTES:
+                await self._send_in_pieces(message["body"], send, scope[ABORT])
+            else:
+                await send(message)
 
         try:
-            body = await self._read_body(Request(scope, receive))
-            await self._run_until_disconnect(scope, body, receive, send_and_note_status)
+            await self._handle(Request(scope, receive), send_and_note_status)
         except ClientDisconnect:
             pass
-        except Exception as error:
-            response = _response_for_exception(error, scope)
-            await response(scope, receive, send_and_note_status)
+        except Exception as unanswered:
+            error = as_request_error(unanswered)
+            error.log()
+            await error_response(scope, error.status, error.message)(scope, receive, send_and_note_status)
         self.metrics.request_seconds.labels(_route_label(scope), status).observe(time.perf_counter() - start_time)
 
-    async def _read_body(self, request: Request) -> bytes:
-        """Read the whole body, and give up as soon as it proves too large or too slow."""
-        self.limits.check_bytes(int(request.headers.get("content-length", 0)))
-        body = bytearray()
-        seconds = self.limits.upload_seconds
+    async def _handle(self, request: Request, send: Send) -> None:
+        headers = request.headers
+        self.access.check_headers(headers.get("host"), headers.get("origin"))
+        # A body in chunks does not say how large it will be.
+        reserved = self.limits.max_bytes if "transfer-encoding" in headers else int(headers.get("content-length", 0))
+        self.limits.check_bytes(reserved)
+        await self.buffers.reserve(reserved)
         try:
-            async with asyncio.timeout(seconds):
-                async for chunk in request.stream():
-                    self.limits.check_bytes(len(body) + len(chunk))
-                    body += chunk
-        except TimeoutError:
-            raise RequestError(408, f"The request took over {seconds:g} seconds to arrive.") from None
-        return bytes(body)
+            request.scope[BODY] = await self._read_body(request, reserved)
+            unused = reserved - len(request.scope[BODY])
+            self.buffers.release(unused)
+            reserved -= unused
+            await self._run_until_disconnect(request, send)
+        finally:
+            request.scope.pop(BODY, None)
+            self.buffers.release(reserved)
 
-    async def _run_until_disconnect(self, scope: Scope, body: bytes, receive: Receive, send: Send) -> None:
-        """Run the application on a body that has been read already, and cancel it if the client leaves."""
+    async def _read_body(self, request: Request, reserved: int) -> bytes:
+        """Read the whole body, and give up as soon as it proves too large or too slow."""
+        body = bytearray()
+        try:
+            async with asyncio.timeout(None) as timeout:
+                with self.buffers.transferring(reserved, drop=lambda: timeout.reschedule(0)):
+                    async for chunk in request.stream():
+                        self.limits.check_bytes(len(body) + len(chunk))
+                        body += chunk
+            return bytes(body)
+        except TimeoutError:
+            raise RequestError(408, "The request took too long to arrive. Send it again, or in parts.") from None
+        finally:
+            body.clear()  # An error's traceback would keep it alive until the next collection of garbage.
+
+    async def _run_until_disconnect(self, request: Request, send: Send) -> None:
+        """Run the application on a request whose body has been read, and cancel it if the client leaves."""
         task = asyncio.current_task()
         is_running = True
-
-        async def replay_body() -> Message:
-            return {"type": "http.request", "body": body}
 
         def cancel_task(_: object) -> None:
             if task and is_running:
                 task.cancel()
 
         # After the body, the only message that can still be received says that the client has left.
-        disconnect = asyncio.ensure_future(receive())
+        disconnect = asyncio.ensure_future(request.receive())
         disconnect.add_done_callback(cancel_task)
         try:
-            await self._route(scope, replay_body, send)
+            await self._route(request, send)
         except asyncio.CancelledError:
             if not disconnect.done():
                 raise
@@ -96,13 +119,25 @@ class RequestMiddleware:
             is_running = False
             disconnect.cancel()
 
-    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _route(self, request: Request, send: Send) -> None:
+        scope = request.scope
         if scope["method"] == "POST" and scope["path"] in self.busiest:
             endpoint = scope["endpoint"] = self.busiest[scope["path"]]
-            response = await endpoint(Request(scope, receive))
-            await response(scope, receive, send)
+            response = await endpoint(request)
+            await response(scope, request.receive, send)
         else:
-            await self.app(scope, receive, send)
+            await self.app(scope, request.receive, send)
+
+    async def _send_in_pieces(self, body: bytes, send: Send, abort: Callable[[], None]) -> None:
+        """Send a whole reply only as fast as the client reads it, so that it stays in the budget until it is gone."""
+        self.buffers.take(len(body))
+        try:
+            with self.buffers.transferring(len(body), drop=abort):
+                for start in range(0, len(body), SMALL_BYTES):
+                    stop = start + SMALL_BYTES
+                    await send({"type": "http.response.body", "body": body[start:stop], "more_body": stop < len(body)})
+        finally:
+            self.buffers.release(len(body))
 
 
 def error_response(scope: Scope, status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
@@ -112,19 +147,6 @@ def error_response(scope: Scope, status: int, message: str, headers: Mapping[str
     if status == _TOO_MANY_REQUESTS:
         headers = {"Retry-After": "1"}
     return JSONResponse({field: encodable_message}, status, headers)
-
-
-def _response_for_exception(error: Exception, scope: Scope) -> Response:
-    if isinstance(error, RequestError):
-        return error_response(scope, error.status, str(error))
-    if isinstance(error, HTTPException):
-        return error_response(scope, error.status_code, error.detail, error.headers)
-    if isinstance(error, NmtError):
-        return error_response(scope, 400, for_client(error))
-    # An exception's message may quote a user's text, so only its type and its traceback are logged.
-    frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-    log.error("A request failed with %s, at:\n%s", type(error).__name__, frames)
-    return error_response(scope, 500, "The server failed to translate this. Its log says where.")
 
 
 def _route_label(scope: Scope) -> str:

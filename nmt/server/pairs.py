@@ -7,20 +7,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from babel import Locale
-
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.server.errors import RequestError
 from nmt.store.models import TrainedModel
-from nmt.text.languages import best_matches, standard_tag
+from nmt.text.languages import base_language, best_matches, differ_in_script, standard_tag
 from nmt.translating.translator import Translator
 from nmt.vocabulary.direction import offered_languages
 
 CodePair = tuple[str, str]  # These are the codes of a source and a target language.
 
 _MAX_CODE_LENGTH = 40
-_cached_best_matches = functools.lru_cache(maxsize=1000)(best_matches)
+_ALIASES = {"zt": "zh-Hant", "pb": "pt-BR"}  # These are older codes of LibreTranslate's.
 
 
 @dataclass(eq=False)
@@ -29,15 +27,16 @@ class LanguagePair:
 
     source: str
     target: str
-    translator: Translator
+    model: int  # This is an index into the translators of all the pairs.
     beam: int
-    options: dict[str, Any] = field(repr=False)  # Every call of the translator gets these keywords.
+    options: Any = field(repr=False)  # Every call of the translator gets these keywords.
 
 
 class LanguagePairs:
     """All the directions that are served."""
 
-    def __init__(self, pairs: Iterable[LanguagePair]) -> None:
+    def __init__(self, pairs: Iterable[LanguagePair], translators: list[Translator]) -> None:
+        self.translators = translators
         self.by_codes = {(pair.source, pair.target): pair for pair in pairs}
         self.sources = tuple(sorted({source for source, _ in self.by_codes}))
         self.targets = tuple(sorted({target for _, target in self.by_codes}))
@@ -45,6 +44,8 @@ class LanguagePairs:
         self.targets_by_language: dict[str, list[str]] = {code: [] for code in sorted({*self.sources, *self.targets})}
         for source, target in sorted(self.by_codes):
             self.targets_by_language[source].append(target)
+        bases = {code: base_language(code) for code in self.targets_by_language}
+        self.base_pairs = {(bases[source], bases[target]) for source, target in self.by_codes}  # These have no regions.
 
     @classmethod
     def load(
@@ -52,6 +53,7 @@ class LanguagePairs:
     ) -> "LanguagePairs":
         """Load the models, of which `None` is the newest run. A pair that several models offer goes to the first."""
         pairs: dict[CodePair, LanguagePair] = {}
+        translators: list[Translator] = []
         for name in model_names:
             model = open_model(name)
             offered = _offered_pairs(model, name)
@@ -61,21 +63,37 @@ class LanguagePairs:
                     f"{name} adds no pair of languages to the models before it.", "Serve it on another port."
                 )
             # The server's workers run batches side by side, so the translator need not.
-            translator = Translator(model, device=device, precision=precision, threads=threads, workers=1)
+            translators.append(Translator(model, device=device, precision=precision, threads=threads, workers=1))
             for codes in new_codes:
                 model_source, model_target = offered[codes]
                 options = {"source": model_source, "target": model_target, "recase": recase, "quiet": True}
-                pairs[codes] = LanguagePair(*codes, translator, model.metadata.beam, options)
-        return cls(pairs.values())
+                pairs[codes] = LanguagePair(*codes, len(translators) - 1, model.metadata.beam, options)
+        return cls(pairs.values(), translators)
 
     def find(self, source: str, target: str) -> LanguagePair:
         """The pair that a client means by two language codes."""
-        source = resolve_language(source, self.sources, "source")
-        target = resolve_language(target, self.targets, "target")
+        source = _resolve_language(source, self.sources, "source")
+        target = self.find_target(target)
         if (source, target) not in self.by_codes:
             choices = ", ".join(self.targets_by_language[source])
             raise RequestError(400, f"This server does not translate {source} to {target}, only to: {choices}.")
         return self.by_codes[source, target]
+
+    def find_codes(self, source: str, target: str) -> CodePair:
+        """The codes of the pair that a client means, or one code twice if it names a served language twice."""
+        served = tuple(self.targets_by_language)
+        source_matches = _matches(source, served, "target")
+        if len(source_matches) == 1 and source_matches == _matches(target, served, "target"):
+            return source_matches[0], source_matches[0]
+        pair = self.find(source, target)
+        return pair.source, pair.target
+
+    def find_target(self, target: str) -> str:
+        return _resolve_language(target, self.targets, "target")
+
+    def sources_of(self, target: str) -> list[str]:
+        """The languages that are translated into `target`."""
+        return [source for source in self.sources if (source, target) in self.by_codes]
 
     def add_tables(self, option: str, specs: Iterable[str]) -> None:
         """Give pairs a `glossary` or a `memory`, as `option` says. A spec is `FILE` or `SOURCE:TARGET=FILE`."""
@@ -85,13 +103,13 @@ class LanguagePairs:
                 problem = Message(Argument(option), f" is given twice for {pair.source} to {pair.target}.")
                 raise NmtError(problem, "Join the files.")
             pair.options[option] = Path(path).absolute()
-            pair.translator.translate([""], **pair.options)  # This reads the file now, before any request needs it.
+            self.translators[pair.model].context(pair.options)  # This reads the file, before any request needs it.
 
     def warm_up(self) -> None:
         """Spare the first requests what a model does only once, and fail now if it cannot translate."""
-        first_pair_by_translator = {pair.translator: pair for pair in reversed(self.by_codes.values())}
-        for translator, pair in first_pair_by_translator.items():
-            translator.search(["One. Two."], align=True, **pair.options)
+        first_pair_by_model = {pair.model: pair for pair in reversed(self.by_codes.values())}
+        for model, pair in first_pair_by_model.items():
+            self.translators[model].search(["One. Two."], align=True, **pair.options)
 
     def _parse_table_spec(self, option: str, spec: str) -> tuple[LanguagePair, str]:
         """The pair that a glossary or a memory is for, and the path of its file."""
@@ -111,23 +129,28 @@ class LanguagePairs:
         return first_pair, spec
 
 
-def resolve_language(requested: str, codes: tuple[str, ...], side: str) -> str:
-    """The one of `codes` that a client means: `DE`, `de-AT` and `deu` all find `de`. `side` is for the error."""
-    requested = requested[:_MAX_CODE_LENGTH]
-    matches = _cached_best_matches(requested, codes)
+def _resolve_language(requested: str, codes: tuple[str, ...], side: str) -> str:
+    """The one of `codes` that a client means as its source or its target, as `side` says."""
+    matches = _matches(requested, codes, side)
     if len(matches) != 1:
         choices = ", ".join(matches or codes)
-        raise RequestError(400, f"{requested!r} is not a {side} language here. Give one of: {choices}.")
+        quoted = repr(requested[:_MAX_CODE_LENGTH])
+        raise RequestError(400, f"{quoted} is not a {side} language here. Give one of: {choices}.")
     return matches[0]
 
 
-def language_name(code: str) -> str:
-    """The English name of a language, such as `Portuguese (BR)` for `pt-BR`. An unknown code stands for itself."""
-    language, *subtags = code.split("-")
-    name = Locale("en").languages.get(language)
-    if not name:
-        return code
-    return " ".join([name, *(f"({subtag})" for subtag in subtags)])
+def _matches(requested: str, codes: tuple[str, ...], side: str) -> list[str]:
+    """Those of `codes` that a client may mean. `DE`, `de-AT` and `deu` all find `de`."""
+    return _cached_matches(requested[:_MAX_CODE_LENGTH], codes, side)
+
+
+@functools.lru_cache(1000)
+def _cached_matches(requested: str, codes: tuple[str, ...], side: str) -> list[str]:
+    requested = _ALIASES.get(requested.lower(), requested)
+    matches = best_matches(requested, codes)
+    if side == "target":  # A model may well read both of Chinese's scripts, but it writes one.
+        return [code for code in matches if not differ_in_script(requested, code)]
+    return matches
 
 
 def _offered_pairs(model: TrainedModel, name: str | None) -> dict[CodePair, CodePair]:

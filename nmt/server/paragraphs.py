@@ -1,23 +1,13 @@
-"""Splitting a client's text into the paragraphs that are translated, and joining their translations into one text."""
+"""Splitting a client's text into the paragraphs that are translated, and giving their translations its line breaks."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, groupby, pairwise
 
-from nmt.text.wrapping import paragraphs, rewrap
-from nmt.translating.translator import Translation
-
-_LINE_BREAK = re.compile(r"(\r\n?|\n)")
-
-
-@dataclass(frozen=True)
-class TextResult:
-    """The translation of one text of a request."""
-
-    text: str
-    alternatives: Sequence[str] = ()
-    alignment: Sequence[tuple[int, int]] = ()  # Each link has the indices of a source word and a target word.
+from nmt.documents.plain_text import split_off_line_ends
+from nmt.documents.tag_rules import LineBreaks
+from nmt.text.sentences import sentence_ends
+from nmt.text.wrapping import paragraphs, rewrap, unwrap
 
 
 @dataclass(frozen=True)
@@ -27,49 +17,48 @@ class Paragraph:
     lines: list[str]
     line_endings: list[str]
 
-    def restore_layout(self, translations: list[Translation]) -> list[Translation]:
-        """Wrap each translation over as many lines as the paragraph has, with the same line endings."""
-        if self.line_endings == [""]:
-            return translations
-        restored = []
-        for translation in translations:
-            lines = rewrap(translation.text, self.lines)
-            text = "".join(chain.from_iterable(zip(lines, self.line_endings, strict=True)))
-            restored.append(replace(translation, text=text))
-        return restored
+    @property
+    def text(self) -> str:
+        return unwrap(self.lines)
+
+    def lay_out(self, translation: str) -> str:
+        """Wrap a translation over as many lines as the paragraph has, with the same line endings."""
+        lines = rewrap(translation, self.lines)
+        return "".join(chain.from_iterable(zip(lines, self.line_endings, strict=True)))
 
 
-def split_paragraphs(text: str, is_prose: bool) -> list[Paragraph]:
-    """Split a text into paragraphs. Unless it is prose, every line is a paragraph."""
-    parts = _LINE_BREAK.split(text)
-    if len(parts) == 1:
-        return [Paragraph([text], [""])]
-    lines = parts[::2]
-    line_endings = [*parts[1::2], ""]
-    spans: Iterable[range] = paragraphs(lines) if is_prose else (range(row, row + 1) for row in range(len(lines)))
+def split_paragraphs(text: str, line_breaks: LineBreaks, language: str, splits_sentences: bool) -> list[Paragraph]:
+    """Split a text at those of its line breaks that end a sentence. A blank line always does."""
+    lines, line_endings = split_off_line_ends(text)
+    spans: Iterable[range]
+    if line_breaks == "split" or len(lines) == 1:
+        spans = (range(row, row + 1) for row in range(len(lines)))
+    elif line_breaks == "detect":
+        spans = paragraphs(lines)
+    elif splits_sentences:
+        spans = (part for block in _blocks(lines) for part in _split_at_sentence_ends(lines, block, language))
+    else:
+        spans = _blocks(lines)
     return [Paragraph(lines[span.start : span.stop], line_endings[span.start : span.stop]) for span in spans]
 
 
-def join_paragraphs(n_best_lists: list[list[Translation]]) -> TextResult:
-    """Join the n-best lists of a text's paragraphs into the text's translation and its distinct alternatives."""
-    ranks = range(max(map(len, n_best_lists)))
-    best, *alternatives = dict.fromkeys(_text_at_rank(n_best_lists, rank) for rank in ranks)
-    return TextResult(best, alternatives, _join_alignments(n_best_lists))
+def _blocks(lines: list[str]) -> Iterator[range]:
+    """The runs of lines with text, and each blank line by itself."""
+    for has_text, group in groupby(range(len(lines)), lambda row: bool(lines[row].strip())):
+        rows = list(group)
+        if has_text:
+            yield range(rows[0], rows[-1] + 1)
+        else:
+            yield from (range(row, row + 1) for row in rows)
 
 
-def _text_at_rank(n_best_lists: list[list[Translation]], rank: int) -> str:
-    """Join every paragraph's translation of this rank. A paragraph that has too few repeats its best."""
-    return "".join(n_best[rank].text if rank < len(n_best) else n_best[0].text for n_best in n_best_lists)
-
-
-def _join_alignments(n_best_lists: list[list[Translation]]) -> list[tuple[int, int]]:
-    """The links of the best translations, with the words counted from the start of the whole text."""
-    links: list[tuple[int, int]] = []
-    source_offset = 0
-    target_offset = 0
-    for best, *_ in n_best_lists:
-        if best.alignment is not None:
-            links += [(source_offset + source, target_offset + target) for source, target in best.alignment]
-            source_offset += len(best.source.split())
-            target_offset += len(best.text.split())
-    return links
+def _split_at_sentence_ends(lines: list[str], block: range, language: str) -> list[range]:
+    """Cut a block where a line ends with a sentence, so that those line breaks stay exactly where they are."""
+    ends = set(sentence_ends(" ".join(lines[row].strip() for row in block), language))
+    cuts = [block.start]
+    offset = 0
+    for row in block[:-1]:
+        offset += len(lines[row].strip()) + 1
+        if offset in ends or offset - 1 in ends:  # A sentence ends before or after the space that follows it.
+            cuts.append(row + 1)
+    return [range(start, stop) for start, stop in pairwise([*cuts, block.stop])]

@@ -1,180 +1,173 @@
-"""What both protocols offer: plain texts, tagged texts and files, all translated through one queue."""
+"""What both protocols offer: detecting languages, and translating texts and files."""
 
-import asyncio
-import logging
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
-from nmt.errors import Argument, Message
-from nmt.server.batching import Batcher
-from nmt.server.detection import LanguageDetector
+from nmt.server.buffers import BufferBudget
+from nmt.server.detection import Detection, detect_sources, rank_languages
+from nmt.server.downloads import Downloads
 from nmt.server.errors import RequestError
-from nmt.server.grouping import MAX_GROUP_CHARACTERS, LineGroups
+from nmt.server.glossaries import GlossaryChoice, GlossaryStore
+from nmt.server.grouping import TextGroups
+from nmt.server.jobs import Job
 from nmt.server.limits import Limits
 from nmt.server.metrics import Metrics
-from nmt.server.pairs import LanguagePair, LanguagePairs, language_name, resolve_language
-from nmt.server.texts import TextResult, join_paragraphs, split_paragraphs
-from nmt.server.uploads import translate_upload
-from nmt.text.wrapping import unwrap
-from nmt.translating.files.documents import translate_markup
-from nmt.translating.model_calls import ModelCall
-from nmt.translating.pair_files import PairFileError
-from nmt.translating.translator import Translation, Translator
+from nmt.server.pairs import LanguagePair, LanguagePairs
+from nmt.server.problems import describe_foreign_text
+from nmt.server.scheduling import PARAGRAPH_SIZE, SENTENCE_SIZE, Scheduler
+from nmt.server.texts import TextOptions, TextResult, translate_texts
+from nmt.server.uploads import FileResult, Upload, detect_upload, translate_upload
+from nmt.text.languages import language_name
 
-log = logging.getLogger(__name__)
-
-Result = TypeVar("Result")
-
-# A language must lead by this much confidence to be believed. Names and single words often seem foreign, but by less.
-_DECISIVE_LEAD = 99
+_TEXT_OVERHEAD = 10  # Each further text of a request costs about as much as this many characters.
+_GLOSSARY_BYTES_PER_CHARACTER = 20  # Reading this much of a client's glossary counts as a character of text.
 
 
-class _LineSearch(NamedTuple):
-    """How the lines of a request are to be translated."""
+class Languages(NamedTuple):
+    """The served languages that a request names."""
 
-    pair: LanguagePair
-    n_best: int
-    align: bool
+    source: str | None  # With None, the language is to be detected.
+    target: str
 
 
 class TranslationService:
     """Translates for the routes of both protocols, within the limits, and counts the work in the metrics."""
 
-    def __init__(self, pairs: LanguagePairs, limits: Limits, workers: int) -> None:
+    def __init__(self, pairs: LanguagePairs, limits: Limits, glossaries: GlossaryStore, threads: int) -> None:
         self.pairs = pairs
         self.limits = limits
+        self.glossaries = glossaries
         self.metrics = Metrics()
-        self.detector = LanguageDetector(list(pairs.targets_by_language))
-        self._batchers: dict[Translator, Batcher] = {}
-        for translator in {pair.translator for pair in pairs.by_codes.values()}:
-            # Torch shares one batch among all the threads, where the compiled core gives each its own.
-            count = workers if translator.precision == "int8" else 1
-            self._batchers[translator] = Batcher(translator.engine, count, self.metrics.batch_sentences.observe)
-        self._groups = LineGroups(self._search_lines)
-        self._request_threads = ThreadPoolExecutor(limits.max_queue, "nmt-request")
-        self._active_requests = 0
-        self.metrics.queue_requests.set_function(lambda: self._active_requests)
+        self.buffers = BufferBudget(limits)
+        self.downloads = Downloads(limits, self.buffers)
+        self.scheduler = Scheduler(pairs.translators, limits, threads, self.metrics)
+        self.characters = 0  # This many have been translated since the start.
+        self._groups = TextGroups(self._translate_group)
+        self.metrics.buffered_bytes.set_function(lambda: self.buffers.used)
 
-    async def choose_pair(self, source: str, target: str, texts: Sequence[str]) -> tuple[LanguagePair, float | None]:
-        """Return the pair for a request, and the confidence in its source language if that had to be detected.
+    def resolve_languages(self, source: str, target: str) -> Languages:
+        """What a client means by two codes. The source is to be detected if it is empty or `auto`."""
+        if not source or source.lower() == "auto":
+            return Languages(None, self.pairs.find_target(target))
+        return Languages(*self.pairs.find_codes(source, target))
 
-        The language is detected from `texts` when `source` is empty or `auto`.
-        """
-        if source and source.lower() != "auto":
-            return self.pairs.find(source, target), None
+    async def choose_glossary(self, glossary_ids: Sequence[str], languages: Languages) -> GlossaryChoice | None:
+        if not glossary_ids:
+            return None
+        if languages.source is None:
+            raise RequestError(400, "A glossary needs the source language. Name it.")
+        if languages.source == languages.target:
+            return None
+        choose = partial(self.glossaries.choose, glossary_ids, languages.source, languages.target)
+        return await self.scheduler.run_chore(0, choose)
 
-        target = resolve_language(target, self.pairs.targets, "target")
-        confidences = await self.detector.rank(texts)
-        likeliest = next(iter(confidences))
-        possible_sources = [code for code in confidences if (code, target) in self.pairs.by_codes]
-        source = possible_sources[0]
-        lead = confidences[likeliest] - confidences[source]
-        if lead >= _DECISIVE_LEAD and self.detector.can_detect(possible_sources):
-            raise RequestError(
-                400,
-                f"The text seems to be in {language_name(likeliest)}, which this server does not translate to "
-                f"{language_name(target)}. Choose another target, or name the source language.",
-            )
-        return self.pairs.by_codes[source, target], confidences[source]
+    async def rank_languages(self, texts: Sequence[str]) -> list[Detection]:
+        """All the languages that the texts together may be in, best first."""
+        job = Job(partial(rank_languages, "\n".join(texts), self.pairs.sources, self.pairs.targets))
+        return await self.scheduler.run(_size_of(texts), job)
 
     async def translate_texts(
-        self,
-        pair: LanguagePair,
-        texts: Sequence[str],
-        *,
-        alternatives: int = 0,
-        align: bool = False,
-        is_prose: bool = False,
-    ) -> list[TextResult]:
-        """Translate plain texts, and keep their line breaks.
+        self, texts: list[str], languages: Languages, options: TextOptions, belong_together: bool = False
+    ) -> list[tuple[TextResult, Detection]]:
+        """The translation of each text, and the language that it was read in.
 
-        Alternatives come from the model's usual beam, so that asking for them never changes the best translation.
-        In prose, a sentence that was wrapped over several lines is read as one.
+        A text comes back as it is if it is in the target language, or in one that the server cannot translate from.
+        Only if the latter holds for all of them is the request refused.
         """
-        search = _LineSearch(pair, n_best=min(1 + alternatives, pair.beam), align=align)
-        paragraphs_by_text = [split_paragraphs(text, is_prose) for text in texts]
-        lines = [unwrap(paragraph.lines) for paragraphs in paragraphs_by_text for paragraph in paragraphs]
-        characters = sum(map(len, lines))
-        with self._active_request(pair, characters):
-            if pair.translator.engine.is_small and characters < MAX_GROUP_CHARACTERS:
-                n_best_lists = await self._groups.translate(search, lines)
-            else:
-                n_best_lists = await self._search_lines(search, lines)
+        self.limits.check_texts(texts)
+        source, target = languages
+        if source:
+            detections = [Detection(source, 100)] * len(texts)
+        else:
+            detect = partial(detect_sources, texts, self.pairs.sources_of(target), target, belong_together)
+            detections = await self.scheduler.run(_size_of(texts), Job(detect))
+            with_words = [found for found in detections if found.confidence] or detections
+            if not any(self._is_served(found.language, target) for found in with_words):
+                raise _not_served_error("text", with_words[0].language, target)
 
-        remaining = iter(n_best_lists)
-        return [
-            join_paragraphs([paragraph.restore_layout(next(remaining)) for paragraph in paragraphs])
-            for paragraphs in paragraphs_by_text
-        ]
+        indices_by_language = defaultdict(list)
+        for index, detection in enumerate(detections):
+            indices_by_language[detection.language].append(index)
+        results: dict[int, TextResult] = {}
+        for language, indices in indices_by_language.items():
+            translations = await self._translate_from(language, target, [texts[index] for index in indices], options)
+            results.update(zip(indices, translations, strict=True))
+        return [(results[index], detection) for index, detection in enumerate(detections)]
 
-    async def translate_tagged_texts(
-        self, pair: LanguagePair, texts: list[str], kind: str, ignored_tags: Sequence[str] = ()
+    async def translate_file(
+        self, upload: Upload, languages: Languages, glossary: GlossaryChoice | None = None
+    ) -> FileResult:
+        """Translate an uploaded file. However small it is, only a worker process parses it."""
+        source, target = languages
+        size = max(upload.size + _size_of([], glossary), PARAGRAPH_SIZE + 1)
+        if source is None:
+            detect = partial(detect_upload, upload, self.pairs.sources_of(target), target)
+            detection: Detection = await self.scheduler.run(size, Job(detect))
+            source = detection.language
+        if not self._is_served(source, target):
+            raise _not_served_error("file", source, target)
+        pair = self.pairs.by_codes.get((source, target))
+        if pair is None:
+            warning = f"{upload.name} is in {language_name(target)} already, so it comes back as it is."
+            return FileResult(upload.translated_name(target), upload.content, 0, [], [warning])
+        job = Job(partial(translate_upload, upload, target, glossary), pair.model, pair.options)
+        result = await self.scheduler.run(size, job)
+        self._count(pair, result.characters)
+        return result
+
+    def _is_served(self, source: str, target: str) -> bool:
+        return source == target or (source, target) in self.pairs.by_codes
+
+    async def _translate_from(
+        self, source: str, target: str, texts: list[str], options: TextOptions
     ) -> list[TextResult]:
-        """Translate texts whose `kind` is `html` or `xml`. The content of `ignored_tags` is left as it is."""
-        with self._active_request(pair, characters=sum(map(len, texts))):
-            translations = await self._run_in_thread(
-                pair, lambda translator: translate_markup(translator, texts, kind, ignored_tags, **pair.options)
-            )
-        return [TextResult(translation) for translation in translations]
+        pair = self.pairs.by_codes.get((source, target))
+        if pair is None:
+            return [_copy(text, foreign_language=None if source == target else source) for text in texts]
+        size = _size_of(texts, options.glossary)
+        async with self.scheduler.place(size) as lane:
+            is_small = self.pairs.translators[pair.model].engine.is_small
+            if is_small and lane is self.scheduler.sentence_lane and not options.tags:
+                results = await self._groups.translate((pair, options), texts)
+            else:
+                results = await self.scheduler.run_admitted(lane, size, _text_job(pair, texts, options))
+        self._count(pair, sum(map(len, texts)))
+        return results
 
-    async def translate_file(self, pair: LanguagePair, name: str, content: bytes) -> bytes:
-        """Translate an uploaded file, whose name gives its format."""
-        with self._active_request(pair, characters=0):
-            return await self._run_in_thread(
-                pair, lambda translator: translate_upload(translator, name, content, self.limits, pair.options)
-            )
+    async def _translate_group(self, key: tuple[LanguagePair, TextOptions], texts: list[str]) -> list[TextResult]:
+        pair, options = key
+        job = _text_job(pair, texts, options)
+        return await self.scheduler.run_admitted(self.scheduler.sentence_lane, SENTENCE_SIZE, job)
 
-    def close(self) -> None:
-        """End the threads. Only the batches that are running are waited for."""
-        self._request_threads.shutdown(wait=False, cancel_futures=True)
-        for batcher in self._batchers.values():
-            batcher.close()
-
-    @contextmanager
-    def _active_request(self, pair: LanguagePair, characters: int) -> Iterator[None]:
-        """Count a request as active, or refuse it if too many are. Its characters are counted if it succeeds."""
-        if self._active_requests >= self.limits.max_queue:
-            raise RequestError(
-                429, f"The server is busy with {self._active_requests:,} requests. Try again in a moment."
-            )
-        self._active_requests += 1
-        try:
-            yield
-        except PairFileError as error:
-            # A glossary or a memory is read again when it changes. If that fails, it is no fault of the client's.
-            table = Argument(error.argument, pair.options[error.argument])
-            log.error(Message(table, " can no longer be read. Restore it, or start again to see why."))
-            raise RequestError(500, f"The server cannot read its {error.argument}.") from None
-        finally:
-            self._active_requests -= 1
+    def _count(self, pair: LanguagePair, characters: int) -> None:
+        self.characters += characters
         self.metrics.characters.labels(pair.source, pair.target).inc(characters)
 
-    async def _search_lines(self, search: _LineSearch, lines: list[str]) -> list[list[Translation]]:
-        options = {"n_best": search.n_best, "align": search.align, **search.pair.options}
-        return await self._run_in_thread(search.pair, lambda translator: translator.search(lines, **options))
 
-    async def _run_in_thread(self, pair: LanguagePair, work: Callable[[Translator], Result]) -> Result:
-        """Run `work` in a thread, with a translator whose sentences go through the queue.
+def _text_job(pair: LanguagePair, texts: list[str], options: TextOptions) -> Job[list[TextResult]]:
+    return Job(partial(translate_texts, texts, options), pair.model, pair.options | options.pipeline_options(pair.beam))
 
-        A thread cannot be cancelled, so cancelling this ends the work at its current or next call of the model.
-        """
-        loop = asyncio.get_running_loop()
-        abandoned = threading.Event()
-        latest_call: Future | None = None
 
-        def run_through_queue(call: ModelCall, items: Sequence[Any]) -> dict[Any, Any]:
-            nonlocal latest_call
-            results = latest_call = self._batchers[pair.translator].submit(call, items)
-            if abandoned.is_set():
-                results.cancel()
-            return results.result()
+def _size_of(texts: Sequence[str], glossary: GlossaryChoice | None = None) -> int:
+    """The size by which work on these texts gets its lane."""
+    size = sum(map(len, texts)) + _TEXT_OVERHEAD * len(texts[1:])
+    if glossary:
+        size += glossary.size // _GLOSSARY_BYTES_PER_CHARACTER
+    return size
 
-        try:
-            return await loop.run_in_executor(self._request_threads, work, pair.translator.batched(run_through_queue))
-        finally:
-            abandoned.set()
-            if latest_call is not None:
-                latest_call.cancel()
+
+def _copy(text: str, foreign_language: str | None) -> TextResult:
+    """The result for a text that is not translated. That is a problem if it is in a foreign language."""
+    if foreign_language is None:
+        return TextResult(text)
+    return TextResult(text, problems=[describe_foreign_text(text, (0, len(text.split())), foreign_language)])
+
+
+def _not_served_error(subject: str, source: str, target: str) -> RequestError:
+    return RequestError(
+        400,
+        f"The {subject} seems to be in {language_name(source)}, which this server does not translate to "
+        f"{language_name(target)}. If it is in another language, name that as the source.",
+    )

@@ -13,7 +13,9 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from nmt.server import running
+from nmt.server.access import Access
 from nmt.server.app import create_app
+from nmt.server.glossaries import GlossaryStore, default_path
 from nmt.server.limits import Limits
 from nmt.server.pairs import LanguagePairs
 from nmt.server.service import TranslationService
@@ -109,12 +111,14 @@ class Model:
 
 
 @contextmanager
-def serving(models, key=None, workers=1, glossary=(), memory=(), precision="auto", **limits):
+def serving(models, key=None, workers=1, glossary=(), memory=(), precision="auto", hosts=(), origins=(), **limits):
     pairs = LanguagePairs.load(models, "cpu", precision, 1)
     pairs.add_tables("glossary", glossary)
     pairs.add_tables("memory", memory)
-    server = running.create_server(create_app(TranslationService(pairs, Limits(**limits), workers), key))
-    with running.listen("127.0.0.1", 0, bool(key)) as listener:
+    access = Access.parse(key, hosts, origins, is_open=False)
+    service = TranslationService(pairs, Limits(**limits), GlossaryStore(default_path(key)), workers)
+    server = running.create_server(create_app(service, access))
+    with running.listen("127.0.0.1", 0, access) as listener:
         address, thread = Server(listener.getsockname()[1]), threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:

@@ -1,6 +1,6 @@
 import asyncio
 
-from nmt.server.grouping import MAX_GROUP_CHARACTERS, LineGroups
+from nmt.server.grouping import MAX_GROUP_CHARACTERS, TextGroups
 
 
 def run(*requests, leaving=None):
@@ -15,7 +15,7 @@ def run(*requests, leaving=None):
         return [key + line for line in lines]
 
     async def main():
-        groups = LineGroups(translate)
+        groups = TextGroups(translate)
         tasks = [asyncio.create_task(groups.translate(*request)) for request in requests]
         await asyncio.sleep(0)
         if leaving is not None:
@@ -45,7 +45,7 @@ def test_a_groups_work_ends_when_its_last_client_leaves():
             calls.append(asyncio.get_running_loop().create_future())
             return await calls[-1]
 
-        groups, cancelled = LineGroups(translate), []
+        groups, cancelled = TextGroups(translate), []
         for client in [asyncio.create_task(groups.translate("a", [line])) for line in "12"]:
             while not calls:
                 await asyncio.sleep(0)

@@ -1,7 +1,4 @@
-"""DeepL's protocol, for text.
-
-The names and docstrings of the routes and of the pydantic models are published in the OpenAPI schema.
-"""
+"""DeepL's route for text."""
 
 from typing import Annotated, Any, Literal
 
@@ -9,47 +6,72 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, BeforeValidator, Field
 
+from nmt.documents.tag_rules import LineBreaks, TagRules
+from nmt.server.bodies import FORM, JSON
+from nmt.server.deepl.options import DeepLOptions, Names
 from nmt.server.errors import RequestError
-from nmt.server.pairs import LanguagePairs, language_name
-from nmt.server.parameters import FORM, JSON, Parameters, openapi_errors
+from nmt.server.glossaries import GlossaryChoice
 from nmt.server.service import TranslationService
+from nmt.server.texts import TextOptions
 
-router = APIRouter(tags=["DeepL"], responses=openapi_errors("message"))
+router = APIRouter()
 
-# DeepL's clients refuse these target languages unless they come with a region.
-_REGIONAL_VARIANTS = {"en": ["en-GB", "en-US"], "pt": ["pt-BR", "pt-PT"]}
+_MODEL_TYPE = "latency_optimized"  # A pair has one model, which stands for DeepL's ordinary one.
+_TAG_LISTS = ("ignore_tags", "splitting_tags", "non_splitting_tags")
 
 
 def _string_to_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-class DeepLTranslateRequest(Parameters):
-    repeatable = ("text", "ignore_tags")
+def _flag_to_digit(value: object) -> object:
+    """Some clients send `split_sentences` as a number or as a boolean."""
+    return {"true": "1", "false": "0", "1": "1", "0": "0"}.get(str(value)[:10].lower(), value)
+
+
+class DeepLTranslateRequest(DeepLOptions):
+    repeatable = ("text", "glossary_ids", *_TAG_LISTS)
 
     text: Annotated[list[str], Field(min_length=1), BeforeValidator(_string_to_list)]
-    target_lang: str = Field(min_length=1, examples=["DE"])
-    source_lang: str = Field("", description="Default: detected, once for all the texts.", examples=["EN"])
-    tag_handling: Literal["", "xml", "html"] = ""
-    ignore_tags: str | list[str] = Field("", description="XML elements whose content is left as it is.")
-    glossary_id: str = Field("", description="Refused: the server has its own glossary.")
+    split_sentences: Annotated[Literal["0", "1", "nonewlines"], BeforeValidator(_flag_to_digit)] | None = None
+    preserve_formatting: bool = Field(False, description="Keep the first letter's case and the final stop of a line.")
+    model_type: Literal["latency_optimized", "prefer_quality_optimized"] | None = None
+    show_billed_characters: bool = True
+    tag_handling: Literal["xml", "html"] | None = None
+    tag_handling_version: Literal["v1", "v2"] | None = Field(None, description="Both versions are handled alike.")
+    outline_detection: bool = Field(True, description="Without it, only `splitting_tags` end sentences.")
+    ignore_tags: Names = Field([], description="Elements whose content is left as it is.")
+    splitting_tags: Names = Field([], description="Elements that always end a sentence.")
+    non_splitting_tags: Names = Field([], description="Elements that never end a sentence.")
 
-    @property
-    def ignored_tags(self) -> list[str]:
-        """`ignore_tags` as a list. In a single string, commas or spaces separate the tags."""
-        if isinstance(self.ignore_tags, str):
-            return self.ignore_tags.replace(",", " ").split()
-        return self.ignore_tags
-
-
-class DeepLLanguagesRequest(Parameters):
-    type: Literal["source", "target"] = "source"
+    def text_options(self, glossary: GlossaryChoice | None) -> TextOptions:
+        line_breaks: LineBreaks = "split" if self.split_sentences in (None, "1") else "ignore"
+        tags = None
+        if self.tag_handling:
+            tags = TagRules(
+                self.tag_handling,
+                ignored=frozenset(self.ignore_tags),
+                splitting=frozenset(self.splitting_tags),
+                non_splitting=frozenset(self.non_splitting_tags),
+                detects_outline=self.outline_detection,
+                line_breaks=line_breaks if self.split_sentences else "detect",
+            )
+        elif given := [name for name in _TAG_LISTS if getattr(self, name)]:
+            raise RequestError(400, f"The parameter {given[0]} needs tag_handling. Add that, or leave it out.")
+        return TextOptions(
+            tags=tags,
+            line_breaks=line_breaks,
+            splits_sentences=self.split_sentences != "0",
+            keeps_formatting=self.preserve_formatting,
+            glossary=glossary,
+        )
 
 
 class DeepLTranslation(BaseModel):
     detected_source_language: str
     text: str
-    billed_characters: int
+    billed_characters: int | None = None
+    model_type_used: str | None = None
 
 
 class DeepLTranslateResponse(BaseModel):
@@ -60,63 +82,19 @@ class DeepLTranslateResponse(BaseModel):
     "/v2/translate", response_model=DeepLTranslateResponse, openapi_extra=DeepLTranslateRequest.openapi_body(JSON, FORM)
 )
 async def translate_v2(request: Request) -> Response:
-    """Translate a list of texts."""
+    """Translate a list of texts, each by itself."""
     service: TranslationService = request.app.state.service
     parameters = await DeepLTranslateRequest.from_request(request)
-    texts = parameters.text
-    service.limits.check_texts(texts)
-    if parameters.glossary_id:
-        raise RequestError(400, "This server keeps no glossaries of clients. Leave glossary_id out: it uses its own.")
+    languages = service.resolve_languages(parameters.source_lang, parameters.target_lang)
+    glossary = await service.choose_glossary(parameters.all_glossary_ids, languages)
+    results = await service.translate_texts(parameters.text, languages, parameters.text_options(glossary))
 
-    pair, _ = await service.choose_pair(parameters.source_lang, parameters.target_lang, texts)
-    if parameters.tag_handling:
-        results = await service.translate_tagged_texts(pair, texts, parameters.tag_handling, parameters.ignored_tags)
-    else:
-        results = await service.translate_texts(pair, texts)
-
-    source = pair.source.upper()
-    translations = [
-        {"detected_source_language": source, "text": result.text, "billed_characters": len(text)}
-        for text, result in zip(texts, results, strict=True)
-    ]
+    translations = []
+    for text, (result, detection) in zip(parameters.text, results, strict=True):
+        translation: dict[str, Any] = {"detected_source_language": detection.language.upper(), "text": result.text}
+        if parameters.show_billed_characters:
+            translation["billed_characters"] = len(text)
+        if parameters.model_type:
+            translation["model_type_used"] = _MODEL_TYPE
+        translations.append(translation)
     return JSONResponse({"translations": translations})
-
-
-@router.get("/v2/languages")
-@router.post("/v2/languages", include_in_schema=False)
-async def languages_v2(request: Request, type: str = "source") -> list[dict[str, Any]]:
-    """The `source` or `target` languages. `type` may also be in the body."""
-    pairs: LanguagePairs = request.app.state.service.pairs
-    parameters = await DeepLLanguagesRequest.from_request(request, needs_api_key=False)
-    if parameters.type == "source":
-        return [{"language": code.upper(), "name": language_name(code)} for code in pairs.sources]
-    return [
-        {"language": code.upper(), "name": language_name(code), "supports_formality": False}
-        for code in _targets_with_regions(pairs)
-    ]
-
-
-@router.get("/v3/languages")
-async def languages_v3(request: Request, resource: str = "translate_text") -> list[dict[str, Any]]:
-    """The languages for a `resource`. Only `translate_text` has any."""
-    if resource != "translate_text":
-        return []
-    pairs: LanguagePairs = request.app.state.service.pairs
-    targets = {*pairs.targets, *_targets_with_regions(pairs)}
-    return [
-        {
-            "lang": code,
-            "name": language_name(code),
-            "usable_as_source": code in pairs.sources,
-            "usable_as_target": code in targets,
-            "status": "stable",
-            "features": {"tag_handling": {"status": "stable"}},
-        }
-        for code in sorted({*pairs.sources, *targets})
-    ]
-
-
-def _targets_with_regions(pairs: LanguagePairs) -> list[str]:
-    """The target languages, with regional variants in place of the codes that DeepL's clients refuse."""
-    codes = [code for target in pairs.targets for code in _REGIONAL_VARIANTS.get(target, [target])]
-    return list(dict.fromkeys(codes))

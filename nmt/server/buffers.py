@@ -1,0 +1,84 @@
+"""The one budget for the bytes that the server holds: bodies, replies that are being sent, and translated files."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from nmt.server.capacity import Capacity
+from nmt.server.limits import Limits
+
+# A body or a reply up to this size never waits for room. The connection's own buffers would hold it anyway.
+SMALL_BYTES = 1 << 16
+_SPARE_SHARE = 0.1  # Large bodies leave this much of the budget to what cannot wait.
+_CHECK_SECONDS = 0.25
+
+
+@dataclass(eq=False)
+class _Transfer:
+    """A body or a reply that is on its way, at a pace that the client sets."""
+
+    size: int
+    start_time: float
+    drop: Callable[[], None]
+
+
+class BufferBudget:
+    """Counts the bytes that are held. Where room is short, the slowest transfers are dropped to make some."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._bytes = Capacity(int(limits.buffer_bytes * (1 - _SPARE_SHARE)), smallest_first=True)
+        self._transfers: dict[_Transfer, None] = {}  # The oldest comes first.
+        self._next_check: asyncio.TimerHandle | None = None
+
+    @property
+    def used(self) -> int:
+        return self._bytes.used
+
+    async def reserve(self, size: int) -> None:
+        """Wait for room for bytes that have not arrived yet."""
+        if size <= SMALL_BYTES:
+            self._bytes.take(size)
+        else:
+            await self._bytes.acquire(size, self._limits.wait_seconds)
+
+    def take(self, size: int) -> None:
+        """Count bytes that are in memory already. If they exceed the budget, the oldest transfers are dropped."""
+        self._bytes.take(size)
+        excess = self.used - self._limits.buffer_bytes
+        while excess > 0 and self._transfers:
+            oldest = next(iter(self._transfers))
+            self._drop(oldest)
+            excess -= oldest.size
+
+    def release(self, size: int) -> None:
+        self._bytes.release(size)
+
+    @contextmanager
+    def transferring(self, size: int, drop: Callable[[], None]) -> Iterator[None]:
+        """Watch over a transfer of bytes that have been counted. `drop` is called if it takes too long."""
+        transfer = _Transfer(size, time.monotonic(), drop)
+        self._transfers[transfer] = None
+        self._schedule_check()
+        try:
+            yield
+        finally:
+            self._transfers.pop(transfer, None)
+
+    def _schedule_check(self) -> None:
+        if self._transfers and not self._next_check:
+            self._next_check = asyncio.get_running_loop().call_later(_CHECK_SECONDS, self._drop_slow_transfers)
+
+    def _drop_slow_transfers(self) -> None:
+        seconds = self._limits.crowded_transfer_seconds if self._bytes.waiting else self._limits.transfer_seconds
+        now = time.monotonic()
+        for transfer in [transfer for transfer in self._transfers if now - transfer.start_time > seconds]:
+            self._drop(transfer)
+        self._next_check = None
+        self._schedule_check()
+
+    def _drop(self, transfer: _Transfer) -> None:
+        del self._transfers[transfer]
+        transfer.drop()

@@ -1,0 +1,171 @@
+"""When and where a request's work runs. Requests queue in lanes by their size, so a short one passes all long ones."""
+
+import asyncio
+import math
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from nmt.server.batching import Batcher
+from nmt.server.capacity import Capacity
+from nmt.server.jobs import Job
+from nmt.server.limits import Limits
+from nmt.server.metrics import Metrics
+from nmt.server.workers import WorkerPool
+from nmt.translating.model_calls import CallRunner, ModelCall, OnBatch
+from nmt.translating.translator import Translator
+
+Result = TypeVar("Result")
+
+# These are the largest sizes of the lanes, in characters of text or bytes of a file.
+SENTENCE_SIZE = 300
+PARAGRAPH_SIZE = 5_000
+PAGE_SIZE = 200_000
+_SMALL_CHORE_SIZE = 100_000
+
+_RUNNING_PARAGRAPH_CHARACTERS = 20_000  # These are enough to fill the batches.
+_PAGE_PROCESSES = 4
+_DOCUMENT_PROCESSES = 2
+
+
+@dataclass
+class Lane:
+    """The requests up to a size. Some are accepted, and as many of those run as there is capacity for."""
+
+    max_size: float
+    accepted: Capacity
+    running: Capacity
+    in_process: bool = False  # The work runs in a worker process, and not in a thread of the server.
+    counts_size: bool = False  # A running request takes its size of the capacity, and not just one place.
+
+
+class _QueueRunner:
+    """The `CallRunner` of one job. It blocks the job's thread while the call waits in a batcher."""
+
+    def __init__(self, batcher: Batcher | None) -> None:
+        self._batcher = batcher
+        self._is_cancelled = threading.Event()
+        self._latest: Future | None = None
+
+    def __call__(self, call: ModelCall, items: list[Any], _: OnBatch | None) -> dict[Any, Any]:
+        if self._batcher is None or self._is_cancelled.is_set():
+            raise CancelledError
+        results = self._latest = self._batcher.submit(call, items)
+        if self._is_cancelled.is_set():
+            results.cancel()
+        return results.result()
+
+    def cancel(self) -> None:
+        """Make the current call and any later one raise an error, which ends the job."""
+        self._is_cancelled.set()
+        if self._latest is not None:
+            self._latest.cancel()
+
+
+class Scheduler:
+    """Admits requests to their lanes, and runs their jobs. Only the event loop uses it."""
+
+    def __init__(self, translators: Sequence[Translator], limits: Limits, threads: int, metrics: Metrics) -> None:
+        def lane(max_size: float, running: int, **options: bool) -> Lane:
+            return Lane(max_size, Capacity(limits.max_queue), Capacity(running), **options)
+
+        self._limits = limits
+        self.sentence_lane = lane(SENTENCE_SIZE, limits.max_queue)
+        self._text_lanes = [
+            self.sentence_lane,
+            lane(PARAGRAPH_SIZE, _RUNNING_PARAGRAPH_CHARACTERS, counts_size=True),
+            lane(PAGE_SIZE, _PAGE_PROCESSES, in_process=True),
+            lane(math.inf, _DOCUMENT_PROCESSES, in_process=True),
+        ]
+        # A chore needs no model, and is soon done. So it does not wait behind translations.
+        self._chore_lanes = [lane(_SMALL_CHORE_SIZE, 1), lane(math.inf, 1, in_process=True)]
+        lanes = [*self._text_lanes, *self._chore_lanes]
+        self._lanes = lanes
+        self._threads = ThreadPoolExecutor(limits.max_queue * len(lanes), "nmt-request")
+        self._workers = WorkerPool(limits)
+        metrics.queue_requests.set_function(lambda: sum(lane.accepted.used for lane in lanes))
+        metrics.waiting_requests.set_function(lambda: sum(lane.accepted.waiting for lane in lanes))
+
+        self._profiles = {index: translator.profile for index, translator in enumerate(translators)}
+        self._sentence_batchers: list[Batcher] = []
+        self._other_batchers: list[Batcher] = []
+        for translator in translators:
+            # The compiled core runs batches side by side, so sentences get their own, which nothing long can fill.
+            # Torch shares one batch among all its threads.
+            is_compiled = translator.precision == "int8"
+            arguments = (translator.generator, threads if is_compiled else 1, metrics.batch_sentences.observe)
+            self._sentence_batchers.append(Batcher(*arguments))
+            self._other_batchers.append(Batcher(*arguments) if is_compiled else self._sentence_batchers[-1])
+
+    async def run(self, size: int, job: Job[Result]) -> Result:
+        """Run a job on text of this size, once its lane has room."""
+        async with self.place(size) as lane:
+            return await self.run_admitted(lane, size, job)
+
+    async def run_chore(self, size: int, function: Callable[[], Result]) -> Result:
+        """Run a function on this many bytes, such as one that parses a body."""
+        async with self._place_among(self._chore_lanes, size) as lane:
+            return await self.run_admitted(lane, size, Job(function))
+
+    def place(self, size: int) -> AbstractAsyncContextManager[Lane]:
+        """Hold a place among the running requests in the lane for text of this size."""
+        return self._place_among(self._text_lanes, size)
+
+    async def run_admitted(self, lane: Lane, size: int, job: Job[Result]) -> Result:
+        """Run a job for requests that hold places in `lane`.
+
+        Cancelling this kills a worker process. A thread cannot be killed, and ends at its next call of the model.
+        """
+        batchers = self._sentence_batchers if lane is self.sentence_lane else self._other_batchers
+        runner = _QueueRunner(None if job.model is None else batchers[job.model])
+        try:
+            if lane.in_process:
+                return await self._run_in_process(size, job, runner)
+            return await self._run_in_thread(job, runner)
+        finally:
+            runner.cancel()
+
+    def close(self) -> None:
+        """End the threads and the worker processes. Only the batches that are running are waited for."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._workers.close()
+        for batcher in {*self._sentence_batchers, *self._other_batchers}:
+            batcher.close()
+
+    @asynccontextmanager
+    async def _place_among(self, lanes: list[Lane], size: int) -> AsyncIterator[Lane]:
+        """A request waits to be accepted only for a time. Once it is, it waits for its turn however long that takes."""
+        lane = next(lane for lane in lanes if size <= lane.max_size)
+        requests = sum(lane.accepted.used + lane.accepted.waiting for lane in self._lanes)
+        seconds = self._limits.wait_seconds if requests < self._limits.max_requests else 0
+        async with lane.accepted.holding(1, seconds), lane.running.holding(size if lane.counts_size else 1):
+            yield lane
+
+    async def _run_in_thread(self, job: Job[Result], runner: _QueueRunner) -> Result:
+        done = asyncio.get_running_loop().run_in_executor(self._threads, job.run, self._profiles, runner)
+        try:
+            return await asyncio.shield(done)
+        except asyncio.CancelledError:
+            # The place is held until the thread is free. Otherwise clients that leave could keep any number busy.
+            runner.cancel()
+            await asyncio.gather(done, return_exceptions=True)
+            raise
+
+    async def _run_in_process(self, size: int, job: Job[Result], runner: CallRunner) -> Result:
+        worker = self._workers.take()
+        try:
+            loop = asyncio.get_running_loop()
+            result, error = await loop.run_in_executor(self._threads, worker.run, job, size, self._profiles, runner)
+        except BaseException:
+            self._workers.end(worker)
+            raise
+        if size > PAGE_SIZE and job.model is not None:
+            self._workers.end(worker)  # It would keep much of the memory that a large document took.
+        else:
+            self._workers.put_back(worker)
+        if error:
+            raise error
+        return result

@@ -1,0 +1,60 @@
+"""The program of a worker process. It runs one job after another, and has the server run the model for it.
+
+The server sends a `JobMessage`. The worker sends any number of `CallMessage`s, each of which the server answers with
+the results, and then one `OutcomeMessage`.
+"""
+
+import logging
+import os
+import resource
+import signal
+import sys
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from nmt.server.wording import as_request_error
+from nmt.server.workers import CallMessage, JobMessage, OutcomeMessage
+from nmt.translating.context import ModelProfile
+from nmt.translating.model_calls import ModelCall, OnBatch
+
+_NICENESS = 10  # The server's own threads, which answer short requests, get the CPU first.
+_MAX_ITEMS_PER_CALL = 1000  # The server's own work on a message grows with its items.
+
+
+def main() -> None:
+    # A service manager sends this to all the processes at once, but the server first finishes what it has accepted.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(_NICENESS)
+    logging.disable()  # Warnings quote what users sent.
+    connection = Connection(int(sys.argv[1]))
+    profiles: dict[int, ModelProfile] = {}
+    with suppress(EOFError, OSError):  # The server has ended, or needs this worker no longer.
+        while True:
+            connection.send(_run_job(connection, connection.recv(), profiles))
+
+
+def _run_job(connection: Connection, message: JobMessage, profiles: dict[int, ModelProfile]) -> OutcomeMessage:
+    profiles.update(message.new_profiles)
+    signal.setitimer(signal.ITIMER_PROF, message.cpu_seconds)  # Its signal ends the process, even inside a library.
+    if sys.platform == "linux":
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
+        if hard_limit == resource.RLIM_INFINITY:
+            resource.setrlimit(resource.RLIMIT_DATA, (message.memory_bytes, hard_limit))
+    try:
+        return OutcomeMessage(message.job.run(profiles, partial(_ask_server, connection)), None)
+    except Exception as error:
+        return OutcomeMessage(None, as_request_error(error))
+
+
+def _ask_server(connection: Connection, call: ModelCall, items: list[Any], _: OnBatch | None) -> dict[Any, Any]:
+    results: dict[Any, Any] = {}
+    for start in range(0, len(items), _MAX_ITEMS_PER_CALL):
+        connection.send(CallMessage(call, items[start : start + _MAX_ITEMS_PER_CALL]))
+        results.update(connection.recv())
+    return results
+
+
+if __name__ == "__main__":
+    main()

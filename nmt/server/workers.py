@@ -1,0 +1,127 @@
+"""The worker processes, in which long requests run their Python. `worker_main.py` is their program.
+
+A thread could not do that safely. It holds the GIL for as long as one call of a parser or a pattern takes, and nothing
+can stop it. A process can be killed, and its CPU time and memory can be limited. The model stays in the server.
+"""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+from multiprocessing import Pipe
+from typing import Any, NamedTuple
+
+from nmt.server.errors import RequestError
+from nmt.server.jobs import Job
+from nmt.server.limits import Limits
+from nmt.translating.context import ModelProfile
+from nmt.translating.model_calls import CallRunner, ModelCall
+
+_IDLE_SECONDS = 300  # A worker that has had no job for this long is ended.
+_MIN_MEMORY_BYTES = 2 << 30
+_MEMORY_PER_BYTE = 400  # A worker may use this much memory for each byte of the largest request that is allowed.
+
+
+class JobMessage(NamedTuple):
+    job: Job
+    new_profiles: dict[int, ModelProfile]  # The job needs these, and the worker does not have them yet.
+    cpu_seconds: float
+    memory_bytes: int
+
+
+class CallMessage(NamedTuple):
+    call: ModelCall
+    items: list[Any]
+
+
+class OutcomeMessage(NamedTuple):
+    result: Any
+    error: RequestError | None
+
+
+class WorkerProcess:
+    """One worker, as the server sees it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._known_models: set[int] = set()
+        self._connection, worker_end = Pipe()
+        # The worker imports from where this process does, and not from the working directory.
+        environment = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        with worker_end:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "nmt.server.worker_main", str(worker_end.fileno())],
+                env=os.environ | environment,
+                stdin=subprocess.DEVNULL,
+                pass_fds=[worker_end.fileno()],
+                start_new_session=True,  # Ctrl-C reaches only the server.
+            )
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def run(self, job: Job, size: int, profiles: dict[int, ModelProfile], runner: CallRunner) -> OutcomeMessage:
+        """Have the worker run a job on `size` bytes or characters, and serve its calls of the model until it ends."""
+        new_profiles = {}
+        if job.model is not None and job.model not in self._known_models:
+            new_profiles[job.model] = profiles[job.model]
+            self._known_models.add(job.model)
+        cpu_seconds = self._limits.cpu_seconds + self._limits.cpu_seconds_per_byte * size
+        memory_bytes = max(_MIN_MEMORY_BYTES, _MEMORY_PER_BYTE * self._limits.max_bytes)
+
+        message = self._exchange(JobMessage(job, new_profiles, cpu_seconds, memory_bytes))
+        while isinstance(message, CallMessage):
+            message = self._exchange(runner(message.call, message.items, None))
+        return message
+
+    def kill(self) -> None:
+        """End the worker at once. A thread that waits in `run` gets an error."""
+        self._process.kill()
+
+    def wait(self) -> None:
+        self._process.wait()
+
+    def _exchange(self, message: object) -> Any:
+        try:
+            self._connection.send(message)
+            return self._connection.recv()
+        except (EOFError, OSError):
+            status = self._process.wait()
+        if status == -signal.SIGPROF:
+            raise RequestError(413, "The request takes longer to read than the server allows. Send it in parts.")
+        raise RequestError(500, "The server failed to translate this.", f"A worker process ended with status {status}.")
+
+
+class WorkerPool:
+    """Starts workers when they are needed, and keeps the idle ones for a while. Only the event loop uses it."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._idle: dict[WorkerProcess, asyncio.TimerHandle] = {}  # Each has the timer that will end it.
+
+    def take(self) -> WorkerProcess:
+        """The worker that was used last, or a new one."""
+        while self._idle:
+            worker, timer = self._idle.popitem()
+            timer.cancel()
+            if worker.is_alive:
+                return worker
+        return WorkerProcess(self._limits)
+
+    def put_back(self, worker: WorkerProcess) -> None:
+        self._idle[worker] = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._end_idle, worker)
+
+    def end(self, worker: WorkerProcess) -> None:
+        """Kill a worker that has been taken."""
+        worker.kill()
+        asyncio.get_running_loop().run_in_executor(None, worker.wait)
+
+    def close(self) -> None:
+        for worker in list(self._idle):
+            self._end_idle(worker)
+
+    def _end_idle(self, worker: WorkerProcess) -> None:
+        self._idle.pop(worker).cancel()
+        self.end(worker)
