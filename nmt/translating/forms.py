@@ -10,6 +10,7 @@ Each form refers to the one before it, so a later stage can see all that the ear
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from nmt.engines.beams import Hypothesis
@@ -41,6 +42,12 @@ class Passage:
     starts_mid_sentence: bool = False
     ends_mid_sentence: bool = False
     remedies: tuple[Remedy, ...] = ()  # Retries have asked for these, in this order.
+
+
+def whole_sentences(parts: list[Passage]) -> list[slice]:
+    """Which of a line's parts make up each sentence. A sentence has several if it was cut for its length."""
+    firsts = [index for index, part in enumerate(parts) if index == 0 or not part.starts_mid_sentence]
+    return [slice(first, stop) for first, stop in pairwise([*firsts, len(parts)])]
 
 
 class Phrase(NamedTuple):

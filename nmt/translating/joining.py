@@ -8,9 +8,9 @@ from itertools import accumulate, islice
 from nmt.markup import syntax
 from nmt.markup.arguments import arguments_are_reordered, restore_argument_order
 from nmt.markup.inline import Inline, Segment, to_plain_text
-from nmt.text.words import word_spans
+from nmt.text.words import Span, word_spans
 from nmt.translating.context import Context
-from nmt.translating.forms import Link, Output, Passage
+from nmt.translating.forms import Link, Output, Passage, whole_sentences
 from nmt.translating.problems import sort_problems
 from nmt.translating.translation import FlaggedSentence, Translation
 
@@ -83,11 +83,11 @@ def _to_translation(context: Context, line: str, inlines: Segment, problems: set
         alignment=_word_alignment(line, text, inlines, output.links) if context.options.align else None,
         from_memory=bool(drafts) and not any(draft.is_generated for draft in drafts),
         problems=sort_problems(problems),
-        flagged=_flagged_sentences(line, text, problems, output),
+        flagged=_flag_line(line, text, problems, output),
     )
 
 
-def _flagged_sentences(line: str, text: str, problems: set[str], output: Output) -> list[FlaggedSentence]:
+def _flag_line(line: str, text: str, problems: set[str], output: Output) -> list[FlaggedSentence]:
     """The sentences that have problems. The line as a whole is flagged for a problem that none of them has."""
     if not problems:
         return []
@@ -100,17 +100,21 @@ def _flagged_sentences(line: str, text: str, problems: set[str], output: Output)
 def _concatenate(context: Context, sentences: list[Passage], outputs: list[Output]) -> Output:
     """Join one output for each sentence into the output for their line.
 
-    Sentences are separated as the target language separates them. Next to a boundary, the source's spacing is kept.
+    Sentences are separated as the target language separates them. Next to a boundary, and between two parts that were
+    only copied, the source's spacing is kept.
     """
     line = Output(inlines=[], drafts=[], problems=set(), links=[])
     source_had_space = False
     length = 0  # This counts the characters of the line so far.
+    spans = []
     for sentence, output in zip(sentences, outputs, strict=True):
         source_had_space = source_had_space or _has_space_at(sentence.inlines, 0)
         if output.inlines:
             if line.inlines:
                 is_beside_separator = _is_separator(line.inlines[-1]) or _is_separator(output.inlines[0])
-                needs_space = source_had_space if is_beside_separator else bool(context.word_separator)
+                is_between_copies = not (line.drafts[-1].source.ids or output.drafts[0].source.ids)
+                keeps_spacing = is_beside_separator or is_between_copies
+                needs_space = source_had_space if keeps_spacing else bool(context.word_separator)
                 if needs_space:
                     line.inlines.append(Inline("text", " "))
                     length += 1
@@ -123,10 +127,22 @@ def _concatenate(context: Context, sentences: list[Passage], outputs: list[Outpu
 
         start = length
         length += len(to_plain_text(output.inlines))
-        if output.problems:
-            source = to_plain_text(sentence.inlines).strip()
-            line.flagged.append(FlaggedSentence(source, start, length, sort_problems(output.problems)))
+        spans.append((start, length))
+    if line.problems:
+        line.flagged = _flag_sentences(sentences, outputs, spans)
     return line
+
+
+def _flag_sentences(parts: list[Passage], outputs: list[Output], spans: list[Span]) -> list[FlaggedSentence]:
+    """The sentences that have problems. The parts of a sentence that was cut for its length count as one."""
+    flagged = []
+    for sentence in whole_sentences(parts):
+        problems = {problem for output in outputs[sentence] for problem in output.problems}
+        if problems:
+            source = "".join(to_plain_text(part.inlines) for part in parts[sentence]).strip()
+            (start, _), (_, stop) = spans[sentence][0], spans[sentence][-1]
+            flagged.append(FlaggedSentence(source, start, stop, sort_problems(problems)))
+    return flagged
 
 
 def _has_space_at(inlines: Segment, edge: int) -> bool:

@@ -10,7 +10,7 @@ from nmt.markup.inline import Inline, Segment
 from nmt.text.normalizing import normalize
 from nmt.text.words import ALPHABETIC, INVISIBLE, LETTER, Span, is_letter
 from nmt.translating.context import Context
-from nmt.translating.forms import Passage, Phrase, ProtectedSentence
+from nmt.translating.forms import Passage, Phrase, ProtectedSentence, whole_sentences
 from nmt.translating.protecting.foreign import find_foreign
 from nmt.translating.protecting.recasing import needs_recasing, recase, upper_same_length
 from nmt.translating.protecting.stand_ins import DIGIT_STAND_INS, choose_stand_ins, default_stand_ins, stand_in_pattern
@@ -25,7 +25,9 @@ def protect(context: Context, sentences: list[Passage]) -> list[ProtectedSentenc
     first = sentences[0]
     knows_language = context.source_language not in ("", context.target_language) and first.is_default_direction
     if context.options.protect and knows_language and first.memory_match is None and not first.remedies:
-        foreign = find_foreign(context, [_prose(sentence.inlines) for sentence in sentences])
+        foreign = find_foreign(
+            context, [_prose(sentence.inlines) for sentence in sentences], whole_sentences(sentences)
+        )
     else:
         foreign = [False] * len(sentences)
     return [_to_source(context, sentence, is_foreign) for sentence, is_foreign in zip(sentences, foreign, strict=True)]

@@ -22,11 +22,18 @@ _NAME_PARTICLES = {"der", "den", "del", "des", "dos", "van", "von"}
 _MAX_CHARACTERS = 1000  # The rest of a longer text is not examined.
 
 
-def find_foreign(context: Context, sentences: Sequence[str]) -> list[bool]:
-    """Whether each sentence of a line is foreign. A sentence that is too short to judge takes the line's verdict."""
-    verdicts = [_is_foreign(context, sentence) for sentence in sentences]
-    if len(sentences) > 1 and None in verdicts:
-        line_verdict = _is_foreign(context, " ".join(sentences))
+def find_foreign(context: Context, parts: Sequence[str], sentences: Sequence[slice]) -> list[bool]:
+    """Whether each part of a line is foreign. `sentences` says which parts were cut from one sentence.
+
+    Every part of a foreign sentence is foreign. A part that is too short to judge takes the line's verdict.
+    """
+    verdicts = [_is_foreign(context, part) for part in parts]
+    for sentence in sentences:
+        count, text = len(parts[sentence]), "".join(parts[sentence])
+        if count > 1 and len(text) <= _MAX_CHARACTERS and _is_foreign(context, text):
+            verdicts[sentence] = [True] * count
+    if len(parts) > 1 and None in verdicts:
+        line_verdict = _is_foreign(context, " ".join(parts))
         verdicts = [line_verdict if verdict is None else verdict for verdict in verdicts]
     return [bool(verdict) for verdict in verdicts]
 
