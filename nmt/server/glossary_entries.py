@@ -15,7 +15,7 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 def parse_entries(text: str, entries_format: str, languages: tuple[str, str] | None = None) -> dict[str, str]:
     """Each source term with its translation. A row of CSV may go on to name its languages, which must be these."""
     entries: dict[str, str] = {}
-    for number, row in _rows(text.removeprefix("\ufeff"), entries_format):
+    for number, row in _rows(text.replace("\ufeff", ""), entries_format):
         cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:  # A spreadsheet pads its rows.
             cells.pop()

@@ -11,7 +11,8 @@ def describe_sentence(
     source: str, translation: str, words: tuple[int, int], problems: list[str], source_language: str
 ) -> dict[str, Any]:
     """`words` says which words of the whole translation belong to the sentence."""
-    language = _other_language(source, source_language) if "language" in problems and translation == source else None
+    is_foreign = "language" in problems and translation.split() == source.split()
+    language = _other_language(source, source_language) if is_foreign else None
     if language:
         return describe_foreign_text(source, words, language)
     listed = "; ".join(PROBLEMS[problem].description for problem in problems)

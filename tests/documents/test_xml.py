@@ -64,3 +64,44 @@ def test_whatever_a_model_writes_the_result_is_xml_with_the_same_elements(text, 
 def test_what_is_not_well_formed_is_refused(text):
     with pytest.raises(NmtError, match="Text 1, line 1 is not valid XML"):
         translated(text)
+
+
+def mirrored(text, **rules):
+    return translated(text, lambda segment: upper(backwards(segment)), **rules)
+
+
+@pytest.mark.parametrize(
+    "prologue",
+    [
+        '<?xml version="1.0"?>\n<!DOCTYPE d [\n<!NOTATION png PUBLIC "-//X//PNG//EN">\n]>\n',
+        "\ufeff<!-- it's --><?style a?><!DOCTYPE d PUBLIC 'a>' 'b' [<!-- ]> ' --><!ENTITY e SYSTEM 'secret]>'>] >",
+    ],
+)
+def test_a_prologue_keeps_its_bytes_and_no_entity_is_expanded(prologue):
+    assert mirrored(f"{prologue}<d>one &e; two &notice;</d>") == f"{prologue}<d>&notice; TWO &e; ONE</d>"
+
+
+def test_a_control_character_passes_through():
+    assert translated("<d>\x07one\x0btwo \x00</d>") == "<d>\x07ONE\x0bTWO \x00</d>"
+
+
+def test_the_items_of_a_list_beside_text_do_not_fuse():
+    assert mirrored("<d>a b<li>c d</li><li>e f</li></d>") == "<d>B A<li>D C</li><li>F E</li></d>"
+
+
+@pytest.mark.parametrize("kind", ["xml", "html"])
+@pytest.mark.parametrize(
+    ("rules", "text", "expected"),
+    [
+        ({"splitting": {"b"}}, "a b <b>c d</b> e f", "B A <b>D C</b> F E"),
+        ({"splitting": {"br"}}, "a b<br/>c d", "B A<br/>D C"),
+        ({}, "<p>a b</p> <p>c</p>", "<p>B A</p> <p>C</p>"),
+        ({"non_splitting": {"p"}}, "<p>a b</p> <p>c</p>", "<p>C</p> <p>B A</p>"),
+        ({"detects_outline": False}, "<p>a b</p> <p>c</p>", "<p>C</p> <p>B A</p>"),
+        ({"ignored": {"div"}}, "<div>a <div>b</div> c</div><p>d e</p>", "<div>a <div>b</div> c</div><p>E D</p>"),
+        ({"line_breaks": "split"}, "a b\nc d", "B A\nD C"),
+        ({"line_breaks": "ignore"}, "a b\nC d", "D C B A"),
+    ],
+)
+def test_the_callers_rules_say_where_a_sentence_ends(kind, rules, text, expected):
+    assert mirrored(text, kind=kind, **rules) == expected

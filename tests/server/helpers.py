@@ -66,13 +66,18 @@ class Server:
         samples = [sample for family in families for sample in family.samples if sample.name == name]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
-    def begin(self, body, length=None, path="/translate"):
+    def begin(self, body, length=None, path="/translate", content_type=""):
         """Send a request, or its start, and leave its answer unread."""
         body = body if isinstance(body, bytes) else json.dumps(PAIR | body).encode()
         size = "Transfer-Encoding: chunked" if length == "chunked" else f"Content-Length: {length or len(body)}"
         connection = socket.create_connection(("127.0.0.1", self.port), PATIENCE)
-        connection.sendall(f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{size}\r\n\r\n".encode() + body)
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: {content_type}\r\n{size}\r\n\r\n"
+        connection.sendall(head.encode() + body)
         return connection
+
+    def begin_upload(self, name, content):
+        request = requests.Request("POST", self.url, data=PAIR, files={"file": (name, content)}).prepare()
+        return self.begin(request.body, path="/translate_file", content_type=request.headers["Content-Type"])
 
     def until_accepted(self, count):
         until(lambda: self.metric("nmt_queue_requests") == count)

@@ -1,6 +1,7 @@
 """Real clients, unchanged. Each is given the test's own address, since their defaults are public services."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from libretranslatepy import LibreTranslateAPI
 from tests.server.helpers import ANNA, BREAD, BROT, HUNGRIG, KNOWN, MODEL, PAIR, PATIENCE
 
 KEY = "sesame"
+WEBLATE_PYTHON = os.environ.get("NMT_WEBLATE_PYTHON")
 
 
 @pytest.fixture
@@ -71,9 +73,18 @@ def test_requests_shaped_like_weblates_for_deepl(server):
     listed = server.get("/v3/languages?resource=translate_text", headers=headers)
     usable = [(one["lang"], one["usable_as_source"], one["usable_as_target"]) for one in listed]
     assert usable == [("de", False, True), ("en", True, False)]
-    assert [server.get(f"/v3/languages?resource={name}", headers=headers) for name in ("glossary", "write")] == [[], []]
+    assert server.get("/v3/languages?resource=glossary", headers=headers) == listed
+    assert server.get("/v3/languages?resource=write", headers=headers) == []
+    pairs = server.get("/v2/glossary-language-pairs", headers=headers)  # Weblate 5 asks this instead.
+    assert pairs == {"supported_languages": [{"source_lang": "en", "target_lang": "de"}]}
+    dictionary = {"source_lang": "en", "target_lang": "de", "entries": "milk\tMilch", "entries_format": "tsv"}
+    server.post(
+        "/v3/glossaries", 201, json={"name": "weblate:1:EN:DE:0", "dictionaries": [dictionary]}, headers=headers
+    )
+    [glossary] = server.get("/v3/glossaries", headers=headers)["glossaries"]
     texts = ['<x id="0"></x>She bought bread.<x id="20"></x>', 'Anna&#x27;s <x id="12"></x> &amp; <x id="19"></x>']
     asked = {"text": texts, "source_lang": "EN", "target_lang": "DE", "formality": "default"}
+    asked |= {"glossary_id": glossary["glossary_id"], "model_type": "prefer_quality_optimized"}
     found = server.post("/v2/translate", json=asked | {"tag_handling": "xml", "ignore_tags": ["x"]}, headers=headers)
     first, second = (one["text"] for one in found["translations"])
     assert first == f'<x id="0"></x>{BROT}<x id="20"></x>'
@@ -81,12 +92,28 @@ def test_requests_shaped_like_weblates_for_deepl(server):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not WEBLATE_PYTHON, reason="needs NMT_WEBLATE_PYTHON, a Python that has weblate[postgres]")
+def test_weblates_own_classes_translate_and_keep_a_glossary_up_to_date(server):
+    command = [WEBLATE_PYTHON, Path(__file__).with_name("weblate_client.py"), server.url, KEY, BREAD]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    libretranslate, plain, with_glossary, with_edited_glossary = json.loads(done.stdout)
+    assert libretranslate == plain == BROT and "Suppe" in with_glossary and "Milch" in with_edited_glossary
+    assert len(server.get("/v3/glossaries", params={"api_key": KEY})["glossaries"]) == 1
+
+
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(server):
     """Its schema is told the served languages, or nearly every request would end at that check. It tries others too."""
     schema = server.get("/openapi.json")
     valid = {"source": ["en", "auto"], "target": ["de"], "source_lang": ["EN"], "target_lang": ["DE"]}
-    valid |= {"glossary_id": [""], "filename": [f"a.{kind}" for kind in ("txt", "html", "md", "po", "xlf", "srt")]}
-    for route in (routes := ["/translate", "/v2/translate", "/translate_file", "/detect"]):
+    valid |= {
+        "glossary_id": [""],
+        "glossary_ids": [""],
+        "output_format": [""],
+        "filename": [f"a.{kind}" for kind in ("txt", "html", "md", "po", "xlf", "srt")],
+    }
+    for route in (routes := ["/translate", "/v2/translate", "/translate_file", "/v2/document", "/detect"]):
         for body in schema["paths"][route]["post"]["requestBody"]["content"].values():
             for name in valid.keys() & body["schema"]["properties"].keys():
                 body["schema"]["properties"][name] = {"type": "string", "enum": valid[name]}

@@ -7,8 +7,8 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from nmt.server import running
@@ -93,18 +93,27 @@ def test_mistakes_get_one_message(cli, backwards, monkeypatch):
     assert "'fr' is not a target language" in refusal("--glossary", "en:fr=terms.tsv")
     assert "given twice" in refusal("--glossary", "terms.tsv", "--glossary", "terms.tsv")
     assert "none.tmx: No such file" in refusal("--memory", "none.tmx")
+    assert "Put a key into NMT_API_KEY, or add --open if" in refusal("--host", "192.0.2.1")
+    assert "--open does not go with an API key" in refusal("--open", "--api-key", "sesame")
+    assert "--allow-origin app.example is not one origin" in refusal("--allow-origin", "app.example")
+    assert "is not the name of one host" in refusal("--allow-host", "a.example,b.example")
     monkeypatch.setenv("NMT_API_KEY", "")
     assert "The API key is empty" in refusal()
     monkeypatch.setitem(sys.modules, "fastapi", None)
     assert 'pip install ".[serve]"' in refusal("--api-key", "sesame")
 
 
-@pytest.mark.parametrize(
-    ("host", "keyed", "warned"), [("0.0.0.0", False, True), ("0.0.0.0", True, False), ("127.0.0.1", False, False)]
-)
-def test_listening_beyond_loopback_without_a_key_gets_a_warning(host, keyed, warned, monkeypatch, caplog):
-    """With a stand-in for the socket, so that no test opens a port to the network."""
-    listener = SimpleNamespace(getsockname=lambda: (host, 5000))
-    monkeypatch.setattr(socket, "create_server", lambda *_, **__: listener)
-    running.listen(host, 5000, keyed)
-    assert ("Anyone who can reach this machine" in caplog.text) == warned
+def test_a_signal_to_all_processes_finishes_a_file_and_leaves_no_worker(started):
+    """A service manager stops a service in this way."""
+    process, server = started
+    server.upload("a.txt", BREAD, api_key="sesame")
+    [worker] = psutil.Process(process.pid).children()
+    Path("hold").touch()
+    sent = server.begin({"q": BREAD + "\n" * 6000, "api_key": "sesame"})
+    server.until_accepted(1)
+    worker.terminate()
+    process.terminate()
+    until(lambda: refuses(server.port))
+    Path("hold").unlink()
+    assert answer(sent) == (200, {"translatedText": BROT + "\n" * 6000})
+    assert (process.wait(PATIENCE), process.stdout.read(), worker.is_running()) == (0, "", False)

@@ -9,7 +9,7 @@ import pytest
 from tests.families.pretrained import write_m2m
 from tests.server.helpers import ANNA, BREAD, BROT, HUNGRIG, MODEL, PAIR
 
-ENGLISH, GERMAN = "The children are playing in the garden.", "Die Kinder spielen heute im Garten."
+FRENCH = "La maison est rouge et le chien dort dans le jardin."
 REAL = ["--protect", "--paragraphs"]
 
 
@@ -94,39 +94,65 @@ def test_markup_keeps_its_tags(server):
         assert server.post("/v2/translate", data=asked)["translations"][0]["text"] == expected
 
 
-def test_several_models_are_several_pairs_and_the_source_can_be_detected(serve, backwards):
+def test_several_models_are_several_pairs(serve, backwards):
     server = serve(MODEL, backwards)
     assert server.get("/languages") == [
         {"code": "de", "name": "German", "targets": ["en"]},
         {"code": "en", "name": "English", "targets": ["de"]},
     ]
-    tagged = f'<p class="the-first-paragraph of-the-page" title="which is written with the others">{GERMAN}</p>'
-    for text, language in (ENGLISH, "en"), (GERMAN, "de"), (tagged, "de"):
-        best, other = server.post("/detect", data={"q": text})
-        assert best["language"] == language and best["confidence"] > 80 and other["confidence"] < 20
-    found = server.translate([BREAD, ENGLISH], source="auto")
-    assert found["translatedText"][0] == BROT
-    assert [detected["language"] for detected in found["detectedLanguage"]] == ["en", "en"]
-    [found] = server.post("/v2/translate", json={"text": [GERMAN], "target_lang": "EN-GB"})["translations"]
-    assert (found["detected_source_language"], found["billed_characters"]) == ("DE", len(GERMAN))
-    assert "does not translate de to de, only to: en." in server.translate(GERMAN, 400, source="de")["error"]
-    assert server.post("/detect", data={"q": "123 :-)"})
+    settings = server.get("/frontend/settings")
+    assert settings["language"] == {
+        "source": {"code": "en", "name": "English"},
+        "target": {"code": "de", "name": "German"},
+    }
+    assert (settings["keyRequired"], settings["charLimit"], settings["filesTranslation"]) == (False, 100_000, True)
+    assert {".txt", ".html", ".po"} < set(settings["supportedFilesFormat"])
 
 
-def test_text_that_is_plainly_in_no_source_language_is_refused_unless_the_client_names_one(server):
-    message = "seems to be in German, which this server does not translate to German."
-    assert message in server.translate(GERMAN, 400, source="auto")["error"]
-    assert message in server.post("/v2/translate", 400, data={"text": GERMAN, "target_lang": "DE"})["message"]
-    server.translate(GERMAN, source="en")
-    doubtful = server.translate("Anna", source="auto")["detectedLanguage"]
-    assert doubtful["language"] == "en" and doubtful["confidence"] < 50
-
-
-def test_a_source_language_that_cannot_be_detected_is_never_ruled_out(serve, backwards):
+@pytest.mark.parametrize(
+    ("served", "accepted", "refused"),
+    [
+        ("pt-BR", ["pb", "PT"], []),
+        ("zh-Hant", ["zt", "zh-TW"], ["zh-Hans"]),
+        ("zh", ["zh-Hans", "ZH"], ["zt", "zh-Hant"]),
+    ],
+)
+def test_older_codes_are_known_and_no_script_stands_in_for_another(serve, backwards, served, accepted, refused):
     record = Path(backwards, "model.json")
-    record.write_text(record.read_text().replace('"source_language": "de"', '"source_language": "tlh"'))
-    found = serve(backwards).translate(BREAD, source="auto", target="en")
-    assert found["detectedLanguage"] == {"confidence": 0, "language": "tlh"}
+    record.write_text(record.read_text().replace('"target_language": "en"', f'"target_language": "{served}"'))
+    server = serve(backwards)
+    for code in [*accepted, *refused]:
+        server.translate(BROT, 200 if code in accepted else 400, source="de", target=code)
+
+
+def test_an_empty_format_is_text_and_fewer_than_no_alternatives_are_none(server):
+    fields = {"q": BREAD, "format": "", "alternatives": -1} | PAIR
+    assert server.post("/translate", json=fields) == server.post("/translate", data=fields) == {"translatedText": BROT}
+
+
+def test_a_hashtag_and_a_doctype_keep_their_bytes(server):
+    link = '<a href="/tags/bread" class="mention hashtag" rel="tag">#<span>bread</span></a>'
+    assert link in server.translate(f"<p>She bought {link} today.</p>", format="html")["translatedText"]
+    prologue = '<?xml version="1.0"?>\n<!DOCTYPE doc [\n<!NOTATION png PUBLIC "-//X//PNG//EN">\n]>\n'
+    asked = {"text": f"{prologue}<doc>{BREAD}</doc>", "target_lang": "DE", "tag_handling": "xml"}
+    assert server.post("/v2/translate", json=asked)["translations"][0]["text"] == f"{prologue}<doc>{BROT}</doc>"
+
+
+def test_problems_are_reported_by_sentence_and_for_a_file_by_line(server):
+    text = f"{ANNA}\n\n{BREAD} {FRENCH} {ANNA}\n"
+    found = server.translate(text, problems=True)
+    [problem] = found["problems"]
+    assert (problem["kinds"], problem["source"], problem["translation"]) == (["language"], FRENCH, FRENCH)
+    assert found["translatedText"].split()[slice(*problem["words"])] == FRENCH.split()
+    assert server.upload("a.txt", text)["problems"] == [
+        {"kind": "language", "description": "text in another language", "count": 1, "lines": [3]}
+    ]
+
+
+def test_a_warning_about_a_file_reaches_its_client(server):
+    assert server.upload("a.txt", BREAD)["warnings"] == []
+    [warning] = server.upload("a.txt", "Anna kauft Äpfel für mich.".encode("cp1252"))["warnings"]
+    assert "a.txt" in warning and "1252" in warning
 
 
 def test_a_multilingual_model_offers_all_its_pairs(serve, cli):
@@ -149,9 +175,10 @@ def test_errors_have_each_protocols_shape(server):
         ({"q": ""}, "The parameter q is not valid."),
         ({"q": [[BREAD]]}, "The parameter q is not valid."),
         ({"format": "pdf"}, "'text' or 'html'"),
-        ({"alternatives": -1}, "The parameter alternatives is not valid."),
+        ({"alternatives": "few"}, "The parameter alternatives is not valid."),
+        ({"alignment": True, "format": "html"}, "are for plain text"),
         ({"target": "fr"}, "'fr' is not a target language here. Give one of: de."),
-        ({"source": "de"}, "'de' is not a source language here. Give one of: en."),
+        ({"source": "fr"}, "'fr' is not a source language here. Give one of: en."),
     ]:
         assert message in server.translate(**{"q": BREAD} | fields, status=400)["error"]
     for body, message in (
@@ -165,13 +192,12 @@ def test_errors_have_each_protocols_shape(server):
     for fields, message in [
         ({"text": []}, "The parameter text is not valid."),
         ({"target_lang": "JA"}, "'JA' is not a target language here."),
-        ({"glossary_id": "1"}, "Leave glossary_id out"),
         ({"text": ["a", "\n<b>a"], "tag_handling": "xml"}, "Text 2, line 2 is not valid XML: mismatched tag."),
     ]:
         asked = {"text": [BREAD], "source_lang": "EN", "target_lang": "DE"} | fields
         assert message in server.post("/v2/translate", 400, json=asked)["message"]
     assert server.get("/translate", 405).keys() == {"error"}
-    assert server.get("/v2/usage", 404).keys() == {"message"}
+    assert server.get("/v2/write", 404).keys() == {"message"}
 
 
 FILES = {

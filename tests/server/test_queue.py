@@ -9,7 +9,7 @@ import pytest
 import nmt
 from nmt.engines.compiled.batch import CompiledBatch
 from nmt.server.batching import Batcher
-from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, PAIR, answer, until
+from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, PAIR, PATIENCE, answer, until
 
 WORDS = "bread", "soup", "is", "the", "and", "Anna", "hungry"
 LONG = [f"She bought {' '.join(words)}." for words in islice(permutations(WORDS, 4), 800)]
@@ -40,22 +40,52 @@ def test_requests_join_the_running_batch_at_its_next_step(server, model, queued)
 
 
 @pytest.mark.parametrize("kind", DOCUMENTS)
-def test_a_short_request_passes_a_document_and_a_client_that_leaves_ends_its_work(server, model, queued, kind):
+def test_a_sentence_passes_a_document_and_a_client_that_leaves_ends_its_work(server, model, kind):
     model.hold()
     with server.begin(DOCUMENTS[kind]):
         model.until_step(1)
-        until(lambda: queued)
-        queued.clear()
-        short = server.begin({"q": BREAD})
-        until(lambda: len(queued) == 1)
-        model.passes.release(30)
-        assert answer(short) == (200, {"translatedText": BROT})
-        assert model.steps[1] == model.steps[0] + 1
+        model.free.set()  # Only the step of the document's batch is still held.
+        assert server.translate(BREAD) == {"translatedText": BROT}
+        assert model.steps[0] == 16 and set(model.steps[1:]) == {1}
     server.until_accepted(0)
     model.release()
-    until(lambda: server.translate(BREAD) == {"translatedText": BROT} and model.steps[-1] == 1)
+    assert server.translate(f"{BREAD}\n" * 30) == {"translatedText": f"{BROT}\n" * 30}
     assert sum(model.steps) < 2 * len(LONG)  # Each of its sentences would have taken more steps than two.
     assert server.metric("nmt_request_seconds_count", route="/translate", status="499") == 1
+
+
+def test_a_paragraph_joins_a_documents_batch_at_its_next_step(server, model, queued):
+    model.hold()
+    with server.begin(DOCUMENTS["lines"]):
+        model.until_step(1)
+        until(lambda: queued)
+        queued.clear()
+        paragraph = server.begin({"q": f"{BREAD}\n" * 30})
+        until(lambda: len(queued) == 1)
+        model.passes.release(30)
+        assert answer(paragraph) == (200, {"translatedText": f"{BROT}\n" * 30})
+        assert model.steps[1] == model.steps[0] + 1
+
+
+def test_a_burst_waits_for_room(serve, model):
+    server = serve(max_queue=4)
+    model.hold()
+    burst = [server.begin({"q": BREAD}) for _ in range(80)]
+    until(lambda: server.metric("nmt_waiting_requests") == 76)
+    model.release()
+    assert list(map(answer, burst)) == [(200, {"translatedText": BROT})] * 80
+
+
+def test_only_so_many_wait_that_connections_stay_free(serve, model):
+    server = serve(max_queue=1, min_connections=20, wait_seconds=10 * PATIENCE)
+    model.hold()
+    burst = [server.begin({"q": BREAD}) for _ in range(12)]
+    until(lambda: server.metric("nmt_waiting_requests") == 11)
+    server.translate(BREAD, 429)
+    burst.pop().close()
+    until(lambda: server.metric("nmt_waiting_requests") == 10)
+    model.release()
+    assert [answer(connection)[0] for connection in burst] == [200] * 11
 
 
 @pytest.mark.parametrize("precision", ["auto", "float32"])
@@ -90,8 +120,8 @@ def test_a_failure_reaches_only_its_own_request_and_the_log_holds_no_text(server
     assert "ValueError" in caplog.text and "John" not in caplog.text
 
 
-def test_a_full_queue_refuses_at_once_stays_healthy_and_recovers(serve, model):
-    server = serve(max_queue=2)
+def test_a_full_queue_refuses_after_a_wait_stays_healthy_and_recovers(serve, model):
+    server = serve(max_queue=2, wait_seconds=0.05)
     model.hold()
     accepted = [server.begin({"q": BREAD}) for _ in range(2)]
     server.until_accepted(2)
@@ -101,7 +131,6 @@ def test_a_full_queue_refuses_at_once_stays_healthy_and_recovers(serve, model):
         "busy"
         in server.post("/v2/translate", 429, data={"text": "a", "source_lang": "en", "target_lang": "de"})["message"]
     )
-    server.upload("a.txt", BREAD, 429)
     assert server.get("/health") == {"status": "ok"}
     server.ask("HEAD", "/health")
     model.release()
@@ -114,21 +143,6 @@ def test_a_full_queue_refuses_at_once_stays_healthy_and_recovers(serve, model):
     assert "secret" not in server.ask("GET", "/metrics").text
 
 
-def test_a_large_body_is_refused_before_it_has_been_sent(serve):
-    server = serve(max_bytes=1000)
-    assert answer(server.begin(b"", 10**10)) == (
-        413,
-        {"error": "The request is larger than the limit of 1,000 bytes. Send it in parts."},
-    )
-    status, reply = answer(server.begin(b"3e9\r\n" + b" " * 1001 + b"\r\n", "chunked", "/v2/translate"))
-    assert (status, list(reply)) == (413, ["message"])
-    assert answer(server.begin(b'{"q": "a", "source": "en", "target": "de"}'.ljust(1000)))[0] == 200
-
-
-def test_a_body_that_never_ends_is_given_up(serve):
-    assert answer(serve(upload_seconds=0.05).begin(b"{", 100))[0] == 408
-
-
 def test_characters_and_texts_are_limited(serve):
     server = serve(max_characters=20, max_texts=2)
     server.translate(["a" * 10, "b" * 10])
@@ -139,24 +153,10 @@ def test_characters_and_texts_are_limited(serve):
 
 
 def test_files_expire_and_the_oldest_give_way(serve):
-    server = serve(download_bytes=2500)
+    server = serve(max_bytes=5000, min_buffer_bytes=0)  # Half of this budget holds two files.
     replies = [server.upload("a.txt", BREAD) for _ in range(3)]
     server.download(replies[0], 404)
     assert [server.download(reply).text for reply in replies[1:]] == [BROT] * 2
     server = serve(download_seconds=0)
     reply = server.upload("a.txt", BREAD)
     assert "expired" in server.download(reply, 404).json()["error"]
-
-
-def test_with_a_key_every_route_that_takes_text_or_returns_a_file_needs_it(serve):
-    server = serve(key="sesame")
-    routes = {(verb.upper(), path) for path, verbs in server.get("/openapi.json")["paths"].items() for verb in verbs}
-    public = {("GET", path) for path in ("/languages", "/v2/languages", "/v3/languages", "/health")}
-    assert public < routes and len(routes - public) == 5
-    for way in {}, {"params": {"api_key": "sésame"}}, {"headers": {"Authorization": "Bearer sesam"}}:
-        for verb, path in routes:
-            server.ask(verb, path, 200 if (verb, path) in public else 403, **way)
-    assert server.translate(BREAD, api_key="sesame") == {"translatedText": BROT}
-    reply = server.upload("a.txt", BREAD, api_key="sesame")
-    server.download(reply, 403)
-    assert server.download(reply, headers={"Authorization": "Bearer sesame"}).text == BROT
