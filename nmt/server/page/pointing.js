@@ -8,7 +8,7 @@ import { isBelowTop, pieceAt, rangeOf, showPiece, showSelected, wordsOf } from "
 import { findWords } from "./splitting.js";
 
 const HOVER_DELAY_MS = 200; // A mouse that only passes over a piece asks for nothing.
-const HINT = "Select a word for its source and alternatives.";
+const HINT = "Select a word for alternatives.";
 
 const pane = byId("translation");
 const origin = byId("origin");
