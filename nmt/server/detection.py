@@ -12,7 +12,7 @@ from nmt.text import identifying
 from nmt.text.languages import base_language, best_matches
 from nmt.text.words import ALPHABETIC
 
-MAX_SEARCHED_CHARACTERS = 50_000  # Prose is looked for in this much of a text.
+_MAX_SEARCHED_CHARACTERS = 50_000  # Prose is looked for in this much of a text.
 _MAX_SAMPLE_CHARACTERS = 1000  # The language is judged by this much of the prose.
 _NO_LANGUAGE = "zxx"
 
@@ -23,6 +23,9 @@ _SHORT_TEXT_SOURCE_PRIOR = 100
 _MAX_SHORT_TEXT_WORDS = 3
 _TARGET_PRIOR = 4
 _MIN_CONFIDENCE_ALONE = 50
+# A few words of Russian fit Macedonian as well, but far more people write the former.
+_WIDESPREAD = ("ar", "de", "en", "es", "fr", "hi", "id", "it", "ja", "nl", "pl", "pt", "ru", "tr", "zh")
+_WIDESPREAD_PRIOR = 5
 
 _SCRIPT_OR_STYLE = r"<(?:script|style)\b[^<]*+"
 _TAG = r"<[^<>]*+>"
@@ -32,6 +35,14 @@ _NOT_PROSE = regex.compile("|".join([_SCRIPT_OR_STYLE, _TAG, syntax.ENTITY, synt
 class Detection(NamedTuple):
     language: str  # This is the server's code if the language is served, and py3langid's otherwise.
     confidence: float  # It goes from 0 to 100.
+
+
+class ServedLanguages(NamedTuple):
+    """What a server offers for one target language."""
+
+    sources: list[str]  # These are translated into the target.
+    target: str
+    reads_target: bool  # The server also translates from the target, so text in it is as likely as in a source.
 
 
 def rank_languages(text: str, sources: Collection[str], targets: Collection[str]) -> list[Detection]:
@@ -46,7 +57,8 @@ def rank_languages(text: str, sources: Collection[str], targets: Collection[str]
     probabilities = dict(identifying.identifier().rank(prose))
     del probabilities[_NO_LANGUAGE]
     labels = {code: _label(code) for code in sorted(priors)}
-    weights = {label: value for label, value in probabilities.items() if label not in labels.values()}
+    served_labels = set(labels.values())
+    weights = _favour_widespread({label: probabilities[label] for label in probabilities if label not in served_labels})
     for code, label in labels.items():
         weights[code] = priors[code] * probabilities.get(label, 0)
     total = sum(weights.values()) or 1
@@ -54,23 +66,24 @@ def rank_languages(text: str, sources: Collection[str], targets: Collection[str]
     return [Detection(code, round(100 * weights[code] / total, 1)) for code in ranking]
 
 
-def detect_sources(texts: Sequence[str], sources: Collection[str], target: str, together: bool) -> list[Detection]:
-    """The language of each text that is to go from one of `sources` into `target`. It may be none of those.
+def detect_sources(texts: Sequence[str], served: ServedLanguages, together: bool) -> list[Detection]:
+    """The language of each text that is to be translated. It may be one that is not served.
 
     If the texts belong `together`, one that is too short to tell takes the language of them all.
     """
-    detections = [_detect_source(text, sources, target) for text in texts]
+    detections = [_detect_source(text, served) for text in texts]
     if together and len(texts) > 1:
-        of_all = _detect_source("\n".join(texts), sources, target)
-        if of_all.language in sources:
+        of_all = _detect_source("\n".join(texts), served)
+        if of_all.language in served.sources:
             return [of_all if found.confidence < _MIN_CONFIDENCE_ALONE else found for found in detections]
     return detections
 
 
-def _detect_source(text: str, sources: Collection[str], target: str) -> Detection:
+def _detect_source(text: str, served: ServedLanguages) -> Detection:
+    sources, target, reads_target = served
     if not any(map(_label, sources)):  # The identifier would take a language that it lacks for any other.
-        return Detection(next(iter(sources)), 0)
-    ranking = rank_languages(text, sources, [target])
+        return Detection(sources[0], 0)
+    ranking = rank_languages(text, [*sources, target] if reads_target else sources, [target])
     best = ranking[0]
     if best.language in sources or best.language == target:
         return best
@@ -82,6 +95,16 @@ def _detect_source(text: str, sources: Collection[str], target: str) -> Detectio
     return best
 
 
+def _favour_widespread(probabilities: dict[str, float]) -> dict[str, float]:
+    """Reorder the languages that are not served, and leave the best of them as likely as it was."""
+    weights = {
+        label: probability * (_WIDESPREAD_PRIOR if label in _WIDESPREAD else 1)
+        for label, probability in probabilities.items()
+    }
+    scale = max(probabilities.values(), default=0) / (max(weights.values(), default=0) or 1)
+    return {label: scale * weight for label, weight in weights.items()}
+
+
 @functools.cache
 def _label(code: str) -> str | None:
     """py3langid's label for a served language, if it has one."""
@@ -91,5 +114,5 @@ def _label(code: str) -> str | None:
 
 def _extract_prose(text: str) -> str:
     """A sample of the words in a text, without the tags and URLs that would pass for English."""
-    words = _NOT_PROSE.sub(" ", text[:MAX_SEARCHED_CHARACTERS]).split()
+    words = _NOT_PROSE.sub(" ", text[:_MAX_SEARCHED_CHARACTERS]).split()
     return " ".join(filter(ALPHABETIC.search, words))[:_MAX_SAMPLE_CHARACTERS]

@@ -1,6 +1,8 @@
 """The middleware that every request passes through, and the responses that it gives for errors."""
 
 import asyncio
+import io
+import mmap
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
@@ -85,18 +87,19 @@ class RequestMiddleware:
 
     async def _read_body(self, request: Request, reserved: int) -> bytes:
         """Read the whole body, and give up as soon as it proves too large or too slow."""
-        body = bytearray()
-        try:
-            async with asyncio.timeout(None) as timeout:
-                with self.buffers.transferring(reserved, drop=lambda: timeout.reschedule(0)):
-                    async for chunk in request.stream():
-                        self.limits.check_bytes(len(body) + len(chunk))
-                        body += chunk
-            return bytes(body)
-        except TimeoutError:
-            raise RequestError(408, "The request took too long to arrive. Send it again, or in parts.") from None
-        finally:
-            body.clear()  # An error's traceback would keep it alive until the next collection of garbage.
+        # An anonymous map takes memory only as it is written, and gives it all back. A growing heap would keep it.
+        with mmap.mmap(-1, reserved) if reserved > SMALL_BYTES else io.BytesIO() as body:
+            try:
+                async with asyncio.timeout(None) as timeout:
+                    with self.buffers.transferring(reserved, drop=lambda: timeout.reschedule(0)):
+                        async for chunk in request.stream():
+                            self.limits.check_bytes(body.tell() + len(chunk))
+                            body.write(chunk)
+            except TimeoutError:
+                raise RequestError(408, "The request took too long to arrive. Send it again, or in parts.") from None
+            size = body.tell()
+            body.seek(0)
+            return body.read(size)
 
     async def _run_until_disconnect(self, request: Request, send: Send) -> None:
         """Run the application on a request whose body has been read, and cancel it if the client leaves."""

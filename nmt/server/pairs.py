@@ -9,6 +9,7 @@ from typing import Any
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
+from nmt.server.detection import ServedLanguages
 from nmt.server.errors import RequestError
 from nmt.store.models import TrainedModel
 from nmt.text.languages import base_language, best_matches, differ_in_script, standard_tag
@@ -91,9 +92,9 @@ class LanguagePairs:
     def find_target(self, target: str) -> str:
         return _resolve_language(target, self.targets, "target")
 
-    def sources_of(self, target: str) -> list[str]:
-        """The languages that are translated into `target`."""
-        return [source for source in self.sources if (source, target) in self.by_codes]
+    def served_for(self, target: str) -> ServedLanguages:
+        sources = [source for source in self.sources if (source, target) in self.by_codes]
+        return ServedLanguages(sources, target, reads_target=target in self.sources)
 
     def add_tables(self, option: str, specs: Iterable[str]) -> None:
         """Give pairs a `glossary` or a `memory`, as `option` says. A spec is `FILE` or `SOURCE:TARGET=FILE`."""

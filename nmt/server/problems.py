@@ -16,7 +16,7 @@ def describe_sentence(
     if language:
         return describe_foreign_text(source, words, language)
     listed = "; ".join(PROBLEMS[problem].description for problem in problems)
-    message = f"Check this sentence for {listed}."
+    message = f"To review: {listed}."
     return _description(problems, message, source, translation, words, language=None)
 
 

@@ -81,7 +81,7 @@ class TranslationService:
         if source:
             detections = [Detection(source, 100)] * len(texts)
         else:
-            detect = partial(detect_sources, texts, self.pairs.sources_of(target), target, belong_together)
+            detect = partial(detect_sources, texts, self.pairs.served_for(target), belong_together)
             detections = await self.scheduler.run(_size_of(texts), Job(detect))
             with_words = [found for found in detections if found.confidence] or detections
             if not any(self._is_served(found.language, target) for found in with_words):
@@ -103,7 +103,7 @@ class TranslationService:
         source, target = languages
         size = max(upload.size + _size_of([], glossary), PARAGRAPH_SIZE + 1)
         if source is None:
-            detect = partial(detect_upload, upload, self.pairs.sources_of(target), target)
+            detect = partial(detect_upload, upload, self.pairs.served_for(target))
             detection: Detection = await self.scheduler.run(size, Job(detect))
             source = detection.language
         if not self._is_served(source, target):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from nmt.documents.registry import FORMATS, kind_of
 from nmt.documents.rewriting import collect_segments, translate_document
 from nmt.markup.inline import Segment
-from nmt.server.detection import MAX_SEARCHED_CHARACTERS, Detection, detect_sources
+from nmt.server.detection import Detection, ServedLanguages, detect_sources
 from nmt.server.errors import RequestError
 from nmt.server.glossaries import GlossaryChoice
 from nmt.server.limits import Limits
@@ -85,10 +85,10 @@ class FileResult(NamedTuple):
     warnings: list[str]
 
 
-def detect_upload(upload: Upload, sources: list[str], target: str) -> Detection:
+def detect_upload(upload: Upload, served: ServedLanguages) -> Detection:
     """The language of the text that would be translated. A catalogue's translations do not count, nor does markup."""
-    text = "\n".join(map(_text_of, collect_segments(upload.open(), upload.kind, target)))
-    [detection] = detect_sources([text[:MAX_SEARCHED_CHARACTERS]], sources, target, together=False)
+    text = "\n".join(map(_text_of, collect_segments(upload.open(), upload.kind, served.target)))
+    [detection] = detect_sources([text], served, together=False)
     return detection
 
 

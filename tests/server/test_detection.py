@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.server.helpers import BREAD, BROT, MODEL
+from tests.server.helpers import ANNA, BREAD, BROT, MODEL
 
 ENGLISH, GERMAN = "The children are playing in the garden.", "Das Haus ist rot und der Hund schläft im Garten."
 FRENCH = "La maison est rouge et le chien dort dans le jardin."
@@ -58,6 +58,15 @@ def test_names_and_single_words_get_the_benefit_of_the_doubt(server):
     for text in "Anna", "OK", "Hello", "Save", "Menu", "Start", "Status", "Angela Merkel", "No problem", "123 :-)":
         assert deepl(server, [text])[0][0] == "EN", text
     assert server.post("/detect", data={"q": "123 :-)"}) == [{"confidence": 0, "language": "en"}]
+
+
+def test_with_both_directions_the_target_is_as_likely_as_a_source(serve, backwards):
+    server = serve(MODEL, backwards)
+    assert deepl(server, ["Hello", ANNA], target_lang="EN") == [("EN", "Hello"), ("EN", ANNA)]
+
+
+def test_a_few_words_are_named_as_the_more_widespread_language(server):
+    assert "in Russian" in server.translate("Собака бежит.", 400, source="auto")["error"]
 
 
 def test_tags_and_a_catalogues_translations_do_not_count(serve, backwards):
