@@ -1,6 +1,8 @@
 """The one budget for the bytes that the server holds: bodies, replies that are being sent, and translated files."""
 
 import asyncio
+import io
+import mmap
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +15,27 @@ from nmt.server.limits import Limits
 SMALL_BYTES = 1 << 16
 _SPARE_SHARE = 0.1  # Large bodies leave this much of the budget to what cannot wait.
 _CHECK_SECONDS = 0.25
+
+
+class BodyBuffer:
+    """The body of one request, of up to `max_size` bytes."""
+
+    def __init__(self, max_size: int) -> None:
+        self.size = 0
+        # An anonymous map takes memory only as it is written, and gives it all back. The heap would keep much of it.
+        self._file = mmap.mmap(-1, max_size, mmap.MAP_PRIVATE) if max_size > SMALL_BYTES else io.BytesIO()
+
+    def write(self, chunk: bytes) -> None:
+        self.size += self._file.write(chunk)
+
+    def take(self) -> bytes:
+        """Return the body, and free the buffer."""
+        with self._file as file:
+            file.seek(0)
+            return file.read(self.size)
+
+    def close(self) -> None:
+        self._file.close()
 
 
 @dataclass(eq=False)

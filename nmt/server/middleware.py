@@ -1,23 +1,22 @@
 """The middleware that every request passes through, and the responses that it gives for errors."""
 
 import asyncio
-import io
-import mmap
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import closing
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nmt.server.access import Access
-from nmt.server.buffers import SMALL_BYTES
+from nmt.server.buffers import SMALL_BYTES, BodyBuffer
 from nmt.server.connections import ABORT
 from nmt.server.errors import RequestError
 from nmt.server.service import TranslationService
 from nmt.server.wording import as_request_error
 
-BODY = "nmt.body"  # A request's scope has the body under this key, until the route takes it.
+BODY = "nmt.body"  # A request's scope has its `BodyBuffer` under this key.
 
 _CLIENT_CLOSED_REQUEST = 499  # This status, which is nginx's, is recorded in the metrics and never sent.
 _TOO_MANY_REQUESTS = 429
@@ -76,30 +75,25 @@ class RequestMiddleware:
         self.limits.check_bytes(reserved)
         await self.buffers.reserve(reserved)
         try:
-            request.scope[BODY] = await self._read_body(request, reserved)
-            unused = reserved - len(request.scope[BODY])
-            self.buffers.release(unused)
-            reserved -= unused
-            await self._run_until_disconnect(request, send)
+            with closing(BodyBuffer(reserved)) as body:
+                await self._read_body(request, body, reserved)
+                self.buffers.release(reserved - body.size)
+                reserved = body.size
+                request.scope[BODY] = body
+                await self._run_until_disconnect(request, send)
         finally:
-            request.scope.pop(BODY, None)
             self.buffers.release(reserved)
 
-    async def _read_body(self, request: Request, reserved: int) -> bytes:
+    async def _read_body(self, request: Request, body: BodyBuffer, reserved: int) -> None:
         """Read the whole body, and give up as soon as it proves too large or too slow."""
-        # An anonymous map takes memory only as it is written, and gives it all back. A growing heap would keep it.
-        with mmap.mmap(-1, reserved) if reserved > SMALL_BYTES else io.BytesIO() as body:
-            try:
-                async with asyncio.timeout(None) as timeout:
-                    with self.buffers.transferring(reserved, drop=lambda: timeout.reschedule(0)):
-                        async for chunk in request.stream():
-                            self.limits.check_bytes(body.tell() + len(chunk))
-                            body.write(chunk)
-            except TimeoutError:
-                raise RequestError(408, "The request took too long to arrive. Send it again, or in parts.") from None
-            size = body.tell()
-            body.seek(0)
-            return body.read(size)
+        try:
+            async with asyncio.timeout(None) as timeout:
+                with self.buffers.transferring(reserved, drop=lambda: timeout.reschedule(0)):
+                    async for chunk in request.stream():
+                        self.limits.check_bytes(body.size + len(chunk))
+                        body.write(chunk)
+        except TimeoutError:
+            raise RequestError(408, "The request took too long to arrive. Send it again, or in parts.") from None
 
     async def _run_until_disconnect(self, request: Request, send: Send) -> None:
         """Run the application on a request whose body has been read, and cancel it if the client leaves."""

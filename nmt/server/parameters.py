@@ -9,6 +9,7 @@ from starlette.requests import Request
 
 from nmt.server.bodies import JSON, parse_parameters
 from nmt.server.errors import RequestError
+from nmt.server.jobs import Job
 from nmt.server.middleware import BODY
 from nmt.server.service import TranslationService
 
@@ -77,13 +78,15 @@ def openapi_errors(field: str) -> dict[int | str, dict[str, Any]]:
 
 async def _read_values(request: Request, repeatable: Collection[str]) -> dict[str, Any]:
     service: TranslationService = request.app.state.service
-    query, body = request.scope["query_string"], request.scope.pop(BODY)
+    query, body = request.scope["query_string"], request.scope[BODY]
     content_type = request.headers.get("content-type", "")
-    parse = partial(parse_parameters, query, content_type, body, repeatable, service.limits.max_texts)
-    size = len(query) + len(content_type) + len(body)
+    parse = partial(parse_parameters, query, content_type, repeatable=repeatable, max_texts=service.limits.max_texts)
+    size = len(query) + len(content_type) + body.size
     if size <= _MAX_BYTES_PARSED_AT_ONCE:
-        return parse()
-    return await service.scheduler.run_chore(size, parse)
+        return parse(body.take())
+    # The body is copied only when its turn comes. Many that arrived together would otherwise hold up the event loop.
+    async with service.scheduler.chore_place(size) as lane:
+        return await service.scheduler.run_admitted(lane, size, Job(partial(parse, body.take())))
 
 
 def _invalid_parameter_error(error: ValidationError) -> RequestError:

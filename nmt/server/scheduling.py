@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from nmt.server.batching import Batcher
 from nmt.server.capacity import Capacity
@@ -26,6 +27,8 @@ PARAGRAPH_SIZE = 5_000
 PAGE_SIZE = 200_000
 _SMALL_CHORE_SIZE = 100_000
 
+# A sentence's calls of the model are quick ones up to this many tokens. Gibberish and its retries soon use them up.
+_QUICK_TOKENS = 128
 _RUNNING_PARAGRAPH_CHARACTERS = 20_000  # These are enough to fill the batches.
 _PAGE_PROCESSES = 4
 _DOCUMENT_PROCESSES = 2
@@ -42,18 +45,31 @@ class Lane:
     counts_size: bool = False  # A running request takes its size of the capacity, and not just one place.
 
 
+class _ModelQueues(NamedTuple):
+    """The batchers of one model. Nothing long enters the quick one, so it always has room soon."""
+
+    quick: Batcher
+    other: Batcher
+
+
 class _QueueRunner:
     """The `CallRunner` of one job. It blocks the job's thread while the call waits in a batcher."""
 
-    def __init__(self, batcher: Batcher | None) -> None:
-        self._batcher = batcher
+    def __init__(self, queues: _ModelQueues | None, quick_tokens: int) -> None:
+        """The calls are quick ones until they add up to `quick_tokens`."""
+        self._queues = queues
+        self._quick_tokens = quick_tokens
         self._is_cancelled = threading.Event()
         self._latest: Future | None = None
 
     def __call__(self, call: ModelCall, items: list[Any], _: OnBatch | None) -> dict[Any, Any]:
-        if self._batcher is None or self._is_cancelled.is_set():
+        if self._queues is None or self._is_cancelled.is_set():
             raise CancelledError
-        results = self._latest = self._batcher.submit(call, items)
+        self._quick_tokens -= sum(len(item.source) for item in items)
+        if call.method == "search":
+            self._quick_tokens -= sum(len(item.prefix) for item in items)
+        batcher = self._queues.quick if self._quick_tokens >= 0 else self._queues.other
+        results = self._latest = batcher.submit(call, items)
         if self._is_cancelled.is_set():
             results.cancel()
         return results.result()
@@ -82,23 +98,20 @@ class Scheduler:
         ]
         # A chore needs no model, and is soon done. So it does not wait behind translations.
         self._chore_lanes = [lane(_SMALL_CHORE_SIZE, 1), lane(math.inf, 1, in_process=True)]
-        lanes = [*self._text_lanes, *self._chore_lanes]
-        self._lanes = lanes
+        self._lanes = lanes = [*self._text_lanes, *self._chore_lanes]
         self._threads = ThreadPoolExecutor(limits.max_queue * len(lanes), "nmt-request")
         self._workers = WorkerPool(limits)
         metrics.queue_requests.set_function(lambda: sum(lane.accepted.used for lane in lanes))
         metrics.waiting_requests.set_function(lambda: sum(lane.accepted.waiting for lane in lanes))
 
         self._profiles = {index: translator.profile for index, translator in enumerate(translators)}
-        self._sentence_batchers: list[Batcher] = []
-        self._other_batchers: list[Batcher] = []
+        self._queues: list[_ModelQueues] = []
         for translator in translators:
-            # The compiled core runs batches side by side, so sentences get their own, which nothing long can fill.
-            # Torch shares one batch among all its threads.
+            # The compiled core runs batches side by side. Torch shares one batch among all its threads.
             is_compiled = translator.precision == "int8"
-            arguments = (translator.generator, threads if is_compiled else 1, metrics.batch_sentences.observe)
-            self._sentence_batchers.append(Batcher(*arguments))
-            self._other_batchers.append(Batcher(*arguments) if is_compiled else self._sentence_batchers[-1])
+            new_batcher = partial(Batcher, translator.generator, on_join=metrics.batch_sentences.observe)
+            quick = new_batcher(workers=threads if is_compiled else 1)
+            self._queues.append(_ModelQueues(quick, new_batcher(workers=threads) if is_compiled else quick))
 
     async def run(self, size: int, job: Job[Result]) -> Result:
         """Run a job on text of this size, once its lane has room."""
@@ -107,20 +120,24 @@ class Scheduler:
 
     async def run_chore(self, size: int, function: Callable[[], Result]) -> Result:
         """Run a function on this many bytes, such as one that parses a body."""
-        async with self._place_among(self._chore_lanes, size) as lane:
+        async with self.chore_place(size) as lane:
             return await self.run_admitted(lane, size, Job(function))
 
     def place(self, size: int) -> AbstractAsyncContextManager[Lane]:
         """Hold a place among the running requests in the lane for text of this size."""
         return self._place_among(self._text_lanes, size)
 
-    async def run_admitted(self, lane: Lane, size: int, job: Job[Result]) -> Result:
-        """Run a job for requests that hold places in `lane`.
+    def chore_place(self, size: int) -> AbstractAsyncContextManager[Lane]:
+        """Hold the place for running a chore on this many bytes."""
+        return self._place_among(self._chore_lanes, size)
+
+    async def run_admitted(self, lane: Lane, size: int, job: Job[Result], requests: int = 1) -> Result:
+        """Run a job for this many requests, which hold places in `lane`.
 
         Cancelling this kills a worker process. A thread cannot be killed, and ends at its next call of the model.
         """
-        batchers = self._sentence_batchers if lane is self.sentence_lane else self._other_batchers
-        runner = _QueueRunner(None if job.model is None else batchers[job.model])
+        quick_tokens = _QUICK_TOKENS * requests if lane is self.sentence_lane else 0
+        runner = _QueueRunner(None if job.model is None else self._queues[job.model], quick_tokens)
         try:
             if lane.in_process:
                 return await self._run_in_process(size, job, runner)
@@ -132,7 +149,7 @@ class Scheduler:
         """End the threads and the worker processes. Only the batches that are running are waited for."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._workers.close()
-        for batcher in {*self._sentence_batchers, *self._other_batchers}:
+        for batcher in {batcher for queues in self._queues for batcher in queues}:
             batcher.close()
 
     @asynccontextmanager

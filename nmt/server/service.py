@@ -129,7 +129,7 @@ class TranslationService:
         size = _size_of(texts, options.glossary)
         async with self.scheduler.place(size) as lane:
             is_small = self.pairs.translators[pair.model].engine.is_small
-            if is_small and lane is self.scheduler.sentence_lane and not options.tags:
+            if is_small and lane is self.scheduler.sentence_lane and len(texts) == 1 and not options.tags:
                 results = await self._groups.translate((pair, options), texts)
             else:
                 results = await self.scheduler.run_admitted(lane, size, _text_job(pair, texts, options))
@@ -139,7 +139,7 @@ class TranslationService:
     async def _translate_group(self, key: tuple[LanguagePair, TextOptions], texts: list[str]) -> list[TextResult]:
         pair, options = key
         job = _text_job(pair, texts, options)
-        return await self.scheduler.run_admitted(self.scheduler.sentence_lane, SENTENCE_SIZE, job)
+        return await self.scheduler.run_admitted(self.scheduler.sentence_lane, SENTENCE_SIZE, job, len(texts))
 
     def _count(self, pair: LanguagePair, characters: int) -> None:
         self.characters += characters

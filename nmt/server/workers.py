@@ -55,7 +55,7 @@ class WorkerProcess:
                 env=os.environ | environment,
                 stdin=subprocess.DEVNULL,
                 pass_fds=[worker_end.fileno()],
-                start_new_session=True,  # Ctrl-C reaches only the server.
+                process_group=0,  # Ctrl-C reaches only the server.
             )
 
     @property
