@@ -31,7 +31,7 @@ def multiline_inlines(raw: str, unescape: Unescape = str) -> Iterator[Inline]:
 
 def split_off_line_ends(text: str) -> tuple[list[str], list[str]]:
     """The lines of a text, and the line end that follows each line. That of the last line is empty."""
-    parts = re.split(r"(\r*\n|\r)", text)
+    parts = re.split(r"((?<!\r)\r*+\n|\r)", text)
     return parts[::2], [*parts[1::2], ""]
 
 

@@ -6,7 +6,7 @@ the segment, so that equal sentences with different markup share one translation
 
 import re
 from collections.abc import Sequence
-from itertools import chain, groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from nmt.markup import syntax
@@ -102,6 +102,8 @@ def split_menu(inlines: list[Inline], partners: Partners) -> list[list[Inline]]:
                 items.append([])
             elif has_letter(inline) or inline in partners:
                 return []
+        elif inline.kind == "open" and inline.name in _LINK_NAMES:
+            return []  # A menu has no links inside its links.
         items[-1].append(inline)
         if inline is link_end:
             link_end = None
@@ -135,19 +137,18 @@ def build_segment(inlines: list[Inline], partners: Partners) -> tuple[Segment, l
 
 def _group_letterless_pairs(inlines: list[Inline], partners: Partners) -> list[list[Inline]]:
     """Group a pair around nothing to translate, such as `<code>x</code>`, with all it holds. The rest stay single."""
-    groups: list[list[Inline]] = []
+    starts: list[int] = []  # Each group begins at one of these indices into `inlines`.
     group_index: dict[Inline, int] = {}
     last_with_letter = -1
-    for inline in inlines:
+    for index, inline in enumerate(inlines):
         if inline.kind == "close" and last_with_letter < group_index[partners[inline]]:
-            start = group_index[partners[inline]]
-            groups[start:] = [[*chain.from_iterable(groups[start:]), inline]]
+            del starts[group_index[partners[inline]] + 1 :]
         else:
-            group_index[inline] = len(groups)
+            group_index[inline] = len(starts)
             if has_letter(inline):
-                last_with_letter = len(groups)
-            groups.append([inline])
-    return groups
+                last_with_letter = len(starts)
+            starts.append(index)
+    return [inlines[start:stop] for start, stop in pairwise([*starts, len(inlines)])]
 
 
 def segment_key(segment: Segment) -> SegmentKey:
@@ -175,16 +176,17 @@ def repair_codes(translation: Segment, codes: Segment) -> Segment:
     unused = set(codes)
     partners = find_partners(codes)
     result: Segment = []
-    awaited_closes: Segment = []
+    awaited_closes: dict[Inline, None] = {}  # This is a stack that can be searched in constant time.
     for inline in [*translation, *codes]:
         if inline.kind == "text":
             result.append(inline)
         elif inline.kind == "close":
             while inline in awaited_closes:
-                result.append(awaited_closes.pop())
+                close, _ = awaited_closes.popitem()
+                result.append(close)
         elif inline in unused:
             unused.remove(inline)
             result.append(inline)
             if inline.kind == "open":
-                awaited_closes.append(partners[inline])
+                awaited_closes[partners[inline]] = None
     return tidy(result)
