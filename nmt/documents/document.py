@@ -25,6 +25,8 @@ from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
 
 _FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_MAX_REFERENCE_DIGITS = 100  # `html.unescape` fails on a number that Python refuses to convert.
+_OVERLONG_REFERENCE = re.compile(f"&#[0-9]{{{_MAX_REFERENCE_DIGITS + 1}}}")
 
 MemoryLookup = Callable[[str], str | None]  # This returns a translation memory's match for a text, if it has one.
 
@@ -54,6 +56,14 @@ class Document:
     segments: dict[SegmentKey, DistinctSegment] = field(default_factory=dict)
     force_utf8: bool = False  # The result will be written as UTF-8, whatever encoding the document declares.
     memory_lookup: MemoryLookup | None = None
+
+    def __post_init__(self) -> None:
+        if reference := _OVERLONG_REFERENCE.search(self.text):
+            line = self.text.count("\n", 0, reference.start()) + 1
+            raise NmtError(
+                f"{self.file.name}, line {line} has a character reference of more than {_MAX_REFERENCE_DIGITS} digits.",
+                "Remove it.",
+            )
 
     def translate(self, inlines: Sequence[Inline], line: int, *, counts_lines: bool = False) -> list[Inline]:
         """Translate the text among `inlines`. The markup comes back exactly once, and nested as well as before.

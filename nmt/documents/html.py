@@ -39,12 +39,14 @@ _ENDED_BY = {
 }
 _UNTRANSLATED_CLASSES = _names("notranslate mention hashtag")  # A link to a person or a tag must go on showing it.
 _MAX_OPEN_ELEMENTS = 1000
+_MAX_UNFINISHED_TAGS = 20  # For each of these, Python's parser may search all the rest of the text.
 
 _ATTRIBUTE = re.compile(
     r"""(?<=[\s"'/])(?P<name>[^\s/>="']+)"""
     r"(?P<equals>\s*=\s*)"
     r"""(?P<value>"[^"]*"|'[^']*'|[^\s>]*)"""
 )
+_TAG_START = re.compile("<[A-Za-z/!?]")
 _TEMPLATE = re.compile(f"({syntax.TEMPLATE})", re.S)
 
 _EventKind = Literal["start", "empty", "end", "text", "other"]  # An empty tag is one like `<br/>`.
@@ -64,6 +66,7 @@ class _OpenElement(NamedTuple):
 
     name: str
     is_translated: bool
+    is_foreign: bool  # It is an `svg` or a `math`, or lies inside one.
 
 
 def rewrite(document: Document) -> str:
@@ -109,8 +112,12 @@ class HtmlScanner:
             self._line += raw.count("\n")
         return inlines
 
+    @property
+    def _is_in_foreign_element(self) -> bool:
+        return bool(self.open_elements) and self.open_elements[-1].is_foreign
+
     def _is_inline(self, name: str) -> bool:
-        return name in _INLINE_ELEMENTS or any(element.name in ("svg", "math") for element in self.open_elements)
+        return name in _INLINE_ELEMENTS or self._is_in_foreign_element
 
     def _start_tag(self, event: _HtmlEvent, raw: str) -> Inline:
         name = event.name
@@ -121,7 +128,8 @@ class HtmlScanner:
         is_inline = self._is_inline(name)
         is_empty = event.kind == "empty" or name in _VOID_ELEMENTS
         if not is_empty:
-            self._open(_OpenElement(name, is_translated and name not in _VERBATIM_ELEMENTS))
+            is_foreign = name in ("svg", "math") or self._is_in_foreign_element
+            self._open(_OpenElement(name, is_translated and name not in _VERBATIM_ELEMENTS, is_foreign))
         if is_inline and is_empty:
             return standalone(" " if name == "br" else "", raw, name)
         return Inline("open" if is_inline else "boundary", "", raw, name)
@@ -197,11 +205,15 @@ class _EventParser(HTMLParser):
 
     def __init__(self, file_name: str, text: str) -> None:
         super().__init__()
+        self._file_name = file_name
         self._text = text
         self._line_starts = [0, *(line_end.end() for line_end in re.finditer("\n", text))]
         self._events = [_HtmlEvent("other", 0, "", {})]  # This covers whatever the parser skips at the start.
+        self._is_closing = False
+        self._unfinished_tags = 0
         try:
-            self.feed(text)
+            self.feed(text)  # This stops at the first tag that never ends, and `close` reads such tags as text.
+            self._is_closing = True
             self.close()
         except AssertionError as error:  # This is how the parser refuses a declaration such as `<![x`.
             line, _ = self.getpos()
@@ -217,8 +229,19 @@ class _EventParser(HTMLParser):
     def _add(self, kind: _EventKind, name: str = "", attributes: Iterable[tuple[str, str | None]] = ()) -> None:
         if kind == "text" and self._events[-1].kind == "text":
             return  # The parser cuts a text in two at a bare `<`.
+        self._events.append(_HtmlEvent(kind, self._event_offset(), name, dict(attributes)))
+
+    def _event_offset(self) -> int:
         line, column = self.getpos()
-        self._events.append(_HtmlEvent(kind, self._line_starts[line - 1] + column, name, dict(attributes)))
+        return self._line_starts[line - 1] + column
+
+    def _count_unfinished_tag(self) -> None:
+        self._unfinished_tags += 1
+        if self._unfinished_tags > _MAX_UNFINISHED_TAGS:
+            raise NmtError(
+                f"{self._file_name} has more than {_MAX_UNFINISHED_TAGS} tags or comments that never end.",
+                "End them, and write < in text as &lt;.",
+            )
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         self._add("start", tag, attrs)
@@ -230,6 +253,8 @@ class _EventParser(HTMLParser):
         self._add("end", tag)
 
     def handle_data(self, data: str) -> None:
+        if self._is_closing and _TAG_START.match(self._text, self._event_offset()):
+            self._count_unfinished_tag()
         self._add("text")
 
     def handle_comment(self, data: str) -> None:
