@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import regex
@@ -11,17 +12,19 @@ from nmt.documents.document import Document, count_line_ends
 from nmt.documents.html import HtmlScanner
 from nmt.documents.markdown_events import EMPHASIS_TAGS, MarkdownEvent, parse_events
 from nmt.documents.markdown_writing import to_markdown
-from nmt.documents.plain_text import text_inlines
+from nmt.documents.plain_text import split_off_line_ends, text_inlines
 from nmt.errors import NmtError
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, standalone
 
 _MAX_NESTING = 100
+_MAX_MISSING_CELLS = 20_000  # The parser fills up short rows, so that a few lines can make a huge table.
 _LITERAL_BLOCKS = ("CodeBlock", "MetadataBlock", "HtmlBlock")  # What these blocks hold is not Markdown.
 
 # Templates, addresses and directives are text to CommonMark, but not to the sites that are built from it.
 _DIRECTIVE = r"(?P<directive>^[ \t>]*+(?:!!!|\?\?\?|:::).*)"
 _VERBATIM = regex.compile(f"{syntax.TEMPLATE}|{syntax.URL}|{_DIRECTIVE}", re.M)
+_VERBATIM_PREFIX = "verbatim "  # The name of such a span's inline is this prefix and the offset of the span.
 
 
 class _VerbatimSpan(NamedTuple):
@@ -34,7 +37,27 @@ class _VerbatimSpan(NamedTuple):
 
 def rewrite(document: Document) -> str:
     """The Markdown with the text of its paragraphs, headings, cells and HTML translated."""
+    _check_tables(document)
     return _MarkdownRewriter(document).rewrite()
+
+
+def _check_tables(document: Document) -> None:
+    """Refuse a document whose tables lack too many cells. Every line of dashes and bars is taken to begin a table."""
+    columns = 0
+    missing_cells = 0
+    lines, _ = split_off_line_ends(document.text)
+    for number, line in enumerate(lines, 1):
+        if not line.strip(" \t"):
+            columns = 0
+        bars = line.count("|")
+        missing_cells += max(0, columns - bars - 1)
+        if missing_cells > _MAX_MISSING_CELLS:
+            raise NmtError(
+                f"{document.file.name}, line {number}: the tables lack more than {_MAX_MISSING_CELLS:,} cells.",
+                "Give each row as many cells as its header.",
+            )
+        if "-" in line and not line.strip(" \t>|:-"):
+            columns = max(columns, bars - 1)
 
 
 class _MarkdownRewriter:
@@ -90,7 +113,10 @@ class _MarkdownRewriter:
 
     def _translate(self, paragraph: list[Inline]) -> str:
         """The translation of the inlines that were taken last."""
-        return to_markdown(self.document.translate(paragraph, self.line - count_line_ends(paragraph)))
+        if not paragraph:
+            return ""
+        line = self.line - count_line_ends(paragraph)
+        return to_markdown(self.document.translate(_join_verbatim_parts(paragraph), line))
 
     def _literal_block(self, block: MarkdownEvent) -> str:
         """Translate a block of HTML. Any other block is skipped, and its bytes are copied by the next `_take`."""
@@ -161,11 +187,9 @@ class _MarkdownRewriter:
             inlines.append(Inline("text", text, raw))
 
     def _add_verbatim(self, inlines: list[Inline], span: _VerbatimSpan, end: int) -> None:
-        """Add a span up to `end`. The parser may report it as several texts, which are joined into one inline."""
-        name = f"verbatim {span.start}"
+        """Add a span up to `end`. The parser may report it as several texts, whose inlines then share a name."""
+        name = f"{_VERBATIM_PREFIX}{span.start}"
         raw = self._take(end)
-        if inlines and inlines[-1].name == name:
-            raw = inlines.pop().raw + raw
         inlines.append(Inline("boundary" if span.is_directive else "placeholder", raw, raw, name))
 
     def _add_span(self, inlines: list[Inline], event: MarkdownEvent, depth: int) -> None:
@@ -186,6 +210,19 @@ class _MarkdownRewriter:
             inlines.append(standalone("", self._translate(span)))
         else:
             inlines += span
+
+
+def _join_verbatim_parts(inlines: list[Inline]) -> list[Inline]:
+    """The inlines, with the neighbouring parts of each verbatim span joined into one."""
+    joined: list[Inline] = []
+    for name, group in groupby(inlines, lambda inline: inline.name):
+        if name.startswith(_VERBATIM_PREFIX):
+            *others, last = group
+            beginning = "".join(part.raw for part in others)
+            joined.append(replace(last, text=beginning + last.text, raw=beginning + last.raw))
+        else:
+            joined += group
+    return joined
 
 
 def _verbatim_spans(text: str) -> Iterator[_VerbatimSpan]:

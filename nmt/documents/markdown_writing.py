@@ -47,7 +47,7 @@ def _move_spaces_out_of_emphasis(inlines: list[Inline]) -> list[Inline]:
 
 
 def _split_off_spaces(text: str) -> list[Inline]:
-    return [Inline("text", part) for part in re.split(r"(^\s+|\s+$)", text) if part]
+    return [Inline("text", part) for part in re.split(r"(^\s+|(?<!\s)\s++$)", text) if part]
 
 
 def _is_space_inside_emphasis(first: Inline, second: Inline) -> bool:
