@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 import regex
@@ -13,6 +14,7 @@ from nmt.text.scripts import HAN, KANA
 _WORD_OR_SPACE = regex.compile(rf"\s+|[{HAN}{KANA}][^\w\s]*|[^\s{HAN}{KANA}]+")
 _FIRST_UNSPACED_CHARACTER = "\u3040"  # Kana begin here, and Han comes after them.
 _PUNCTUATION_BONUS = 8  # A cut after punctuation may lie this many characters further from the ideal one.
+_REACH = _PUNCTUATION_BONUS + 1  # The best cut is therefore among this many on either side of the ideal one.
 
 
 def share_among_cues(inlines: list[Inline], lengths: list[int]) -> Iterator[list[Inline]]:
@@ -67,15 +69,19 @@ def _split_in_proportion(inlines: list[Inline], weights: list[int]) -> list[list
     tokens = _split_into_words(inlines)
     offsets = list(itertools.accumulate((len(token.text) for token in tokens), initial=0))
     bonuses = _possible_cuts(tokens)
+    possible = list(bonuses)
     total_weight = max(1, sum(weights))
     cuts = [0]
     for number, weight_so_far in enumerate(itertools.accumulate(weights[:-1]), 1):
         ideal_offset = offsets[-1] * weight_so_far / total_weight
-        candidates = [cut for cut in bonuses if cut > cuts[-1]]
+        first = bisect_right(possible, cuts[-1])
+        if first == len(possible):
+            break
         later_cuts = len(weights) - 1 - number
-        candidates = candidates[: max(1, len(candidates) - later_cuts)]  # This leaves a word for each later part.
-        if candidates:
-            cuts.append(min(candidates, key=lambda cut: abs(offsets[cut] - ideal_offset) - bonuses[cut]))
+        limit = max(first + 1, len(possible) - later_cuts)  # This leaves a word for each later part.
+        nearest = bisect_left(possible, ideal_offset, first, limit, key=offsets.__getitem__)
+        candidates = possible[max(first, nearest - _REACH) : min(limit, nearest + _REACH)]
+        cuts.append(min(candidates, key=lambda cut: abs(offsets[cut] - ideal_offset) - bonuses[cut]))
     return [tokens[start:stop] for start, stop in itertools.pairwise([*cuts, len(tokens)])]
 
 

@@ -16,6 +16,8 @@ from nmt.markup.inline import Inline, find_partners, standalone
 
 _MAX_PAUSE_SECONDS = 2.0  # A longer pause between two cues ends a sentence.
 _MAX_TURNS_PER_SENTENCE = 6  # Automatic captions have no punctuation that would end one.
+_MAX_DIGITS = 100  # The SRT parser takes quadratic time for a run of digits.
+_OVERLONG_NUMBER = re.compile(f"(?<![0-9])[0-9]{{{_MAX_DIGITS + 1}}}")
 
 _TAG = r"</?[A-Za-z][^<>\n]*>"
 _WORD_TIME = r"<\d[\d:.]*>"
@@ -82,22 +84,33 @@ def rewrite(document: Document) -> str:
 def _parse_srt(document: Document, lines: list[str]) -> Iterator[_Cue]:
     import srt
 
-    text = "\n".join(lines)
-    cue_count = 0
-    try:
-        for cue in srt.parse(text if text.strip() else ""):
-            content = cue.content.split("\n") if cue.content else []
-            yield _Cue(cue.start.total_seconds(), cue.end.total_seconds(), content)
-            cue_count += 1
-    except srt.SRTParseError as error:
-        index = text.count("\n", 0, error.expected_start)
-        if lines[index].strip().isdecimal():  # This is the cue's number, and its times follow.
-            index += 1
-        raise _invalid_cue_error(document, index) from None
-    except (OverflowError, ValueError):  # The next cue has a number too large to convert, and these give no position.
-        cue_match = next(itertools.islice(srt.SRT_REGEX.finditer(text), cue_count, None))
-        start_time_offset = cue_match.start(2)
-        raise _invalid_cue_error(document, text.count("\n", 0, start_time_offset)) from None
+    text = "\n".join(lines).removeprefix("\ufeff")
+    if number := _OVERLONG_NUMBER.search(text):
+        index = text.count("\n", 0, number.start())
+        if "-->" in lines[index]:
+            raise _invalid_cue_error(document, index)
+        raise NmtError(
+            f"{document.file.name}, line {index + 1} has a number of more than {_MAX_DIGITS} digits.", "Shorten it."
+        )
+    if text.isspace():
+        return
+
+    # After a cue that it cannot read, `srt.parse` searches for the next one, which can take cubic time.
+    position = 0
+    while position < len(text):
+        cue = srt.SRT_REGEX.match(text, position)
+        if not cue:
+            index = text.count("\n", 0, position)
+            if lines[index].strip().isdecimal():  # This is the cue's number, and its times follow.
+                index += 1
+            raise _invalid_cue_error(document, index)
+        _, start_time, end_time, _, content = cue.groups()
+        try:
+            start, end = (srt.srt_timestamp_to_timedelta(time).total_seconds() for time in (start_time, end_time))
+        except OverflowError:
+            raise _invalid_cue_error(document, text.count("\n", 0, cue.start(2))) from None
+        yield _Cue(start, end, content.split("\n") if content else [])
+        position = cue.end()
 
 
 def _parse_vtt(document: Document, lines: list[str]) -> Iterator[_Cue]:
@@ -170,6 +183,7 @@ def _read_turn(cue: _Cue, lines: list[str], turn_lines: range, kind: str) -> _Tu
 def _scan(text: str, kind: str) -> list[Inline]:
     """The inlines of a turn's text."""
     unescape = html.unescape if kind == "vtt" else str
+    plain = _MARKUP.sub("", text)
     inlines = []
     for index, part in enumerate(_MARKUP.split(text)):
         is_markup = index % 2 == 1
@@ -178,7 +192,7 @@ def _scan(text: str, kind: str) -> list[Inline]:
             continue
         for run_index, run in enumerate(_ORNAMENT.split(part)):
             is_ornament = run_index % 2 == 1
-            if is_ornament and _is_at_edge(text, run):
+            if is_ornament and (plain.startswith(run) or plain.endswith(run)):
                 inlines.append(standalone("", run))
             else:
                 inlines += text_inlines(run, unescape)
@@ -189,11 +203,6 @@ def _markup_inline(raw: str) -> Inline:
     if tag := _TAG_NAME.match(raw):
         return Inline("close" if tag["slash"] else "open", "", raw, tag["name"].lower())
     return standalone(" " if raw == "\n" else "", raw)
-
-
-def _is_at_edge(text: str, ornament: str) -> bool:
-    plain = _MARKUP.sub("", text)
-    return plain.startswith(ornament) or plain.endswith(ornament)
 
 
 def _group_into_sentences(turns: Iterator[_Turn]) -> Iterator[list[_Turn]]:
