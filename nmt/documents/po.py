@@ -14,12 +14,14 @@ from nmt.documents.plain_text import multiline_inlines
 from nmt.markup.arguments import BRACE_SIGNS, PRINTF_SIGNS, escape_stray_signs, number_arguments
 from nmt.markup.inline import to_plain_text
 from nmt.text.languages import base_language, standard_tag
+from nmt.text.lines import MAX_LINE_LENGTH, too_long_error
 
 _MAX_PLURAL_FORMS = 10
+_MAX_INDENTATION = 200  # An entry further to the right is taken to share its line with another.
 _ENGLISH_PLURAL_RULE = "nplurals=2; plural=(n != 1);"
 _ENGLISH_FORM_OF_NUMBER = [0 if number == 1 else 1 for number in range(200)]
 
-_FORMAT_FLAG = re.compile(r"(?<![\w-])(?!no-)([\w+-]+)-format")
+_FORMAT_FLAG = re.compile(r"(?<![\w+-])(?!no-)([\w+-]+)-format")
 _FORMATS_WITH_PLAIN_PERCENT = re.compile("java|qt.*|kde.*|sh|lisp|scheme|librep")  # In these, `%%` is two signs.
 _FORMATS_WITH_BRACES = re.compile(r"brace|csharp|c\+\+|rust")
 _COMMENT_OR_BLANK = re.compile(r"\s*(#(?!~)|$)")  # A line with `#~` belongs to an obsolete entry.
@@ -44,6 +46,8 @@ class _PluralRule(NamedTuple):
 
 def rewrite(document: Document) -> str:
     """The catalogue with its empty translations filled in and marked as fuzzy."""
+    if document.text.find("\n") > MAX_LINE_LENGTH:  # The reader would end lines at CR, and the edits only at LF.
+        raise too_long_error(f"{document.file.name}, line 1")
     all_statements = list(read_statements(document.file))
     catalogue = parse_catalogue(document.file, all_statements)
     groups = list(group_by_entry(all_statements))
@@ -166,7 +170,7 @@ def _standard_plural_rule(language: str) -> str:
 
 def _read_plural_rule(rule: str) -> _PluralRule:
     """Parse a `Plural-Forms` header. Whatever it lacks is taken to be as in English."""
-    match = re.search(r"nplurals\s*=\s*(\d+)", rule)
+    match = re.search(r"nplurals\s*=\s*(\d{1,9})", rule)
     form_count = min(int(match[1]), _MAX_PLURAL_FORMS) if match else 2
     return _PluralRule(form_count, plural_forms(rule) or _ENGLISH_FORM_OF_NUMBER)
 
@@ -244,7 +248,7 @@ def _comment_lines(lines: list[str], start: Position) -> range:
     """The numbers of the lines between the entry at `start` and the one before it, which may be obsolete."""
     line_number, column = start
     first = line_number
-    begins_its_line = not lines[line_number][:column].strip()
+    begins_its_line = column <= _MAX_INDENTATION and not lines[line_number][:column].strip()
     while begins_its_line and first > 1 and _COMMENT_OR_BLANK.match(lines[first - 1]):
         first -= 1
     return range(first, line_number)

@@ -1,6 +1,7 @@
 """Keeping a format string valid: its arguments in their order, and no sign that would begin another."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator
 
 from nmt.markup import syntax
@@ -84,15 +85,18 @@ def number_arguments(text: str, original: str, *, can_number: bool) -> str:
     new_order = list(filter(is_positional, PRINTF_SIGNS.findall(text)))
     if original_order == new_order or sorted(original_order) != sorted(new_order):
         return text
-    unused = dict(enumerate(original_order, 1))
+    in_order = iter(original_order)
+    unused_numbers: dict[str, deque[int]] = defaultdict(deque)
+    for number, argument in enumerate(original_order, 1):
+        unused_numbers[argument].append(number)
 
     def replace_argument(match: re.Match[str]) -> str:
         if not is_positional(match[0]):
             return match[0]
         if not can_number:
-            return unused.pop(min(unused))
-        number = next(number for number, argument in unused.items() if argument == match[0])
-        conversion = unused.pop(number).removeprefix("%")
+            return next(in_order)
+        number = unused_numbers[match[0]].popleft()
+        conversion = match[0].removeprefix("%")
         return f"%{number}${conversion}"
 
     return PRINTF_SIGNS.sub(replace_argument, text)

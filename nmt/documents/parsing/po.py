@@ -21,6 +21,7 @@ _ESCAPED_BYTE = r"(?:[0-7]{1,3}|x[0-9a-fA-F]{2}|a)[@-\[\]-~]?"
 _ESCAPE = re.compile(rf"\\(?:(?P<bytes>{_ESCAPED_BYTE}(?:\\{_ESCAPED_BYTE})*)|.)")
 
 _PLURAL_NUMBERS = range(200)
+_MAX_HEADER_LENGTH = 100_000  # polib takes quadratic time for a field of many lines.
 
 Position = tuple[int, int]  # These are a line, counted from 1, and a column, counted from 0.
 
@@ -50,7 +51,8 @@ def read_statements(file: InputFile) -> Iterator[Statement]:
     """
     # A statement is complete once the next keyword is met. So the file is read as if it began and ended with a domain.
     keyword = "domain"
-    string: str | None = ""
+    parts = [""]  # A keyword's string may be written in several parts.
+    length = 0
     start = end = (0, 0)
     is_fuzzy = False
     for number, line in enumerate(itertools.chain(file.lines(), ["domain"]), 1):
@@ -61,24 +63,27 @@ def read_statements(file: InputFile) -> Iterator[Statement]:
                 elif comment.startswith(("#,", "#=")) and "fuzzy" in comment:
                     is_fuzzy = True
             elif token["string"] is not None:
-                string = (string or "") + token["string"]
+                parts.append(token["string"])
+                length += len(parts[-1])
                 end = number, token.end()
-                if len(string) > MAX_LINE_LENGTH:
+                if length > MAX_LINE_LENGTH:
                     raise too_long_error(f"{file.name}, line {number}: an entry")
             elif not token["keyword"]:
                 raise _syntax_error(file, number)
-            elif string is None:  # The previous keyword has no string.
+            elif not parts:  # The previous keyword has no string.
                 previous_line, _ = start
                 raise _syntax_error(file, previous_line)
             else:
                 if keyword != "domain":
+                    string = "".join(parts)
                     yield Statement(f'{keyword} "{string}"', start, end)
                 # The flag is held back until the next entry begins.
                 if is_fuzzy and keyword.startswith(("msgstr", "domain")) and token[0] in ("msgctxt", "msgid"):
                     yield Statement("#, fuzzy", (number, 0), (number, 0))
                     is_fuzzy = False
                 keyword = "".join(token[0].split())
-                string = None
+                parts = []
+                length = 0
                 start = number, token.start()
 
 
@@ -102,12 +107,22 @@ def parse_catalogue(file: InputFile, chunk: list[Statement]) -> Any:
 
     if chunk and not chunk[-1].is_translation:
         raise _syntax_error(file, chunk[-1].line)
+    _check_header_length(file, chunk)
     # The first line is empty, so that polib cannot take the text for the name of a file.
     text = "\n".join(["", *(statement.text for statement in chunk), ""])
     try:
         return polib.pofile(_ESCAPE.sub(decode_bytes, text), encoding="utf-8")
     except (OSError, ValueError, IndexError) as error:
         raise _syntax_error(file, _statement_at_fault(chunk, error).line) from error
+
+
+def _check_header_length(file: InputFile, chunk: list[Statement]) -> None:
+    for previous, statement in itertools.pairwise(chunk):
+        if previous.text == 'msgid ""' and len(statement.text) > _MAX_HEADER_LENGTH:
+            problem = (
+                f"{file.name}, line {statement.line}: the header is longer than {_MAX_HEADER_LENGTH:,} characters."
+            )
+            raise NmtError(problem, "Shorten it.")
 
 
 def _statement_at_fault(chunk: list[Statement], polib_error: Exception) -> Statement:
