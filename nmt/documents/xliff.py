@@ -9,6 +9,7 @@ from nmt.documents.document import Document
 from nmt.documents.parsing.inline_codes import inline_text
 from nmt.documents.parsing.xliff import UNIT_NAMES, sentence_marks, unit_languages, why_not_a_pair
 from nmt.documents.parsing.xml_stream import (
+    MAX_PROLOGUE_BYTES,
     XML_LANG,
     Element,
     any_attribute,
@@ -27,6 +28,12 @@ _LOCKED_VALUES = ("true", "yes", "1", "locked")
 _PROLOGUE = re.compile(r"\A\s*(?:<\?xml.*?\?>\s*)?", re.S)
 _LINE_END_SAMPLE = 10_000  # A file's kind of line end is judged by this many characters.
 
+_MAX_OUTER_COMMENTS = 1000  # lxml takes quadratic time to write the comments and instructions around the root.
+_MAX_ATTRIBUTES = 200  # lxml takes quadratic time to list an element's attributes.
+# Names, and the values of these attributes, are read again for every unit or sentence that they apply to.
+_SETTINGS = ("translate", "srcLang", "trgLang", "source-language", "target-language", "status")
+_MAX_NAME_LENGTH = 200
+
 
 def rewrite(document: Document) -> str:
     """The file with the targets of its untranslated units filled in. Locked and approved units are left alone."""
@@ -37,19 +44,30 @@ def rewrite(document: Document) -> str:
         _check_and_set_languages(document, unit)
         if why_not_a_pair(unit) or any_attribute(unit, "locked") in _LOCKED_VALUES or unit.get("approved") == "yes":
             continue
-        if is_version_2(unit):
-            _translate_version_2_unit(document, unit)
-        else:
-            _translate_version_1_unit(document, unit)
+        translate_unit = _translate_version_2_unit if is_version_2(unit) else _translate_version_1_unit
+        try:
+            translate_unit(document, unit)
+        except ValueError as error:  # lxml reads a name whose prefix is not declared, but refuses to write one.
+            problem = f"{document.file.name}, line {unit.sourceline}: the unit is not valid XML ({error!s:.100})."
+            raise NmtError(problem, "Declare the namespace of each prefix.") from error
     return to_xliff(root_of(units[0]), document)
 
 
 def parse_units(document: Document) -> list[Element]:
     """The units of a document, still attached to the whole tree. XML of another kind has none."""
-    units = list(
-        parse_elements(document.file.name, [document.text.lstrip().encode()], UNIT_NAMES, "utf-8", keep_tree=True)
-    )
-    return units if units and local_name(root_of(units[0])) == "xliff" else []
+    data = document.text.lstrip().encode()
+    blocks = data[:MAX_PROLOGUE_BYTES], data[MAX_PROLOGUE_BYTES:]  # An overlong prologue is then never parsed in full.
+    units = list(parse_elements(document.file.name, blocks, UNIT_NAMES, "utf-8", keep_tree=True))
+    if not units or local_name(root_of(units[0])) != "xliff":
+        return []
+    root = root_of(units[0])
+    outer_comments = [*root.itersiblings(preceding=True), *root.itersiblings()]
+    if len(outer_comments) > _MAX_OUTER_COMMENTS:
+        problem = f"{document.file.name} has more than {_MAX_OUTER_COMMENTS:,} comments outside its <xliff>."
+        raise NmtError(problem, "Remove them.")
+    for element in root.iter(etree.Element):
+        _check_element(document, element)
+    return units
 
 
 def to_xliff(root: Element, document: Document) -> str:
@@ -84,6 +102,22 @@ def insert_after(previous: Element, new: Element) -> Element:
     previous.tail = indentation
     previous.addnext(new)
     return new
+
+
+def _check_element(document: Document, element: Element) -> None:
+    """Refuse an element with too many attributes, or with an overlong name or setting."""
+    if len(element.attrib) > _MAX_ATTRIBUTES:
+        problem = f"{document.file.name}, line {element.sourceline}: a tag has over {_MAX_ATTRIBUTES} attributes."
+        raise NmtError(problem, "Remove the unused ones.")
+    attributes = {key.rpartition("}")[2]: value for key, value in element.items()}
+    settings = (attributes.get(name, "") for name in _SETTINGS)
+    longest = max(local_name(element), *attributes, *settings, key=len)
+    if len(longest) > _MAX_NAME_LENGTH:
+        raise NmtError(
+            f"{document.file.name}, line {element.sourceline}: "
+            f"{longest[:20]}… is longer than {_MAX_NAME_LENGTH} characters.",
+            "Shorten it.",
+        )
 
 
 def _check_and_set_languages(document: Document, unit: Element) -> None:

@@ -5,6 +5,7 @@ The `raw` of markup is the source's element, or a string for text and for the co
 
 import copy
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from lxml import etree
 
@@ -12,7 +13,7 @@ from nmt.documents.parsing.inline_codes import INLINE_CODES, inline_text, is_del
 from nmt.documents.parsing.xliff import PHRASE_CODE, is_from_phrase
 from nmt.documents.parsing.xml_stream import Element, local_name
 from nmt.documents.plain_text import multiline_inlines
-from nmt.markup.inline import Inline, standalone
+from nmt.markup.inline import Inline, standalone, to_plain_text
 
 # These codes come in pairs, and the text that they enclose lies between them.
 _OPENING_CODES = {"bpt", "bx", "sc", "sm"}
@@ -40,18 +41,19 @@ def write_inlines(target: Element, inlines: Iterable[Inline]) -> None:
     """Replace the content of a target. Its codes are copies of the source's."""
     clear_content(target)
     open_elements = [target]
-    for inline in inlines:
-        parent = open_elements[-1]
-        if inline.raw is None or isinstance(inline.raw, str):
-            _append_text(parent, inline.surface)
-        elif inline.name == _CONTAINER and inline.kind == "close":
-            open_elements.pop()
-        elif inline.name == _CONTAINER:
-            open_elements.append(etree.SubElement(parent, inline.raw.tag, inline.raw.attrib))
-        else:
-            code = copy.deepcopy(inline.raw)
-            code.tail = None
-            parent.append(code)
+    for is_text, run in groupby(inlines, lambda inline: inline.raw is None or isinstance(inline.raw, str)):
+        if is_text:
+            _set_last_text(open_elements[-1], to_plain_text(run))
+            continue
+        for inline in run:
+            if inline.name == _CONTAINER and inline.kind == "close":
+                open_elements.pop()
+            elif inline.name == _CONTAINER:
+                open_elements.append(etree.SubElement(open_elements[-1], inline.raw.tag, inline.raw.attrib))
+            else:
+                code = copy.deepcopy(inline.raw)
+                code.tail = None
+                open_elements[-1].append(code)
 
 
 def clear_content(element: Element) -> None:
@@ -60,11 +62,13 @@ def clear_content(element: Element) -> None:
     element[:] = []
 
 
-def _append_text(parent: Element, text: str) -> None:
-    if len(parent):
-        parent[-1].tail = (parent[-1].tail or "") + text
+def _set_last_text(parent: Element, text: str) -> None:
+    """Set the text that follows all of an element's children."""
+    last_child = next(reversed(parent), None)  # lxml's `len` would walk through all the children.
+    if last_child is None:
+        parent.text = text
     else:
-        parent.text = (parent.text or "") + text
+        last_child.tail = text
 
 
 def _scan_content(element: Element, has_phrase_codes: bool) -> Iterator[Inline]:

@@ -12,10 +12,14 @@ from nmt.text.inputs import InputFile
 from nmt.text.lines import MAX_LINE_LENGTH
 
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+MAX_PROLOGUE_BYTES = 100_000  # libxml2 takes quadratic time for a DTD that declares many attributes.
 
 Element = Any  # This is lxml's element. The package is imported only once a file needs it.
 
 _MAX_DEPTH = 200
+# Many lookups in lxml go through all the namespaces in force, and each name that it returns spells one out.
+_MAX_NAMESPACES = 200
+_MAX_NAMESPACE_LENGTH = 1000
 _MAX_UNIT_BYTES = 4 * MAX_LINE_LENGTH  # This also bounds a single tag or comment.
 
 # XML forbids most control characters, yet translation tools write them, bare or as references.
@@ -50,7 +54,7 @@ def parse_elements(
 
     # `recover` lets a prefix go undeclared, as tools do. Every other fault is still found, in the parser's log.
     parser = etree.XMLPullParser(
-        ("start", "end"),
+        ("start", "end", "start-ns", "end-ns"),
         encoding=encoding,
         resolve_entities=False,
         huge_tree=True,
@@ -60,6 +64,7 @@ def parse_elements(
     element: Element = None
     unit = None  # This is the element that will be yielded once it ends, if the parser is inside one.
     depth = 0
+    namespace_count = 0
     unit_bytes = 0
     for block in itertools.chain(filter(None, blocks), [b""]):  # An empty block marks the end.
         with suppress(etree.XMLSyntaxError):
@@ -69,7 +74,15 @@ def parse_elements(
                 parser.close()
         unit_bytes += len(block)
 
-        for event, element in parser.read_events():
+        for event, subject in parser.read_events():
+            if event == "start-ns":
+                namespace_count += 1
+                _check_namespace(file_name, subject, namespace_count)
+                continue
+            if event == "end-ns":
+                namespace_count -= 1
+                continue
+            element = subject
             depth += 1 if event == "start" else -1
             if depth > _MAX_DEPTH:
                 problem = f"{file_name}, line {element.sourceline}: XML nests more than {_MAX_DEPTH} deep."
@@ -97,6 +110,9 @@ def parse_elements(
                 problem = f"{file_name}: one unit or tag is larger than {_MAX_UNIT_BYTES:,} bytes."
                 raise NmtError(problem, "Split the text up.")
             unit_bytes = 0
+        if keep_tree and element is None and unit_bytes >= MAX_PROLOGUE_BYTES:
+            problem = f"{file_name} has no element in its first {MAX_PROLOGUE_BYTES:,} bytes."
+            raise NmtError(problem, "Remove its DTD or its comments.")
 
 
 def local_name(element: Element) -> str:
@@ -142,6 +158,16 @@ def inherited_attribute(element: Element, attribute: str) -> str | None:
 @functools.lru_cache(1000)
 def _strip_namespace(tag: object) -> str:
     return re.split("[}:]", tag)[-1] if isinstance(tag, str) else ""
+
+
+def _check_namespace(file_name: str, prefix_and_uri: tuple[str, str], count: int) -> None:
+    """Refuse the declaration of a namespace if it is too long, or if with it too many are in force."""
+    if count > _MAX_NAMESPACES:
+        raise NmtError(
+            f"{file_name} has more than {_MAX_NAMESPACES} XML namespaces at once.", "Remove the unused ones."
+        )
+    if sum(map(len, prefix_and_uri)) > _MAX_NAMESPACE_LENGTH:
+        raise NmtError(f"{file_name} has an XML namespace of over {_MAX_NAMESPACE_LENGTH:,} characters.", "Shorten it.")
 
 
 def _refuse_declared_entities(file_name: str, root: Element) -> None:
