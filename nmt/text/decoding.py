@@ -24,6 +24,8 @@ _HEAD_STARTS = {"cp1252": 0.02}
 _WEIGHTS = dict.fromkeys(("cp1251", "cp1253", "cp1255", "cp1256", "cp1258", "cp874", "koi8-r"), 0.35)
 # chardet can only guess at these, since they have no byte order mark.
 _UNMARKED_UNICODE = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# No document is saved in these. Some take quadratic time, and the others can spell a lone surrogate.
+_ESCAPE_CODECS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "utf-7")
 _SAMPLE_LINES = 20
 _MIN_BLOCK = 4096
 _DEFAULT_ADVICE = Message(
@@ -170,6 +172,14 @@ def _joined(blocks: Iterable[bytes], is_pipe: bool) -> Iterator[bytes]:
             held = b""
     if held:
         yield held
+
+
+def is_escape_codec(encoding: str) -> bool:
+    """Whether this names one of Python's ways to spell Unicode in ASCII, such as punycode."""
+    try:
+        return codecs.lookup(encoding).name in _ESCAPE_CODECS
+    except LookupError:
+        return False
 
 
 def _text_codec(encoding: str) -> str | None:

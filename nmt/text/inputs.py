@@ -13,7 +13,7 @@ from typing import IO
 
 from nmt.errors import MessageLike, NmtError
 from nmt.text import streams
-from nmt.text.decoding import TextDecoder
+from nmt.text.decoding import TextDecoder, is_escape_codec
 from nmt.text.lines import split_lines, unify_line_ends
 
 log = logging.getLogger(__name__)
@@ -92,7 +92,9 @@ class InputFile:
     def declared_encoding(self) -> str | None:
         """The encoding that XML, HTML or a gettext catalogue names for itself."""
         match = _ENCODING_DECLARATION.search(self.head)
-        return match[1].decode() if match else None
+        if not match or is_escape_codec(match[1].decode()):
+            return None
+        return match[1].decode()
 
     def blocks(self) -> Iterator[bytes]:
         """Yield the decompressed bytes. Each counts against the limit on expansion only the first time it is read."""

@@ -10,6 +10,9 @@ _SURROGATES = re.compile("[\ud800-\udfff]")
 # Soft hyphens, marks of direction and word joiners only guide the layout. Zero-width joiners are spelling.
 _LAYOUT_MARKS = re.compile("[\xad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _IRREGULAR_SPACE = re.compile(rf"\s\s+|[^\S {NO_BREAK_SPACES}]")
+# NFC sorts a run of accents in quadratic time. So a long line is composed in parts, which cut any long run of signs.
+_LONG_LINE = 1000
+_PART = re.compile(r".*?[^\w\s]{100}|.+", re.S)
 
 
 def normalize(line: str, *, target: bool = False) -> str:
@@ -24,4 +27,7 @@ def normalize(line: str, *, target: bool = False) -> str:
         line = _IRREGULAR_SPACE.sub(" ", line) if target else " ".join(line.split())
     elif "  " in line:
         line = " ".join(line.split())
-    return unicodedata.normalize("NFC", line.strip())
+    line = line.strip()
+    if len(line) > _LONG_LINE and not line.isascii():
+        return "".join(unicodedata.normalize("NFC", part) for part in _PART.findall(line))
+    return unicodedata.normalize("NFC", line)

@@ -26,6 +26,9 @@ SYSTEM_FILE = re.compile(r"/$|(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$)
 
 _MAX_EXPANSION = 500  # Text shrinks about 3 times, and a translation memory up to 50 times.
 _ALWAYS_ALLOWED_BYTES = 16 << 20  # Any file may unpack to this size, however small it is.
+# Compressed data hardly shrinks again, unless it is padding, which takes long to read and unpacks to nothing.
+_MAX_INNER_EXPANSION = 2
+_ALWAYS_ALLOWED_INNER_BYTES = 1 << 20
 
 _OPENER_BY_MAGIC: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -96,10 +99,21 @@ def unpack(blocks: Iterator[bytes], name: str, *, unzip: bool = True) -> Iterato
             check_expansion(name, size_by_layer[0], size_by_layer[layer])
             yield block
 
+    def checked_inner(blocks: Iterator[bytes], layer: int) -> Iterator[bytes]:
+        for block in blocks:
+            if size_by_layer[layer] > _ALWAYS_ALLOWED_INNER_BYTES + _MAX_INNER_EXPANSION * size_by_layer[0]:
+                raise NmtError(
+                    f"{name} unpacks to compressed data of more than {_MAX_INNER_EXPANSION} times its size.",
+                    "If you trust it, unpack it first.",
+                )
+            yield block
+
     for layer in range(MAX_LAYERS + 1):
         # Peeking stops at a line's end, so that a short line in a pipe is not kept waiting for more.
         head, blocks = peek(checked(blocks, layer), _MAX_MAGIC_BYTES, until=b"\n")
         if opener := _opener_for(head):
+            if layer > 0:
+                blocks = checked_inner(blocks, layer)
             blocks = _decompress(blocks, opener, name)
         elif unzip and head.startswith(ZIP_MAGIC):
             blocks = _unzip_single_member(blocks, name)

@@ -251,3 +251,16 @@ def test_spellings_of_a_language_agree(tag):
 
 def test_an_unknown_language_keeps_its_code():
     assert (base_language("HSB-de"), known_language("hsb"), known_language("en_note")) == ("hsb", None, None)
+
+
+def test_a_long_line_is_composed_as_a_short_one_is():
+    line = " ".join(["Ka\u0308se – de\u0301ja\u0300 \u1112\u1161\u11ab", "=" * 150] * 50)
+    assert normalize(line) == unicodedata.normalize("NFC", line)
+    accents = "\u0301\u0316" * 1000
+    assert sorted(normalize(f"x{accents}")) == sorted(f"x{accents}")
+
+
+def test_compressed_padding_inside_compression_is_refused():
+    padding = gzip.compress(b"") * 100_000
+    with pytest.raises(NmtError, match="unpacks to compressed data of more than 2 times its size"):
+        read(gzip.compress(padding))
