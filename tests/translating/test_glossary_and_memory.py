@@ -167,3 +167,21 @@ def test_a_memory_also_answers_sentences_of_a_paragraph_and_ones_with_tags():
     [[mixed], [tagged]] = mirror().search(["The frog. Old teacher.", "<b>The</b> frog."], **options)
     assert (mixed.text, mixed.from_memory) == ("Frosch Der teacher. Old", False)
     assert (tagged.text, tagged.from_memory) == ("Frosch <b>Der</b>", True)
+
+
+def test_a_term_much_longer_than_its_sentence_is_reported_and_not_forced():
+    translator = mirror()
+    [[found]] = translator.search(["green frog"], glossary={"frog": "Frosch " * 31}, quiet=True)
+    assert (found.text, found.problems) == ("frog green", ["term"])
+    assert len(translator.generator.searched) == 1
+
+
+def test_the_terms_of_a_sentence_share_their_room():
+    terms = {"old": "a" * 110, "frog": "e" * 110}
+    [[found]] = mirror().search(["old green frog"], glossary=terms, quiet=True)
+    assert found.text.lower().split() == ["e" * 110, "green", "old"] and "term" in found.problems
+
+
+@pytest.mark.parametrize("target", ["\xad", "\x01"])
+def test_a_term_with_an_invisible_translation_is_ignored(target):
+    assert mirror().translate(["green frog"], glossary={"frog": target}) == ["frog green"]

@@ -18,6 +18,7 @@ from nmt.translating.checking.repetition import has_loop
 from nmt.translating.context import Context
 from nmt.translating.forms import Draft, Phrase
 from nmt.translating.generating.requests import scoring_request, search_request
+from nmt.translating.protecting import room_for_terms
 
 _MAX_ROUNDS = 10  # A round forces one phrase into each sentence.
 _OFFSETS_PER_PHRASE = 2  # A phrase is tried at this many places.
@@ -38,7 +39,7 @@ class _ForcingState:
 
     @property
     def pending_phrases(self) -> list[Phrase]:
-        """The missing phrases that have yet to be forced.
+        """The missing phrases that have yet to be forced, without the terms for which no room is left.
 
         A lost stand-in is forced only after a retry has tried digits in its place, because that reads better.
         """
@@ -46,7 +47,8 @@ class _ForcingState:
         deferred: set[Span] = set()
         if "digits" not in source.passage.remedies:
             deferred = {span for inline, span in source.spans.items() if inline.kind == "placeholder"}
-        missing = self.draft.missing_phrases
+        room = room_for_terms(source) - sum(len(phrase.text) for phrase in self.tried if phrase.is_term)
+        missing = [phrase for phrase in self.draft.missing_phrases if not phrase.is_term or len(phrase.text) <= room]
         return [phrase for phrase in missing if phrase not in self.tried and phrase.span not in deferred]
 
     @property

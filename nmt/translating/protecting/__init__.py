@@ -18,6 +18,8 @@ from nmt.translating.protecting.unreadable import protect_numbers, protect_unrea
 
 _WORD_OR_SPACE = re.compile(r"\s+|\S+")
 _MIN_REAL_WORD_LENGTH = 4  # A shorter word in small letters may be a unit.
+_TERM_ALLOWANCE = 200  # The terms of a sentence may together have this many characters more than the sentence.
+_NEVER = re.compile("(?!)")
 
 
 def protect(context: Context, sentences: list[Passage]) -> list[ProtectedSentence]:
@@ -37,6 +39,11 @@ def with_capital_and_stop(text: str) -> str:
     """Give a sentence a capital and a full stop, as those that a model learnt from have. No offset changes."""
     stop = "." if text[-1:].isalnum() else ""
     return upper_same_length(text[:1]) + text[1:] + stop
+
+
+def room_for_terms(source: ProtectedSentence) -> int:
+    """How many characters of terms may be forced into a translation. The model has to read them all, in every round."""
+    return len(source.text) + _TERM_ALLOWANCE
 
 
 def split_into_words(inlines: Segment) -> Iterator[Inline]:
@@ -190,8 +197,12 @@ def _term_phrases(context: Context, source: ProtectedSentence, stand_ins: list[P
     text = upper_same_length(source.text) if source.is_recased else source.text
     phrases = []
     for (start, stop), targets in context.glossary.find(text):
-        if not any(start < other_stop and other_start < stop for other_start, other_stop in taken):
-            phrases.append(Phrase((start, stop), targets[0], _term_pattern(targets), is_term=True))
+        targets = [target for target in targets if target]  # A soft hyphen, for one, is normalised to nothing.
+        if targets and not any(start < other_stop and other_start < stop for other_start, other_stop in taken):
+            # A pattern takes long to compile, and a term without room will be reported as missing.
+            fitting = [target for target in targets if len(target) <= room_for_terms(source)]
+            pattern = _term_pattern(fitting) if fitting else _NEVER
+            phrases.append(Phrase((start, stop), (fitting or targets)[0], pattern, is_term=True))
     return phrases
 
 

@@ -54,9 +54,13 @@ def upper_same_length(text: str) -> str:
     return "".join(capital if len(capital) == 1 else letter for letter, capital in zip(text, capitals, strict=True))
 
 
-def upper_like_source(text: str, source: str) -> str:
-    """Put a translation in capitals, except for the words that its source did not have in capitals."""
-    exceptions = {word for word in ALPHABETIC.findall(source) if not is_in_capitals(word)}
+def words_not_in_capitals(text: str) -> set[str]:
+    """The odd words, such as `km`, that a text in capitals does not have in capitals."""
+    return {word for word in ALPHABETIC.findall(text) if not is_in_capitals(word)}
+
+
+def upper_except(text: str, exceptions: set[str]) -> str:
+    """Put a translation in capitals, except for these words."""
     return ALPHABETIC.sub(lambda match: match[0] if match[0] in exceptions else match[0].upper(), text)
 
 

@@ -10,7 +10,7 @@ from nmt.translating.attention import compute_attention
 from nmt.translating.context import Context
 from nmt.translating.forms import Draft, Link, Output, ProtectedSentence
 from nmt.translating.protecting import split_into_words
-from nmt.translating.protecting.recasing import upper_like_source
+from nmt.translating.protecting.recasing import upper_except, words_not_in_capitals
 from nmt.translating.restoring.markup import MarkupRestorer
 
 _FINAL_STOP = re.compile(r"(?<![.\s])\s?[.。]$")
@@ -47,9 +47,10 @@ def _to_output(context: Context, draft: Draft, restorer: MarkupRestorer | None) 
         output.inlines, output.links = _copy_source(source)
     if source.is_recased:
         original = " ".join(inline.text for inline in source.inlines if inline.kind == "text")
+        exceptions = words_not_in_capitals(original)
         for inline in output.inlines:
             if inline.kind == "text":
-                inline.text = upper_like_source(inline.text, original)
+                inline.text = upper_except(inline.text, exceptions)
     return output
 
 
