@@ -3,7 +3,8 @@
     python -m benchmarks.linear [--model MODEL]
 
 Each runs on every input at 1,000 and at 100,000 characters. Linear time gives a ratio of about 100, and quadratic time
-one of 10,000. With a model, whole lines are translated too. The exit status is 1 if any ratio is above 500.
+one of 10,000. Then come whole files of the shapes that are worst for their formats. With a model, whole lines are
+translated too. The exit status is 1 if any ratio is above 500.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import regex
 
@@ -24,6 +26,7 @@ from nmt.markup.inline import Inline
 from nmt.markup.scanning import scan
 from nmt.text import wrapping
 from nmt.text.inputs import input_from_blocks
+from nmt.text.normalizing import normalize
 from nmt.text.sentences import sentence_ends
 from nmt.translating.checking.quantities import numbers_differ
 from nmt.translating.checking.repetition import has_loop, is_copied
@@ -114,6 +117,7 @@ UNITS += [
     "語。",
     "translate a to b: ",
     " | ",
+    "\u0301\u0316",
     ":) ",
 ]
 
@@ -132,10 +136,61 @@ DOCUMENTS = {
 Scanner = Callable[[str], object]
 
 
+class Shape(NamedTuple):
+    """A file in which one or two units are repeated, in the places of the first and the second `…` of a frame."""
+
+    kind: str
+    frame: str
+    units: tuple[str, ...]  # Each `§` in a unit becomes a different number.
+
+    def text(self, length: int) -> str:
+        text = self.frame
+        for unit in self.units:
+            count = length // len("".join(self.units))
+            text = text.replace("…", "".join(unit.replace("§", str(number)) for number in range(count)), 1)
+        return text
+
+
+CUE = "1\n00:00:01,000 --> 00:00:02,000\n"
+UNIT = "<trans-unit><source>a</source></trans-unit>"
+SOURCE = "<xliff><file><trans-unit><source>{}</source></trans-unit></file></xliff>"
+SHAPES = [
+    *(Shape("html", "…", (unit,)) for unit in ("<a", "<a ", "</", "<?", "<!--a>", "<![if >", "<a b='>' ")),
+    Shape("html", "a &#…;", ("1",)),
+    Shape("html", "<div>" * 999 + "…", ("<hr>",)),
+    Shape("html", "……", ("<a><a>b</a>", "</a>")),
+    Shape("prose", "…", ("\r",)),
+    Shape("prose", '<?xml encoding="punycode"?>…', ("".join(map(chr, range(0x4E00, 0x4FF4))),)),
+    Shape("markdown", "a…b", ("\xa0",)),
+    Shape("markdown", "::: …", ("a*[",)),
+    Shape("markdown", "…", ("|a" * 200 + "\n" + "|-" * 200 + "\n" + "a\n" * 90 + "\n",)),
+    *(Shape("srt", "…a", (unit,)) for unit in (" ", "\n", "1")),
+    *(Shape("srt", CUE + "… b", (unit,)) for unit in ("a b\n", "a <1>", "<i>-", "a<i>♪")),
+    Shape("srt", CUE + "a\n…a", ("1",)),
+    Shape("srt", CUE + "…a… b", ("<i>", "</i>")),
+    Shape("srt", CUE + "…… b", ("<i>a ", "</i>")),
+    Shape("po", '#, …\nmsgid "a"\nmsgstr ""', ("a+",)),
+    Shape("po", "…", ('msgid "a" msgstr "" ',)),
+    Shape("po", 'msgid … msgstr ""', ('"a"',)),
+    Shape("po", 'msgid ""\nmsgstr "a: …"', ("b\\n",)),
+    *(Shape("xliff", SOURCE.format("…"), (unit,)) for unit in ("a<x/>", "a\t")),
+    *(Shape("xliff", SOURCE.format(code), ("a§='' ",)) for code in ("a<x …/>", "a<g …>b</g>")),
+    Shape("xliff", "<xliff …>…</xliff>", ("xmlns:a§='a' ", UNIT)),
+    Shape("xliff", "<xliff xmlns='…'>…</xliff>", ("a" * 40, UNIT)),
+    Shape("xliff", "<xliff><file target-language='de-…'>…</file></xliff>", ("a" * 40, UNIT)),
+    Shape("xliff", SOURCE.format("a") + "…", ("<!---->",)),
+    Shape("xliff", "<!DOCTYPE a [<!ATTLIST x …>]>" + SOURCE.format("a"), ("a§ CDATA '' ",)),
+]
+
+
 def through_a_document(kind: str, text: str) -> None:
-    """A stand-in for a model adds a word to each segment. A quick refusal will do."""
     text = re.sub(r'["\\]', r"\\\g<0>", text) if kind == "po" else text
-    file = input_from_blocks(kind, iter([DOCUMENTS[kind].format(text).encode()]))
+    as_a_file(kind, DOCUMENTS[kind].format(text))
+
+
+def as_a_file(kind: str, text: str) -> None:
+    """A stand-in for a model adds a word to each segment. A quick refusal will do."""
+    file = input_from_blocks(kind, iter([text.encode()]))
     with suppress(NmtError):
         translate_document(file, kind, lambda some, _: [[*one, Inline("text", " b")] for one in some], "en", "de")
 
@@ -146,9 +201,11 @@ def scanners() -> Iterator[tuple[str, Scanner]]:
         yield name, (regex.compile(pattern) if isinstance(pattern, str) else pattern).findall
     yield "scan", lambda text: scan([Inline("text", text)])
     yield "sentence_ends", partial(sentence_ends, language="en")
+    yield "normalize", normalize
     yield "recognize", recognize
     yield "wrapping", lambda text: (list(wrapping.paragraphs([text, text])), wrapping.rewrap(text, [text, text]))
     yield "drop_invented_markup", lambda text: arguments.drop_invented_markup(text, text, is_format=True)
+    yield "number_arguments", lambda text: arguments.number_arguments(f"{text}%d", f"%d{text}", can_number=False)
     yield "numbers_differ", lambda text: numbers_differ(text, text, "en", "de")
     yield "loops", lambda text: has_loop(text, text)
     yield "is_copied", lambda text: is_copied(text, text)
@@ -156,10 +213,32 @@ def scanners() -> Iterator[tuple[str, Scanner]]:
         yield kind, partial(through_a_document, kind)
 
 
-def seconds(scanner: Scanner, unit: str, length: int) -> float:
-    text = f"Wait {unit * (length // len(unit))} now"
+class Case(NamedTuple):
+    """A scanner, and a function that makes an input of about a given length for it."""
+
+    title: str
+    scanner: Scanner
+    text: Callable[[int], str]
+
+
+def in_a_sentence(unit: str, length: int) -> str:
+    return f"Wait {unit * (length // len(unit))} now"
+
+
+def unit_cases(scanner: Scanner) -> list[Case]:
+    return [Case(repr(unit), scanner, partial(in_a_sentence, unit)) for unit in UNITS]
+
+
+def shape_cases() -> Iterator[Case]:
+    for shape in SHAPES:
+        title = f"{shape.kind} {shape.frame[-30:]!r} of {shape.units[0][:20]!r}"
+        yield Case(title, partial(as_a_file, shape.kind), shape.text)
+
+
+def seconds(case: Case, length: int) -> float:
+    text = case.text(length)
     began = time.perf_counter()
-    scanner(text)
+    case.scanner(text)
     return time.perf_counter() - began
 
 
@@ -169,20 +248,22 @@ def main() -> None:
     parser.add_argument("--model", help="a small model, with one pair of languages")
     parser.add_argument("--characters", type=int, default=1000, help="in the shorter input")
     parser.add_argument("--no-limits", action="store_true", help="only report, since a tiny run's times are noise")
-    given, found, failed = parser.parse_args(), dict(scanners()), False
+    given, failed = parser.parse_args(), False
+    found = {name: unit_cases(scanner) for name, scanner in scanners()}
+    found["shapes"] = list(shape_cases())
     if given.model:
         translator = Translator.load(given.model)
-        found["translate"] = lambda text: translator.translate([text], quiet=True)
+        found["translate"] = unit_cases(lambda text: translator.translate([text], quiet=True))
     for name in given.names or found:
         rows = []
-        for unit in UNITS:
-            short = min(seconds(found[name], unit, given.characters) for _ in range(2))
-            long = seconds(found[name], unit, GROWTH * given.characters)
-            rows.append((long / short if long > NEGLIGIBLE else 0, long, unit))
-        slow = [f"{unit!r} {ratio:.0f}× ({long:.1f} s)" for ratio, long, unit in rows if ratio > MOST]
-        (ratio, _, unit), longest = max(rows), max(rows, key=lambda row: row[1])
-        worst = f", worst ratio {ratio:.0f} for {unit!r}" if ratio else ""
-        print(f"{name}: at most {longest[1]:.2f} s for {longest[2]!r}{worst}", *slow, sep="\n  ", flush=True)
+        for case in found[name]:
+            short = min(seconds(case, given.characters) for _ in range(2))
+            long = seconds(case, GROWTH * given.characters)
+            rows.append((long / short if long > NEGLIGIBLE else 0, long, case.title))
+        slow = [f"{title} {ratio:.0f}× ({long:.1f} s)" for ratio, long, title in rows if ratio > MOST]
+        (ratio, _, title), longest = max(rows), max(rows, key=lambda row: row[1])
+        worst = f", worst ratio {ratio:.0f} for {title}" if ratio else ""
+        print(f"{name}: at most {longest[1]:.2f} s for {longest[2]}{worst}", *slow, sep="\n  ", flush=True)
         failed |= bool(slow)
     sys.exit(failed and not given.no_limits)
 

@@ -126,7 +126,7 @@ def test_first_update():
 @slow
 def test_linear(run):
     out = benchmark("linear", "--model", run, "--characters", 1, "--no-limits")
-    names = "PRINTF", "COLUMN", "scan", "sentence_ends", "is_copied", "prose", "html", "po", "translate"
+    names = "PRINTF", "COLUMN", "scan", "sentence_ends", "is_copied", "prose", "html", "po", "shapes", "translate"
     assert_prints(out, *(f"{name}: at most # s for " for name in names))
 
 
