@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test test-slow test-simulated lint docs gpu-check bench-train bench-translate bench-prepare bench-serve
+.PHONY: install demo test test-slow test-simulated lint docs gpu-check bench-train bench-translate bench-prepare bench-serve bench-stall
 
 install: .venv/.installed
 
@@ -59,3 +59,6 @@ bench-prepare: install
 
 bench-serve: .venv/.tools
 	$(BIN)/python -m benchmarks.serve $(ARGS)
+
+bench-stall: .venv/.tools
+	$(BIN)/python -m benchmarks.stall $(ARGS)

@@ -219,6 +219,21 @@ def test_serve(run):
 
 
 @slow
+@linux_only
+def test_stall(run):
+    """It fails if fuzzing any route gives a 500."""
+    sizes = ["--sizes", 300, 5000, 100_000, "--requests", 25, "--patience", 1]
+    out = benchmark("stall", "--model", run, *sizes, "--clients", 1, "--stalled", 5, "--seconds", 1, "--no-limits")
+    assert re.search(r"Fuzzing: outcomes {.*200: \d\d", out)
+    assert_prints(
+        out,
+        "With 3 slow requests in flight: # MB in the server, # MB in workers",
+        "With 5 clients stalled in a body of 5 MB: # MB in the server, # MB in workers",
+        "a sentence: median # ms, 99th percentile # ms, of #; slowest # ms",
+    )
+
+
+@slow
 def test_stopping(run):
     out = benchmark("stopping", run)
     rows = (f"{alpha} {beam} #" + " #% # #%" * 2 for alpha in (0.6, 1.2) for beam in (2, 4, 8))

@@ -26,7 +26,7 @@ _TAG = rf"""<(?P<slash>/?)(?P<name>[^\s/>]+)(?:[^>"']|{_QUOTED})*+>"""
 _TOKEN = re.compile(f"{_TEXT}|{_CDATA}|{_COMMENT_OR_INSTRUCTION}|{_TAG}", re.S)
 
 # XML forbids these, but clients wrap any text in tags. They are passed through.
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _CONTROLS_OR_ENTITY = re.compile(rf"{_CONTROL.pattern}++|&(?P<entity>[^#;&]++;)")
 
 

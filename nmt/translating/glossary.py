@@ -8,6 +8,8 @@ from typing import NamedTuple
 from nmt.text.normalizing import normalize
 from nmt.text.words import TOKEN, Span
 
+_MAX_TARGETS = 50  # Only the first so many translations of a term count, since each is looked for in every output.
+
 
 class Term(NamedTuple):
     """An occurrence of a glossary's entry in a source."""
@@ -25,7 +27,9 @@ class Glossary:
             source = _straighten_apostrophes(normalize(source))
             if source and target.strip():
                 key = source if source.isupper() else source.lower()
-                self._targets.setdefault(key, []).append(target)
+                targets = self._targets.setdefault(key, [])
+                if target not in targets and len(targets) < _MAX_TARGETS:
+                    targets.append(target)
         self._max_length = max(map(len, self._targets), default=0)
 
     def __bool__(self) -> bool:
@@ -50,8 +54,11 @@ class Glossary:
                 candidate = text[start:end]
                 targets = self._targets.get(candidate) or self._targets.get(candidate.lower())
                 if targets:
-                    terms.append(Term((start, end), [normalize(target, target=True) for target in targets]))
-        return sorted(_without_overlaps(terms))
+                    terms.append(Term((start, end), targets))
+        return [
+            Term(span, [normalize(target, target=True) for target in targets])
+            for span, targets in sorted(_without_overlaps(terms))
+        ]
 
 
 def _without_overlaps(terms: list[Term]) -> list[Term]:
