@@ -9,10 +9,10 @@ from typing import Any
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
-from nmt.server.detection import ServedLanguages
+from nmt.server.detection import ServedLanguages, rank_languages
 from nmt.server.errors import RequestError
 from nmt.store.models import TrainedModel
-from nmt.text.languages import base_language, best_matches, differ_in_script, standard_tag
+from nmt.text.languages import base_language, best_matches, differ_in_script, language_name, standard_tag
 from nmt.translating.translator import Translator
 from nmt.vocabulary.direction import offered_languages
 
@@ -107,7 +107,9 @@ class LanguagePairs:
             self.translators[pair.model].context(pair.options)  # This reads the file, before any request needs it.
 
     def warm_up(self) -> None:
-        """Spare the first requests what a model does only once, and fail now if it cannot translate."""
+        """Spare the first requests what is done only once, and fail now if a model cannot translate."""
+        for found in rank_languages("One, two.", self.sources, self.targets):
+            language_name(found.language)
         first_pair_by_model = {pair.model: pair for pair in reversed(self.by_codes.values())}
         for model, pair in first_pair_by_model.items():
             self.translators[model].search(["One. Two."], align=True, **pair.options)

@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 
 # Proxies keep a connection for a minute, and one that we close sooner may be closed just as they reuse it.
 _KEEP_ALIVE_SECONDS = 75
-_SPARE_FILES = 100  # The server may open this many files besides its connections.
+_ACCEPTS_PER_TURN = 32
+_SPARE_FILES = 128  # The server may open this many files besides its connections.
 
 
 def listen(host: str, port: int, access: Access) -> socket.socket:
@@ -88,7 +89,9 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     for name in ("nmt", "python_multipart"):
         logging.getLogger(name).setLevel(logging.ERROR)
     gc.freeze()  # What has been loaded so far need not be searched for garbage again.
-    server.run([listener])
+    # uvloop accepts one connection from a socket in each turn of its loop. While many uploads make those turns long, a
+    # burst of connections would wait for seconds. Each copy of the socket lets one more in.
+    server.run([listener, *(listener.dup() for _ in range(_ACCEPTS_PER_TURN - 1))])
 
 
 def _allow_open_files(count: int) -> None:

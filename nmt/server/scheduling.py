@@ -4,19 +4,20 @@ import asyncio
 import math
 import threading
 from collections.abc import AsyncIterator, Callable, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 from nmt.server.batching import Batcher
 from nmt.server.capacity import Capacity
 from nmt.server.jobs import Job
 from nmt.server.limits import Limits
 from nmt.server.metrics import Metrics
+from nmt.server.runner import ModelQueues, QueueRunner
 from nmt.server.workers import WorkerPool
-from nmt.translating.model_calls import CallRunner, ModelCall, OnBatch
+from nmt.translating.model_calls import CallRunner
 from nmt.translating.translator import Translator
 
 Result = TypeVar("Result")
@@ -32,6 +33,7 @@ _QUICK_TOKENS = 128
 _RUNNING_PARAGRAPH_CHARACTERS = 20_000  # These are enough to fill the batches.
 _PAGE_PROCESSES = 4
 _DOCUMENT_PROCESSES = 2
+_MAX_THREADS_AT_START = 128
 
 
 @dataclass
@@ -45,48 +47,12 @@ class Lane:
     counts_size: bool = False  # A running request takes its size of the capacity, and not just one place.
 
 
-class _ModelQueues(NamedTuple):
-    """The batchers of one model. Nothing long enters the quick one, so it always has room soon."""
-
-    quick: Batcher
-    other: Batcher
-
-
-class _QueueRunner:
-    """The `CallRunner` of one job. It blocks the job's thread while the call waits in a batcher."""
-
-    def __init__(self, queues: _ModelQueues | None, quick_tokens: int) -> None:
-        """The calls are quick ones until they add up to `quick_tokens`."""
-        self._queues = queues
-        self._quick_tokens = quick_tokens
-        self._is_cancelled = threading.Event()
-        self._latest: Future | None = None
-
-    def __call__(self, call: ModelCall, items: list[Any], _: OnBatch | None) -> dict[Any, Any]:
-        if self._queues is None or self._is_cancelled.is_set():
-            raise CancelledError
-        self._quick_tokens -= sum(len(item.source) for item in items)
-        if call.method == "search":
-            self._quick_tokens -= sum(len(item.prefix) for item in items)
-        batcher = self._queues.quick if self._quick_tokens >= 0 else self._queues.other
-        results = self._latest = batcher.submit(call, items)
-        if self._is_cancelled.is_set():
-            results.cancel()
-        return results.result()
-
-    def cancel(self) -> None:
-        """Make the current call and any later one raise an error, which ends the job."""
-        self._is_cancelled.set()
-        if self._latest is not None:
-            self._latest.cancel()
-
-
 class Scheduler:
     """Admits requests to their lanes, and runs their jobs. Only the event loop uses it."""
 
     def __init__(self, translators: Sequence[Translator], limits: Limits, threads: int, metrics: Metrics) -> None:
-        def lane(max_size: float, running: int, **options: bool) -> Lane:
-            return Lane(max_size, Capacity(limits.max_queue), Capacity(running), **options)
+        def lane(max_size: float, running: int, in_process: bool = False, counts_size: bool = False) -> Lane:
+            return Lane(max_size, Capacity(limits.max_queue), Capacity(running), in_process, counts_size)
 
         self._limits = limits
         self.sentence_lane = lane(SENTENCE_SIZE, limits.max_queue)
@@ -100,18 +66,19 @@ class Scheduler:
         self._chore_lanes = [lane(_SMALL_CHORE_SIZE, 1), lane(math.inf, 1, in_process=True)]
         self._lanes = lanes = [*self._text_lanes, *self._chore_lanes]
         self._threads = ThreadPoolExecutor(limits.max_queue * len(lanes), "nmt-request")
+        _start_threads(self._threads, min(2 * limits.max_queue, _MAX_THREADS_AT_START))
         self._workers = WorkerPool(limits)
         metrics.queue_requests.set_function(lambda: sum(lane.accepted.used for lane in lanes))
         metrics.waiting_requests.set_function(lambda: sum(lane.accepted.waiting for lane in lanes))
 
         self._profiles = {index: translator.profile for index, translator in enumerate(translators)}
-        self._queues: list[_ModelQueues] = []
+        self._queues: list[ModelQueues] = []
         for translator in translators:
             # The compiled core runs batches side by side. Torch shares one batch among all its threads.
             is_compiled = translator.precision == "int8"
             new_batcher = partial(Batcher, translator.generator, on_join=metrics.batch_sentences.observe)
             quick = new_batcher(workers=threads if is_compiled else 1)
-            self._queues.append(_ModelQueues(quick, new_batcher(workers=threads) if is_compiled else quick))
+            self._queues.append(ModelQueues(quick, new_batcher(workers=threads) if is_compiled else quick))
 
     async def run(self, size: int, job: Job[Result]) -> Result:
         """Run a job on text of this size, once its lane has room."""
@@ -137,7 +104,7 @@ class Scheduler:
         Cancelling this kills a worker process. A thread cannot be killed, and ends at its next call of the model.
         """
         quick_tokens = _QUICK_TOKENS * requests if lane is self.sentence_lane else 0
-        runner = _QueueRunner(None if job.model is None else self._queues[job.model], quick_tokens)
+        runner = QueueRunner(None if job.model is None else self._queues[job.model], quick_tokens)
         try:
             if lane.in_process:
                 return await self._run_in_process(size, job, runner)
@@ -161,8 +128,9 @@ class Scheduler:
         async with lane.accepted.holding(1, seconds), lane.running.holding(size if lane.counts_size else 1):
             yield lane
 
-    async def _run_in_thread(self, job: Job[Result], runner: _QueueRunner) -> Result:
-        done = asyncio.get_running_loop().run_in_executor(self._threads, job.run, self._profiles, runner)
+    async def _run_in_thread(self, job: Job[Result], runner: QueueRunner) -> Result:
+        loop = asyncio.get_running_loop()
+        done = loop.run_in_executor(self._threads, job.run, self._profiles, runner)
         try:
             return await asyncio.shield(done)
         except asyncio.CancelledError:
@@ -186,3 +154,13 @@ class Scheduler:
         if error:
             raise error
         return result
+
+
+def _start_threads(executor: ThreadPoolExecutor, count: int) -> None:
+    """Have an executor start its threads now. In a burst, the event loop would wait for each new one to get the GIL."""
+    all_submitted = threading.Event()
+    try:
+        for _ in range(count):
+            executor.submit(all_submitted.wait)
+    finally:
+        all_submitted.set()
