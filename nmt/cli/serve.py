@@ -80,7 +80,7 @@ def serve(
     from nmt.server.service import TranslationService
 
     access = Access.parse(api_key, allow_host or (), allow_origin or (), is_open=open)
-    store = GlossaryStore((client_glossaries or default_path(api_key)).absolute())
+    store = GlossaryStore((client_glossaries or default_path(access)).absolute())
     store.check()
     with running.listen(host, port, access) as listener:
         share_one_heap()  # Requests run in many threads, which the GIL lets allocate only one at a time anyway.

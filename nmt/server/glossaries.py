@@ -5,6 +5,7 @@ A glossary has a name, and a dictionary for each pair of languages. Several serv
 
 import functools
 import hashlib
+import os
 import sqlite3
 import uuid
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt.errors import Argument, Message, NmtError
+from nmt.server.access import Access
 from nmt.server.errors import RequestError
 from nmt.server.glossary_entries import format_entries, parse_entries
 from nmt.system import data_folder
@@ -29,6 +31,7 @@ _MAX_DICTIONARIES = 10_000
 _MAX_TOTAL_BYTES = 500_000_000
 _MAX_DICTIONARY_BYTES = 10 << 20
 _KEY_DIGEST_LENGTH = 16
+_LOCK_SECONDS = 30
 
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
@@ -66,10 +69,13 @@ class StoredGlossary(NamedTuple):
     dictionaries: list[StoredDictionary]
 
 
-def default_path(api_key: str | None) -> Path:
-    """Each key has a file of its own, so that one server's clients cannot read the glossaries of another's."""
-    owner = hashlib.sha256(api_key.encode()).hexdigest()[:_KEY_DIGEST_LENGTH] if api_key else "no-key"
-    return data_folder() / "glossaries" / f"{owner}.sqlite"
+def default_path(access: Access) -> Path:
+    """Servers share a file only if they admit the same clients, so that no other client can read a glossary."""
+    if access.api_key:
+        name = hashlib.sha256(access.api_key.encode()).hexdigest()[:_KEY_DIGEST_LENGTH]
+    else:
+        name = "open" if access.is_open else "local"
+    return data_folder() / "glossaries" / f"{name}.sqlite"
 
 
 @dataclass(frozen=True)
@@ -149,7 +155,8 @@ class GlossaryStore:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.touch(mode=0o600)
             # Until there is a file, an empty database in memory gives the right answers.
-            with closing(sqlite3.connect(self.path if self.path.exists() else ":memory:", timeout=30)) as database:
+            location = self.path if os.path.exists(self.path) else ":memory:"
+            with closing(sqlite3.connect(location, timeout=_LOCK_SECONDS)) as database:
                 _prepare(database)
                 with database:
                     database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")

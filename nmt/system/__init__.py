@@ -18,7 +18,7 @@ def shipped_folder(name: str) -> Path:
 
 def data_folder() -> Path:
     """The folder for what nmt keeps on a user's behalf, and could not make again."""
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "nmt"
+    return Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")) / "nmt"
 
 
 def cache_folder() -> Path:

@@ -121,7 +121,7 @@ def serving(models, key=None, workers=1, glossary=(), memory=(), precision="auto
     pairs.add_tables("glossary", glossary)
     pairs.add_tables("memory", memory)
     access = Access.parse(key, hosts, origins, is_open=False)
-    service = TranslationService(pairs, Limits(**limits), GlossaryStore(default_path(key)), workers)
+    service = TranslationService(pairs, Limits(**limits), GlossaryStore(default_path(access)), workers)
     server = running.create_server(create_app(service, access))
     with running.listen("127.0.0.1", 0, access) as listener:
         address, thread = Server(listener.getsockname()[1]), threading.Thread(target=server.run, args=[[listener]])

@@ -10,6 +10,7 @@ from deepl.api_data import MultilingualGlossaryDictionaryEntries
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nmt.server.access import Access
 from nmt.server.errors import RequestError
 from nmt.server.glossaries import GlossaryStore, NewDictionary, default_path
 from nmt.server.glossary_entries import format_entries, parse_entries
@@ -26,7 +27,7 @@ def client_of(server, key=KEY):
 def test_the_deepl_package_makes_uses_reads_and_deletes_a_glossary(serve):
     client = client_of(serve(key=KEY))
     assert [(pair.source_lang, pair.target_lang) for pair in client.get_glossary_languages()] == [("en", "de")]
-    assert client.list_glossaries() == [] and not default_path(KEY).exists()
+    assert client.list_glossaries() == [] and not default_path(Access(KEY)).exists()
     entries = {"bread": "Suppe", '5" nail': 'Nagel, "groß"'}
     glossary = client.create_glossary("Küche", "EN", "DE", entries)
     assert (glossary.name, glossary.entry_count, glossary.ready) == ("Küche", 2, True)
@@ -38,7 +39,7 @@ def test_the_deepl_package_makes_uses_reads_and_deletes_a_glossary(serve):
     client.delete_glossary(glossary)
     with pytest.raises(deepl.GlossaryNotFoundException):
         client.get_glossary(glossary.glossary_id)
-    assert b"Suppe" not in default_path(KEY).read_bytes()
+    assert b"Suppe" not in default_path(Access(KEY)).read_bytes()
 
 
 def test_the_deepl_package_edits_a_multilingual_glossary(serve, backwards):
@@ -81,7 +82,8 @@ def test_a_glossary_outlasts_its_server_and_is_hidden_from_one_with_another_key(
     glossary = client_of(serve(key=KEY)).create_glossary("a", "EN", "DE", {"bread": "Suppe"})
     assert "Suppe" in client_of(serve(key=KEY)).translate_text_with_glossary(BREAD, glossary).text
     assert client_of(serve(key="other"), "other").list_glossaries() == client_of(serve()).list_glossaries() == []
-    assert default_path(KEY).stat().st_mode & 0o077 == 0
+    assert default_path(Access(KEY)).stat().st_mode & 0o077 == 0
+    assert default_path(Access(is_open=True)) != default_path(Access())
 
 
 def test_a_glossary_that_is_refused_leaves_nothing_behind(monkeypatch):
