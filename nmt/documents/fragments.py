@@ -19,8 +19,8 @@ def rewrite(document: Document, rules: TagRules) -> str:
     if rules.kind == "xml":
         prologue, inlines = xml.scan(document)
     else:
-        prologue, inlines = "", HtmlScanner(document).scan(document.text, line=1)
         rules = _for_html(rules)
+        prologue, inlines = "", HtmlScanner(document, rules.ignored).scan(document.text, line=1)
         _pair_block_tags(inlines, rules)
 
     inlines = list(_with_line_breaks(_join_ignored(inlines, rules.ignored), rules.line_breaks))

@@ -3,7 +3,7 @@
 import html
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from html.parser import HTMLParser
 from typing import Literal, NamedTuple
 
@@ -82,8 +82,10 @@ def to_html(inlines: Iterable[Inline]) -> str:
 class HtmlScanner:
     """Cuts HTML into inlines, a fragment at a time, and remembers which elements are open."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, ignored: Collection[str] = ()) -> None:
+        """The `ignored` elements are treated as if they had `translate="no"`."""
         self.document = document
+        self.ignored = ignored
         self.open_elements: list[_OpenElement] = []
         self._line = 1
 
@@ -123,7 +125,7 @@ class HtmlScanner:
         name = event.name
         while self.open_elements and name in _ENDED_BY.get(self.open_elements[-1].name, ()):
             self.open_elements.pop()
-        is_translated = self._is_translated(event.attributes)
+        is_translated = name not in self.ignored and self._is_translated(event.attributes)
         raw = self._rewrite_attributes(name, raw, is_translated)
         is_inline = self._is_inline(name)
         is_empty = event.kind == "empty" or name in _VOID_ELEMENTS

@@ -4,9 +4,10 @@ A browser lets any page send a request to a server on loopback, and a page whose
 can read the reply too. Without a key, only the headers `Origin` and `Host` give such a page away.
 """
 
+import functools
 import hmac
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -61,14 +62,19 @@ class Access:
         """If the server has a key, one of the `candidates` must be it. Unless it `is_required`, there may be none."""
         if not self.api_key or not (candidates or is_required):
             return
-        key = self.api_key.encode()
-        if not any(hmac.compare_digest(candidate.encode(errors="replace"), key) for candidate in candidates):
+        if not any(map(self.is_key, candidates)):
             raise RequestError(
                 403, "The API key is missing or wrong. Give it as api_key, or in the Authorization header."
             )
 
+    def is_key(self, candidate: str) -> bool:
+        if not self.api_key:
+            return False
+        return hmac.compare_digest(candidate.encode(errors="replace"), self.api_key.encode())
+
     def _allows_host(self, name: str) -> bool:
-        if (self.api_key or self.is_open) and not self.hosts:
+        # A load balancer asks by address, and no foreign page can have that as its name.
+        if (self.api_key or self.is_open) and (not self.hosts or _parse_address(name)):
             return True
         return _is_loopback(name) or name in self.hosts or ANY in self.hosts
 
@@ -84,6 +90,12 @@ class Access:
         return name in self.hosts and not _is_loopback(name)
 
 
+def key_in_header(headers: Mapping[str, str]) -> str:
+    """What follows `Bearer` or `DeepL-Auth-Key`. It is empty if there is nothing."""
+    _scheme, _, credentials = headers.get("authorization", "").partition(" ")
+    return credentials.strip()
+
+
 def _host_name(authority: str) -> str:
     """The name in `Example.org:80` or `[::1]:80`, in lower case. It is empty if there is none."""
     try:
@@ -95,10 +107,16 @@ def _host_name(authority: str) -> str:
 def _is_loopback(name: str) -> bool:
     if name == "localhost" or name.endswith(".localhost"):
         return True
+    address = _parse_address(name)
+    return address is not None and address.is_loopback
+
+
+@functools.lru_cache(16)
+def _parse_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
-        return ipaddress.ip_address(name).is_loopback
+        return ipaddress.ip_address(name)
     except ValueError:
-        return False
+        return None
 
 
 def _parse_host(host: str) -> str:

@@ -48,7 +48,9 @@ def create_app(service: TranslationService, access: Access) -> FastAPI:
     app.state.access = access
     app.state.documents = documents.DocumentQueue(service)
     busiest = {"/translate": libretranslate.translate, "/v2/translate": texts.translate_v2}
-    app.add_middleware(RequestMiddleware, service, access, busiest)
+    page_files = [path for path in _PAGE_FOLDER.iterdir() if path.suffix in _PAGE_MEDIA_TYPES]
+    page = {"/" if path.name == "index.html" else f"/{path.name}": _page_endpoint(path) for path in page_files}
+    app.add_middleware(RequestMiddleware, service, access, busiest, page_paths=page.keys())
     if access.origins:
         app.add_middleware(
             CORSMiddleware,
@@ -64,9 +66,8 @@ def create_app(service: TranslationService, access: Access) -> FastAPI:
     for routes in (texts, documents, glossaries, information):
         app.include_router(routes.router, tags=["DeepL"], responses=openapi_errors("message"))
     app.add_route("/metrics", metrics)
-    for path in _PAGE_FOLDER.iterdir():
-        if path.suffix in _PAGE_MEDIA_TYPES:
-            app.add_route("/" if path.name == "index.html" else f"/{path.name}", _page_endpoint(path))
+    for path, endpoint in page.items():
+        app.add_route(path, endpoint)
     app.openapi()["components"]["securitySchemes"] = SECURITY_SCHEMES
     return app
 

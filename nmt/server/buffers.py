@@ -18,12 +18,17 @@ _CHECK_SECONDS = 0.25
 
 
 class BodyBuffer:
-    """The body of one request, of up to `max_size` bytes."""
+    """The body of one request."""
 
-    def __init__(self, max_size: int) -> None:
+    def __init__(self) -> None:
         self.size = 0
-        # An anonymous map takes memory only as it is written, and gives it all back. The heap would keep much of it.
-        self._file = mmap.mmap(-1, max_size, mmap.MAP_PRIVATE) if max_size > SMALL_BYTES else io.BytesIO()
+        self._file: io.BytesIO | mmap.mmap = io.BytesIO()
+
+    def enlarge(self, max_size: int) -> None:
+        """Move to an anonymous map, which takes memory only as it is written, and gives it all back."""
+        start = self.take()
+        self._file = mmap.mmap(-1, max_size, mmap.MAP_PRIVATE)
+        self._file.write(start)
 
     def write(self, chunk: bytes) -> None:
         self.size += self._file.write(chunk)
@@ -52,7 +57,7 @@ class BufferBudget:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._bytes = Capacity(int(limits.buffer_bytes * (1 - _SPARE_SHARE)), smallest_first=True)
+        self._bytes = Capacity(int(limits.buffer_bytes * (1 - _SPARE_SHARE)))
         self._transfers: dict[_Transfer, None] = {}  # The oldest comes first.
         self._next_check: asyncio.TimerHandle | None = None
 
@@ -60,21 +65,19 @@ class BufferBudget:
     def used(self) -> int:
         return self._bytes.used
 
-    async def reserve(self, size: int) -> None:
-        """Wait for room for bytes that have not arrived yet."""
-        if size <= SMALL_BYTES:
-            self._bytes.take(size)
-        else:
-            await self._bytes.acquire(size, self._limits.wait_seconds)
+    async def reserve(self, size: int, has_key: bool) -> None:
+        """Wait for room for bytes that have not arrived yet. A client that has shown its key goes first."""
+        rank = size if has_key else size + self._limits.max_bytes
+        await self._bytes.acquire(size, self._limits.wait_seconds, rank)
 
     def take(self, size: int) -> None:
-        """Count bytes that are in memory already. If they exceed the budget, the oldest transfers are dropped."""
+        """Count bytes that are in memory already. If they exceed the budget, the oldest large transfers are dropped."""
         self._bytes.take(size)
         excess = self.used - self._limits.buffer_bytes
-        while excess > 0 and self._transfers:
-            oldest = next(iter(self._transfers))
-            self._drop(oldest)
-            excess -= oldest.size
+        for transfer in list(self._transfers) if excess > 0 else ():
+            if excess > 0 and transfer.size > SMALL_BYTES:
+                self._drop(transfer)
+                excess -= transfer.size
 
     def release(self, size: int) -> None:
         self._bytes.release(size)
@@ -95,10 +98,12 @@ class BufferBudget:
             self._next_check = asyncio.get_running_loop().call_later(_CHECK_SECONDS, self._drop_slow_transfers)
 
     def _drop_slow_transfers(self) -> None:
-        seconds = self._limits.crowded_transfer_seconds if self._bytes.waiting else self._limits.transfer_seconds
         now = time.monotonic()
-        for transfer in [transfer for transfer in self._transfers if now - transfer.start_time > seconds]:
-            self._drop(transfer)
+        for transfer in list(self._transfers):
+            is_in_the_way = self._bytes.waiting and transfer.size > SMALL_BYTES
+            seconds = self._limits.crowded_transfer_seconds if is_in_the_way else self._limits.transfer_seconds
+            if now - transfer.start_time > seconds:
+                self._drop(transfer)
         self._next_check = None
         self._schedule_check()
 

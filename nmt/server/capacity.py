@@ -18,12 +18,11 @@ class _Waiter(NamedTuple):
 
 
 class Capacity:
-    """A semaphore whose holders take different amounts. Waiters are served in turn, unless the `smallest_first`."""
+    """A semaphore whose holders take different amounts. Waiters are served by their rank, and then in turn."""
 
-    def __init__(self, total: int, smallest_first: bool = False) -> None:
+    def __init__(self, total: int) -> None:
         self.total = total
         self.used = 0
-        self._smallest_first = smallest_first
         self._waiters: list[_Waiter] = []  # The next to be served comes first.
         self._arrivals = itertools.count()
 
@@ -31,13 +30,13 @@ class Capacity:
     def waiting(self) -> int:
         return len(self._waiters)
 
-    async def acquire(self, amount: int, seconds: float | None = None) -> None:
+    async def acquire(self, amount: int, seconds: float | None = None, rank: int = 0) -> None:
         """Take `amount` once it is free. After waiting for `seconds`, refuse the request as the server is busy."""
         if not self._waiters and self.used + amount <= self.total:
             self.used += amount
             return
         granted = asyncio.get_running_loop().create_future()
-        waiter = _Waiter(amount if self._smallest_first else 0, next(self._arrivals), amount, granted)
+        waiter = _Waiter(rank, next(self._arrivals), amount, granted)
         bisect.insort(self._waiters, waiter)
         self._serve_waiters()
         try:

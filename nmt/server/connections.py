@@ -5,6 +5,7 @@ import json
 from http import HTTPStatus
 from typing import Any
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from nmt.server.limits import Limits
@@ -13,6 +14,7 @@ ABORT = "nmt.abort"  # A request's scope has a function under this key, which ha
 
 _MAX_HEAD_BYTES = 100_000  # This limits all that a request has besides its body. Some clients put text in the URL.
 _MAX_HEADERS = 100
+_CHUNK_FRAME_BYTES = 8  # The frame of a chunk counts as part of the body, unless the chunk is tiny.
 
 
 class _StopParsing(Exception):
@@ -60,10 +62,28 @@ class LimitedProtocol(HttpToolsProtocol):
         self.transport.abort()
 
     def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
         self._head_bytes += len(data)
-        super().data_received(data)
+        try:
+            self._feed(data)
+        except httptools.HttpParserError:
+            if not self._is_pipelined:
+                self._refuse(400, "The request is not valid HTTP, or its address is too long.")
+        self._head_bytes = max(0, self._head_bytes)
         if self._head_bytes > _MAX_HEAD_BYTES:
             self._refuse(431, f"The address and the headers have over {_MAX_HEAD_BYTES:,} bytes. Send text in a body.")
+
+    def _feed(self, data: bytes) -> None:
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            # Java's client and others offer HTTP/2 with every request, and the parser then skips the body. So the
+            # request is parsed again without the offer.
+            [body_start] = upgrade.args
+            request_line = b"%s %s HTTP/1.1" % (self.parser.get_method(), self.url)
+            headers = [b"%s: %s" % (name, value) for name, value in self.headers if name != b"upgrade"]
+            self.parser = httptools.HttpRequestParser(self)
+            self._feed(b"\r\n".join([request_line, *headers, b"", data[body_start:]]))
 
     def on_message_begin(self) -> None:
         if self.flow.write_paused or (self.cycle and not self.cycle.response_complete):
@@ -83,14 +103,20 @@ class LimitedProtocol(HttpToolsProtocol):
         super().on_header(name, value)
 
     def on_headers_complete(self) -> None:
+        if self.parser.get_method() == b"CONNECT":
+            raise _StopParsing
+        if self.parser.should_upgrade():
+            return
         super().on_headers_complete()
         self._wait_for_client(None)  # The application times the body, since it may first have to wait for room.
 
     def on_body(self, body: bytes) -> None:
-        self._head_bytes -= len(body)
+        self._head_bytes -= len(body) + min(len(body) // 2, _CHUNK_FRAME_BYTES)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         super().on_message_complete()
         if self._head_bytes <= _MAX_HEAD_BYTES:
             self._head_bytes = 0
@@ -110,9 +136,10 @@ class LimitedProtocol(HttpToolsProtocol):
         if self.cycle and not self.cycle.response_complete:
             self._stop_waiting()
 
-    def send_400_response(self, msg: str) -> None:
-        if not self._is_pipelined:
-            self._refuse(400, "The request is not valid HTTP, or its address is too long.")
+    def shutdown(self) -> None:
+        super().shutdown()
+        if self in self._shared.waiting:  # A client that stalls is not to hold up the end.
+            self._wait_for_client(self._shared.limits.crowded_transfer_seconds)
 
     def _refuse(self, status: int, message: str) -> None:
         """Answer and close. The route is not known, so the message is in the fields of both protocols."""

@@ -1,6 +1,7 @@
 """Detecting the language of a text, among all that py3langid knows."""
 
 import functools
+import math
 import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -12,20 +13,20 @@ from nmt.text import identifying
 from nmt.text.languages import base_language, best_matches
 from nmt.text.words import ALPHABETIC
 
-_MAX_SEARCHED_CHARACTERS = 50_000  # Prose is looked for in this much of a text.
-_MAX_SAMPLE_CHARACTERS = 1000  # The language is judged by this much of the prose.
+_MAX_SEARCHED_CHARACTERS = 100_000  # Prose is looked for in this much of a text.
+_PASSAGE_CHARACTERS = 200
+_MAX_SAMPLED_PASSAGES = 5  # A text's language is judged by this many passages, from all over it.
 _NO_LANGUAGE = "zxx"
 
-# A text is this many times as likely to be in a language that the server reads as in any other, before one has seen it.
-# Names and single words often seem foreign, so a short text needs more proof.
-_SOURCE_PRIOR = 20
-_SHORT_TEXT_SOURCE_PRIOR = 100
-_MAX_SHORT_TEXT_WORDS = 3
-_TARGET_PRIOR = 4
-_MIN_CONFIDENCE_ALONE = 50
-# A few words of Russian fit Macedonian as well, but far more people write the former.
+# Names and single words often seem foreign. So before its text is seen, a language is taken to be this many times as
+# likely as a rare one.
+_SOURCE_PRIOR = 100
+_TARGET_PRIOR = 30
+_WIDESPREAD_PRIOR = 10
 _WIDESPREAD = ("ar", "de", "en", "es", "fr", "hi", "id", "it", "ja", "nl", "pl", "pt", "ru", "tr", "zh")
-_WIDESPREAD_PRIOR = 5
+
+_MIN_CONFIDENCE_ALONE = 50
+_MIN_CONFIDENCE_OF_PASSAGE = 99
 
 _SCRIPT_OR_STYLE = r"<(?:script|style)\b[^<]*+"
 _TAG = r"<[^<>]*+>"
@@ -47,23 +48,7 @@ class ServedLanguages(NamedTuple):
 
 def rank_languages(text: str, sources: Collection[str], targets: Collection[str]) -> list[Detection]:
     """All the languages, best first. The `sources`, and less so the `targets`, get the benefit of the doubt."""
-    prose = _extract_prose(text)
-    is_short = len(prose.split()) <= _MAX_SHORT_TEXT_WORDS
-    priors = dict.fromkeys(targets, _TARGET_PRIOR)
-    priors |= dict.fromkeys(sources, _SHORT_TEXT_SOURCE_PRIOR if is_short else _SOURCE_PRIOR)
-    if not prose:
-        return [Detection(code, 0) for code in sources]
-
-    probabilities = dict(identifying.identifier().rank(prose))
-    del probabilities[_NO_LANGUAGE]
-    labels = {code: _label(code) for code in sorted(priors)}
-    served_labels = set(labels.values())
-    weights = _favour_widespread({label: probabilities[label] for label in probabilities if label not in served_labels})
-    for code, label in labels.items():
-        weights[code] = priors[code] * probabilities.get(label, 0)
-    total = sum(weights.values()) or 1
-    ranking = sorted(weights, key=lambda code: -weights[code])
-    return [Detection(code, round(100 * weights[code] / total, 1)) for code in ranking]
+    return _rank(_sample(_passages(text)), sources, targets)
 
 
 def detect_sources(texts: Sequence[str], served: ServedLanguages, together: bool) -> list[Detection]:
@@ -74,8 +59,9 @@ def detect_sources(texts: Sequence[str], served: ServedLanguages, together: bool
     detections = [_detect_source(text, served) for text in texts]
     if together and len(texts) > 1:
         of_all = _detect_source("\n".join(texts), served)
-        if of_all.language in served.sources:
-            return [of_all if found.confidence < _MIN_CONFIDENCE_ALONE else found for found in detections]
+        for index, (language, confidence) in enumerate(detections):
+            if confidence < _MIN_CONFIDENCE_ALONE and language in served.sources and of_all.language in served.sources:
+                detections[index] = of_all
     return detections
 
 
@@ -83,10 +69,21 @@ def _detect_source(text: str, served: ServedLanguages) -> Detection:
     sources, target, reads_target = served
     if not any(map(_label, sources)):  # The identifier would take a language that it lacks for any other.
         return Detection(sources[0], 0)
-    ranking = rank_languages(text, [*sources, target] if reads_target else sources, [target])
+    rank = functools.partial(_rank, sources=[*sources, target] if reads_target else sources, targets=[target])
+    passages = _passages(text)
+    ranking = rank(_sample(passages))
     best = ranking[0]
-    if best.language in sources or best.language == target:
+    if best.language in sources:
         return best
+
+    # A text of several languages is translated for the sake of any passage. The pipeline copies the rest.
+    for passage in passages if len(passages) > 1 else ():
+        found = rank(passage)[0]
+        if found.language in sources and found.confidence >= _MIN_CONFIDENCE_OF_PASSAGE:
+            return found
+    if best.language == target:
+        return best
+
     # The identifier takes a language for a close relative at times.
     relatives = identifying.close_relatives(base_language(best.language))
     for detection in ranking:
@@ -95,14 +92,17 @@ def _detect_source(text: str, served: ServedLanguages) -> Detection:
     return best
 
 
-def _favour_widespread(probabilities: dict[str, float]) -> dict[str, float]:
-    """Reorder the languages that are not served, and leave the best of them as likely as it was."""
-    weights = {
-        label: probability * (_WIDESPREAD_PRIOR if label in _WIDESPREAD else 1)
-        for label, probability in probabilities.items()
-    }
-    scale = max(probabilities.values(), default=0) / (max(weights.values(), default=0) or 1)
-    return {label: scale * weight for label, weight in weights.items()}
+def _rank(prose: str, sources: Collection[str], targets: Collection[str]) -> list[Detection]:
+    if not prose:
+        return [Detection(code, 0) for code in sources]
+    probabilities = dict(identifying.identifier().rank(prose))
+    priors = dict.fromkeys(targets, _TARGET_PRIOR) | dict.fromkeys(sources, _SOURCE_PRIOR)
+    weights = {code: prior * probabilities.get(_label(code), 0) for code, prior in priors.items()}
+    for label in probabilities.keys() - {_NO_LANGUAGE, *map(_label, priors)}:
+        weights[label] = probabilities[label] * (_WIDESPREAD_PRIOR if label in _WIDESPREAD else 1)
+    total = sum(weights.values()) or 1
+    ranking = sorted(weights, key=lambda code: (-weights[code], code))
+    return [Detection(code, round(100 * weights[code] / total, 1)) for code in ranking]
 
 
 @functools.cache
@@ -112,7 +112,13 @@ def _label(code: str) -> str | None:
     return labels[0] if labels else None
 
 
-def _extract_prose(text: str) -> str:
-    """A sample of the words in a text, without the tags and URLs that would pass for English."""
+def _passages(text: str) -> list[str]:
+    """The words of a text in short runs, without the tags and URLs that would pass for English."""
     words = _NOT_PROSE.sub(" ", text[:_MAX_SEARCHED_CHARACTERS]).split()
-    return " ".join(filter(ALPHABETIC.search, words))[:_MAX_SAMPLE_CHARACTERS]
+    prose = " ".join(filter(ALPHABETIC.search, words))
+    return [prose[start : start + _PASSAGE_CHARACTERS] for start in range(0, len(prose), _PASSAGE_CHARACTERS)]
+
+
+def _sample(passages: list[str]) -> str:
+    stride = max(1, math.ceil(len(passages) / _MAX_SAMPLED_PASSAGES))
+    return "".join(passages[::stride])

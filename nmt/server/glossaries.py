@@ -7,6 +7,7 @@ import functools
 import hashlib
 import os
 import sqlite3
+import threading
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -32,6 +33,8 @@ _MAX_TOTAL_BYTES = 500_000_000
 _MAX_DICTIONARY_BYTES = 10 << 20
 _KEY_DIGEST_LENGTH = 16
 _LOCK_SECONDS = 30
+
+_building = threading.Lock()
 
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
@@ -180,10 +183,11 @@ class GlossaryChoice(NamedTuple):
         """Add the terms to the server's own. A client's term outranks those, and its first glossary its later ones."""
         for glossary_id in reversed(self.glossary_ids):
             entries = self.store.entries(glossary_id, self.source, self.target)
-            context.glossary = _build_glossary(entries).over(context.glossary)
+            with _building:  # Of many requests with a new glossary, only the first builds it.
+                context.glossary = _build_glossary(entries).over(context.glossary)
 
 
-@functools.lru_cache(5)
+@functools.lru_cache(16)
 def _build_glossary(entries: str) -> Glossary:
     return Glossary(parse_entries(entries, "tsv").items())
 

@@ -189,9 +189,22 @@ async def translate_file(request: Request) -> TranslatedFile:
     parameters = await TranslateFile.from_request(request)
     upload = Upload.checked(parameters.filename, parameters.file, service.limits)
     file = await service.translate_file(upload, service.resolve_languages(parameters.source, parameters.target))
-    address = request.url_for("download_file", token=service.downloads.add(file))
+    address = f"{_public_address(request)}/download_file/{service.downloads.add(file)}"
     problems = [FileProblem(**problem) for problem in file.problems]
-    return TranslatedFile(translatedFileUrl=str(address), problems=problems, warnings=file.warnings)
+    return TranslatedFile(translatedFileUrl=address, problems=problems, warnings=file.warnings)
+
+
+def _public_address(request: Request) -> str:
+    """The server's address as this client knows it. A client that lies in these headers only misleads itself."""
+
+    def forwarded(part: str, default: str) -> str:
+        first_proxy, _, _ = request.headers.get(f"x-forwarded-{part}", default).partition(",")
+        return first_proxy.strip()
+
+    scheme = forwarded("proto", request.url.scheme)
+    host = forwarded("host", request.url.netloc)
+    prefix = forwarded("prefix", "").rstrip("/")
+    return f"{scheme}://{host}{prefix}"
 
 
 @router.get(

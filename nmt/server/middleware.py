@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import closing
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nmt.server.access import Access
+from nmt.server.access import Access, key_in_header
 from nmt.server.buffers import SMALL_BYTES, BodyBuffer
 from nmt.server.connections import ABORT
 from nmt.server.errors import RequestError
@@ -32,7 +32,12 @@ class RequestMiddleware:
     """
 
     def __init__(
-        self, app: ASGIApp, service: TranslationService, access: Access, busiest: Mapping[str, Endpoint]
+        self,
+        app: ASGIApp,
+        service: TranslationService,
+        access: Access,
+        busiest: Mapping[str, Endpoint],
+        page_paths: Collection[str],
     ) -> None:
         """A POST to a path in `busiest` goes straight to its endpoint, which reads its own parameters."""
         self.app = app
@@ -41,6 +46,7 @@ class RequestMiddleware:
         self.metrics = service.metrics
         self.access = access
         self.busiest = busiest
+        self.page_paths = page_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -69,31 +75,43 @@ class RequestMiddleware:
 
     async def _handle(self, request: Request, send: Send) -> None:
         headers = request.headers
-        self.access.check_headers(headers.get("host"), headers.get("origin"))
+        # The page's own scripts load for anyone, so that it can show why its requests are refused.
+        is_script = request.method == "GET" and request.scope["path"] in self.page_paths
+        self.access.check_headers(headers.get("host"), None if is_script else headers.get("origin"))
         # A body in chunks does not say how large it will be.
-        reserved = self.limits.max_bytes if "transfer-encoding" in headers else int(headers.get("content-length", 0))
-        self.limits.check_bytes(reserved)
-        await self.buffers.reserve(reserved)
+        max_size = self.limits.max_bytes if "transfer-encoding" in headers else int(headers.get("content-length", 0))
+        self.limits.check_bytes(max_size)
+        counted = min(max_size, SMALL_BYTES)
+        self.buffers.take(counted)
         try:
-            with closing(BodyBuffer(reserved)) as body:
-                await self._read_body(request, body, reserved)
-                self.buffers.release(reserved - body.size)
-                reserved = body.size
+            with closing(BodyBuffer()) as body:
+                # Room for a large body is asked for only once its start has come, so a mere header can claim none.
+                chunks = request.stream()
+                if not await self._read(chunks, body, counted):
+                    await self.buffers.reserve(max_size - counted, self.access.is_key(key_in_header(headers)))
+                    counted = max_size
+                    body.enlarge(max_size)
+                    await self._read(chunks, body, counted)
+                self.buffers.release(counted - body.size)
+                counted = body.size
                 request.scope[BODY] = body
                 await self._run_until_disconnect(request, send)
         finally:
-            self.buffers.release(reserved)
+            self.buffers.release(counted)
 
-    async def _read_body(self, request: Request, body: BodyBuffer, reserved: int) -> None:
-        """Read the whole body, and give up as soon as it proves too large or too slow."""
+    async def _read(self, chunks: AsyncIterator[bytes], body: BodyBuffer, size: int) -> bool:
+        """Read until the body ends or exceeds `size`, and return whether it ended. Give up if that is too slow."""
         try:
             async with asyncio.timeout(None) as timeout:
-                with self.buffers.transferring(reserved, drop=lambda: timeout.reschedule(0)):
-                    async for chunk in request.stream():
+                with self.buffers.transferring(size, drop=lambda: timeout.reschedule(0)):
+                    async for chunk in chunks:
                         self.limits.check_bytes(body.size + len(chunk))
                         body.write(chunk)
+                        if body.size > size:
+                            return False
         except TimeoutError:
             raise RequestError(408, "The request took too long to arrive. Send it again, or in parts.") from None
+        return True
 
     async def _run_until_disconnect(self, request: Request, send: Send) -> None:
         """Run the application on a request whose body has been read, and cancel it if the client leaves."""

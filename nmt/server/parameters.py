@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 from starlette.requests import Request
 
+from nmt.server.access import key_in_header
 from nmt.server.bodies import JSON, parse_parameters
 from nmt.server.errors import RequestError
 from nmt.server.jobs import Job
@@ -37,8 +38,7 @@ class Parameters(BaseModel):
         A key that is not needed must still be right if it is sent, since clients test theirs in that way.
         """
         values = await _read_values(request, cls.repeatable)
-        _scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
-        keys = [credentials.strip(), values.pop("api_key", None), values.pop("auth_key", None)]
+        keys = [key_in_header(request.headers), values.pop("api_key", None), values.pop("auth_key", None)]
         request.app.state.access.check_key([str(key) for key in keys if key], is_required=needs_api_key)
 
         given = {name: value for name, value in values.items() if not cls._is_unset(name, value)}

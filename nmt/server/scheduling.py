@@ -25,7 +25,8 @@ Result = TypeVar("Result")
 # These are the largest sizes of the lanes, in characters of text or bytes of a file.
 SENTENCE_SIZE = 300
 PARAGRAPH_SIZE = 5_000
-PAGE_SIZE = 200_000
+_PAGE_SIZE = 25_000
+_CHAPTER_SIZE = 200_000
 _SMALL_CHORE_SIZE = 100_000
 
 # A sentence's calls of the model are quick ones up to this many tokens. Gibberish and its retries soon use them up.
@@ -59,7 +60,8 @@ class Scheduler:
         self._text_lanes = [
             self.sentence_lane,
             lane(PARAGRAPH_SIZE, _RUNNING_PARAGRAPH_CHARACTERS, counts_size=True),
-            lane(PAGE_SIZE, _PAGE_PROCESSES, in_process=True),
+            lane(_PAGE_SIZE, _PAGE_PROCESSES, in_process=True),
+            lane(_CHAPTER_SIZE, _DOCUMENT_PROCESSES, in_process=True),
             lane(math.inf, _DOCUMENT_PROCESSES, in_process=True),
         ]
         # A chore needs no model, and is soon done. So it does not wait behind translations.
@@ -147,7 +149,7 @@ class Scheduler:
         except BaseException:
             self._workers.end(worker)
             raise
-        if size > PAGE_SIZE and job.model is not None:
+        if size > _CHAPTER_SIZE and job.model is not None:
             self._workers.end(worker)  # It would keep much of the memory that a large document took.
         else:
             self._workers.put_back(worker)

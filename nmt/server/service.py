@@ -1,7 +1,7 @@
 """What both protocols offer: detecting languages, and translating texts and files."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from nmt.server.uploads import FileResult, Upload, detect_upload, translate_uplo
 from nmt.text.languages import language_name
 
 _TEXT_OVERHEAD = 10  # Each further text of a request costs about as much as this many characters.
-_GLOSSARY_BYTES_PER_CHARACTER = 20  # Reading this much of a client's glossary counts as a character of text.
+_MAX_GLOSSARY_BYTES_IN_THREAD = 500_000  # A request with a larger glossary of its client's goes to a worker process.
 
 
 class Languages(NamedTuple):
@@ -65,8 +65,8 @@ class TranslationService:
 
     async def rank_languages(self, texts: Sequence[str]) -> list[Detection]:
         """All the languages that the texts together may be in, best first."""
-        job = Job(partial(rank_languages, "\n".join(texts), self.pairs.sources, self.pairs.targets))
-        return await self.scheduler.run(_size_of(texts), job)
+        rank = partial(rank_languages, "\n".join(texts), self.pairs.sources, self.pairs.targets)
+        return await self._detect(texts, rank)
 
     async def translate_texts(
         self, texts: list[str], languages: Languages, options: TextOptions, belong_together: bool = False
@@ -82,7 +82,7 @@ class TranslationService:
             detections = [Detection(source, 100)] * len(texts)
         else:
             detect = partial(detect_sources, texts, self.pairs.served_for(target), belong_together)
-            detections = await self.scheduler.run(_size_of(texts), Job(detect))
+            detections = await self._detect(texts, detect)
             with_words = [found for found in detections if found.confidence] or detections
             if not any(self._is_served(found.language, target) for found in with_words):
                 raise _not_served_error("text", with_words[0].language, target)
@@ -101,7 +101,7 @@ class TranslationService:
     ) -> FileResult:
         """Translate an uploaded file. However small it is, only a worker process parses it."""
         source, target = languages
-        size = max(upload.size + _size_of([], glossary), PARAGRAPH_SIZE + 1)
+        size = max(upload.size, PARAGRAPH_SIZE + 1)
         if source is None:
             detect = partial(detect_upload, upload, self.pairs.served_for(target))
             detection: Detection = await self.scheduler.run(size, Job(detect))
@@ -116,6 +116,13 @@ class TranslationService:
         result = await self.scheduler.run(size, job)
         self._count(pair, result.characters)
         return result
+
+    async def _detect(self, texts: Sequence[str], function: Callable[[], list[Detection]]) -> list[Detection]:
+        """Detection is quick even for long texts, so those need not wait behind translations."""
+        size = _size_of(texts)
+        if size <= SENTENCE_SIZE:
+            return await self.scheduler.run(size, Job(function))
+        return await self.scheduler.run_chore(size, function)
 
     def _is_served(self, source: str, target: str) -> bool:
         return source == target or (source, target) in self.pairs.by_codes
@@ -153,8 +160,8 @@ def _text_job(pair: LanguagePair, texts: list[str], options: TextOptions) -> Job
 def _size_of(texts: Sequence[str], glossary: GlossaryChoice | None = None) -> int:
     """The size by which work on these texts gets its lane."""
     size = sum(map(len, texts)) + _TEXT_OVERHEAD * len(texts[1:])
-    if glossary:
-        size += glossary.size // _GLOSSARY_BYTES_PER_CHARACTER
+    if glossary and glossary.size > _MAX_GLOSSARY_BYTES_IN_THREAD:
+        return max(size, PARAGRAPH_SIZE + 1)
     return size
 
 

@@ -81,6 +81,12 @@ def test_a_prologue_keeps_its_bytes_and_no_entity_is_expanded(prologue):
     assert mirrored(f"{prologue}<d>one &e; two &notice;</d>") == f"{prologue}<d>&notice; TWO &e; ONE</d>"
 
 
+def test_an_ignored_element_of_html_keeps_its_attributes():
+    assert (
+        translated('<img alt="a"><p title="b">c</p>', kind="html", ignored={"IMG"}) == '<img alt="a"><p title="B">C</p>'
+    )
+
+
 def test_a_control_character_passes_through():
     assert translated("<d>\x07one\x0btwo \x00</d>") == "<d>\x07ONE\x0bTWO \x00</d>"
 

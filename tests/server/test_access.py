@@ -21,7 +21,8 @@ def test_without_a_key_no_route_answers_to_a_foreign_host_or_origin(server):
     routes = [(verb, path) for path, verbs in server.get("/openapi.json")["paths"].items() for verb in verbs]
     for verb, path in [*routes, ("GET", "/"), ("GET", "/metrics"), ("OPTIONS", "/translate")]:
         assert "other.example" in server.ask(verb, path, 403, headers={"Host": f"other.example:{server.port}"}).text
-        assert "other.example" in server.ask(verb, path, 403, headers={"Origin": "https://other.example"}).text
+        if path != "/":
+            assert "other.example" in server.ask(verb, path, 403, headers={"Origin": "https://other.example"}).text
     for host in "localhost.example", "127.0.0.1.example", "192.0.2.1", "0.0.0.0", "[::1", "":
         translate(server, 403, Host=host)
     for origin in "null", "http://127.0.0.1:1", "http://localhost", "":
@@ -36,11 +37,18 @@ def test_the_servers_own_page_and_programs_are_answered(server, host):
     assert "Access-Control-Allow-Origin" not in reply.headers
 
 
+def test_the_pages_scripts_load_from_any_origin_so_that_it_can_show_a_refusal(server):
+    server.ask("GET", "/page.js", headers={"Origin": APP})
+
+
 def test_an_allowed_host_is_answered_with_addresses_under_its_name(serve):
     server = serve(hosts=["https://Translate.example:8443/"])
     proxied = {"Host": "translate.example:8443", "X-Forwarded-Proto": "https"}
     reply = server.post("/translate_file", data=PAIR, files={"file": ("a.txt", BREAD)}, headers=proxied)
     assert reply["translatedFileUrl"].startswith("https://translate.example:8443/download_file/")
+    proxied = {"X-Forwarded-Proto": "https", "X-Forwarded-Host": "a.example, b", "X-Forwarded-Prefix": "/nmt/"}
+    reply = server.post("/translate_file", data=PAIR, files={"file": ("a.txt", BREAD)}, headers=proxied)
+    assert reply["translatedFileUrl"].startswith("https://a.example/nmt/download_file/")
     translate(server, 200, Origin="https://translate.example")  # This proxy has replaced the host.
     translate(server, 403, Host="other.example")
 
@@ -61,7 +69,9 @@ def test_an_allowed_origin_gets_cors_for_preflights_results_and_errors(serve):
 def test_with_a_key_any_host_and_origin_will_do_until_hosts_are_named(serve):
     reply = translate(serve(key="sesame"), 200, "sesame", Host="nmt:5000", Origin="moz-extension://abc")
     assert "Access-Control-Allow-Origin" not in reply.headers
-    translate(serve(key="sesame", hosts=["nmt"]), 403, "sesame", Host="other.example")
+    server = serve(key="sesame", hosts=["nmt"])
+    translate(server, 403, "sesame", Host="other.example")
+    translate(server, 200, "sesame", Host="192.0.2.1:5000")
 
 
 def test_an_open_server_answers_to_any_host_but_not_to_foreign_pages():

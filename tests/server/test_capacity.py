@@ -8,9 +8,9 @@ from nmt.server.capacity import Capacity
 from nmt.server.errors import RequestError
 
 
-@given(st.lists(st.tuples(st.integers(1, 5), st.integers(0, 6), st.integers(0, 12)), max_size=12), st.booleans())
-def test_it_is_never_overdrawn_and_all_comes_back_whoever_leaves_when(holders, smallest_first):
-    capacity, held = Capacity(5, smallest_first), []
+@given(st.lists(st.tuples(st.integers(1, 5), st.integers(0, 6), st.integers(0, 12)), max_size=12))
+def test_it_is_never_overdrawn_and_all_comes_back_whoever_leaves_when(holders):
+    capacity, held = Capacity(5), []
 
     async def turns(count):
         for _ in range(count):
@@ -40,21 +40,21 @@ def test_it_is_never_overdrawn_and_all_comes_back_whoever_leaves_when(holders, s
     assert (capacity.used, capacity.waiting) == (0, 0)
 
 
-@pytest.mark.parametrize(("smallest_first", "expected"), [(False, [5, 3, 4]), (True, [3, 4, 5])])
-def test_waiters_are_served_in_order_and_one_that_waits_too_long_is_refused(smallest_first, expected):
-    capacity, served = Capacity(5, smallest_first), []
+def test_waiters_are_served_in_order_and_one_that_waits_too_long_is_refused():
+    capacity, served = Capacity(5), []
 
-    async def hold(amount):
-        async with capacity.holding(amount):
-            served.append(amount)
+    async def hold(amount, rank):
+        await capacity.acquire(amount, rank=rank)
+        served.append(amount)
+        capacity.release(amount)
 
     async def main():
         await capacity.acquire(5)
-        waiters = asyncio.gather(*map(hold, [5, 3, 4]))
+        waiters = asyncio.gather(*map(hold, [5, 3, 4], [1, 1, 0]))
         with pytest.raises(RequestError, match="busy"):
             await capacity.acquire(1, seconds=0.01)
         capacity.release(5)
         await waiters
 
     asyncio.run(main())
-    assert served == expected
+    assert served == [4, 5, 3]

@@ -4,11 +4,13 @@ import socket
 from contextlib import ExitStack, suppress
 
 import pytest
+import requests
 
-from tests.server.helpers import BREAD, BROT, PATIENCE, answer, until
+from tests.server.helpers import BREAD, BROT, MODEL, PAIR, PATIENCE, answer, serving, until
 
 HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n"
 LARGE = 100_000
+START = b" " * 70_000  # With this much, a body asks for room.
 SMALL_BUDGET = {"max_bytes": LARGE, "min_buffer_bytes": 0}  # Nine large bodies fit.
 
 
@@ -96,18 +98,53 @@ def test_a_new_connection_replaces_the_oldest_that_stalls_and_none_that_is_serve
 
 def test_stalled_bodies_stay_within_the_budget_and_let_short_requests_pass(serve):
     server = serve(**SMALL_BUDGET, crowded_transfer_seconds=PATIENCE, wait_seconds=0.2)
-    stalled = [server.begin(b" " * 1000, LARGE) for _ in range(9)]
+    stalled = [server.begin(START, LARGE) for _ in range(9)]
     until(lambda: server.metric("nmt_buffered_bytes") == 9 * LARGE)
-    assert answer(server.begin(b" " * 1000, LARGE))[0] == 429
+    assert answer(server.begin(START, LARGE))[0] == 429
     assert server.translate(BREAD) == {"translatedText": BROT}
+    assert server.post("/translate", data=iter([b"q=", BREAD.encode()]), params=PAIR) == {"translatedText": BROT}
     for connection in stalled:
         connection.close()
     until(lambda: server.metric("nmt_buffered_bytes") == 0)
 
 
+def test_a_mere_header_claims_no_room_for_its_body(serve):
+    server = serve(wait_seconds=0)
+    stalled = [server.begin(b"", 5_000_000) for _ in range(50)]
+    until(lambda: server.metric("nmt_buffered_bytes") == 50 * 65_536)
+    assert server.upload("a.txt", "a" * 1_000_000, source="de")
+    for connection in stalled:
+        connection.close()
+
+
+def test_a_body_may_come_in_many_chunks_or_with_an_offer_of_http_2(server):
+    lines = [b"q=", BREAD.encode(), b"&padding=", *[b"a" * 20] * 30_000]
+    assert server.post("/translate", data=iter(lines), params=PAIR) == {"translatedText": BROT}
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    with requests.Session() as session:
+        for _ in range(2):
+            reply = session.post(f"{server.url}/translate", json={"q": BREAD} | PAIR, headers=offer, timeout=PATIENCE)
+            assert reply.json() == {"translatedText": BROT}
+
+
+@pytest.mark.parametrize(
+    "sent", [b"CONNECT localhost:1 HTTP/1.1\r\n\r\n", b"\x16\x03\x01", b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"]
+)
+def test_what_is_no_request_gets_an_error(server, connect, sent, caplog):
+    assert rest(connect(server, sent)).startswith(b"HTTP/1.1 4") and not caplog.text
+
+
+def test_a_client_that_stalls_does_not_hold_up_the_end():
+    with serving([MODEL], crowded_transfer_seconds=0.1, transfer_seconds=2 * PATIENCE) as server:
+        stalled = server.begin(b"{", 100)
+        until(lambda: server.metric("nmt_buffered_bytes") == 100)
+    with stalled:
+        assert rest(stalled) == b""  # It was not kept until its 408.
+
+
 def test_stalled_bodies_give_way_to_a_file_that_waits_for_room(serve):
     server = serve(**SMALL_BUDGET, crowded_transfer_seconds=0.5, transfer_seconds=10 * PATIENCE)
-    stalled = [server.begin(b" " * 1000, LARGE) for _ in range(9)]
+    stalled = [server.begin(START, LARGE) for _ in range(9)]
     until(lambda: server.metric("nmt_buffered_bytes") == 9 * LARGE)
     content = BREAD + "\n" * 80_000
     assert server.download(server.upload("a.txt", content)).text == content.replace(BREAD, BROT)

@@ -93,7 +93,7 @@ def test_formatting_follows_the_source_but_spares_names(source, translation, exp
 
 def test_the_lists_of_tags_reach_the_fragment(ask):
     text = f"<doc>{ANNA[:-1]}.<li>{BREAD}</li></doc>"
-    assert ask(text, tag_handling="xml", splitting_tags="li")["text"] == f"<doc>{HUNGRIG}<li>{BROT}</li></doc>"
+    assert ask(text, tag_handling="xml", splitting_tags=["a,li"])["text"] == f"<doc>{HUNGRIG}<li>{BROT}</li></doc>"
     halves = "<par>She bought </par><par>bread.</par>"
     for options in {"non_splitting_tags": ["par"]}, {"outline_detection": "0"}:
         found = ask(halves, tag_handling="xml", **options)["text"]

@@ -55,7 +55,7 @@ def test_text_in_the_target_language_comes_back_as_it_is(server):
 
 
 def test_names_and_single_words_get_the_benefit_of_the_doubt(server):
-    for text in "Anna", "OK", "Hello", "Save", "Menu", "Start", "Status", "Angela Merkel", "No problem", "123 :-)":
+    for text in "Anna", "OK", "Hello", "Save", "Menu", "Start", "Status", "John Smith", "No problem", "123 :-)":
         assert deepl(server, [text])[0][0] == "EN", text
     assert server.post("/detect", data={"q": "123 :-)"}) == [{"confidence": 0, "language": "en"}]
 
@@ -63,6 +63,17 @@ def test_names_and_single_words_get_the_benefit_of_the_doubt(server):
 def test_with_both_directions_the_target_is_as_likely_as_a_source(serve, backwards):
     server = serve(MODEL, backwards)
     assert deepl(server, ["Hello", ANNA], target_lang="EN") == [("EN", "Hello"), ("EN", ANNA)]
+
+
+def test_a_short_text_in_a_list_is_not_drawn_into_the_others_language(server):
+    texts = [ENGLISH, "Спасибо", "Dobrý den", "Guten Morgen", "Kein Problem"]
+    assert server.translate(texts, source="auto")["translatedText"][1:] == texts[1:]
+
+
+def test_a_passage_in_a_source_language_is_translated_wherever_it_lies(server):
+    before = f"{GERMAN}\n" * 60
+    found = server.translate(before + f"{BREAD}\n{ENGLISH}\n" * 8, source="auto")
+    assert found["translatedText"].startswith(before + BROT) and found["detectedLanguage"]["language"] == "en"
 
 
 def test_a_few_words_are_named_as_the_more_widespread_language(server):

@@ -70,7 +70,7 @@ def test_the_deepl_package_edits_a_multilingual_glossary(serve, backwards):
 def test_a_clients_terms_outrank_the_servers_and_its_first_glossary_its_second(serve):
     Path("terms.tsv").write_text("en\tde\nbread\tSuppe\nhungry\tkrank\n")
     client = client_of(serve(glossary=["terms.tsv"]))
-    many = {f"word{number}": "Wort" for number in range(20_000)}  # Worker processes read so large a glossary.
+    many = {f"word{number}": "Wort" for number in range(40_000)}  # Worker processes read so large a glossary.
     first = client.create_glossary("a", "EN", "DE", {"bread": "Milch"})
     second = client.create_glossary("b", "EN", "DE", many | {"bread": "Tee"})
     for glossaries, term in ([first], "Milch"), ([first, second], "Milch"), ([second, first], "Tee"), (None, "Suppe"):

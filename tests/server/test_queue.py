@@ -67,6 +67,24 @@ def test_a_paragraph_joins_a_documents_batch_at_its_next_step(server, model, que
         assert model.steps[1] == model.steps[0] + 1
 
 
+def test_long_texts_hold_up_no_detection_no_small_file_and_no_sentence_with_a_glossary(server, model):
+    entries = "\n".join(f"word{number}\tWort" for number in range(5000))
+    glossary = server.post(
+        "/v2/glossaries", 201, json={"name": "a", "entries": entries, "source_lang": "en", "target_lang": "de"}
+    )
+    model.hold()
+    long = [server.begin(DOCUMENTS["html"]) for _ in range(5)]
+    server.until_accepted(5)
+    model.until_step(1)
+    model.free.set()  # Only the step of their batch is still held.
+    asked = {"text": BREAD, "source_lang": "EN", "target_lang": "DE", "glossary_id": glossary["glossary_id"]}
+    assert server.post("/v2/translate", json=asked)["translations"][0]["text"] == BROT
+    assert server.post("/detect", data={"q": f"{BREAD} " * 400})[0]["language"] == "en"
+    assert server.download(server.upload("a.txt", "12")).text == "12"
+    for connection in long:
+        connection.close()
+
+
 def test_a_burst_waits_for_room(serve, model):
     server = serve(max_queue=4)
     model.hold()

@@ -14,7 +14,9 @@ _MAX_NAME_LENGTH = 200
 
 
 def _split_names(value: object) -> object:
-    """A list as it is, or the names in a string, which commas or spaces separate."""
+    """The names in a string or in a list of strings, which commas or spaces separate."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        value = ",".join(value)
     if isinstance(value, str):
         return [name for name in re.split(r"[,\s]++", value, maxsplit=_MAX_NAMES) if name]
     return value

@@ -22,7 +22,8 @@ export class RequestError extends Error {
   }
 
   get needsKey() {
-    return this.status === 401 || this.status === 403;
+    // The server also answers 403 to a host or an origin that it does not allow, and no key helps then.
+    return this.status === 401 || (this.status === 403 && this.message.includes("API key"));
   }
 
   /** Whether the server objects to the request itself, so that sending it again would not help. */
