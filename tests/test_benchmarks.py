@@ -234,6 +234,12 @@ def test_stall(run):
 
 
 @slow
+def test_detection(corpora):
+    out = benchmark("detection", corpora=corpora)
+    assert_prints(out, "en, # short texts: #% right, #% read as English", "fr, # longer texts: #% right")
+
+
+@slow
 def test_stopping(run):
     out = benchmark("stopping", run)
     rows = (f"{alpha} {beam} #" + " #% # #%" * 2 for alpha in (0.6, 1.2) for beam in (2, 4, 8))

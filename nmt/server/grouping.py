@@ -61,7 +61,7 @@ class TextGroups(Generic[Key]):
         await self._run(key, group.requests)
 
     async def _run(self, key: Key, requests: list[_Request]) -> None:
-        """If the call fails, each request is tried alone, so that an error reaches only the request that caused it."""
+        """If the call fails, each request is tried alone, so that an error or a delay reaches only its own."""
         requests = [request for request in requests if not request.future.done()]
         if not requests:
             return

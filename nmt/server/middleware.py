@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from contextlib import closing
 
 from starlette.requests import ClientDisconnect, Request
@@ -86,12 +86,11 @@ class RequestMiddleware:
         try:
             with closing(BodyBuffer()) as body:
                 # Room for a large body is asked for only once its start has come, so a mere header can claim none.
-                chunks = request.stream()
-                if not await self._read(chunks, body, counted):
+                if not await self._read(request.receive, body, counted):
                     await self.buffers.reserve(max_size - counted, self.access.is_key(key_in_header(headers)))
                     counted = max_size
                     body.enlarge(max_size)
-                    await self._read(chunks, body, counted)
+                    await self._read(request.receive, body, counted)
                 self.buffers.release(counted - body.size)
                 counted = body.size
                 request.scope[BODY] = body
@@ -99,19 +98,22 @@ class RequestMiddleware:
         finally:
             self.buffers.release(counted)
 
-    async def _read(self, chunks: AsyncIterator[bytes], body: BodyBuffer, size: int) -> bool:
+    async def _read(self, receive: Receive, body: BodyBuffer, size: int) -> bool:
         """Read until the body ends or exceeds `size`, and return whether it ended. Give up if that is too slow."""
         try:
             async with asyncio.timeout(None) as timeout:
                 with self.buffers.transferring(size, drop=lambda: timeout.reschedule(0)):
-                    async for chunk in chunks:
-                        self.limits.check_bytes(body.size + len(chunk))
-                        body.write(chunk)
-                        if body.size > size:
-                            return False
+                    while body.size <= size:
+                        message = await receive()
+                        if message["type"] == "http.disconnect":
+                            raise ClientDisconnect
+                        self.limits.check_bytes(body.size + len(message["body"]))
+                        body.write(message.pop("body"))
+                        if not message["more_body"]:
+                            return True
         except TimeoutError:
             raise RequestError(408, "The request took too long to arrive. Send it again, or in parts.") from None
-        return True
+        return False
 
     async def _run_until_disconnect(self, request: Request, send: Send) -> None:
         """Run the application on a request whose body has been read, and cancel it if the client leaves."""

@@ -15,11 +15,16 @@ class ModelQueues(NamedTuple):
     other: Batcher
 
 
+class SlowGroupError(Exception):
+    """A job for several requests has used up its quick calls. One costly request is not to hold up the others."""
+
+
 class QueueRunner:
     """The `CallRunner` of one job. It blocks the job's thread while the call waits in a batcher."""
 
-    def __init__(self, queues: ModelQueues | None, quick_tokens: int) -> None:
-        """The calls are quick ones until they add up to `quick_tokens`."""
+    def __init__(self, queues: ModelQueues | None, quick_tokens: int, is_group: bool) -> None:
+        """The calls are quick ones until they add up to `quick_tokens`. Only a job that is no group's goes on then."""
+        self._is_group = is_group
         self._queues = queues
         self._quick_tokens = quick_tokens
         self._is_cancelled = threading.Event()
@@ -31,6 +36,8 @@ class QueueRunner:
         self._quick_tokens -= sum(len(item.source) for item in items)
         if call.method == "search":
             self._quick_tokens -= sum(len(item.prefix) for item in items)
+        if self._is_group and self._quick_tokens < 0:
+            raise SlowGroupError
         batcher = self._queues.quick if self._quick_tokens >= 0 else self._queues.other
         results = self._latest = batcher.submit(call, items)
         if self._is_cancelled.is_set():

@@ -106,7 +106,9 @@ class Scheduler:
         Cancelling this kills a worker process. A thread cannot be killed, and ends at its next call of the model.
         """
         quick_tokens = _QUICK_TOKENS * requests if lane is self.sentence_lane else 0
-        runner = QueueRunner(None if job.model is None else self._queues[job.model], quick_tokens)
+        runner = QueueRunner(
+            None if job.model is None else self._queues[job.model], quick_tokens, is_group=requests > 1
+        )
         try:
             if lane.in_process:
                 return await self._run_in_process(size, job, runner)

@@ -1,14 +1,21 @@
 """Shared batches, fairness and limits. The model is held up, so that nothing here depends on timing."""
 
+import asyncio
 import random
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, permutations
+from pathlib import Path
 
 import pytest
 
 import nmt
 from nmt.engines.compiled.batch import CompiledBatch
 from nmt.server.batching import Batcher
+from nmt.server.glossaries import GlossaryStore
+from nmt.server.limits import Limits
+from nmt.server.pairs import LanguagePairs
+from nmt.server.service import Languages, TranslationService
+from nmt.server.texts import TextOptions
 from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, PAIR, PATIENCE, answer, until
 
 WORDS = "bread", "soup", "is", "the", "and", "Anna", "hungry"
@@ -83,6 +90,30 @@ def test_long_texts_hold_up_no_detection_no_small_file_and_no_sentence_with_a_gl
     assert server.download(server.upload("a.txt", "12")).text == "12"
     for connection in long:
         connection.close()
+
+
+def test_a_sentence_is_not_held_up_by_a_costly_text_in_its_group(model, monkeypatch):
+    monkeypatch.setattr("nmt.server.scheduling._QUICK_TOKENS", 20)
+    pairs = LanguagePairs.load([MODEL], "cpu", "auto", 1)
+
+    async def main():
+        service = TranslationService(pairs, Limits(), GlossaryStore(Path("none")), threads=1)
+        languages, options = Languages("en", "de"), TextOptions()
+        model.hold()
+        document = asyncio.ensure_future(service.translate_texts(LONG[:30], languages, options))
+        await asyncio.to_thread(model.until_step, 1)
+        model.free.set()  # Only the step of the document's batch is still held.
+        texts = " ".join(LONG[30:37]), BREAD
+        costly, sentence = (
+            asyncio.ensure_future(service.translate_texts([text], languages, options)) for text in texts
+        )
+        [(result, _)] = await asyncio.wait_for(sentence, PATIENCE / 2)
+        assert result.text == BROT and not costly.done()
+        model.release()
+        await asyncio.gather(document, costly)
+        service.scheduler.close()
+
+    asyncio.run(main())
 
 
 def test_a_burst_waits_for_room(serve, model):
