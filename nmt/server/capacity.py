@@ -35,6 +35,8 @@ class Capacity:
         if not self._waiters and self.used + amount <= self.total:
             self.used += amount
             return
+        if seconds == 0:
+            raise busy_error()
         granted = asyncio.get_running_loop().create_future()
         waiter = _Waiter(rank, next(self._arrivals), amount, granted)
         bisect.insort(self._waiters, waiter)
