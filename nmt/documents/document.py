@@ -24,7 +24,7 @@ from nmt.markup.inline import Inline, Segment, find_partners
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
 
-_FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MAX_REFERENCE_DIGITS = 100  # `html.unescape` fails on a number that Python refuses to convert.
 _OVERLONG_REFERENCE = re.compile(f"&#[0-9]{{{_MAX_REFERENCE_DIGITS + 1}}}")
 
@@ -96,7 +96,7 @@ class Document:
         if not match:
             return None
         leading, _, trailing = message.partition(stripped)
-        return [Inline("text", leading + _FORBIDDEN_IN_XML.sub(" ", match).strip() + trailing)]
+        return [Inline("text", leading + FORBIDDEN_IN_XML.sub(" ", match).strip() + trailing)]
 
     def check_target(self, declared: str | None) -> None:
         """Refuse a file that declares a target language other than the model's."""

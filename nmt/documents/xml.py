@@ -7,7 +7,7 @@ from html.entities import html5
 from itertools import pairwise
 from xml.parsers import expat
 
-from nmt.documents.document import Document
+from nmt.documents.document import FORBIDDEN_IN_XML, Document
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline, standalone
 
@@ -25,9 +25,8 @@ _CDATA = r"<!\[CDATA\[(?P<cdata>.*?)\]\]>"
 _TAG = rf"""<(?P<slash>/?)(?P<name>[^\s/>]+)(?:[^>"']|{_QUOTED})*+>"""
 _TOKEN = re.compile(f"{_TEXT}|{_CDATA}|{_COMMENT_OR_INSTRUCTION}|{_TAG}", re.S)
 
-# XML forbids these, but clients wrap any text in tags. They are passed through.
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_CONTROLS_OR_ENTITY = re.compile(rf"{_CONTROL.pattern}++|&(?P<entity>[^#;&]++;)")
+# Clients wrap any text in tags, so the control characters that XML forbids are passed through.
+_CONTROLS_OR_ENTITY = re.compile(rf"{FORBIDDEN_IN_XML.pattern}++|&(?P<entity>[^#;&]++;)")
 
 
 def scan(document: Document) -> tuple[str, list[Inline]]:
@@ -89,7 +88,7 @@ def _check_well_formed(name: str, fragment: str) -> None:
     parser = expat.ParserCreate()
     parser.UseForeignDTD()  # This lets any entity pass. Nothing is fetched, and inside an element none can be declared.
     try:
-        parser.Parse(f"<_>{_CONTROL.sub(' ', fragment)}</_>", True)
+        parser.Parse(f"<_>{FORBIDDEN_IN_XML.sub(' ', fragment)}</_>", True)
     except expat.ExpatError as error:
         raise NmtError(
             f"{name}, line {error.lineno} is not valid XML: {expat.ErrorString(error.code)}.",

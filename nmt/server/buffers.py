@@ -74,10 +74,12 @@ class BufferBudget:
         """Count bytes that are in memory already. If they exceed the budget, the oldest large transfers are dropped."""
         self._bytes.take(size)
         excess = self.used - self._limits.buffer_bytes
-        for transfer in list(self._transfers) if excess > 0 else ():
-            if excess > 0 and transfer.size > SMALL_BYTES:
-                self._drop(transfer)
-                excess -= transfer.size
+        while excess > 0:
+            oldest = next((transfer for transfer in self._transfers if transfer.size > SMALL_BYTES), None)
+            if oldest is None:
+                return
+            self._drop(oldest)
+            excess -= oldest.size
 
     def release(self, size: int) -> None:
         self._bytes.release(size)

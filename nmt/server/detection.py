@@ -57,10 +57,15 @@ def detect_sources(texts: Sequence[str], served: ServedLanguages, together: bool
     If the texts belong `together`, one that is too short to tell takes the language of them all.
     """
     detections = [_detect_source(text, served) for text in texts]
-    if together and len(texts) > 1:
+    doubtful = [
+        index
+        for index, found in enumerate(detections)
+        if found.confidence < _MIN_CONFIDENCE_ALONE and found.language in served.sources
+    ]
+    if together and doubtful and len(texts) > 1:
         of_all = _detect_source("\n".join(texts), served)
-        for index, (language, confidence) in enumerate(detections):
-            if confidence < _MIN_CONFIDENCE_ALONE and language in served.sources and of_all.language in served.sources:
+        if of_all.language in served.sources:
+            for index in doubtful:
                 detections[index] = of_all
     return detections
 
@@ -77,7 +82,7 @@ def _detect_source(text: str, served: ServedLanguages) -> Detection:
         return best
 
     # A text of several languages is translated for the sake of any passage. The pipeline copies the rest.
-    for passage in passages if len(passages) > 1 else ():
+    for passage in passages:
         found = rank(passage)[0]
         if found.language in sources and found.confidence >= _MIN_CONFIDENCE_OF_PASSAGE:
             return found

@@ -176,7 +176,6 @@ async def detect(request: Request) -> list[Detected]:
     """The likeliest languages, best first. They need not be served."""
     service: TranslationService = request.app.state.service
     parameters = await Detect.from_request(request)
-    service.limits.check_texts(parameters.texts)
     best, *others = await service.rank_languages(parameters.texts)
     likeliest = [best, *(other for other in others if other.confidence)][:_MAX_DETECTED_LANGUAGES]
     return [Detected(**detection._asdict()) for detection in likeliest]

@@ -65,6 +65,7 @@ class TranslationService:
 
     async def rank_languages(self, texts: Sequence[str]) -> list[Detection]:
         """All the languages that the texts together may be in, best first."""
+        self.limits.check_texts(texts)
         rank = partial(rank_languages, "\n".join(texts), self.pairs.sources, self.pairs.targets)
         return await self._detect(texts, rank)
 
