@@ -56,11 +56,12 @@ class TranslationService:
     async def choose_glossary(self, glossary_ids: Sequence[str], languages: Languages) -> GlossaryChoice | None:
         if not glossary_ids:
             return None
-        if languages.source is None:
+        source, target = languages
+        if source is None:
             raise RequestError(400, "A glossary needs the source language. Name it.")
-        if languages.source == languages.target:
+        if (source, target) not in self.pairs.by_codes:  # The text will come back as it is.
             return None
-        choose = partial(self.glossaries.choose, glossary_ids, languages.source, languages.target)
+        choose = partial(self.glossaries.choose, glossary_ids, source, target)
         return await self.scheduler.run_chore(0, choose)
 
     async def rank_languages(self, texts: Sequence[str]) -> list[Detection]:

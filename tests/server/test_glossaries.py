@@ -78,6 +78,14 @@ def test_a_clients_terms_outrank_the_servers_and_its_first_glossary_its_second(s
         assert term in bread.text and "krank" in anna.text
 
 
+def test_a_model_that_rewrites_one_language_uses_a_glossary_too(serve, backwards):
+    record = Path(backwards, "model.json")
+    record.write_text(record.read_text().replace('"target_language": "en"', '"target_language": "de"'))
+    client = client_of(serve(backwards))
+    glossary = client.create_glossary("a", "DE", "DE", {"bread": "Suppe"})
+    assert "Suppe" in client.translate_text_with_glossary(BREAD, glossary).text
+
+
 def test_a_glossary_outlasts_its_server_and_is_hidden_from_one_with_another_key(serve):
     glossary = client_of(serve(key=KEY)).create_glossary("a", "EN", "DE", {"bread": "Suppe"})
     assert "Suppe" in client_of(serve(key=KEY)).translate_text_with_glossary(BREAD, glossary).text
