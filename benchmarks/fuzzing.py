@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import string
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -94,12 +95,16 @@ class Fuzzer:
         """`routes` has the verb and the path of every route. The glossary is one that the server has."""
         self.random, self.routes, self.glossary_id = random.Random(seed), routes, glossary_id
 
-    def request(self, size):
+    def requests(self, size, count):
+        """`count` requests of any kind, and then a malformed one for each route."""
         kinds = [self.file, self.file, self.glossary, self.malformed]
         if size <= MAX_CHARACTERS:
             kinds += [self.texts] * 8
-        description, data = self.random.choice(kinds)(size)
-        return Request(description, size, data)
+        makers = [self.random.choice(kinds) for _ in range(count)]
+        makers += [partial(self.malformed, route=route) for route in self.routes]
+        for make in makers:
+            description, data = make(size)
+            yield Request(description, size, data)
 
     def text(self, size, wrappers=("{}",)):
         """Its description, and a text of a few units, which may be made distinct so that each costs the model."""
@@ -161,10 +166,10 @@ class Fuzzer:
         fields = dictionary if "v2" in path else {"dictionaries": [dictionary]}
         return f"{path}, {count} × {description}", post_json(path, fields | {"name": "a"})
 
-    def malformed(self, size):
+    def malformed(self, size, route=None):
         """A body or an address that is costly to parse, for any route."""
         choose = self.random.choice
-        verb, path = choose(self.routes)
+        verb, path = route or choose(self.routes)
         content_type = choose(list(BODIES))
         head, unit, tail = choose(BODIES[content_type])
         body = head + unit * (size // len(unit)) + tail

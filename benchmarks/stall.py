@@ -99,8 +99,7 @@ def fuzz(port, count, seed, patience, sizes):
     statuses, slowest, worst_health = Counter(), [], 0
     for size in sizes:
         results = []
-        for _ in range(count):
-            request = fuzzer.request(size)
+        for request in fuzzer.requests(size, count):
             with Probe(port, HEALTH) as health:
                 status, _, seconds = exchange(port, request.data, patience)
             statuses[status or "given up"] += 1
