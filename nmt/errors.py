@@ -5,7 +5,7 @@ The library does not know who is calling it. Where a message refers to an argume
 """
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from types import ModuleType
 
@@ -142,3 +142,15 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs {package}, which could not be imported ({error}).",
             f'Install it with `pip install {package}`, or with `pip install ".[{extra}]"` in the checkout.',
         ) from error
+
+
+MAX_LINES_LISTED = 5
+
+
+def format_lines(numbers: Iterable[int]) -> str:
+    """List the first few line numbers, as in `lines 3, 7`."""
+    distinct = sorted(set(numbers))
+    listed = ", ".join(map(str, distinct[:MAX_LINES_LISTED]))
+    if len(distinct) > MAX_LINES_LISTED:
+        listed += ", …"
+    return f"lines {listed}" if len(distinct) > 1 else f"line {listed}"

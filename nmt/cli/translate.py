@@ -45,6 +45,15 @@ def translate(
             help="Read the input as this kind of file. `prose` joins wrapped lines. By default its extension decides.",
         ),
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column",
+            metavar="NAME",
+            help="Translate this column of a table into a new column. Give its title, letter or number. "
+            "Repeat it for more columns.",
+        ),
+    ] = None,
     force: Annotated[
         list[Path] | None,
         typer.Option(
@@ -68,7 +77,14 @@ def translate(
 
     layout = _choose_layout(output_format, is_forced=bool(force), is_n_best="n_best" in translation_options)
     job = FileJob(
-        path, out, cast(Options, translation_options), kind=kind, encoding=encoding, layout=layout, force=force or ()
+        path,
+        out,
+        cast(Options, translation_options),
+        kind=kind,
+        encoding=encoding,
+        layout=layout,
+        force=force or (),
+        columns=columns or (),
     )
     with job.claimed():
         from nmt.translating.translator import Translator

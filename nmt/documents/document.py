@@ -50,12 +50,14 @@ class Document:
 
     file: InputFile
     kind: str  # This is the format's key in the registry.
-    text: str
+    text: str  # An archive has none, and its format reads `file`.
     source: str | None
     target: str | None
     segments: dict[SegmentKey, DistinctSegment] = field(default_factory=dict)
     force_utf8: bool = False  # The result will be written as UTF-8, whatever encoding the document declares.
     memory_lookup: MemoryLookup | None = None
+    columns: Sequence[str] = ()  # The user has named these columns of a table.
+    notes: dict[str, list[int]] = field(default_factory=dict)  # These are the lines of each note in the current pass.
 
     def __post_init__(self) -> None:
         if reference := _OVERLONG_REFERENCE.search(self.text):
@@ -97,6 +99,13 @@ class Document:
             return None
         leading, _, trailing = message.partition(stripped)
         return [Inline("text", leading + FORBIDDEN_IN_XML.sub(" ", match).strip() + trailing)]
+
+    def note(self, what: str, line: int) -> None:
+        """Count something that the user should know of, above all text that is left untranslated.
+
+        `what` follows a number in the summary, as in "3 left because they are locked".
+        """
+        self.notes.setdefault(what, []).append(line)
 
     def check_target(self, declared: str | None) -> None:
         """Refuse a file that declares a target language other than the model's."""

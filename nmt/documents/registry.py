@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from nmt.documents.document import Document
@@ -19,10 +19,12 @@ class DocumentFormat(NamedTuple):
     beginning: str | None = None  # This pattern tells the format from the first lines, where there is no extension.
     # People translate in a catalogue, so one that exists is merged by `merging/MODULE.py`, and never replaced.
     is_catalogue: bool = False
+    is_archive: bool = False  # The file is a zip, so `rewrite` reads `document.file` and returns bytes.
+    is_table: bool = False  # The user names the columns to translate.
     has_character_references: bool = False  # The format can write any character in any encoding, as `&#228;`.
     takes_utf16: bool = True  # If its tools cannot read UTF-16 or a byte order mark, it is written as plain UTF-8.
 
-    def load_rewrite(self) -> "Callable[[Document], str]":
+    def load_rewrite(self) -> "Callable[[Document], Any]":
         """Import the function that returns a document's text with its translations."""
         return importlib.import_module(f"nmt.documents.{self.module}").rewrite
 

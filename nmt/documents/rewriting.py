@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nmt.documents.document import DistinctSegment, Document, MemoryLookup
 from nmt.documents.registry import FORMATS
 from nmt.documents.segments import SegmentKey
 from nmt.documents.tag_rules import TagRules
-from nmt.errors import Message, NmtError
+from nmt.errors import Message, NmtError, format_lines
 from nmt.markup.inline import Segment
 from nmt.text.inputs import InputFile, empty_input, input_from_blocks, open_input
 
@@ -37,44 +37,81 @@ class _FileEncoding(NamedTuple):
             return None
 
 
-def translate_document(
-    file: InputFile,
-    kind: str,
-    translate: TranslateSegments,
-    source: str | None,
-    target: str | None,
-    encoding: str | None = None,
-    memory_lookup: MemoryLookup | None = None,
-    existing: Path | None = None,
-) -> bytes:
-    """The document with its text translated, in its own encoding where that can hold the translation.
+class DocumentTranslation:
+    """A document whose segments have been collected. Once they have their translations, `finish` gives the result.
 
-    It is rewritten twice, first only to collect its segments, so that one call of `translate` gets them all.
-    A PO or XLIFF file is first merged with the `existing` one, whose translations stay.
+    A catalogue is first merged with the `existing` one, whose translations stay.
     """
-    rewrite = FORMATS[kind].load_rewrite()
-    data = _read_bytes(file)
-    text = "".join(file.text_chunks())
-    source, target = _specific_language(source), _specific_language(target)
-    document = Document(file, kind, text, source, target, memory_lookup=memory_lookup)
-    file_encoding = _find_encoding(document, data, encoding)
-    rewrite(document)
-    if existing:
-        input_segments = document.segments
-        document, file_encoding = _merge_catalogues(document, open_input(existing, encoding), encoding)
-        rewrite(document)
-        # Problems are reported by their lines in the input, which is the file that the user has.
-        for key in document.segments.keys() & input_segments.keys():
-            document.segments[key].line = input_segments[key].line
-    _fill_translations(document.segments.values(), translate)
-    return _rewrite_to_bytes(document, file_encoding, file.warn)
+
+    def __init__(
+        self,
+        file: InputFile,
+        kind: str,
+        source: str | None,
+        target: str | None,
+        *,
+        encoding: str | None = None,
+        memory_lookup: MemoryLookup | None = None,
+        existing: Path | None = None,
+        columns: Sequence[str] = (),
+    ) -> None:
+        self.file = file
+        self._format = FORMATS[kind]
+        data = _read_bytes(file)
+        text = "" if self._format.is_archive else "".join(file.text_chunks())
+        source, target = _specific_language(source), _specific_language(target)
+        self._document = Document(file, kind, text, source, target, memory_lookup=memory_lookup, columns=columns)
+        self._encoding = _find_encoding(self._document, data, encoding)
+        del data
+        self._rewrite()
+        if existing:
+            input_segments = self._document.segments
+            self._document, self._encoding = _merge_catalogues(self._document, open_input(existing, encoding), encoding)
+            self._rewrite()
+            # Problems are reported by their lines in the input, which is the file that the user has.
+            for key in self._document.segments.keys() & input_segments.keys():
+                self._document.segments[key].line = input_segments[key].line
+
+    @property
+    def segments(self) -> list[DistinctSegment]:
+        return list(self._document.segments.values())
+
+    def finish(self) -> bytes:
+        """The translated document, in its own encoding where that can hold the translation."""
+        result = self._rewrite()
+        if notes := self._document.notes:
+            entries = [f"{len(lines):,} {what} ({format_lines(lines)})" for what, lines in notes.items()]
+            self.file.warn(f"In {self.file.name}: {'; '.join(entries)}.")
+        if self._format.is_archive:
+            return result
+
+        # Notepad saves files in these ways, and gettext cannot read them.
+        is_marked_or_wide = self._encoding.byte_order_mark or self._encoding.codec.startswith(("utf-16", "utf-32"))
+        if self._format.takes_utf16 or not is_marked_or_wide:
+            errors = "xmlcharrefreplace" if self._format.has_character_references else "strict"
+            data = self._encoding.encode(result, errors)
+            if data is not None:
+                return data
+            self.file.warn(
+                f"{self._document.file.name} is in {self._encoding.codec}, which cannot hold the translation, "
+                "so that is written as UTF-8."
+            )
+        # The document may declare its encoding, so it is rewritten once more.
+        self._document.force_utf8 = True
+        return self._rewrite().encode()
+
+    def _rewrite(self) -> Any:
+        self._document.notes = {}
+        return self._format.load_rewrite()(self._document)
 
 
-def collect_segments(file: InputFile, kind: str, target: str | None) -> list[Segment]:
-    """The segments of a document that a translation into `target` would need."""
-    document = Document(file, kind, "".join(file.text_chunks()), None, _specific_language(target))
-    FORMATS[kind].load_rewrite()(document)
-    return [segment.source for segment in document.segments.values()]
+def translate_document(
+    file: InputFile, kind: str, translate: TranslateSegments, source: str | None, target: str | None, **settings: Any
+) -> bytes:
+    """The document with its text translated by one call of `translate`. `DocumentTranslation` has the `settings`."""
+    translation = DocumentTranslation(file, kind, source, target, **settings)
+    fill_translations(translation.segments, translate)
+    return translation.finish()
 
 
 def translate_fragments(
@@ -91,37 +128,18 @@ def translate_fragments(
     ]
     for document in documents:
         fragments.rewrite(document, rules)
-    _fill_translations(shared_segments.values(), translate)
+    fill_translations(shared_segments.values(), translate)
     return [fragments.rewrite(document, rules) for document in documents]
 
 
-def _fill_translations(segments: Iterable[DistinctSegment], translate: TranslateSegments) -> None:
+def fill_translations(segments: Iterable[DistinctSegment], translate: TranslateSegments) -> None:
+    """Give all these segments their translations, with one call of `translate`."""
     segments = list(segments)
     if not segments:
         return
     translations = translate([segment.source for segment in segments], [segment.line for segment in segments])
     for segment, translation in zip(segments, translations, strict=True):
         segment.translation = translation
-
-
-def _rewrite_to_bytes(document: Document, encoding: _FileEncoding, warn: Callable[[str], None]) -> bytes:
-    """The translated document in `encoding`, or in UTF-8 where its format or its translation rules that out."""
-    format = FORMATS[document.kind]
-    rewrite = format.load_rewrite()
-    text = rewrite(document)
-    # Notepad saves files in these ways, and gettext cannot read them.
-    is_marked_or_wide = encoding.byte_order_mark or encoding.codec.startswith(("utf-16", "utf-32"))
-    if format.takes_utf16 or not is_marked_or_wide:
-        data = encoding.encode(text, "xmlcharrefreplace" if format.has_character_references else "strict")
-        if data is not None:
-            return data
-        warn(
-            f"{document.file.name} is in {encoding.codec}, which cannot hold the translation, "
-            "so that is written as UTF-8."
-        )
-    # The document may declare its encoding, so it is rewritten once more.
-    document.force_utf8 = True
-    return rewrite(document).encode()
 
 
 def _merge_catalogues(new: Document, file: InputFile, encoding: str | None) -> tuple[Document, _FileEncoding]:

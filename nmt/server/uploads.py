@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from nmt.documents.registry import FORMATS, kind_of
-from nmt.documents.rewriting import collect_segments, translate_document
+from nmt.documents.rewriting import DocumentTranslation, translate_document
 from nmt.markup.inline import Segment
 from nmt.server.detection import Detection, ServedLanguages, detect_sources
 from nmt.server.errors import RequestError
@@ -87,7 +87,8 @@ class FileResult(NamedTuple):
 
 def detect_upload(upload: Upload, served: ServedLanguages) -> Detection:
     """The language of the text that would be translated. A catalogue's translations do not count, nor does markup."""
-    text = "\n".join(map(_text_of, collect_segments(upload.open(), upload.kind, served.target)))
+    segments = DocumentTranslation(upload.open(), upload.kind, None, served.target).segments
+    text = "\n".join(_text_of(segment.source) for segment in segments)
     [detection] = detect_sources([text], served, together=False)
     return detection
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from nmt.errors import MAX_LINES_LISTED, format_lines
+
 log = logging.getLogger(__name__)
 
 
@@ -27,7 +29,6 @@ PROBLEMS = {
     "language": Problem("text in another language", 3),
     "spelling": Problem("a letter that the model cannot write", 1),
 }
-_MAX_LINES_LISTED = 5
 
 
 def sort_problems(problems: Collection[str]) -> list[str]:
@@ -47,27 +48,19 @@ class ProblemReport:
         for problem in problems:
             self.counts[problem] += 1
             lines = self._first_lines.setdefault(problem, [])
-            if len(lines) <= _MAX_LINES_LISTED and line not in lines:
+            if len(lines) <= MAX_LINES_LISTED and line not in lines:
                 lines.append(line)
 
     def first_lines(self, problem: str) -> list[int]:
         """The first few lines that have a problem."""
-        return self._first_lines[problem][:_MAX_LINES_LISTED]
+        return self._first_lines[problem][:MAX_LINES_LISTED]
 
     def log(self) -> None:
         """Log the summary. Without problems it is silent, as the checks cannot prove a translation right."""
         if not self.counts:
             return
         entries = [
-            f"{self.counts[name]:,} with {PROBLEMS[name].description} ({_format_lines(self._first_lines[name])})"
+            f"{self.counts[name]:,} with {PROBLEMS[name].description} ({format_lines(self._first_lines[name])})"
             for name in sort_problems(self.counts)
         ]
         log.warning("To review: %s.", "; ".join(entries))
-
-
-def _format_lines(numbers: list[int]) -> str:
-    """List the first few line numbers, as in `lines 3, 7`."""
-    listed = ", ".join(map(str, numbers[:_MAX_LINES_LISTED]))
-    if len(numbers) > _MAX_LINES_LISTED:
-        listed += ", …"
-    return f"lines {listed}" if len(numbers) > 1 else f"line {listed}"

@@ -57,7 +57,7 @@ def shown(segment):
     )
 
 
-def translated(name, content, translate=upper, seen=None, target="de", existing=None):
+def translated(name, content, translate=upper, seen=None, target="de", existing=None, columns=(), warnings=None):
     """The text of the translated document. `seen` collects the segments. `existing` is a catalogue to merge with."""
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     if existing is not None:
@@ -69,7 +69,10 @@ def translated(name, content, translate=upper, seen=None, target="de", existing=
         return [translate(segment) for segment in segments]
 
     file, old = open_input(Path(name), None), None if existing is None else Path("existing")
-    result = translate_document(file, kind_of(name) or "prose", translate_all, "en", target, existing=old)
+    kind = kind_of(name) or "prose"
+    result = translate_document(file, kind, translate_all, "en", target, existing=old, columns=columns)
+    if warnings is not None:
+        warnings += file.warnings
     assert len(calls) <= 1
     if seen is not None and calls:
         seen += map(shown, calls[0])

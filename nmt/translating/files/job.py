@@ -50,6 +50,7 @@ class FileJob:
         encoding: str | None = None,
         layout: str = "text",
         force: Sequence[Path] = (),
+        columns: Sequence[str] = (),
     ) -> None:
         self.path = path
         self.out = out
@@ -57,6 +58,7 @@ class FileJob:
         self.encoding = encoding
         self.layout = layout
         self.force = list(force)
+        self.columns = list(columns)
         paths.check_files(path, self.force, out)
         self.kind = self._choose_kind(kind)
         self._may_be_structured = not kind and uncompressed(path).suffix.lower() != ".txt"
@@ -223,13 +225,19 @@ class FileJob:
         from nmt.translating.files.documents import translate_document_segments
 
         file = open_input(self.path, self.encoding)
-        if all(map(INVISIBLE.fullmatch, file.text_chunks())):
+        if not FORMATS[self.kind].is_archive and all(map(INVISIBLE.fullmatch, file.text_chunks())):
             self._check_output_is_not_wiped()
         translate = partial(translate_document_segments, context, journal, report, progress)
         catalogue = self.out if self._existing_catalogue() else None
-        memory_lookup = context.memory.as_stored
         content = translate_document(
-            file, self.kind, translate, *context.language_codes, self.encoding, memory_lookup, catalogue
+            file,
+            self.kind,
+            translate,
+            *context.language_codes,
+            encoding=self.encoding,
+            memory_lookup=context.memory.as_stored,
+            existing=catalogue,
+            columns=self.columns,
         )
         with paths.open_output(self.out) as write:
             write(content)
