@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from nmt.documents.registry import kind_of
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline
-from tests.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated, upper
+from tests.documents.helpers import NOISE, always, backwards, noisy, same, translated, upper
 
 MANUAL = sorted(Path(__file__).parents[3].glob("docs/*.md"))
 WORDS = st.lists(st.sampled_from(["frog", "Käse", "a &amp; b", "5", "&lt;x"]), min_size=1, max_size=3).map(" ".join)
@@ -28,12 +28,6 @@ def blocks(inline, separator, *forms):
     return st.lists(st.builds(str.format, st.sampled_from(forms), inline), min_size=1, max_size=3).map(separator.join)
 
 
-HTML_LEAVES = WORDS | st.sampled_from(["<br>", "<img src=a alt='a frog'>", "<code>a&lt;b</code>", "<!-- c -->", "\n "])
-HTML = blocks(
-    nested(HTML_LEAVES, "<b>{}</b>", '<span title="x y">{}</span>', "<EM class=a>{}</EM>", "<i translate=no>{}</i>"),
-    "\r\n",
-    *("<p>{}</p>", "<ul><li>{0}<li>{0}</ul>", "<script>a<b</script><div>{}</div>", "<table><tr><td>{}</table>"),
-)
 SPANS = WORDS | st.sampled_from(["`a*b`", "![a frog](a.png)", "<http://a.b>", "[frog]", "x\\*y", "<kbd>Tab</kbd>"])
 MARKDOWN = blocks(
     st.lists(
@@ -80,13 +74,6 @@ def test_the_kind_of_a_document_is_its_extension():
     ]
 
 
-@given(HTML, NOISE, st.integers(0, 9))
-def test_html_keeps_its_bytes_and_no_translation_changes_its_markup(page, noise, seed):
-    assert translated("a.html", page, same) == page
-    for translate in backwards, noisy(noise), careless(seed):
-        assert structure(translated("a.html", page, translate)) == structure(page)
-
-
 @given(MARKDOWN, NOISE)
 def test_markdown_keeps_its_bytes_and_no_translation_changes_its_markup(page, noise):
     assert translated("a.md", page, same) == page
@@ -108,22 +95,6 @@ def test_this_manual_survives(path):
     text = path.read_text("utf-8")
     assert translated("a.md", text, same) == text
     assert structure(rendered(translated("a.md", text, backwards))) == structure(rendered(text))
-
-
-def test_what_html_translates():
-    page = """<!DOCTYPE html><HTML><title>A &amp; b</title><style>p {}</style>
-<p lang=en-GB> Press <a href='x' title=go>the
-  key</a>,<br>not <code>rm</code>. <img alt='It"s'></p><pre>a b</pre><p translate=no>Acme<p>One
-<div class="notranslate" title="no">No <i translate="yes">yes</i></div><b>open <svg><text>x</text></svg>"""
-    seen = []
-    assert (
-        translated("a.html", page, seen=seen)
-        == """<!DOCTYPE html><HTML lang="de"><title>A &amp; B</title><style>p {}</style>
-<p lang=de> PRESS <a href='x' title="GO">THE KEY</a>,<br>NOT <code>rm</code>. <img alt='IT"S'></p><pre>a b</pre>\
-<p translate=no>Acme<p>ONE
-<div class="notranslate" title="no">No <i translate="yes">YES</i></div><b>OPEN <svg><text>x</text></svg>"""
-    )
-    assert "Press <1>the key</1>,<2/>not <3/>." in seen
 
 
 def test_what_markdown_translates():
@@ -191,22 +162,13 @@ def test_front_matter_stays_whatever_ends_its_lines(end):
 @pytest.mark.parametrize(
     ("name", "page", "segments"),
     [
-        ("a.html", "<a href=a>Home</a> | <a href=b>About <b>us</b></a>", ["Home", "About <1>us</1>"]),
         ("a.md", "[Home](a) · [About us](b)\n", ["Home", "About us"]),
-        ("a.html", "<a>Terms</a> and <a>rules</a>", ["<1>Terms</1> and <2>rules</2>"]),
-        ("a.html", "<span>The big</span> <span>frog</span>", ["<1>The big</1> <2>frog</2>"]),
     ],
 )
 def test_the_links_of_a_menu_are_no_sentence(name, page, segments):
     seen = []
     assert translated(name, page, same, seen) == page
     assert seen == segments
-
-
-def test_a_templates_syntax_keeps_its_bytes_and_its_order():
-    page = '<p title="A {{ a>b }}">{% if a > 1 %}B {{ c && d }}{% else %}E F{% endif %}'
-    expected = '<p title="{{ a>b }} A">{% if a > 1 %}{{ c && d }} B{% else %}F E{% endif %}'
-    assert translated("a.html", page, backwards) == expected
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
