@@ -1,7 +1,11 @@
 """The document that a format's module is given, through which it has its text translated."""
 
+import bisect
+import functools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -19,7 +23,7 @@ from nmt.documents.segments import (
     split_menu,
     tidy,
 )
-from nmt.errors import NmtError
+from nmt.errors import Message, NmtError
 from nmt.markup.inline import Inline, Segment, find_partners
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
@@ -57,6 +61,7 @@ class Document:
     force_utf8: bool = False  # The result will be written as UTF-8, whatever encoding the document declares.
     memory_lookup: MemoryLookup | None = None
     columns: Sequence[str] = ()  # The user has named these columns of a table.
+    existing: "Document | None" = None  # This catalogue of one language is at the output, and its translations stay.
     notes: dict[str, list[int]] = field(default_factory=dict)  # These are the lines of each note in the current pass.
 
     def __post_init__(self) -> None:
@@ -103,9 +108,34 @@ class Document:
     def note(self, what: str, line: int) -> None:
         """Count something that the user should know of, above all text that is left untranslated.
 
-        `what` follows a number in the summary, as in "3 left because they are locked".
+        `what` follows a number in the summary, as in "3 left for being locked". It must suit any number.
         """
         self.notes.setdefault(what, []).append(line)
+
+    def line_at(self, offset: int) -> int:
+        """The line on which a character of the text stands."""
+        return bisect.bisect_left(self._line_ends, offset) + 1
+
+    @functools.cached_property
+    def _line_ends(self) -> Sequence[int]:
+        return array("I", (line_end.start() for line_end in re.finditer("\n", self.text)))
+
+    @contextmanager
+    def merging_into(self, existing: InputFile) -> Iterator[None]:
+        """Have any error say that the catalogue at the output is unharmed."""
+        try:
+            yield
+        except NmtError as error:
+            outcome = f"Cannot merge {self.file.name} into {existing.name}, which is left as it is. "
+            raise NmtError(Message(outcome, error.problem), error.advice) from error
+
+    def check_source(self, declared: str | None) -> None:
+        """Warn of a file that declares a source language other than the model's."""
+        if declared and self.source and base_language(declared) != base_language(self.source):
+            self.file.warn(
+                f"{self.file.name} says that its source is {declared[:20]}, and the model reads {self.source}. "
+                "If the file is right, use another model."
+            )
 
     def check_target(self, declared: str | None) -> None:
         """Refuse a file that declares a target language other than the model's."""

@@ -62,3 +62,11 @@ def plural_forms(
             chosen = fallback
         forms.append(PluralForm(category, chosen, example))
     return forms
+
+
+def numbered_forms(shows_number: Mapping[str, bool], source: str | None, target: str | None) -> list[PluralForm]:
+    """The forms of a format that numbers them, which has none for fractions or for millions."""
+    forms = plural_forms(shows_number, source, target)
+    if not any(form.example for form in forms):
+        return forms
+    return [form for form in forms if form.example not in (None, _SAMPLE_NUMBERS[-1])]

@@ -1,7 +1,7 @@
 """The formats of documents. A format's module is imported only when a document needs it, so this loads quickly."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from nmt.documents.document import Document
 
 _XML_DECLARATION = r"(?:<\?xml[^>]*+>\s*+)?"
+_XML_PROLOGUE = rf"{_XML_DECLARATION}(?:(?><!--(?s:.*?)-->|<!DOCTYPE[^\[>]*+(?:\[[^\]]*+\]\s*+)?>)\s*+)*+"
 
 
 class DocumentFormat(NamedTuple):
@@ -17,8 +18,9 @@ class DocumentFormat(NamedTuple):
     module: str  # This module beside the registry has the function `rewrite(document) -> str`.
     extensions: tuple[str, ...] = ()
     beginning: str | None = None  # This pattern tells the format from the first lines, where there is no extension.
-    # People translate in a catalogue, so one that exists is merged by `merging/MODULE.py`, and never replaced.
-    is_catalogue: bool = False
+    is_catalogue: bool = False  # People translate in such a file, so one that exists is merged, and never replaced.
+    # A catalogue that holds its originals is merged before it is filled in, by this module's `merge(new, old)`.
+    merger: str | None = None
     is_archive: bool = False  # The file is a zip, so `rewrite` reads `document.file` and returns bytes.
     is_table: bool = False  # The user names the columns to translate.
     has_character_references: bool = False  # The format can write any character in any encoding, as `&#228;`.
@@ -30,7 +32,11 @@ class DocumentFormat(NamedTuple):
 
     def load_merge(self) -> "Callable[[Document, Document], str]":
         """Import the function `merge(new, old)`, which returns an old catalogue's text brought up to date."""
-        return importlib.import_module(f"nmt.documents.merging.{self.module}").merge
+        return importlib.import_module(f"nmt.documents.{self.merger}").merge
+
+    def load_read_texts(self) -> "Callable[[Document], Iterator[Any]] | None":
+        """Import the function that yields the `StoredText`s of an app's catalogue. Other formats have none."""
+        return getattr(importlib.import_module(f"nmt.documents.{self.module}"), "read_texts", None)
 
 
 FORMATS = {
@@ -40,6 +46,7 @@ FORMATS = {
         ("po", "pot"),
         beginning=r'(?:#[^\n]*+\n|\n)*+(?:msgctxt "[^\n]*+\n)?msgid "',
         is_catalogue=True,
+        merger="merging.po",
         takes_utf16=False,
     ),
     "xliff": DocumentFormat(
@@ -47,8 +54,19 @@ FORMATS = {
         ("xlf", "xliff", "sdlxliff", "mqxliff", "mxliff", "txlf"),
         beginning=rf"{_XML_DECLARATION}<xliff\b",
         is_catalogue=True,
+        merger="merging.xliff",
         has_character_references=True,
     ),
+    "xcstrings": DocumentFormat(
+        "xcstrings", ("xcstrings",), beginning=r'\{\s*+"sourceLanguage"\s*+:', is_catalogue=True, merger="xcstrings"
+    ),
+    "qt": DocumentFormat(
+        "qt", ("ts",), beginning=rf"{_XML_PROLOGUE}<TS\b", is_catalogue=True, merger="qt", has_character_references=True
+    ),
+    "android": DocumentFormat("android", ("xml",), beginning=rf"{_XML_PROLOGUE}<resources\b", is_catalogue=True),
+    "json": DocumentFormat("json_messages", ("json", "arb"), is_catalogue=True),
+    "yaml": DocumentFormat("rails_yaml", ("yml", "yaml"), is_catalogue=True),
+    "properties": DocumentFormat("properties", ("properties",), is_catalogue=True),
     "srt": DocumentFormat("subtitles", ("srt",), beginning=r"\d++ *+\n\d++:\d\d:\d\d[,.]\d++ *+-->"),
     "vtt": DocumentFormat("subtitles", ("vtt",), beginning=r"WEBVTT\b"),
     "html": DocumentFormat(

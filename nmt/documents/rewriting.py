@@ -9,7 +9,7 @@ from nmt.documents.document import DistinctSegment, Document, MemoryLookup
 from nmt.documents.registry import FORMATS
 from nmt.documents.segments import SegmentKey
 from nmt.documents.tag_rules import TagRules
-from nmt.errors import Message, NmtError, format_lines
+from nmt.errors import NmtError, format_lines
 from nmt.markup.inline import Segment
 from nmt.text.inputs import InputFile, empty_input, input_from_blocks, open_input
 
@@ -63,14 +63,10 @@ class DocumentTranslation:
         self._document = Document(file, kind, text, source, target, memory_lookup=memory_lookup, columns=columns)
         self._encoding = _find_encoding(self._document, data, encoding)
         del data
-        self._rewrite()
         if existing:
-            input_segments = self._document.segments
-            self._document, self._encoding = _merge_catalogues(self._document, open_input(existing, encoding), encoding)
+            self._merge(open_input(existing, encoding), encoding)
+        else:
             self._rewrite()
-            # Problems are reported by their lines in the input, which is the file that the user has.
-            for key in self._document.segments.keys() & input_segments.keys():
-                self._document.segments[key].line = input_segments[key].line
 
     @property
     def segments(self) -> list[DistinctSegment]:
@@ -99,6 +95,27 @@ class DocumentTranslation:
         # The document may declare its encoding, so it is rewritten once more.
         self._document.force_utf8 = True
         return self._rewrite().encode()
+
+    def _merge(self, file: InputFile, encoding: str | None) -> None:
+        """Collect only the segments that the catalogue in `file` lacks. The result has the encoding of that file."""
+        new = self._document
+        with new.merging_into(file):
+            data = _read_bytes(file)
+            old = replace(new, file=file, text="".join(file.text_chunks()), segments={})
+        self._encoding = _find_encoding(old, data, encoding)
+        if not self._format.merger:
+            new.existing = None if old.text.strip() == new.text.strip() else old  # A copy holds no translation.
+            self._rewrite()
+            return
+
+        self._rewrite()
+        with new.merging_into(file):
+            text = self._format.load_merge()(new, old)
+        self._document = replace(old, file=input_from_blocks(file.name, iter([text.encode()]), "utf-8"), text=text)
+        self._rewrite()
+        # Problems are reported by their lines in the input, which is the file that the user has.
+        for key in self._document.segments.keys() & new.segments.keys():
+            self._document.segments[key].line = new.segments[key].line
 
     def _rewrite(self) -> Any:
         self._document.notes = {}
@@ -140,20 +157,6 @@ def fill_translations(segments: Iterable[DistinctSegment], translate: TranslateS
     translations = translate([segment.source for segment in segments], [segment.line for segment in segments])
     for segment, translation in zip(segments, translations, strict=True):
         segment.translation = translation
-
-
-def _merge_catalogues(new: Document, file: InputFile, encoding: str | None) -> tuple[Document, _FileEncoding]:
-    """The catalogue in `file`, brought up to date with `new`, and the encoding of that file."""
-    merge = FORMATS[new.kind].load_merge()
-    try:
-        data = _read_bytes(file)
-        old = replace(new, file=file, text="".join(file.text_chunks()), segments={})
-        text = merge(new, old)
-    except NmtError as error:
-        outcome = f"Cannot merge {new.file.name} into {file.name}, which is left as it is. "
-        raise NmtError(Message(outcome, error.problem), error.advice) from error
-    merged = replace(old, file=input_from_blocks(file.name, iter([text.encode()]), "utf-8"), text=text)
-    return merged, _find_encoding(old, data, encoding)
 
 
 def _read_bytes(file: InputFile) -> bytearray:

@@ -1,0 +1,144 @@
+"""Catalogues that hold one language. Each format parses its file into entries, and translates one value at a time."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nmt.documents.document import Document
+from nmt.documents.keyed.entries import Entry, KeyPath, Member, join_members
+from nmt.documents.plurals import CATEGORIES, numbers_by_category, plural_forms
+from nmt.markup.arguments import BRACE_SIGNS, PRINTF_SIGNS
+
+
+class StoredText(NamedTuple):
+    """One message in one language. Two with the same key make a pair for training or for a memory."""
+
+    language: str | None  # This is None if only the file's name can tell.
+    key: KeyPath
+    text: str
+    skip_reason: str = ""  # `parsing/states.py` has the reasons not to trust a translation.
+
+
+class PluralKey(NamedTuple):
+    """The key of a plural form, in its parts."""
+
+    stem: str
+    category: str
+    is_ordinal: bool = False
+
+
+class TargetEntry(NamedTuple):
+    """An entry that the translated catalogue has, and the entry of the source that it is made from."""
+
+    key: str
+    source: Entry
+    count: int | None = None  # A plural form is shown for this number.
+
+
+class KeyedCatalogue(ABC):
+    """A parsed file. A format's subclass sets `root` in its constructor, and `language` if the file names one."""
+
+    root: Entry
+    language: str | None = None
+    can_reindent = False  # Indentation is never part of a message, so an entry can be given that of another file.
+    has_explicit_zero = False  # The form `zero` is shown for 0 in any language, whatever its categories are.
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+
+    @abstractmethod
+    def translate_value(self, entry: Entry, count: int | None, destination: "KeyedCatalogue") -> str | None:
+        """The translated value of a message, spelt for the file that it goes into, or None if it stays as it is."""
+
+    def plural_keys(self, group: Entry) -> dict[Entry, PluralKey]:
+        """The children of a group that are plural forms."""
+        return {}
+
+    def rename(self, entry: Entry, key: str) -> str:
+        """What stands in front of an entry's value, with another key. Every key ends in what changes."""
+        head = self.document.text[entry.start : entry.value_start]
+        before, _, after = head.rpartition(entry.key)
+        return before + key + after
+
+    def target_entries(self, group: Entry, destination: "KeyedCatalogue") -> list[TargetEntry]:
+        """The children that a group has in the target language, whose plural forms may be others."""
+        plural_keys = self.plural_keys(group)
+        plurals: dict[tuple[str, bool], dict[str, Entry]] = defaultdict(dict)
+        for child, key in plural_keys.items():
+            plurals[key.stem, key.is_ordinal][key.category] = child
+        made_from: dict[Entry, list[TargetEntry]] = {}
+        for (stem, is_ordinal), forms in plurals.items():
+            made_from |= self._target_forms(stem, forms, is_ordinal)
+        return [
+            target for child in group.children or () for target in made_from.get(child, [TargetEntry(child.key, child)])
+        ]
+
+    def translate(self) -> str:
+        """The whole file with its messages translated."""
+        return self.translate_entry(TargetEntry(self.root.key, self.root), self)
+
+    def translate_entry(self, target: TargetEntry, destination: "KeyedCatalogue") -> str:
+        entry, text = target.source, self.document.text
+        head = text[entry.start : entry.value_start] if target.key == entry.key else self.rename(entry, target.key)
+        return head + self.translate_content(target, destination) + text[entry.value_end : entry.end]
+
+    def translate_content(self, target: TargetEntry, destination: "KeyedCatalogue") -> str:
+        """The value of an entry, whether it is a message or a group."""
+        entry, text = target.source, self.document.text
+        if entry.children:
+            members = [
+                Member(
+                    self.translate_entry(child, destination), child.source if child.key == child.source.key else None
+                )
+                for child in self.target_entries(entry, destination)
+            ]
+            return join_members(text, entry, members)
+        value = self.translate_value(entry, target.count, destination) if entry.text else None
+        return text[entry.value_start : entry.value_end] if value is None else value
+
+    def stored_texts(self) -> Iterator[StoredText]:
+        for path, entry in self.root.walk():
+            if entry.text is not None:
+                yield StoredText(self.language, path, entry.text)
+
+    def is_plural(self, categories: set[str], *, is_ordinal: bool = False) -> bool:
+        """Whether keys with these names are the source's plural forms. `gender_other` or `step_two` is only a key."""
+        numbers = numbers_by_category(self.document.source or "en", ordinal=is_ordinal)
+        if not numbers:
+            return {"one", "other"} <= categories
+        needed = {"one", "other"} & numbers.keys()
+        return needed <= categories <= {"zero", *numbers}
+
+    def _target_forms(self, stem: str, forms: dict[str, Entry], is_ordinal: bool) -> dict[Entry, list[TargetEntry]]:
+        """For each form of the source, the forms of the target that take its place in the file."""
+        document = self.document
+        shows_number = {category: shows_argument(entry.text or "") for category, entry in forms.items()}
+        targets = {
+            form.category: TargetEntry(stem + form.category, forms[form.source_category], form.example)
+            for form in plural_forms(shows_number, document.source, document.target, ordinal=is_ordinal)
+        }
+        zero_is_only_0 = numbers_by_category(document.target).get("zero", [0]) == [0]
+        if self.has_explicit_zero and "zero" in forms and zero_is_only_0:
+            targets["zero"] = TargetEntry(stem + "zero", forms["zero"], 0)
+
+        places: dict[Entry, list[TargetEntry]] = {entry: [] for entry in forms.values()}
+        last_place = forms.get("other") or list(forms.values())[-1]
+        for index, category in enumerate(CATEGORIES):
+            if category in targets:  # A new form stands before the next one that the source has.
+                place = next((forms[later] for later in CATEGORIES[index:] if later in forms), last_place)
+                places[place].append(targets[category])
+        return places
+
+
+def shows_argument(text: str) -> bool:
+    """Whether a plural form prints anything that the program fills in."""
+    return bool(PRINTF_SIGNS.search(text) or BRACE_SIGNS.search(text))
+
+
+def category_keys(catalogue: KeyedCatalogue, group: Entry) -> dict[Entry, PluralKey]:
+    """The plural forms of a group whose messages are named `one`, `other` and so on, as Rails has them."""
+    messages = [child for child in group.children or () if child.text is not None]
+    if not catalogue.is_plural({child.key for child in messages}):
+        return {}
+    return {child: PluralKey("", child.key) for child in messages}

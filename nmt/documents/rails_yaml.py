@@ -1,0 +1,230 @@
+"""Messages in YAML. Rails has them under the code of their language, and other frameworks at the top."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import yaml
+
+from nmt.documents.document import Document
+from nmt.documents.keyed.catalogue import KeyedCatalogue, PluralKey, StoredText, TargetEntry, category_keys
+from nmt.documents.keyed.entries import MAX_DEPTH, Entry, line_end_of, space_before
+from nmt.documents.keyed.updating import translate_catalogue
+from nmt.documents.messages import MessageSyntax, translate_message
+from nmt.errors import NmtError
+from nmt.text.languages import base_language, standard_tag
+
+_SYNTAX = MessageSyntax(placeholders=re.compile(r"%\{\w++\}|%<\w++>[-+#\d.]*+[a-zA-Z]"))
+_STRING_TAG = "tag:yaml.org,2002:str"
+_NULL_TAG = "tag:yaml.org,2002:null"
+_LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z\d]{2,4}){0,2}")
+_BEFORE_SCALAR = re.compile(r"(?:\s++|#[^\n]*+|[&!]\S*+)*+")  # These are comments, an anchor and a tag.
+_COMMENT = re.compile(r"[ \t]++#[^\r\n]*+|")
+_BLOCK_HEADER = re.compile(r"[|>][-+]?(?:[ \t][^\r\n]*+)?\r?\n(?P<indentation> ++)(?=\S)")
+# Rails formats dates and numbers by the patterns under these keys.
+_PATTERN_SECTIONS = ("date", "time", "datetime", "number")
+_PATTERN_KEYS = {"formats", "format", "order"}
+
+
+def rewrite(document: Document) -> str:
+    source = YamlCatalogue(document)
+    existing = document.existing
+    if existing is None and len(source.locales) > 1:  # The file gains one more language, or has it filled in.
+        existing = document
+    # In a file of several languages, a catalogue reads the messages of its document's source.
+    return translate_catalogue(source, existing and replace(existing, source=document.target))
+
+
+def read_texts(document: Document) -> Iterator[StoredText]:
+    return YamlCatalogue(document).stored_texts()
+
+
+class YamlCatalogue(KeyedCatalogue):
+    """The value of an entry begins right after its colon, and the entry ends after the comment on its line."""
+
+    can_reindent = True
+    has_explicit_zero = True
+
+    def __init__(self, document: Document) -> None:
+        super().__init__(document)
+        self.root = _EntryReader(document).read_root()
+        top = self.root.children or []
+        self.locales = top if all(_is_locale(entry) for entry in top) else []
+        wanted = base_language(document.source or "en")
+        self.locale = next((entry for entry in self.locales if base_language(entry.key) == wanted), None)
+        if len(self.locales) == 1:
+            self.locale = self.locales[0]
+        self.language = self.locale.key if self.locale else None
+        self.patterns = {
+            entry
+            for locale in self.locales
+            for path, entry in locale.walk()
+            if path[0] in _PATTERN_SECTIONS and _PATTERN_KEYS.intersection(path)
+        }
+
+    def target_entries(self, group: Entry, destination: KeyedCatalogue) -> list[TargetEntry]:
+        if group is not self.root or not self.locales:
+            return super().target_entries(group, destination)
+        document = self.document
+        if not self.locale:
+            raise NmtError(
+                f"{document.file.name} has no messages under {document.source or 'en'}.", "Use another model."
+            )
+        key = standard_tag(document.target) if document.target else self.locale.key
+        if destination is not self and destination.language:
+            key = destination.language
+        return [TargetEntry(key, self.locale)]
+
+    def stored_texts(self) -> Iterator[StoredText]:
+        if not self.locales:
+            yield from super().stored_texts()
+        for locale in self.locales:
+            for path, entry in locale.walk():
+                if entry.text is not None and entry not in self.patterns:
+                    yield StoredText(locale.key, path, entry.text)
+
+    def plural_keys(self, group: Entry) -> dict[Entry, PluralKey]:
+        return category_keys(self, group)
+
+    def rename(self, entry: Entry, key: str) -> str:
+        head = self.document.text[entry.start : entry.value_start]
+        is_quoted = head.startswith(("'", '"'))
+        return head.replace(entry.key, key if is_quoted else _scalar(key, ""), 1)  # A plain `no` would be false.
+
+    def translate_value(self, entry: Entry, count: int | None, destination: KeyedCatalogue) -> str | None:
+        document, text = self.document, entry.text or ""
+        line = document.line_at(entry.start)
+        if entry in self.patterns:
+            document.note("left for being the format of a date or a number", line)
+            return None
+        translation = translate_message(document, text, line, _SYNTAX, count=count)
+        if translation == text:
+            return None
+        value = document.text[entry.value_start : entry.value_end]
+        before = next(_BEFORE_SCALAR.finditer(value))[0]
+        return before + _scalar(translation, value[len(before) :])
+
+
+def _is_locale(entry: Entry) -> bool:
+    """Whether a key at the top is a language. `app` and `nav` look like codes too, so it must be a known one."""
+    from babel.localedata import exists
+
+    has_messages = not entry.is_list and not entry.text
+    return has_messages and bool(_LANGUAGE_CODE.fullmatch(entry.key)) and exists(re.split("[-_]", entry.key)[0])
+
+
+def _scalar(text: str, original: str) -> str:
+    """A text in the style of the `original` scalar where that can hold it, and else in double quotes."""
+    if header := _BLOCK_HEADER.match(original):
+        lines = text.rstrip("\n")
+        if original.startswith(">"):  # One line end would be folded into a space.
+            lines = re.sub(r"\n+", r"\g<0>\n", lines)
+        indented = re.sub(r"\n(?!\n)", "\n" + header["indentation"], lines)
+        block = header[0] + indented.replace("\n", line_end_of(header[0]))
+        if _loads_as(f"- {block}\n", text.rstrip("\n"), ignored_ending="\n"):
+            return block
+    elif original.startswith("'") and text.isprintable():
+        return "'" + text.replace("'", "''") + "'"
+    elif not original.startswith('"') and _can_be_plain(text, is_in_block="," in original):
+        return text
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).rstrip("\n")
+
+
+def _can_be_plain(text: str, *, is_in_block: bool) -> bool:
+    """Whether a text needs no quotes. A comma needs them, unless the scalar is known to stand outside any brackets."""
+    return text[:1].isalpha() and text.isprintable() and _loads_as(f"- {text}" if is_in_block else f"[{text}]", text)
+
+
+def _loads_as(one_item_list: str, text: str, ignored_ending: str = "") -> bool:
+    try:
+        [item] = yaml.safe_load(one_item_list)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        return False
+    return isinstance(item, str) and item.rstrip(ignored_ending) == text
+
+
+class _EntryReader:
+    """Turns PyYAML's events into entries. An alias is never expanded."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.text = document.text
+        self.anchors: set[str] = set()
+        self.events: Iterator[Any] = yaml.parse(self.text, yaml.SafeLoader)
+        self.resolver = yaml.resolver.Resolver()
+
+    def read_root(self) -> Entry:
+        end = len(self.text)
+        roots = []
+        try:
+            for event in self.events:
+                if isinstance(event, yaml.NodeEvent):
+                    roots.append(self._read_value("", 0, event.start_mark.index, event, depth=0))
+                if len(roots) > 1:
+                    raise self._error(event.start_mark.index, "begins a second document", "Give each its own file.")
+        except yaml.MarkedYAMLError as error:
+            offset = error.problem_mark.index if error.problem_mark else 0
+            raise self._error(offset, f"is not valid YAML ({error.problem})", "Mend it there.") from None
+        except yaml.reader.ReaderError as error:
+            raise self._error(error.position, "has a character that YAML forbids", "Remove it.") from None
+        if not roots or roots[0].text == "":
+            insert_at = len(self.text.rstrip())
+            return Entry("", 0, 0, end, end, None, [], separator=line_end_of(self.text), insert_at=insert_at)
+        roots[0].end = end
+        return roots[0]
+
+    def _read_value(self, key: str, start: int, value_start: int, event: Any, depth: int) -> Entry:
+        if depth > MAX_DEPTH:
+            raise self._error(event.start_mark.index, f"nests more than {MAX_DEPTH} deep", "Flatten it.")
+        if isinstance(event, yaml.AliasEvent) and event.anchor not in self.anchors:
+            raise self._error(event.start_mark.index, f"uses *{event.anchor}, which is not defined", "Mend it there.")
+        self.anchors.add(event.anchor)
+        if isinstance(event, yaml.CollectionStartEvent):
+            return self._read_collection(key, start, value_start, event, depth)
+        value_end = value_start + len(self.text[value_start : event.end_mark.index].rstrip(" \r\n"))
+        return Entry(key, start, value_start, value_end, self._after_comment(value_end), text=self._message(event))
+
+    def _read_collection(self, key: str, start: int, value_start: int, opening: Any, depth: int) -> Entry:
+        is_list = isinstance(opening, yaml.SequenceStartEvent)
+        children: list[Entry] = []
+        column = 0
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            offset, column = event.start_mark.index, event.start_mark.column
+            if is_list:
+                child = self._read_value(str(len(children)), offset, offset, event, depth + 1)
+                child.text = child.text or None  # An empty item holds a place, as the first of `month_names` does.
+            else:
+                key_end = self._read_value("", offset, offset, event, depth + 1).value_end
+                value = next(self.events)
+                colon = self.text.find(":", key_end, value.end_mark.index)
+                child = self._read_value(getattr(event, "value", ""), offset, max(key_end, colon + 1), value, depth + 1)
+            if opening.flow_style:
+                child.end = child.value_end
+            children.append(child)
+
+        if opening.flow_style:
+            value_end, end = event.end_mark.index, self._after_comment(event.end_mark.index)
+            separator = "," + (space_before(self.text, children[-1].start) or " ") if children else ""
+        else:
+            value_end = end = children[-1].end
+            separator = line_end_of(self.text) + " " * column
+        return Entry(key, start, value_start, value_end, end, None, children, is_list, separator)
+
+    def _message(self, event: Any) -> str | None:
+        """The text of a scalar. Null is an empty message, and a number, a switch or Ruby's `:symbol` is none."""
+        if not isinstance(event, yaml.ScalarEvent) or event.tag not in (None, "!", _STRING_TAG):
+            return None
+        if event.style or event.tag:
+            return event.value
+        tag = self.resolver.resolve(yaml.ScalarNode, event.value, (True, False))
+        if tag == _NULL_TAG:
+            return ""
+        return event.value if tag == _STRING_TAG and not event.value.startswith(":") else None
+
+    def _after_comment(self, offset: int) -> int:
+        return next(_COMMENT.finditer(self.text, offset)).end()
+
+    def _error(self, offset: int, cause: str, advice: str) -> NmtError:
+        return NmtError(f"{self.document.file.name}, line {self.document.line_at(offset)} {cause}.", advice)
