@@ -43,13 +43,18 @@ def plural_forms(
     `shows_number` has the categories of the source's message, and says whether each prints the number. "One file" can
     serve only for 1. French uses the same form for 0 and Russian for 21, so theirs comes from "%d files".
     """
-    source_numbers = numbers_by_category(source or "en", ordinal=ordinal)
-    source_category = {number: category for category, numbers in source_numbers.items() for number in numbers}
-    fallback = "other" if "other" in shows_number else list(shows_number)[-1]
     target_numbers = numbers_by_category(target, ordinal=ordinal)
     if not target_numbers:
         return [PluralForm(category, category, None) for category in shows_number]
+    return choose_source_forms(shows_number, numbers_by_category(source or "en", ordinal=ordinal), target_numbers)
 
+
+def choose_source_forms(
+    shows_number: Mapping[str, bool], source_numbers: Mapping[str, list[int]], target_numbers: Mapping[str, list[int]]
+) -> list[PluralForm]:
+    """`plural_forms` for any two rules, each of which is given as its forms with some numbers that take them."""
+    source_category = {number: category for category, numbers in source_numbers.items() for number in numbers}
+    fallback = "other" if "other" in shows_number else list(shows_number)[-1]
     forms = []
     for category, numbers in target_numbers.items():
         example = numbers[0] if numbers else None

@@ -55,13 +55,18 @@ def scan(segment: Segment, *, dotted_ordinals: bool = False) -> Segment:
         indentation = Inline("boundary", " ", text[:end])
         segment = [Inline("text", text[end:]), *segment[1:]]
     if len(segment) > 1 or (segment and _MAY_HOLD_MARKUP.search(segment[0].text)):
-        segment = [part for inline in segment for part in _scan_inline(inline)]
-        _mark_bracketing_arguments(segment)
-        _demote_unpaired(segment)
-        segment = _join_placeholders(_join_empty_elements(segment))
-        _mark_elements_as_words(segment)
-        _mark_breaks_between_sentences(segment)
+        segment = read_in_context([part for inline in segment for part in _scan_inline(inline)])
     return [indentation, *segment] if indentation else segment
+
+
+def read_in_context(segment: Segment) -> Segment:
+    """Decide by its neighbours what each item of typed markup is, and join the items that are read as one."""
+    _mark_bracketing_arguments(segment)
+    _demote_unpaired(segment)
+    segment = _join_placeholders(_join_empty_elements(segment))
+    _mark_elements_as_words(segment)
+    _mark_breaks_between_sentences(segment)
+    return segment
 
 
 def _indentation_end(text: str, dotted_ordinals: bool) -> int:
@@ -80,13 +85,13 @@ def _scan_inline(inline: Inline) -> Iterator[Inline]:
     for match in markup_pattern().finditer(inline.text):
         if match.start() > end:
             yield Inline("text", inline.text[end : match.start()])
-        yield _markup_inline(match)
+        yield markup_inline(match)
         end = match.end()
     if end < len(inline.text):
         yield Inline("text", inline.text[end:])
 
 
-def _markup_inline(match: re.Match[str]) -> Inline:
+def markup_inline(match: re.Match[str]) -> Inline:
     """The inline for a match of `markup_pattern`."""
     raw, sort = match[0], match.lastgroup or ""
     if sort == "tag":

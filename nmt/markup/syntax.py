@@ -46,8 +46,10 @@ PLACEHOLDER = "|".join(
 )
 # These placeholders are filled with a number, so the noun after them is a plural.
 _NUMERIC_CONVERSION = rf"%{_ARGUMENT_ID}?{_FLAGS_AND_WIDTH}l*[duif]"
-_NAMED_COUNT = r"%\(\w*(?:count|num).*|\{\w*(?:count|num)\w*\}"
+_NAMED_COUNT = r"%\(\w*(?:count|num).*|%?\{\{? ?\w*(?:count|num)\w* ?\}?\}"
 COUNT = re.compile(f"{_NUMERIC_CONVERSION}|{_NAMED_COUNT}", re.I)
+# A plural form shows its count like this, with a number that takes that form. The model reads the number.
+SAMPLE_COUNT = re.compile(r"#(?P<number>[0-9]{1,3})")
 
 # These are addresses, and other names that only work as they are spelt.
 

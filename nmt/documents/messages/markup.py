@@ -1,0 +1,139 @@
+"""Finding what is not text in a message: placeholders, literal escapes, and the markup of documentation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from nmt.documents.messages.format_strings import APPLE_VARIABLE
+from nmt.documents.plain_text import multiline_inlines, text_inlines
+from nmt.markup.inline import Inline, to_plain_text
+from nmt.markup.scanning import markup_inline, markup_pattern, read_in_context
+
+_ROLE = r"(?<![\w:]):[\w.+-]++(?::[\w.+-]++){0,2}:"
+_TITLE = r"(?P<text>[^`<>]*[^`<>\s])"
+_POD_TEXT = r"(?:[^<>]++|(?<=[A-Z])<(?:[^<>]++|(?<=[A-Z])<[^<>]*+>)*+>){1,100}+"
+_NO_HTML = r"(?!/|br ?/?>|(?:b|em|strong|su[bp])>|\w++ \w++=)"  # `Plan B<br>` is not POD.
+
+# Each of these encloses text to translate. They are from reStructuredText, POD, Markdown and BBCode.
+_PAIRS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_ROLE}`{_TITLE}\s++<[^`<>]++>`",
+        rf"(?<![\w`])`{_TITLE}\s++<[^`<>]++>`__?",
+        r"(?<![\w*])\*(?P<text>[^\W\d_][^*]*+)(?<=[\w.!?])\*(?![\w*])",
+        rf"(?<![A-Z])[BIS]<(?![-<]){_NO_HTML}(?P<text>{_POD_TEXT})>(?!\(\d)",
+        r"(?<![A-Z])L<(?P<text>[^<>|]++)\|[^<>]++>",
+        r"[!^]?\[(?P<text>[^\[\]]++)\]\((?:[^()\s]++|inflect: true|%\(\w++\)s)++\)",
+        r"\[(?P<name>[a-z]++)(?:=[^\[\]]*+)?\](?P<text>[^\[\]]++)\[/(?P=name)\]",
+    )
+]
+_PLACEHOLDER = re.compile(
+    "|".join(
+        [
+            APPLE_VARIABLE,
+            r"(?<!\w)\[/?[a-z_][\w.]*+(?:=[^\[\]\s]*+)?\](?![(_])",  # A game writes `[player]`.
+            rf"{_ROLE}`[^`]++`",
+            r"(?<![\w`])`[^`]++`__?|\[[\w#*]++\]_|(?<![\w|])\|\w[\w-]*+\|_{0,2}(?![\w|])",  # These are references.
+            rf"(?<![A-Z])(?:[BCFIL]<< (?:(?!<<).){{1,300}}? >>|[BCEFILSXZ]<{_NO_HTML}{_POD_TEXT}>(?:\(\d\w*+\))?)",
+            r"\(\*[^()]*+\)",  # A file dialog has filters such as `(*.png *.jpg)`.
+        ]
+    )
+)
+# Qt parts its filters with `;;`, and Symfony its plural forms with a bar.
+_SEPARATOR = re.compile(r";;|(?<=[.!?])\||(?<=\w)\|(?=[A-Z][a-z]*+ |%count%|\{)")
+_KEYWORDS = re.compile(r"(?:[^;&\s][^;&]*+;){2,}")  # A desktop file lists them, each with a semicolon.
+_SEMICOLON = re.compile(";")
+
+_LITERAL_ESCAPE = re.compile(r"""(?P<gap>(?:\\[nrt])++)|\\u[0-9a-fA-F]{4}|\\[\\"']""")
+_OTHER_BACKSLASH = re.compile(r"""\b[A-Z]:\\|[A-Z%]\\[nrt][a-z]|(?<!\S)\\\\\w|\\[^nrtu\\"']""")  # A path has one.
+_CONTINUATION = re.compile(r""" ?[a-z]|["'”]""")
+
+
+class _Found(NamedTuple):
+    """A stretch of text that is markup. The finds of lower rank win where two are equally long."""
+
+    start: int
+    end: int
+    rank: int
+    match: re.Match[str]
+
+
+_PAIR, _PLACEHOLDER_RANK, _SEPARATOR_RANK, _GENERAL = range(4)
+
+
+def find_markup(inlines: Sequence[Inline], placeholders: Sequence[re.Pattern[str]]) -> list[Inline]:
+    """The inlines with the markup in their text set apart. The `raw` of what is found is its spelling."""
+    found: list[Inline] = []
+    for is_text, group in groupby(_split_text(inlines), lambda inline: inline.kind == "text"):
+        run = list(group)
+        found += _scan_text(to_plain_text(run), placeholders) if is_text else run
+
+    result: list[Inline] = []
+    # The translator finds an entity again, and shows the model its character.
+    for is_text, group in groupby(read_in_context(found), lambda inline: inline.kind in ("text", "character")):
+        run = list(group)
+        result += text_inlines(to_plain_text(run)) if is_text else run
+    return result
+
+
+def _split_text(inlines: Sequence[Inline]) -> Iterator[Inline]:
+    """Cut the text at its line ends and tabs, whether they are real or spelt with a backslash."""
+    for is_text, run in groupby(inlines, lambda inline: inline.kind == "text"):
+        if not is_text:
+            yield from run
+            continue
+        text = "".join(inline.text for inline in run)
+        position = 0
+        for escape in () if _OTHER_BACKSLASH.search(text) else _LITERAL_ESCAPE.finditer(text):
+            yield from multiline_inlines(text[position : escape.start()])
+            position = escape.end()
+            if not escape["gap"]:
+                yield Inline("placeholder", escape[0], escape[0])
+            elif escape[0] == r"\n" and _CONTINUATION.match(text, position):
+                yield Inline("break", " ", escape[0])
+            else:
+                yield Inline("boundary", "", escape[0])
+        yield from multiline_inlines(text[position:])
+
+
+def _scan_text(text: str, placeholders: Sequence[re.Pattern[str]]) -> Iterator[Inline]:
+    position = 0
+    for start, end, rank, match in _find_all(text, placeholders):
+        if start > position:
+            yield Inline("text", text[position:start])
+        position = end
+        raw = text[start:end]
+        if rank == _GENERAL:
+            yield markup_inline(match)
+        elif rank == _SEPARATOR_RANK:
+            yield Inline("boundary", "", raw)
+        elif rank == _PAIR:
+            yield Inline("open", "", text[start : match.start("text")], "pair")
+            yield from _scan_text(match["text"], placeholders)
+            yield Inline("close", "", text[match.end("text") : end], "pair")
+        else:
+            is_escape = raw == 2 * raw[0] or raw.startswith("'")
+            yield Inline(
+                "placeholder", raw, raw, "argument" if match.re in placeholders and not is_escape else "markup"
+            )
+    if position < len(text):
+        yield Inline("text", text[position:])
+
+
+def _find_all(text: str, placeholders: Sequence[re.Pattern[str]]) -> list[_Found]:
+    """The markup in a text. What lies inside other markup, as `%s` may in a tag or an address, is part of that."""
+    patterns = [
+        *((_PAIR, pattern) for pattern in _PAIRS),
+        *((_PLACEHOLDER_RANK, pattern) for pattern in (*placeholders, _PLACEHOLDER)),
+        (_SEPARATOR_RANK, _SEMICOLON if _KEYWORDS.fullmatch(text) else _SEPARATOR),
+        (_GENERAL, markup_pattern()),
+    ]
+    candidates = [_Found(*match.span(), rank, match) for rank, pattern in patterns for match in pattern.finditer(text)]
+    chosen: list[_Found] = []
+    for found in sorted(candidates, key=lambda found: (found.start, -found.end, found.rank)):
+        if not chosen or found.start >= chosen[-1].end:
+            chosen.append(found)
+        elif found.end > chosen[-1].end and found.match.re in placeholders:  # No directive may be cut in two.
+            chosen[-1] = found._replace(start=chosen[-1].start)
+    return chosen
