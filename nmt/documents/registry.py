@@ -76,6 +76,10 @@ FORMATS = {
         has_character_references=True,
     ),
     "markdown": DocumentFormat("markdown", ("md", "markdown")),
+    "docx": DocumentFormat("docx", ("docx", "docm", "dotx", "dotm"), is_archive=True),
+    "xlsx": DocumentFormat("xlsx", ("xlsx", "xlsm", "xltx", "xltm"), is_archive=True, is_table=True),
+    "csv": DocumentFormat("delimited", ("csv",), is_table=True),
+    "tsv": DocumentFormat("delimited", ("tsv",), is_table=True),
 }
 
 

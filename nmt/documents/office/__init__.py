@@ -1,0 +1,1 @@
+"""What Word's and Excel's formats share: a zip archive of XML parts, and text in formatted runs."""

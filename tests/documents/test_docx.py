@@ -1,0 +1,327 @@
+"""Word documents, read back with python-docx and with the standard library's XML parser."""
+
+import io
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import docx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated, upper
+from tests.documents.office import W, as_strict, changed_parts, unzipped, word_file
+
+BOLD, ITALIC = "<w:b/>", "<w:i/>"
+
+
+def run(content, properties=""):
+    content = content if content.startswith("<") else f'<w:t xml:space="preserve">{content}</w:t>'
+    return f"<w:r>{f'<w:rPr>{properties}</w:rPr>' if properties else ''}{content}</w:r>"
+
+
+def paragraph(*content):
+    return f"<w:p>{''.join(item if item.startswith('<') else run(item) for item in content)}</w:p>"
+
+
+def link(*runs):
+    return f'<w:hyperlink w:anchor="x">{"".join(runs)}</w:hyperlink>'
+
+
+def mark(kind):
+    return run(f'<w:fldChar w:fldCharType="{kind}"/>')
+
+
+def field_start(instruction):
+    return mark("begin") + run(f"<w:instrText>{instruction}</w:instrText>") + mark("separate")
+
+
+def field(instruction, result):
+    return field_start(instruction) + result + mark("end")
+
+
+def control(properties, content):
+    return f"<w:sdt><w:sdtPr>{properties}</w:sdtPr><w:sdtContent>{content}</w:sdtContent></w:sdt>"
+
+
+def sketch(data, part="word/main.xml"):
+    """A part's paragraphs in short: `*` around bold, `_` around italics, `{…|…}` for a field and `[…]` for a holder."""
+    signs = {"begin": "{", "separate": "|", "end": "}", "tab": "\t", "br": "\n", "noBreakHyphen": "~"}
+
+    def draw(element):
+        name = element.tag.rpartition("}")[2]
+        inside = "".join(map(draw, element))
+        if name in ("t", "instrText", "delText"):
+            return element.text
+        if name == "r":
+            around = "".join(sign for tag, sign in (("b", "*"), ("i", "_")) if element.findall(f"*/{{*}}{tag}"))
+            return around + inside + around
+        if name in ("hyperlink", "fldSimple", "ins", "del", "sdt", "oMath"):
+            return f"[{inside}]"
+        if name.endswith(("Start", "End", "Reference", "drawing")):
+            return f"<{name}{element.get(f'{{{W}}}id', '')}>{inside}"
+        return signs.get(element.get(f"{{{W}}}fldCharType", name), "") + inside + ("¶" if name == "p" else "")
+
+    return draw(ElementTree.fromstring(unzipped(data)[part])).removesuffix("¶")
+
+
+def rewritten(body, translate=upper, **options):
+    return sketch(translated("a.docx", word_file(body), translate, **options))
+
+
+def test_runs_that_look_alike_are_one_sentence():
+    seen = []
+    body = paragraph(
+        '<w:r w:rsidR="00A1"><w:t>The gr</w:t><w:lastRenderedPageBreak/><w:t>e</w:t></w:r>',
+        '<w:proofErr w:type="spellStart"/>',
+        run("en", '<w:rFonts w:hint="eastAsia"/><w:noProof/><w:lang w:val="en-GB"/>'),
+        run(" ", '<w:sz w:val="8"/>'),
+        run("fr", '<w:spacing w:val="-2"/>'),
+        run("<w:softHyphen/><w:t>og</w:t>"),
+    )
+    assert rewritten(body, seen=seen) == "THE GREEN FROG"
+    assert seen == ["The green frog"]
+
+
+@pytest.mark.parametrize(
+    ("content", "segments", "result"),
+    [
+        (["a ", run("big", BOLD), " ", run("old", BOLD), " frog"], ["a <1>big old</1> frog"], "frog *old big* a"),
+        ([run("all is bold", BOLD)], ["all is bold"], "*bold is all*"),
+        ([run("long bold start", BOLD), " x"], ["<1>long bold start</1> x"], "x *start bold long*"),
+        (["see ", link(run("my page", ITALIC)), " now"], ["see <1>my page</1> now"], "now [_page my_] see"),
+        (["see ", link(run("my "), run("page", BOLD))], ["see <1>my <2>page</2></1>"], "[*page* my] see"),
+        (["page ", field("PAGE", run("3")), " here"], ["page <1/> here"], "here {PAGE|3} page"),
+        (["page ", field("PAGE", ""), " here"], ["page <1/> here"], "here {PAGE|} page"),
+        (["hi ", field("MERGEFIELD Name", run("«First name»"))], ["hi <1/>"], "{MERGEFIELD Name|«First name»} hi"),
+        (["see ", field("hyperlink x", run("my page"))], ["see <1>my page</1>"], "{hyperlink x|page my} see"),
+        (["by ", f'<w:fldSimple w:instr=" AUTHOR ">{run("Al Bo")}</w:fldSimple>'], ["by <1/>"], "[Al Bo] by"),
+        (["a ", f"<w:ins>{run('new green')}</w:ins>", " frog"], ["a <1>new green</1> frog"], "frog [green new] a"),
+        (["a ", "<w:del><w:r><w:delText>x y</w:delText></w:r></w:del>", "b"], ["a <1/>b"], "b[x y] a"),
+        (["if ", "<m:oMath><m:r><m:t>a b</m:t></m:r></m:oMath>", " holds"], ["if <1/> holds"], "holds [a b] if"),
+        (["a b", run("<w:tab/>"), run("c d", BOLD)], ["a b", "c d"], "b a\t*d c*"),
+        (["a b", run("<w:br/>"), "C d"], ["a b", "C d"], "b a\nd C"),
+        (["a b", run("<w:br/>"), "c d"], ["a b<1/>c d"], "d c\nb a"),
+        (["an e", run("<w:noBreakHyphen/>"), "mail"], ["an e\u2011mail"], "e~mail an"),
+        (["run ", run("git add", '<w:rStyle w:val="VerbatimChar"/>')], ["run <1/>"], "git add run"),
+        (["yes ", run("o", '<w:rFonts w:ascii="Wingdings"/>')], ["yes <1/>"], "o yes"),
+        (["a ", run("x y", "<w:vanish/>"), "b"], ["a <1/>b"], "bx y a"),
+        (["in ", control("<w:date/>", run("May 2020"))], ["in <1/>"], "[May 2020] in"),
+        (["a ", control("<w:text/>", run("b c"))], ["a <1>b c</1>"], "[c b] a"),
+        (
+            ["a", run('<w:footnoteReference w:customMarkFollows="1" w:id="2"/><w:t>x</w:t>', ITALIC), " b"],
+            ["a<1/> b"],
+            "b _<footnoteReference2>x_a",
+        ),
+        (
+            [
+                "a ",
+                '<w:commentRangeStart w:id="1"/>',
+                "b c",
+                '<w:commentRangeEnd w:id="1"/>',
+                run('<w:commentReference w:id="1"/>'),
+                " d",
+            ],
+            ["a <1>b c</1> d"],
+            "d <commentRangeStart1>c b<commentRangeEnd1><commentReference1> a",
+        ),
+    ],
+)
+def test_formats_and_marks_go_with_their_words(content, segments, result):
+    seen = []
+    assert rewritten(paragraph(*content), backwards, seen=seen) == result
+    assert seen == segments
+
+
+def test_a_table_of_contents_reads_as_its_headings_do():
+    seen = []
+    entry = link(run("Old frogs"), run("<w:tab/>"), field("PAGEREF _Toc1", run("iv")))
+    heading = paragraph('<w:bookmarkStart w:id="1"/>', "Old frogs", '<w:bookmarkEnd w:id="1"/>')
+    body = paragraph(field_start("TOC \\h"), entry) + paragraph(mark("end")) + heading
+    expected = "{TOC \\h|[frogs Old\t{PAGEREF _Toc1|iv}]¶}¶<bookmarkStart1>frogs Old<bookmarkEnd1>"
+    assert rewritten(body, backwards, seen=seen) == expected
+    assert seen == ["Old frogs"]
+
+
+def test_a_bibliography_is_left_and_counted():
+    warnings = []
+    body = paragraph(field_start("BIBLIOGRAPHY"), "one") + paragraph("two", mark("end"), "three")
+    assert rewritten(body, warnings=warnings) == "{BIBLIOGRAPHY|one¶two}THREE"
+    assert warnings == ["In a.docx: 2 left because Word fills them in (lines 1, 2)."]
+
+
+def test_both_branches_of_a_text_box_and_the_description_of_a_picture_are_translated():
+    box = f"<w:txbxContent>{paragraph('in box')}</w:txbxContent>"
+    choice = f'<mc:Choice><w:drawing><wp:docPr name="a b" descr="a frog"/>{box}</w:drawing></mc:Choice>'
+    shape = f"<mc:AlternateContent>{choice}<mc:Fallback><v:shape>{box}</v:shape></mc:Fallback></mc:AlternateContent>"
+    result = translated("a.docx", word_file(paragraph("one ", run(shape), "two")))
+    assert sketch(result) == "ONE <drawing>IN BOX¶IN BOX¶TWO"
+    assert b'name="a b" descr="A FROG"' in unzipped(result)["word/main.xml"]
+
+
+def test_content_controls_keep_showing_their_translation():
+    title = control('<w:dataBinding w:xpath="/a[1]/b:title[1]"/>', paragraph("my title"))
+    author = control('<w:dataBinding w:xpath="/a[1]/b:creator[1]"/>', paragraph("my name"))
+    choices = '<w:dropDownList><w:listItem w:displayText="not yet" w:value="not yet"/></w:dropDownList>'
+    result = translated("a.docx", word_file(title + author + paragraph(control(choices, run("not yet")))))
+    assert sketch(result) == "[MY TITLE¶][my name¶][NOT YET]"
+    xml = unzipped(result)["word/main.xml"].decode()
+    assert re.findall(r"b:\w+", xml) == ["b:creator"]
+    assert 'w:displayText="NOT YET" w:value="not yet"' in xml
+
+
+def test_parts_are_found_by_their_relationships_and_the_others_keep_their_bytes():
+    kinds = ("header", "footer", "footnotes", "endnotes", "comments")
+    source = word_file(paragraph("12"), settings=paragraph("frog"), **dict.fromkeys(kinds, paragraph("frog")))
+    result = translated("a.docm", source)
+    assert changed_parts(source, result) == {f"word/my-{kind}.xml" for kind in kinds}
+    assert {sketch(result, f"word/my-{kind}.xml") for kind in kinds} == {"FROG"}
+
+
+def test_strict_open_xml_is_translated():
+    assert sketch(translated("a.docx", as_strict(word_file(paragraph("a ", run("frog", BOLD)))))) == "A *FROG*"
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        ("de", '<w:lang w:val="de-DE"/>'),
+        ("pt-PT", '<w:lang w:val="pt-PT"/>'),
+        ("zho_Hant", '<w:lang w:eastAsia="zh-TW"/>'),
+        ("he", '<w:rtl/><w:lang w:bidi="he-IL"/>'),
+        (None, '<w:lang w:val="en-US"/>'),
+    ],
+)
+def test_the_proofing_language_follows_the_target(target, expected):
+    source = word_file(paragraph(run("frog", '<w:b/><w:lang w:val="en-US"/><w:rPrChange w:id="1"/>')))
+    xml = unzipped(translated("a.docx", source, target=target))["word/main.xml"].decode()
+    assert f"<w:rPr><w:b/>{expected}<w:rPrChange" in xml
+
+
+def test_a_document_from_python_docx_keeps_its_paragraphs_tables_and_styles():
+    document = docx.Document()
+    document.add_heading("old frogs", 1)
+    document.add_paragraph("a ", "List Bullet").add_run("green", "Strong")
+    document.add_table(1, 2).cell(0, 1).text = "toad"
+    document.sections[0].header.paragraphs[0].text = "pond"
+    document.add_comment(document.paragraphs[1].runs[1], "why green")
+    document.save("source.docx")
+
+    result = docx.Document(io.BytesIO(translated("a.docx", Path("source.docx").read_bytes())))
+    assert [(p.style.name, p.text) for p in result.paragraphs] == [
+        ("Heading 1", "OLD FROGS"),
+        ("List Bullet", "A GREEN"),
+    ]
+    assert [run.text for run in result.paragraphs[1].runs if run.style.name == "Strong"] == ["GREEN"]
+    assert [cell.text for cell in result.tables[0].rows[0].cells] == ["", "TOAD"]
+    assert result.sections[0].header.paragraphs[0].text == "POND"
+    assert [comment.text for comment in result.comments] == ["WHY GREEN"]
+
+
+TEXTS = st.builds(
+    run, st.sampled_from(["frog", "old toad ", " ", "ü &amp;", ", "]), st.sampled_from(["", BOLD, ITALIC])
+)
+POINTS = st.sampled_from(
+    [*map(run, ["<w:tab/>", "<w:br/>", "<w:drawing/>", '<w:footnoteReference w:id="1"/>']), "<m:oMath/>", "§", "§", "§"]
+)
+HOLDERS = [
+    link("{}"),
+    "<w:ins>{}</w:ins>",
+    control("", "{}"),
+    '<w:fldSimple w:instr="REF a">{}</w:fldSimple>',
+    field("REF a", "{}"),
+    field("DATE", "{}"),
+    mark("begin") + run("<w:instrText>IF </w:instrText>") + field("PAGE", "") + mark("separate") + "{}" + mark("end"),
+    f"<w:ins>{field_start('HYPERLINK a')}</w:ins>{{}}{mark('end')}",
+]
+CONTENT = st.recursive(
+    st.lists(TEXTS | TEXTS | POINTS, max_size=6).map("".join),
+    lambda inner: st.lists(inner | st.builds(str.format, st.sampled_from(HOLDERS), inner), max_size=4).map("".join),
+    max_leaves=6,
+)
+
+
+@st.composite
+def bodies(draw):
+    """Paragraphs in which bookmarks start and end at the places of `§`, so that they may cross anything."""
+    body = "".join(f"<w:p>{content}</w:p>" for content in draw(st.lists(CONTENT, min_size=1, max_size=3)))
+    started = set()
+    for number in draw(st.permutations([*range(body.count("§") // 2)] * 2)):
+        body = body.replace("§", f'<w:bookmark{"End" if number in started else "Start"} w:id="{number}"/>', 1)
+        started.add(number)
+    return body.replace("§", "")
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(bodies())
+def test_a_document_keeps_its_bytes_if_nothing_changes(body):
+    source = word_file(body)
+    assert translated("a.docx", source, same) == source
+
+
+def formatted_letters(data):
+    runs = ElementTree.fromstring(unzipped(data)["word/main.xml"]).iter(f"{{{W}}}r")
+    return [
+        (letter.upper(), run.find("*/{*}b") is not None, run.find("*/{*}i") is not None)
+        for run in runs
+        for text in run.findall("{*}t")
+        for letter in text.text.replace(" ", "")
+    ]
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(bodies())
+def test_each_letter_keeps_its_format(body):
+    source = word_file(body)
+    assert formatted_letters(translated("a.docx", source)) == formatted_letters(source)
+
+
+@settings(max_examples=200, deadline=None, derandomize=True)
+@given(bodies(), st.integers(0, 99).map(careless) | NOISE.map(noisy) | st.sampled_from([backwards, always("<w:p/>")]))
+def test_whatever_a_model_writes_fields_and_bookmarks_stay_valid(body, translate):
+    def elements(data):
+        root = ElementTree.fromstring(unzipped(data)["word/main.xml"])
+        names = (element.tag.rpartition("}")[2] for element in root.iter())
+        return Counter(name for name in names if name not in ("r", "t", "rPr", "b", "i", "lang"))
+
+    source = word_file(body)
+    result = translated("a.docx", source, translate)
+    assert elements(result) == elements(source)
+    assert len(docx.Document(io.BytesIO(result)).paragraphs) == body.count("<w:p>")
+
+    started, in_instruction = set(), []
+    for element in ElementTree.fromstring(unzipped(result)["word/main.xml"]).iter():
+        name = element.get(f"{{{W}}}fldCharType") or element.tag.rpartition("}")[2]
+        if name == "bookmarkStart":
+            started.add(element.get(f"{{{W}}}id"))
+        elif name == "bookmarkEnd":
+            assert element.get(f"{{{W}}}id") in started
+        elif name == "begin":
+            in_instruction.append(True)
+        elif name in ("separate", "instrText"):
+            assert in_instruction[-1]
+            in_instruction[-1] = name == "instrText"
+        elif name == "end":
+            assert not in_instruction.pop()
+        elif name == "t":
+            assert not any(in_instruction)
+
+
+@pytest.mark.skipif("NMT_CORPORA" not in os.environ, reason="NMT_CORPORA is not set")
+def test_real_documents_keep_their_paragraphs_and_styles():
+    paths = sorted(Path(os.environ["NMT_CORPORA"], "documents").glob("*.docx"))
+    assert paths
+    for path in paths:
+        source = path.read_bytes()
+        assert translated("a.docx", source, same) == source
+        result = translated("a.docx", source)
+        assert all(
+            re.match("word/(document|header|footer|comments.xml)", name) for name in changed_parts(source, result)
+        )
+        before, after = (docx.Document(io.BytesIO(data)).paragraphs for data in (source, result))
+        assert [(p.style.name, p.text.split()) for p in after] == [
+            (p.style.name, p.text.upper().split()) for p in before
+        ]
