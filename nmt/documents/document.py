@@ -4,7 +4,7 @@ import bisect
 import functools
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -62,6 +62,7 @@ class Document:
     memory_lookup: MemoryLookup | None = None
     columns: Sequence[str] = ()  # The user has named these columns of a table.
     existing: "Document | None" = None  # This catalogue of one language is at the output, and its translations stay.
+    linked_anchors: Collection[str] = ()  # Other files of a folder link to these fragments of this one.
     notes: dict[str, list[int]] = field(default_factory=dict)  # These are the lines of each note in the current pass.
 
     def __post_init__(self) -> None:

@@ -42,3 +42,17 @@ def test_utf16_and_utf32_keep_their_byte_order_and_their_mark(name, codec, mark,
     content = template.format(sentence).encode(codec)
     assert translated(name, content, same) == content
     assert translated(name, content, always("ü語")) == template.format("ü語").encode(codec)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding", "written"),
+    [
+        ("a.html", "<p>Käse</p>", "utf-16", "<p>ü語</p>".encode("utf-16")),
+        ("a.html", "<meta charset=iso-8859-1>a", "ascii", b"<meta charset=iso-8859-1>\xfc&#35486;"),
+        ("a.md", "Käse\r\n", "utf-8-sig", "ü語\r\n".encode("utf-8-sig")),
+        ("a.md", "Viele Grüße\n", "cp1252", "ü語\n".encode()),
+    ],
+)
+def test_a_document_stays_in_its_encoding_if_that_can_hold_it(name, text, encoding, written):
+    assert translated(name, text.encode(encoding), same) == text.encode(encoding)
+    assert translated(name, text.encode(encoding), always("ü語")) == written

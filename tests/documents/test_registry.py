@@ -7,7 +7,7 @@ import pytest
 
 import nmt.documents
 from nmt import NmtError
-from nmt.documents.registry import FORMATS, DocumentFormat
+from nmt.documents.registry import FORMATS, DocumentFormat, kind_of
 from tests.translating.mirror import mirror
 
 MODULE = '''
@@ -54,3 +54,8 @@ def test_a_new_format_is_chosen_by_extension_or_by_kind_and_keeps_its_encoding(n
     Path(name).write_bytes(SOURCE.encode(encoding))
     mirror().translate_file(name, "de.properties", kind=kind)
     assert Path("de.properties").read_bytes() == TRANSLATION.encode(encoding)
+
+
+def test_the_kind_of_a_document_is_its_extension():
+    kinds = {"a.POT": "po", "a.de.xlf": "xliff", "a.md": "markdown", "a.txt": None, "po": None}
+    assert {name: kind_of(name) for name in kinds} == kinds
