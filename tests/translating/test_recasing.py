@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmt.translating.protecting.recasing import recase
+from nmt.translating.protecting.recasing import needs_recasing, recase
 from nmt.vocabulary.learned import learn_vocabulary
 from tests.translating.mirror import mirror
 
@@ -31,6 +31,14 @@ def test_the_model_reads_ordinary_text_and_the_translation_is_in_capitals():
     ]
     read = translator.vocabulary.decode([request.source for request in translator.generator.searched])
     assert read[:2] == ["Old green frog", "old GREEN frog"]
+
+
+def test_a_short_sentence_is_read_as_text_but_an_abbreviation_is_not():
+    assert [text for text in ("NO!", "WHY?", "I DO.", "OK", "U.S.", "A.", "No!") if needs_recasing(text)] == [
+        "NO!",
+        "WHY?",
+        "I DO.",
+    ]
 
 
 def test_the_odd_small_letter_stays_and_each_sentence_is_judged_alone():

@@ -9,12 +9,15 @@ from nmt.text.words import ALPHABETIC
 from nmt.vocabulary import Vocabulary
 
 _STOP = re.compile(r"[.!?…]\W{0,5}$")
-_MIN_CAPITALS = 4  # A text with fewer is an abbreviation, such as OK.
+_MIN_CAPITALS = 4  # A text with fewer is an abbreviation, such as OK, unless it is written as a sentence.
+_SHORT_SENTENCE = re.compile(r"[^\W\d_]{2}[.!?]\s*$")
 
 
 def needs_recasing(text: str) -> bool:
     """Whether a text is in capitals, and is more than an abbreviation."""
-    return not text[1:].islower() and is_in_capitals(text) and sum(map(str.isupper, text)) >= _MIN_CAPITALS
+    if text[1:].islower() or not is_in_capitals(text):
+        return False
+    return sum(map(str.isupper, text)) >= _MIN_CAPITALS or bool(_SHORT_SENTENCE.search(text))
 
 
 def is_in_capitals(text: str) -> bool:
