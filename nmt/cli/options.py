@@ -117,6 +117,6 @@ def _translation_parameter(name: str) -> inspect.Parameter:
     else:
         typer_option = panel_option(panel, help_text)
         if value_type == PathOrPairs:
-            value_type = Path | None
+            value_type = list[Path] | None
     annotation: Any = Annotated[value_type, typer_option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)

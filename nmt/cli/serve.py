@@ -28,11 +28,11 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="Listen on this port. 0 takes any free one.")] = 5000,
     glossary: Annotated[
         list[str] | None,
-        typer.Option(metavar=_TABLE_METAVAR, help="Use the terms in this file. Each language pair can have one."),
+        typer.Option(metavar=_TABLE_METAVAR, help="Use the terms in this file. Repeat it for more files."),
     ] = None,
     memory: Annotated[
         list[str] | None,
-        typer.Option(metavar=_TABLE_METAVAR, help="Use this translation memory. Each language pair can have one."),
+        typer.Option(metavar=_TABLE_METAVAR, help="Use this translation memory. Repeat it for more files."),
     ] = None,
     recase: Annotated[bool, flag("--recase/--no-recase", "Read texts in capitals as ordinary text.")] = True,
     client_glossaries: Annotated[

@@ -10,7 +10,7 @@ from nmt.cli import options, terminal
 from nmt.documents.registry import FORMATS
 from nmt.errors import Argument, Message, NmtError
 from nmt.system.cores import keep_freed_memory
-from nmt.translating.files.job import FileJob
+from nmt.translating.files.job import FileJob, create_job
 from nmt.translating.files.paths import STANDARD_STREAM, is_standard_output
 from nmt.translating.options import Options
 
@@ -23,15 +23,17 @@ def translate(
     path: Annotated[
         Path,
         typer.Argument(
-            metavar="[INPUT]", help="Translate this text file or document. Default: standard input.", show_default=False
+            metavar="[INPUT]",
+            help="Translate this text file, document or folder. Default: standard input.",
+            show_default=False,
         ),
     ] = STANDARD_STREAM,
     model: options.Models = None,
     out: Annotated[
         Path | None,
         typer.Option(
-            help="Write to this file, which may end in `.gz`, `.bz2` or `.xz`. "
-            "An existing PO or XLIFF file is merged with the new translations."
+            help="Write to this folder, or this file, which may end in `.gz`, `.bz2` or `.xz`. "
+            "An existing catalogue is merged with the new translations."
         ),
     ] = None,
     output_format: Annotated[
@@ -67,7 +69,7 @@ def translate(
     threads: options.Threads = None,
     **translation_options: Any,
 ) -> None:
-    """Translate a document, or plain text with one line of output for each line of input."""
+    """Translate documents, or plain text with one line of output for each line of input."""
     if force:
         _check_allowed_with_force(translation_options)
     if "align" in translation_options and output_format != "jsonl":
@@ -76,7 +78,7 @@ def translate(
         out = None
 
     layout = _choose_layout(output_format, is_forced=bool(force), is_n_best="n_best" in translation_options)
-    job = FileJob(
+    job = create_job(
         path,
         out,
         cast(Options, translation_options),
@@ -92,13 +94,13 @@ def translate(
         translator = Translator.load(model or None, device=device, precision=precision, threads=threads)
         keep_freed_memory()
         # Where the text is on the screen there is no progress bar, which would mix with it.
-        if job.kind == "text" and path == STANDARD_STREAM and sys.stdin.isatty():
+        if isinstance(job, FileJob) and job.kind == "text" and path == STANDARD_STREAM and sys.stdin.isatty():
             job.run(translator, None, terminal.prompt_for_lines(encoding))
         elif job.kind == "text" and not out and sys.stdout.isatty():
-            job.run(translator, None, None)
+            job.run(translator, None)
         else:
             with terminal.progress() as progress:
-                job.run(translator, progress, None)
+                job.run(translator, progress)
 
 
 def _check_allowed_with_force(translation_options: dict[str, Any]) -> None:

@@ -27,6 +27,7 @@ _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t"
 _NEEDS_CODE = re.compile(r"[\x00-\x1f\xa0\ud800-\udfff\ufffe\uffff]")  # Editors hide these, or XML forbids them.
 _COLLAPSING_SPACE = re.compile(r"^ | $|(?<= ) ")
 _PREFERENCE_VALUE = re.compile(r"[a-z\d_.-]++")
+_ENCODING = re.compile(r"""\A(\s*+<\?xml[^>]*?encoding\s*+=\s*+["'])[\w.-]++""")
 _DOCTYPE = re.compile(r"<!DOCTYPE[^\[>]*+\[.*\]\s*+>\s*+", re.S)
 
 
@@ -36,7 +37,8 @@ def rewrite(document: Document) -> str:
     if existing:
         with document.merging_into(existing.file):
             existing = _with_declarations(existing, document, source.resources)
-    return translate_catalogue(source, existing)
+    text = translate_catalogue(source, existing)
+    return _ENCODING.sub(r"\1utf-8", text) if document.force_utf8 else text
 
 
 def read_texts(document: Document) -> Iterator[StoredText]:

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from nmt.documents.registry import FORMATS, extension_of
+from nmt.documents.registry import FORMATS, extension_of, kind_of
+from nmt.text.inputs import InputFile
 
 # Translating these line by line would destroy them. `.cs`, `.pl` and `.ml` are left out, since they name languages too.
 _EXTENSIONS_OF_STRUCTURE = {
@@ -71,6 +72,14 @@ def recognize(beginning: str) -> str | None:
     beginning = beginning.lstrip()
     patterns = {kind: format.beginning for kind, format in FORMATS.items()} | _BEGINNING_OF_STRUCTURE
     return next((kind for kind, pattern in patterns.items() if pattern and re.match(pattern, beginning)), None)
+
+
+def kind_of_file(file: InputFile) -> str | None:
+    """The format that a file's name shows. Where that is not enough, its beginning must agree."""
+    kind = kind_of(uncompressed(Path(file.name)))
+    if kind and FORMATS[kind].shares_extension and recognize(file.sample()) != kind:
+        return None
+    return kind
 
 
 def uncompressed(path: Path) -> Path:

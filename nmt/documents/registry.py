@@ -21,10 +21,18 @@ class DocumentFormat(NamedTuple):
     is_catalogue: bool = False  # People translate in such a file, so one that exists is merged, and never replaced.
     # A catalogue that holds its originals is merged before it is filled in, by this module's `merge(new, old)`.
     merger: str | None = None
+    shares_extension: bool = (
+        False  # Other files have the extension too, as TypeScript has `.ts`, so `beginning` decides.
+    )
     is_archive: bool = False  # The file is a zip, so `rewrite` reads `document.file` and returns bytes.
     is_table: bool = False  # The user names the columns to translate.
     has_character_references: bool = False  # The format can write any character in any encoding, as `&#228;`.
     takes_utf16: bool = True  # If its tools cannot read UTF-16 or a byte order mark, it is written as plain UTF-8.
+
+    @property
+    def holds_originals(self) -> bool:
+        """Whether a file is a catalogue that has its translations beside their originals, and not in their place."""
+        return self.merger is not None
 
     def load_rewrite(self) -> "Callable[[Document], Any]":
         """Import the function that returns a document's text with its translations."""
@@ -34,9 +42,9 @@ class DocumentFormat(NamedTuple):
         """Import the function `merge(new, old)`, which returns an old catalogue's text brought up to date."""
         return importlib.import_module(f"nmt.documents.{self.merger}").merge
 
-    def load_read_texts(self) -> "Callable[[Document], Iterator[Any]] | None":
-        """Import the function that yields the `StoredText`s of an app's catalogue. Other formats have none."""
-        return getattr(importlib.import_module(f"nmt.documents.{self.module}"), "read_texts", None)
+    def load_optional(self, name: str) -> "Callable[[Document], Iterator[Any]] | None":
+        """Import `read_texts`, which yields a catalogue's `StoredText`s, or `outgoing_links`, if the module has it."""
+        return getattr(importlib.import_module(f"nmt.documents.{self.module}"), name, None)
 
 
 FORMATS = {
@@ -61,9 +69,17 @@ FORMATS = {
         "xcstrings", ("xcstrings",), beginning=r'\{\s*+"sourceLanguage"\s*+:', is_catalogue=True, merger="xcstrings"
     ),
     "qt": DocumentFormat(
-        "qt", ("ts",), beginning=rf"{_XML_PROLOGUE}<TS\b", is_catalogue=True, merger="qt", has_character_references=True
+        "qt",
+        ("ts",),
+        beginning=rf"{_XML_PROLOGUE}<TS\b",
+        is_catalogue=True,
+        merger="qt",
+        shares_extension=True,
+        has_character_references=True,
     ),
-    "android": DocumentFormat("android", ("xml",), beginning=rf"{_XML_PROLOGUE}<resources\b", is_catalogue=True),
+    "android": DocumentFormat(
+        "android", ("xml",), beginning=rf"{_XML_PROLOGUE}<resources\b", is_catalogue=True, shares_extension=True
+    ),
     "json": DocumentFormat("json_messages", ("json", "arb"), is_catalogue=True),
     "yaml": DocumentFormat("rails_yaml", ("yml", "yaml"), is_catalogue=True),
     "properties": DocumentFormat("properties", ("properties",), is_catalogue=True),

@@ -1,6 +1,6 @@
 """Translating a whole document: reading it, having its format rewrite the text, and encoding the result."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -54,14 +54,25 @@ class DocumentTranslation:
         memory_lookup: MemoryLookup | None = None,
         existing: Path | None = None,
         columns: Sequence[str] = (),
+        linked_anchors: Collection[str] = (),
     ) -> None:
         self.file = file
         self._format = FORMATS[kind]
         data = _read_bytes(file)
         text = "" if self._format.is_archive else "".join(file.text_chunks())
         source, target = _specific_language(source), _specific_language(target)
-        self._document = Document(file, kind, text, source, target, memory_lookup=memory_lookup, columns=columns)
+        self._document = Document(
+            file,
+            kind,
+            text,
+            source,
+            target,
+            memory_lookup=memory_lookup,
+            columns=columns,
+            linked_anchors=linked_anchors,
+        )
         self._encoding = _find_encoding(self._document, data, encoding)
+        self.size = len(data)
         del data
         if existing:
             self._merge(open_input(existing, encoding), encoding)
@@ -103,7 +114,7 @@ class DocumentTranslation:
             data = _read_bytes(file)
             old = replace(new, file=file, text="".join(file.text_chunks()), segments={})
         self._encoding = _find_encoding(old, data, encoding)
-        if not self._format.merger:
+        if not self._format.holds_originals:
             new.existing = None if old.text.strip() == new.text.strip() else old  # A copy holds no translation.
             self._rewrite()
             return
@@ -129,6 +140,22 @@ def translate_document(
     translation = DocumentTranslation(file, kind, source, target, **settings)
     fill_translations(translation.segments, translate)
     return translation.finish()
+
+
+def read_stored_texts(file: InputFile, kind: str) -> Iterator[Any]:
+    """The `StoredText`s of an app's catalogue."""
+    return _read_with("read_texts", file, kind)
+
+
+def read_links(file: InputFile, kind: str) -> Iterator[str]:
+    """The destinations of a document's links, if its format has links that a translation could break."""
+    return _read_with("outgoing_links", file, kind)
+
+
+def _read_with(function: str, file: InputFile, kind: str) -> Iterator[Any]:
+    if read := FORMATS[kind].load_optional(function):
+        _read_bytes(file)  # This refuses a file that is too large.
+        yield from read(Document(file, kind, "".join(file.text_chunks()), None, None))
 
 
 def translate_fragments(

@@ -100,11 +100,10 @@ class LanguagePairs:
         """Give pairs a `glossary` or a `memory`, as `option` says. A spec is `FILE` or `SOURCE:TARGET=FILE`."""
         for spec in specs:
             pair, path = self._parse_table_spec(option, spec)
+            pair.options.setdefault(option, []).append(Path(path).absolute())
+        for pair in self.by_codes.values():
             if option in pair.options:
-                problem = Message(Argument(option), f" is given twice for {pair.source} to {pair.target}.")
-                raise NmtError(problem, "Join the files.")
-            pair.options[option] = Path(path).absolute()
-            self.translators[pair.model].context(pair.options)  # This reads the file, before any request needs it.
+                self.translators[pair.model].context(pair.options)  # This reads the files, before a request needs them.
 
     def warm_up(self) -> None:
         """Spare the first requests what is done only once, and fail now if a model cannot translate."""

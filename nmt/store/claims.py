@@ -62,6 +62,13 @@ def claim_run(out: Path) -> Iterator[None]:
 
 
 @contextmanager
+def claim_tree(out: Path) -> Iterator[None]:
+    """Reserve a folder that may hold a user's files. Each file that is written into it needs its own claim."""
+    with _claim_with_inner_lock(out, inputs=()):
+        yield
+
+
+@contextmanager
 def claim_folder(out: Path, inputs: Inputs, record: str, version: int) -> Iterator[Path]:
     """Reserve a folder, and yield an empty one whose files then replace those in it, either all or none.
 

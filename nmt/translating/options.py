@@ -1,7 +1,7 @@
 """The options of a translation. `Options` declares each once, for the Python keywords, their checks and the flags."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Number
 from pathlib import Path
@@ -15,9 +15,8 @@ from nmt.system.checks import check, describe
 
 MAX_BEAM = 1000
 ON_BY_DEFAULT = ("paragraphs", "protect", "recase", "retry")  # These options are on, unless `bare` turns them all off.
-PathOrPairs = (
-    str | Path | Mapping[str, str] | None
-)  # A glossary or a memory is a file of pairs, or the pairs themselves.
+# A glossary or a memory is one or more files of pairs, or the pairs themselves.
+PathOrPairs = str | Path | Sequence[str | Path] | Mapping[str, str] | None
 _NOT_NEGATIVE = Meta(ge=0)
 
 
@@ -55,7 +54,13 @@ class Options(TypedDict, total=False):
     ]
 
     glossary: Annotated[PathOrPairs, Option("Make the translation use the terms in this file.", "Real text")]
-    memory: Annotated[PathOrPairs, Option("Take exact matches from this translation memory.", "Real text")]
+    memory: Annotated[
+        PathOrPairs,
+        Option(
+            "Take exact matches from this translation memory. Repeat it for an app's files in two languages.",
+            "Real text",
+        ),
+    ]
     align: Annotated[bool | None, Option("Add word alignments to the `jsonl` output.", "Real text")]
     paragraphs: Annotated[
         bool | None, Option("Translate a line sentence by sentence. This is on by default.", "Real text")

@@ -29,31 +29,45 @@ class PairFileError(NmtError):
 
 
 def load_pairs(build: Callable[[TextPairs], Lookup], value: Any, argument: str, direction: Direction) -> Lookup:
-    """Build a glossary or a memory from the value of the option `argument`: None, a mapping, or a file of pairs.
+    """Build a glossary or a memory from the value of the option `argument`: None, a mapping, or files of pairs.
 
-    The result is cached, and is built again only after the mapping or the file has changed.
+    The result is cached, and is built again only after the mapping or a file has changed.
     """
     if value is None:
         return build(())
     if _is_mapping_of_strings(value):
         return _from_mapping(build, tuple(value.items()))
-    if not isinstance(value, str | os.PathLike):
-        problem = Message(Argument(argument), " is neither a path nor a mapping from strings to strings.")
+    paths = paths_of(value)
+    if not paths:
+        problem = Message(Argument(argument), " is not a path, several paths, or a mapping from strings to strings.")
         raise NmtError(problem, "Give one of them.")
 
     try:
-        status = os.stat(value)
+        versions = file_versions(paths)
     except OSError as error:
-        problem = Message(Argument(argument, os.fspath(value)), f": {error.strerror}.")
+        problem = Message(Argument(argument, error.filename), f": {error.strerror}.")
         raise PairFileError(problem, "Name a file of pairs.", argument) from error
-    file_version = (status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size)
     try:
-        return _from_file(build, Path(value), file_version, *file_language_codes(direction))
+        return _from_files(build, tuple(paths), versions, *file_language_codes(direction))
     except NmtError as error:
         advice = error.advice
         if "columns" in error.arguments or "encoding" in error.arguments:
             advice = Message(advice, Hint(Topic.CONVERT_A_PAIR_FILE))
         raise PairFileError(error.problem, advice, argument) from error
+
+
+def paths_of(value: object) -> list[Path] | None:
+    """The one path or the several that an option names, or None if its value is something else."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return list(map(Path, items)) if all(isinstance(item, str | os.PathLike) for item in items) else None
+
+
+def file_versions(paths: Iterable[Path]) -> tuple[object, ...]:
+    """A value that changes whenever one of the files does, or a file in one of the folders."""
+    files = (
+        file for path in paths for file in (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path])
+    )
+    return tuple((status.st_dev, status.st_ino, status.st_mtime_ns, status.st_size) for status in map(os.stat, files))
 
 
 def file_language_codes(direction: Direction) -> tuple[str | None, str | None]:
@@ -80,14 +94,17 @@ def _from_mapping(build: Callable[[TextPairs], Any], pairs: TextPairs) -> Any:
 
 
 @functools.lru_cache(16)
-def _from_file(
-    build: Callable[[TextPairs], Any], path: Path, file_version: object, source: str | None, target: str | None
+def _from_files(
+    build: Callable[[TextPairs], Any], paths: tuple[Path, ...], versions: object, source: str | None, target: str | None
 ) -> Any:
-    """Read a file of pairs. `file_version` serves only as part of the cache's key."""
+    """Read files of pairs. `versions` serves only as part of the cache's key."""
     from nmt.corpus.readers import read_pairs
 
-    parts = read_pairs([path], source=source, target=target, lookup=True)
+    parts = read_pairs(paths, source=source, target=target, lookup=True)
     pairs = [pair for part in parts for batch in part.batches() for pair in zip(*batch, strict=True)]
     if not pairs:
-        log.warning("%s has no confirmed pair of a source and a translation, so it changes nothing.", path)
+        log.warning(
+            "%s has no confirmed pair of a source and a translation, so it changes nothing.",
+            " + ".join(map(str, paths)),
+        )
     return build(pairs)

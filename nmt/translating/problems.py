@@ -55,7 +55,7 @@ class ProblemReport:
         """The first few lines that have a problem."""
         return self._first_lines[problem][:MAX_LINES_LISTED]
 
-    def log(self) -> None:
+    def log(self, place: str = "") -> None:
         """Log the summary. Without problems it is silent, as the checks cannot prove a translation right."""
         if not self.counts:
             return
@@ -63,4 +63,4 @@ class ProblemReport:
             f"{self.counts[name]:,} with {PROBLEMS[name].description} ({format_lines(self._first_lines[name])})"
             for name in sort_problems(self.counts)
         ]
-        log.warning("To review: %s.", "; ".join(entries))
+        log.warning("To review%s: %s.", place, "; ".join(entries))

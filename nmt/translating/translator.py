@@ -106,16 +106,18 @@ class Translator:
         *,
         kind: str | None = None,
         encoding: str | None = None,
+        columns: str | Sequence[str] = (),
         progress: Progress | None = None,
         **options: Unpack[Options],
     ) -> Counter[str]:
-        """Translate a document or a file of lines, and return how many of its lines or segments have each problem.
+        """Translate a document, a folder or a file of lines, and count the lines or segments that have each problem.
 
-        `kind` names the file's format. By default, the extension decides.
+        `kind` names the file's format. By default, the extension decides. `columns` names those of a table.
         """
-        from nmt.translating.files.job import FileJob
+        from nmt.translating.files.job import create_job
 
-        job = FileJob(Path(path), Path(out), options, kind=kind, encoding=encoding)
+        columns = [columns] if isinstance(columns, str) else columns
+        job = create_job(Path(path), Path(out), options, kind=kind, encoding=encoding, columns=columns)
         with job.claimed():
             return job.run(self, progress)
 

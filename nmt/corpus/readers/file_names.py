@@ -20,6 +20,10 @@ _TAG_WITH_REGION = re.compile(r"(?<![A-Za-z])([a-z]{2})[-_][A-Z]{2}(?![A-Za-z])"
 _POSSIBLE_LANGUAGE_CODE = re.compile(r"(?!txt|src|tgt|trg|ref|out|hyp|sgm)[a-z]{2,3}")
 # These name one language and not two, although the region is also the code of a language.
 _REGIONAL_TAGS = {"pt-br", "fr-ca", "fr-be", "nl-be", "sv-se", "ar-sa"}
+_MAX_SUBTAGS = 3
+_ANDROID_FOLDER = re.compile(
+    r"values(?:-(?P<tag>(?!car\b)[a-z]{2,3}(?:-r[A-Z]{2})?)\b|-b\+(?P<subtags>[\w+]++))?(?P<rest>-.*|)"
+)
 
 
 class NameAndLanguage(NamedTuple):
@@ -86,6 +90,36 @@ def catalogue_language(name: str) -> str | None:
         return folder[1]
     stem, _, _ = _without_compression(name).rpartition(".")
     return split_language(stem).language
+
+
+def split_locale(name: str, stated: Container[str | None] = ()) -> NameAndLanguage:
+    """Split the language off the path of an app's catalogue. The stem is the same for each language's file.
+
+    Examples are `de.json`, `app_pt_BR.arb`, `locales/de/common.json` and `values-de/strings.xml`. The files of the
+    originals often name no language. A code that we do not know counts as one if the user has `stated` it.
+    """
+    *folders, file_name = _without_compression(name).split("/")
+    stem, _, extension = file_name.rpartition(".")
+
+    def is_language(word: str) -> bool:
+        return bool(known_language(word)) or word in stated
+
+    def in_folder(depth: int) -> NameAndLanguage | None:
+        if depth > len(folders) or not is_language(folders[-depth]):
+            return None
+        index = len(folders) - depth
+        return NameAndLanguage("/".join([*folders[:index], "*", *folders[index + 1 :], file_name]), folders[index])
+
+    if folders and (android := _ANDROID_FOLDER.fullmatch(folders[-1])):
+        tag = (android["tag"] or android["subtags"] or "").replace("-r", "-").replace("+", "-")
+        return NameAndLanguage("/".join([*folders[:-1], "values" + android["rest"], file_name]), tag or None)
+    if not is_language(stem) and (found := in_folder(1)):  # In `en/apple_id.json`, `id` is not Indonesian.
+        return found
+    for start in [0, *(separator.end() for separator in re.finditer("[._-]", stem))][-_MAX_SUBTAGS:]:
+        is_region = start > 0 and stem[start:].isupper()
+        if is_language(stem[start:]) and not is_region:
+            return NameAndLanguage("/".join([*folders, f"{stem[:start].rstrip('._-')}.{extension}"]), stem[start:])
+    return in_folder(2) or in_folder(3) or NameAndLanguage("/".join([*folders, file_name]), None)
 
 
 def locale_in_path(name: str, language: str) -> str | None:

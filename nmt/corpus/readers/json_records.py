@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from nmt.corpus.readers.nesting import unwrap_records
+from nmt.corpus.readers.headers import find_header
+from nmt.corpus.readers.nesting import flatten, unwrap_records
 from nmt.corpus.readers.records import read_records
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.errors import NmtError
@@ -25,10 +26,28 @@ _MAX_CUT_TOKEN_LENGTH = 20  # A syntax error this close to the end of the text m
 def read_json(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
     """The pairs in a series of JSON values, or in the records that a single value wraps."""
     values = _decode_values(file)
-    first_records = list(itertools.islice(values, 2))
-    if len(first_records) == 1:
-        first_records = unwrap_records(first_records[0])
-    return read_records(file, itertools.chain(first_records, values), request, skipped)
+    return read_records(file, itertools.chain(_first_records(values), values), request, skipped)
+
+
+def holds_records(file: InputFile) -> bool:
+    """Whether a file holds rows, or records whose fields are named as the sides of a pair. A catalogue does not."""
+    try:
+        records = _first_records(_decode_values(file))
+    except NmtError:  # The reader of catalogues takes comments and longer values, and names any other fault.
+        return False
+    if len(records) < 2:
+        return False
+    first, second = map(flatten, records[:2])
+    if not first:
+        return isinstance(records[0], list)
+    titles = [key.rpartition(".")[2] for key in first]
+    return first.keys() == second.keys() and find_header(file.name, [titles], ReadRequest()) is not None
+
+
+def _first_records(values: Iterator[Any]) -> list[Any]:
+    """The first two values, or all the records that the only value wraps."""
+    first_values = list(itertools.islice(values, 2))
+    return unwrap_records(first_values[0]) if len(first_values) == 1 else first_values
 
 
 def _is_long_wrapper(sample: str) -> bool:

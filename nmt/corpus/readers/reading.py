@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt.corpus.readers.aligned import group_aligned_files, open_aligned
+from nmt.corpus.readers.app_catalogues import AppCatalogues, group_app_catalogues, name_of_group
 from nmt.corpus.readers.columns import ColumnsError
 from nmt.corpus.readers.file_names import catalogue_language, file_extension, locale_in_path
 from nmt.corpus.readers.languages import SOURCE_AND_TARGET, OtherLanguagesError, language_names
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class _PartFiles(NamedTuple):
-    """What may become one part: a file with its reader, or plain text files that have none and belong together."""
+    """What may become one part: files with their reader, or plain text files that have none and belong together."""
 
     files: list[InputFile]
     reader: Reader | None
@@ -56,16 +57,17 @@ def read_pairs(
     files = [file for path in paths for file in open_inputs(path, encoding)]
     files = _without_compiled_catalogues(files)
     files = _without_other_regions(files, (source, target))
-    readers = _choose_readers(files)
     request = ReadRequest(
         direction=(source, target),
         stated_direction=(source, target),
         columns=columns,
         unconfirmed=unconfirmed,
         lookup=lookup,
-        catalogue_languages=_catalogue_languages(readers),
     )
-    parts, left_out = _open_parts(_group_into_parts(readers), request, skip_other_languages)
+    catalogues = group_app_catalogues(files, request)
+    readers = _choose_readers(files, catalogues)
+    request = replace(request, catalogue_languages=_catalogue_languages(readers))
+    parts, left_out = _open_parts(_group_into_parts(readers, catalogues), request, skip_other_languages)
 
     lacks_parts = not parts and not skip_other_languages
     _report_left_out(left_out, is_fatal=lacks_parts)
@@ -96,9 +98,10 @@ def _without_other_regions(files: list[InputFile], stated_direction: LanguageTag
     return files
 
 
-def _choose_readers(files: list[InputFile]) -> dict[InputFile, Reader | None]:
+def _choose_readers(files: list[InputFile], catalogues: list[AppCatalogues]) -> dict[InputFile, Reader | None]:
     """The reader for every readable file. A file that is one side of a corpus has None."""
-    readers = {file: reader_for(file) for file in files}
+    catalogue_readers = {file: group.read for group in catalogues for file in group.files}
+    readers = {file: catalogue_readers.get(file) or reader_for(file) for file in files}
     return {file: reader for file, reader in readers.items() if reader is not read_nothing}
 
 
@@ -108,14 +111,18 @@ def _catalogue_languages(files: Iterable[InputFile]) -> frozenset[str]:
     return frozenset(base_language(tag) for tag in tags if tag)
 
 
-def _group_into_parts(readers: dict[InputFile, Reader | None]) -> list[_PartFiles]:
-    """Bring line-aligned files together. Each group takes the position of its first file."""
+def _group_into_parts(readers: dict[InputFile, Reader | None], catalogues: list[AppCatalogues]) -> list[_PartFiles]:
+    """Bring line-aligned files, and an app's catalogues, together. Each group takes the position of its first file."""
     plain_files = [file for file, reader in readers.items() if reader is None]
     archives_with_pairs = {file.archive for file, reader in readers.items() if reader is not None}
     aligned = {group[0]: group for group in group_aligned_files(plain_files, archives_with_pairs)}
+    catalogue_files = {file: group.files for group in catalogues for file in group.files}
     groups = []
     for file, reader in readers.items():
-        if reader is not None:
+        if file in catalogue_files:
+            if file is catalogue_files[file][0]:
+                groups.append(_PartFiles(catalogue_files[file], reader))
+        elif reader is not None:
             groups.append(_PartFiles([file], reader))
         elif file in aligned:
             groups.append(_PartFiles(aligned[file], None))
@@ -160,6 +167,9 @@ def _open_parts(
 
 def _open_group(group: _PartFiles, request: ReadRequest) -> Part | None:
     """The part that the files make, or None for a member of an archive that is text without a translation."""
+    if len(group.files) > 1 and group.reader:
+        part = open_part(group.files[0], group.reader, request)
+        return replace(part, name=name_of_group(group.files))
     if len(group.files) > 1:
         return open_aligned(group.files, request)
     [file] = group.files

@@ -13,6 +13,10 @@ from nmt.translating.progress import with_total
 
 REQUIRED_OPTIONS: Options = {"protect": True, "paragraphs": True}  # These keep a document's markup intact.
 
+Parts = list[
+    str | int
+]  # A translation has a string for each run of text, and a number for each of the document's codes.
+
 
 def translate_document_segments(
     context: Context,
@@ -23,27 +27,32 @@ def translate_document_segments(
     line_numbers: list[int],
 ) -> list[Segment]:
     """The translations of a document's segments. Problems are reported at the lines on which the segments begin."""
-    on_progress = with_total(progress, len(segments))
-    translations: list[Segment] = []
-    problems_by_segment: list[list[str]] = []
-    for chunk in in_chunks(segments, lambda segment: len(to_plain_text(segment)), context):
-        work = partial(_translate_chunk, context, chunk, len(translations), on_progress)
-        for segment, (parts, problems) in zip(chunk, journal.replay_or_run(chunk, work), strict=True):
-            codes = {inline.raw: inline for inline in segment}
-            translations.append([Inline("text", part) if isinstance(part, str) else codes[part] for part in parts])
-            problems_by_segment.append(problems)
-    for line_number, problems in sorted(zip(line_numbers, problems_by_segment, strict=True)):
+    results = translate_in_chunks(context, journal, progress, segments)
+    for line_number, (_, problems) in sorted(zip(line_numbers, results, strict=True), key=lambda pair: pair[0]):
         report.add(line_number, problems)
-    return translations
+    return [with_codes(parts, segment) for segment, (parts, _) in zip(segments, results, strict=True)]
+
+
+def translate_in_chunks(
+    context: Context, journal: Journal, progress: Progress | None, segments: list[Segment]
+) -> list[tuple[Parts, list[str]]]:
+    """The translation and the problems of each segment, in a form that the journal can store as JSON."""
+    on_progress = with_total(progress, len(segments))
+    results: list[tuple[Parts, list[str]]] = []
+    for chunk in in_chunks(segments, lambda segment: len(to_plain_text(segment)), context):
+        results += journal.replay_or_run(chunk, partial(_translate_chunk, context, chunk, len(results), on_progress))
+    return results
+
+
+def with_codes(parts: Parts, segment: Segment) -> Segment:
+    """A translation as inlines, whose codes are those of its source."""
+    codes = {inline.raw: inline for inline in segment}
+    return [Inline("text", part) if isinstance(part, str) else codes[part] for part in parts]
 
 
 def _translate_chunk(
     context: Context, segments: list[Segment], line_offset: int, progress: Progress
-) -> list[tuple[list[str | int], list[str]]]:
-    """The translation and the problems of each segment, in a form that the journal can store as JSON.
-
-    A translation is a list that has a string for each run of text, and a number for each of the document's codes.
-    """
+) -> list[tuple[Parts, list[str]]]:
     results = []
     for n_best in translate_segments(context, segments, line_offset, progress):
         translation, inlines = n_best[0]

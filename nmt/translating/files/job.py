@@ -1,19 +1,19 @@
 """Translating one file into another, for the command line and for `Translator.translate_file` alike."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from nmt.documents.recognition import recognize, structure_of, uncompressed
+from nmt.documents.recognition import kind_of_file, recognize, structure_of, uncompressed
 from nmt.documents.registry import FORMATS, kind_of
 from nmt.errors import Argument, Message, NmtError
 from nmt.store.claims import claim_file
 from nmt.system import Progress
+from nmt.text.inputs import open_input
 from nmt.text.lines import read_batches
 from nmt.text.streams import display_name
 from nmt.text.words import INVISIBLE
@@ -24,12 +24,26 @@ from nmt.translating.progress import with_total
 
 if TYPE_CHECKING:
     from nmt.translating.context import Context, ContextProvider
+    from nmt.translating.files.folder import FolderJob
     from nmt.translating.files.journal import Journal
 
 _MAX_TRANSLATIONS_PER_CHUNK = 10_000
 _LINES_TO_RECOGNIZE = 100
 _ARGUMENT_BY_LAYOUT = {"jsonl": Argument("format", "jsonl"), "score": Argument("force"), "n-best": Argument("n_best")}
 _AS_TEXT = Argument("kind", "text")
+
+
+def create_job(path: Path, out: Path | None, options: Options, **settings: Any) -> "FileJob | FolderJob":
+    """The job for a file or for a folder. `FileJob` has the `settings`."""
+    if path == paths.STANDARD_STREAM or not path.is_dir():
+        return FileJob(path, out, options, **settings)
+    from nmt.translating.files.folder import FolderJob
+
+    layout = settings.get("layout", "text")
+    if settings.get("kind") or layout != "text":
+        argument = Argument("kind") if settings.get("kind") else _ARGUMENT_BY_LAYOUT[layout]
+        raise NmtError(Message(argument, f" is for one file, and {path} is a folder."), "Drop it.")
+    return FolderJob(path, out, options, encoding=settings["encoding"], columns=settings["columns"])
 
 
 class FileJob:
@@ -63,13 +77,17 @@ class FileJob:
         self.kind = self._choose_kind(kind)
         self._may_be_structured = not kind and uncompressed(path).suffix.lower() != ".txt"
         self._line_count: int | None = None
+        self._catalogue: Path | None = None  # This is the output, if it is a catalogue that exists.
+        if columns and not (self.kind in FORMATS and FORMATS[self.kind].is_table):
+            problem = Message(Argument("columns"), f" is for tables, and {display_name(path)} is read as {self.kind}.")
+            raise NmtError(problem, Message("Drop it, or add ", Argument("kind", "csv"), "."))
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Claim the output, so that no other process writes it meanwhile, and check the files ahead of the work."""
         inputs = [self.path, *self.force, *paths.glossary_and_memory_files(self.options)]
         with claim_file(self.out, inputs) if self.out else nullcontext():
-            self._check_catalogue_can_be_merged()
+            self._catalogue = paths.catalogue_to_merge(self.path, self.kind, self.out)
             if self.kind == "text":
                 self._line_count = paths.count_lines(self.path, self.force, self.encoding, self._read_chunks())
             yield
@@ -90,7 +108,8 @@ class FileJob:
             options = options | REQUIRED_OPTIONS
         context = translator.context(options)
         report = ProblemReport()
-        with open_journal(None if typed else self.out, context, self._journal_key(context)) as journal:
+        job_key = self.kind, self.layout, paths.settings_key(context, self.options)
+        with open_journal(None if typed else self.out, context, job_key) as journal:
             if self.kind == "text":
                 self._translate_lines(context, journal, report, progress, typed)
             else:
@@ -99,18 +118,14 @@ class FileJob:
             report.log()
         return report.counts
 
-    def _journal_key(self, context: "Context") -> object:
-        """Everything apart from the model and the input that the job's results depend on."""
-        statuses = map(os.stat, paths.glossary_and_memory_files(self.options))
-        file_versions = [(status.st_size, status.st_mtime_ns) for status in statuses]
-        return self.kind, self.layout, context.options, context.language_codes, file_versions
-
     def _choose_kind(self, requested: str | None) -> str:
         """The format to read the input as: the one that was requested, or else the one that its name shows."""
         name = uncompressed(self.path)
         if requested and requested not in (*FORMATS, "text"):
             raise NmtError(Message(Argument("kind", requested), " is unknown."), f"Use {', '.join(FORMATS)} or text.")
         kind = requested or kind_of(name)
+        if not requested and kind and FORMATS[kind].shares_extension and self.path.is_file():
+            kind = kind_of_file(open_input(self.path, self.encoding))
         if not kind:
             if structure := structure_of(name):
                 raise self._structured_input_error(structure)
@@ -145,23 +160,6 @@ class FileJob:
             f"{name} looks like {structure}, which nmt cannot write back, and which translating its lines would break.",
             Message("Extract its text first, or add ", _AS_TEXT, " if its lines are prose."),
         )
-
-    def _existing_catalogue(self) -> str | None:
-        """The format of the catalogue, such as a PO file, that is at `out` already, or None if there is none."""
-        if not (self.out and paths.has_text(self.out)):
-            return None
-        kind = kind_of(uncompressed(self.out)) or paths.recognize_file(self.out)
-        return kind if kind in FORMATS and FORMATS[kind].is_catalogue else None
-
-    def _check_catalogue_can_be_merged(self) -> None:
-        """Refuse to overwrite a catalogue that the translation cannot be merged into."""
-        existing = self._existing_catalogue()
-        if existing not in (None, self.kind):
-            raise NmtError(
-                f"{self.out} may hold people's translations, and {display_name(self.path)}, read as {self.kind}, "
-                "cannot be merged into it.",
-                Message("Name another place, or add ", Argument("kind", existing), " if the input is that too."),
-            )
 
     def _check_output_is_not_wiped(self) -> None:
         """Refuse to replace an output that has text with the translation of an empty input."""
@@ -221,14 +219,14 @@ class FileJob:
         self, context: "Context", journal: "Journal", report: ProblemReport, progress: Progress | None
     ) -> None:
         from nmt.documents.rewriting import translate_document
-        from nmt.text.inputs import open_input
         from nmt.translating.files.documents import translate_document_segments
 
         file = open_input(self.path, self.encoding)
         if not FORMATS[self.kind].is_archive and all(map(INVISIBLE.fullmatch, file.text_chunks())):
             self._check_output_is_not_wiped()
         translate = partial(translate_document_segments, context, journal, report, progress)
-        catalogue = self.out if self._existing_catalogue() else None
+        if self._catalogue and not FORMATS[self.kind].holds_originals:
+            paths.check_named_language(self._catalogue, context.target_language)
         content = translate_document(
             file,
             self.kind,
@@ -236,7 +234,7 @@ class FileJob:
             *context.language_codes,
             encoding=self.encoding,
             memory_lookup=context.memory.as_stored,
-            existing=catalogue,
+            existing=self._catalogue,
             columns=self.columns,
         )
         with paths.open_output(self.out) as write:

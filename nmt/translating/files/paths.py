@@ -11,15 +11,20 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from nmt.documents.recognition import recognize
+from nmt.documents.recognition import recognize, uncompressed
+from nmt.documents.registry import FORMATS, kind_of
 from nmt.errors import Argument, Message, NmtError
 from nmt.system.outputs import atomic_file
 from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
 from nmt.text.streams import display_name, open_binary, peek, raw_blocks, unpack
 from nmt.text.words import INVISIBLE
+from nmt.translating.pair_files import file_versions, paths_of
+
+if TYPE_CHECKING:
+    from nmt.translating.context import Context
 
 STANDARD_STREAM = Path("-")  # This names standard input or standard output.
 _RECOGNITION_BYTES = 1 << 16
@@ -49,17 +54,51 @@ def check_files(source: Path, force: list[Path], out: Path | None) -> None:
         if path != STANDARD_STREAM and not path.exists():
             raise NmtError(f"{path} does not exist.", "Name a file, or send the text to standard input.")
         if path != STANDARD_STREAM and path.is_dir():
-            raise NmtError(
-                f"{path} is a folder.", Message("Name a text file, or give a model as ", Argument("model", path), ".")
-            )
+            raise NmtError(f"{path} is a folder.", "Name a text file.")
         if not out and _is_regular(path) and _is_same_file(path, sys.stdout):
             raise NmtError("Standard output goes to the file that is also the input.", "Send it to another file.")
 
 
 def glossary_and_memory_files(options: Mapping[str, Any]) -> list[Path]:
     """The paths of the glossary and of the memory, as far as the options give them as files."""
-    values = (options.get("glossary"), options.get("memory"))
-    return [Path(value) for value in values if isinstance(value, str | os.PathLike)]
+    return [path for name in ("glossary", "memory") for path in paths_of(options.get(name)) or ()]
+
+
+def settings_key(context: "Context", options: Mapping[str, Any]) -> object:
+    """The options that a job's results depend on, with the versions of the files that they name."""
+    return context.options, context.language_codes, file_versions(glossary_and_memory_files(options))
+
+
+def catalogue_to_merge(source: Path, kind: str, out: Path | None) -> Path | None:
+    """`out`, if a catalogue is there already. One that the translation cannot be merged into is refused."""
+    if not (out and has_text(out)):
+        return None
+    existing = kind_of(uncompressed(out))
+    if not existing or FORMATS[existing].shares_extension:
+        existing = recognize_file(out) or (existing if existing == kind else None)
+    if existing not in FORMATS and kind in FORMATS and FORMATS[kind].is_catalogue and not FORMATS[kind].beginning:
+        existing = kind  # Nothing but its name shows such a catalogue, so the file is tried as one.
+    if existing not in FORMATS or not FORMATS[existing].is_catalogue:
+        return None
+    if existing != kind:
+        raise NmtError(
+            f"{out} may hold people's translations, and {display_name(source)}, read as {kind}, "
+            "cannot be merged into it.",
+            Message("Name another place, or add ", Argument("kind", existing), " if the input is that too."),
+        )
+    return out
+
+
+def check_named_language(catalogue: Path, target: str) -> None:
+    """Refuse to add to a catalogue such as `fr.json` if its name is all that it says, and the model writes German."""
+    from nmt.corpus.readers.file_names import split_locale
+
+    language = split_locale("/".join(catalogue.parts[-2:])).language
+    if language and target and base_language(language) != target:
+        raise NmtError(
+            f"By its name, {catalogue} is for translations into {language}, and the model writes {target}.",
+            "Use another model, or name another place.",
+        )
 
 
 def count_lines(source: Path, force: list[Path], encoding: str | None, chunks: Iterator[list[str]]) -> int | None:

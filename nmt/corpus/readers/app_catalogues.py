@@ -1,0 +1,106 @@
+"""Pairs from the catalogues of apps. The messages of two languages are matched by their keys."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from nmt.corpus.readers.file_names import split_locale
+from nmt.corpus.readers.json_records import holds_records
+from nmt.corpus.readers.languages import OtherLanguagesError, choose_languages
+from nmt.corpus.readers.request import RawPair, ReadRequest
+from nmt.documents.recognition import kind_of_file
+from nmt.documents.registry import FORMATS
+from nmt.text.inputs import InputFile
+from nmt.text.languages import base_language
+
+_Texts = dict[tuple[str, ...], Any]  # These are the `StoredText`s of one language, by their keys.
+
+
+class AppCatalogues:
+    """The files that hold the same messages in several languages, or the one file that holds them all."""
+
+    def __init__(self, kind: str, files: list[InputFile], named_languages: dict[InputFile, str | None]) -> None:
+        """`named_languages` has what the name of each catalogue shows, in this group and in all others."""
+        self.kind = kind
+        self.files = files
+        self.named_languages = named_languages
+
+    def read(self, _file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
+        """The reader for the group."""
+        tags = self._language_tags(request)
+        name = name_of_group(self.files)
+        if len(tags) < 2:
+            raise OtherLanguagesError(
+                f"{name} holds the messages of one language.", "Give the other language's file too, or their folder."
+            )
+        first, second = 0, 1
+        if len(tags) > 2 or (self.files[0].archive and all(tags)):
+            first, second = choose_languages(name, [tag or "" for tag in tags], request, original="en")
+        sources, targets = self._columns[first][1], self._columns[second][1]
+        for key, source in sources.items():
+            target = targets.get(key)
+            skip_reason = source.skip_reason or (target.skip_reason if target else "")
+            yield (tags[first], tags[second]), source.text, target.text if target else "", skip_reason
+        if unmatched := len(targets.keys() - sources.keys()):
+            skipped["without an original"] += unmatched
+
+    @cached_property
+    def _columns(self) -> list[tuple[str | None, _Texts]]:
+        """Each language with its texts. What a file says of its language outranks its name."""
+        from nmt.documents.rewriting import read_stored_texts
+
+        columns = []
+        for file in self.files:
+            by_language: dict[str | None, _Texts] = defaultdict(dict)
+            named_language = self.named_languages[file]
+            for stored in read_stored_texts(file, self.kind):
+                by_language[stored.language or named_language][stored.key] = stored
+            columns += by_language.items() or [(named_language, {})]
+        return columns
+
+    def _language_tags(self, request: ReadRequest) -> list[str | None]:
+        """The language of each column. A file that names none, as `values/strings.xml` does, holds the originals."""
+        tags = [tag for tag, _ in self._columns]
+        if tags.count(None) != 1 or (len(self.files) == 1 and len(tags) == 2):
+            return tags
+        taken = {base_language(tag) for tag in {*tags, *self.named_languages.values()} if tag}
+        stated_source, _ = request.stated_direction
+        free = (tag for tag in (stated_source, "en") if tag and base_language(tag) not in taken)
+        original = next(free, None)
+        return [tag or original for tag in tags]
+
+
+def name_of_group(files: list[InputFile]) -> str:
+    """What messages and reports call the files. A folder may have them in dozens of languages."""
+    if files[0].archive and len(files) > 2:
+        return f"{files[0].name} and its other languages"
+    return " + ".join(file.name for file in files)
+
+
+def group_app_catalogues(files: Sequence[InputFile], request: ReadRequest) -> list[AppCatalogues]:
+    """Bring together the catalogues whose names differ only in a language. Named ones that are left go by their order.
+
+    JSON may also hold pairs by itself, so it counts as a catalogue only where its name matches it with another.
+    """
+    by_stem: dict[tuple[str, str], list[InputFile]] = defaultdict(list)
+    languages: dict[InputFile, str | None] = {}
+    for file in files:
+        kind = kind_of_file(file)
+        if kind and FORMATS[kind].is_catalogue and FORMATS[kind].load_optional("read_texts"):
+            stem, languages[file] = split_locale(file.name, request.stated_direction)
+            by_stem[kind, file.name if FORMATS[kind].holds_originals else stem].append(file)
+
+    groups = []
+    unmatched: dict[str, list[InputFile]] = defaultdict(list)
+    for (kind, _), group in by_stem.items():
+        is_plain_json = kind == "json" and not group[0].name.endswith(".arb")
+        if is_plain_json and (len(group) == 1 or request.columns or any(map(holds_records, group))):
+            continue
+        if len(group) == 1 and not group[0].archive and not FORMATS[kind].holds_originals:
+            unmatched[kind] += group
+        else:
+            groups.append((kind, sorted(group, key=lambda file: languages[file] is not None)))
+    for kind, group in unmatched.items():
+        groups += [(kind, group)] if len(group) == 2 else [(kind, [file]) for file in group]
+    return [AppCatalogues(kind, group, languages) for kind, group in groups]
