@@ -53,7 +53,7 @@ def rewrite(document: Document) -> str:
         for message in context.children("message"):
             edits += _translate(document, message, examples, is_template)
 
-    parts = []
+    parts: list[str] = []
     copied_up_to = 0
     for edit in edits:
         parts += document.text[copied_up_to : edit.start], edit.text

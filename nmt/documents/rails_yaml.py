@@ -160,10 +160,11 @@ class _EntryReader:
         roots = []
         try:
             for event in self.events:
+                offset = event.start_mark.index
                 if isinstance(event, yaml.NodeEvent):
-                    roots.append(self._read_value("", 0, event.start_mark.index, event, depth=0))
+                    roots.append(self._read_value("", 0, offset, event, depth=0))
                 if len(roots) > 1:
-                    raise self._error(event.start_mark.index, "begins a second document", "Give each its own file.")
+                    raise self._error(offset, "begins a second document", "Give each its own file.")
         except yaml.MarkedYAMLError as error:
             offset = error.problem_mark.index if error.problem_mark else 0
             raise self._error(offset, f"is not valid YAML ({error.problem})", "Mend it there.") from None
@@ -176,10 +177,11 @@ class _EntryReader:
         return roots[0]
 
     def _read_value(self, key: str, start: int, value_start: int, event: Any, depth: int) -> Entry:
+        offset = event.start_mark.index
         if depth > MAX_DEPTH:
-            raise self._error(event.start_mark.index, f"nests more than {MAX_DEPTH} deep", "Flatten it.")
+            raise self._error(offset, f"nests more than {MAX_DEPTH} deep", "Flatten it.")
         if isinstance(event, yaml.AliasEvent) and event.anchor not in self.anchors:
-            raise self._error(event.start_mark.index, f"uses *{event.anchor}, which is not defined", "Mend it there.")
+            raise self._error(offset, f"uses *{event.anchor}, which is not defined", "Mend it there.")
         self.anchors.add(event.anchor)
         if isinstance(event, yaml.CollectionStartEvent):
             return self._read_collection(key, start, value_start, event, depth)
@@ -190,7 +192,10 @@ class _EntryReader:
         is_list = isinstance(opening, yaml.SequenceStartEvent)
         children: list[Entry] = []
         column = 0
-        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+        for event in self.events:
+            value_end = event.end_mark.index
+            if isinstance(event, yaml.CollectionEndEvent):
+                break
             offset, column = event.start_mark.index, event.start_mark.column
             if is_list:
                 child = self._read_value(str(len(children)), offset, offset, event, depth + 1)
@@ -205,7 +210,7 @@ class _EntryReader:
             children.append(child)
 
         if opening.flow_style:
-            value_end, end = event.end_mark.index, self._after_comment(event.end_mark.index)
+            end = self._after_comment(value_end)
             separator = "," + (space_before(self.text, children[-1].start) or " ") if children else ""
         else:
             value_end = end = children[-1].end

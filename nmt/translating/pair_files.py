@@ -56,7 +56,7 @@ def load_pairs(build: Callable[[TextPairs], Lookup], value: Any, argument: str, 
         raise PairFileError(error.problem, advice, argument) from error
 
 
-def paths_of(value: object) -> list[Path] | None:
+def paths_of(value: Any) -> list[Path] | None:
     """The one path or the several that an option names, or None if its value is something else."""
     items = value if isinstance(value, list | tuple) else [value]
     return list(map(Path, items)) if all(isinstance(item, str | os.PathLike) for item in items) else None

@@ -50,7 +50,7 @@ class AppCatalogues:
         """Each language with its texts. What a file says of its language outranks its name."""
         from nmt.documents.rewriting import read_stored_texts
 
-        columns = []
+        columns: list[tuple[str | None, _Texts]] = []
         for file in self.files:
             by_language: dict[str | None, _Texts] = defaultdict(dict)
             named_language = self.named_languages[file]

@@ -33,7 +33,7 @@ class TargetEntry(NamedTuple):
 
     key: str
     source: Entry
-    count: int | None = None  # A plural form is shown for this number.
+    example: int | None = None  # A plural form is shown for this number.
 
 
 class KeyedCatalogue(ABC):
@@ -94,7 +94,7 @@ class KeyedCatalogue(ABC):
                 for child in self.target_entries(entry, destination)
             ]
             return join_members(text, entry, members)
-        value = self.translate_value(entry, target.count, destination) if entry.text else None
+        value = self.translate_value(entry, target.example, destination) if entry.text else None
         return text[entry.value_start : entry.value_end] if value is None else value
 
     def stored_texts(self) -> Iterator[StoredText]:

@@ -3,7 +3,6 @@
 import logging
 import os
 import shutil
-import stat
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _GROUP_BYTES = 4_000_000  # Documents are held in memory until they have this size together.
 _MAX_FILES_NAMED = 5
+_PERMISSIONS = 0o777
 
 
 class _File(NamedTuple):
@@ -126,13 +126,16 @@ class FolderJob:
         size = 0
         for file in files:
             with self._going_on_after_errors():
+                existing = paths.catalogue_to_merge(file.path, file.kind, file.out)
+                if existing and not FORMATS[file.kind].holds_originals:
+                    paths.check_named_language(file.path, existing, context.target_language)
                 document = DocumentTranslation(
                     open_input(file.path, self.encoding),
                     file.kind,
                     *context.language_codes,
                     encoding=self.encoding,
                     memory_lookup=context.memory.as_stored,
-                    existing=paths.catalogue_to_merge(file.path, file.kind, file.out),
+                    existing=existing,
                     columns=self.columns,
                     linked_anchors=anchors[os.path.abspath(file.path)],
                 )
@@ -179,7 +182,7 @@ class FolderJob:
         out = self._destination(path)
         if not os.path.lexists(out):
             with self._going_on_after_errors(), open_binary(path) as original, atomic_file(out) as copy:
-                os.fchmod(copy.fileno(), stat.S_IMODE(path.stat().st_mode))  # A private file stays private.
+                os.fchmod(copy.fileno(), path.stat().st_mode & _PERMISSIONS)  # A private file stays private.
                 shutil.copyfileobj(original, copy)
 
     @contextmanager

@@ -226,7 +226,7 @@ class FileJob:
             self._check_output_is_not_wiped()
         translate = partial(translate_document_segments, context, journal, report, progress)
         if self._catalogue and not FORMATS[self.kind].holds_originals:
-            paths.check_named_language(self._catalogue, context.target_language)
+            paths.check_named_language(self.path, self._catalogue, context.target_language)
         content = translate_document(
             file,
             self.kind,

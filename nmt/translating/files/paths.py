@@ -17,6 +17,7 @@ from nmt.documents.recognition import recognize, uncompressed
 from nmt.documents.registry import FORMATS, kind_of
 from nmt.errors import Argument, Message, NmtError
 from nmt.system.outputs import atomic_file
+from nmt.text.languages import base_language
 from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
 from nmt.text.streams import display_name, open_binary, peek, raw_blocks, unpack
@@ -89,12 +90,12 @@ def catalogue_to_merge(source: Path, kind: str, out: Path | None) -> Path | None
     return out
 
 
-def check_named_language(catalogue: Path, target: str) -> None:
-    """Refuse to add to a catalogue such as `fr.json` if its name is all that it says, and the model writes German."""
+def check_named_language(source: Path, catalogue: Path, target: str) -> None:
+    """Refuse to add German to `fr.json`, whose name is all that shows its language. A name like the input's passes."""
     from nmt.corpus.readers.file_names import split_locale
 
-    language = split_locale("/".join(catalogue.parts[-2:])).language
-    if language and target and base_language(language) != target:
+    source_language, language = (split_locale("/".join(path.parts[-2:])).language for path in (source, catalogue))
+    if language and target and language != source_language and base_language(language) != target:
         raise NmtError(
             f"By its name, {catalogue} is for translations into {language}, and the model writes {target}.",
             "Use another model, or name another place.",
