@@ -113,7 +113,7 @@ def shown_by_ffmpeg(kind, text):
 def test_subtitles_keep_their_bytes_and_no_translation_changes_their_cues(kind, cues, end, noise):
     text = subtitles(kind, cues, end)
     assert translated(f"a.{kind}", text, same) == text
-    for translate in backwards, noisy(noise.replace("{\\an8}", "") if kind == "vtt" else noise):
+    for translate in backwards, noisy(noise):
         assert outline(translated(f"a.{kind}", text, translate)) == outline(text)
 
 

@@ -97,7 +97,7 @@ def _split_into_clauses(
 
     for clause in _split(chain, ends_clause):
         first, last = clause[0], clause[-1]
-        has_beginning = habits.uses_capitals and first.text[0].isupper()
+        has_beginning = (habits.uses_capitals or habits.uses_full_stops) and first.text[0].isupper()
         has_end = habits.uses_full_stops and (_has_stop(last) or _PAUSE_AT_END.search(last.text))
         if (has_beginning or has_end) and len({fragment.cue for fragment in clause}) <= _MAX_CUES_PER_CLAUSE:
             yield clause

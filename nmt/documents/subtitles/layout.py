@@ -151,7 +151,7 @@ def _split_like(runs: list[CueRun], originals: list[str]) -> list[list[CueRun]]:
         original_offset += len(text) + 1
         ideal_offset = offsets[-1] * original_offset / len(original)
         # Where the original passed over a pause close by, the translation is not drawn to that pause either.
-        nearby = original[max(0, original_offset - _REACH) : original_offset + _REACH]
+        nearby = original[max(0, original_offset - _REACH - 1) : original_offset + _REACH]
         bonus = _PAUSE_BONUS if _PAUSE_AT_END.search(text[-_REACH:]) or not _PAUSE.search(nearby) else 0
         first = bisect_right(possible, cuts[-1])
         if first == len(possible):

@@ -30,7 +30,7 @@ _TOKEN = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKE
 _TAG_NAME = re.compile(r"^. *(/?) *([a-z]+)")
 _LANGUAGE_TAG = re.compile(r"<lang\S*+\s++(?P<language>[^\s>]++)")
 # The edges of new text count too, since what stands beside it might complete the markup.
-_SRT_SYNTAX = re.compile(r"<(?![ \d=])|<(?=[^<>]*+>)|\{(?=\\|/?[biu]\}|[A-Za-z]:|$)|\\(?=[Nh]|$)|^>")
+_SYNTAX = re.compile(r"<(?![ \d=])|<(?=[^<>]*+>)|\{(?=\\|/?[biu]\}|[A-Za-z]:|$)|\\(?=N|$)|^>")
 _LOOKALIKES = {"<": "‹", ">": "›", "{": "(", "\\": "∖"}
 
 
@@ -174,7 +174,7 @@ def _with_language(style: CueStyle, document: Document) -> CueStyle:
 
 
 def _escape(text: str, kind: str) -> str:
-    """Make new text safe. SRT has no escapes, so there markup and arrows give way to signs that look alike."""
+    """Make new text safe. What has no escape, as in all of SRT, gives way to a sign that looks alike."""
     if kind == "vtt":
-        return html.escape(text, quote=False)
-    return _SRT_SYNTAX.sub(lambda sign: _LOOKALIKES[sign[0]], text.replace("-->", "→"))
+        text = html.escape(text, quote=False)
+    return _SYNTAX.sub(lambda sign: _LOOKALIKES[sign[0]], text.replace("-->", "→"))
