@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from nmt.documents.plain_text import LINE_END
+from nmt.documents.refilling import refill_pairs
+from nmt.documents.rows import menu_cuts, with_cuts
 from nmt.documents.segments import (
     Partners,
     SegmentKey,
@@ -20,9 +22,9 @@ from nmt.documents.segments import (
     repair_codes,
     segment_key,
     split_edges,
-    split_menu,
     tidy,
 )
+from nmt.documents.subscripts import join_scripts
 from nmt.errors import Message, NmtError
 from nmt.markup.inline import Inline, Segment, find_partners
 from nmt.text.inputs import InputFile
@@ -35,7 +37,7 @@ _OVERLONG_REFERENCE = re.compile(f"&#[0-9]{{{_MAX_REFERENCE_DIGITS + 1}}}")
 MemoryLookup = Callable[[str], str | None]  # This returns a translation memory's match for a text, if it has one.
 
 
-@dataclass
+@dataclass(slots=True)
 class DistinctSegment:
     """A segment that is translated once, however often a document repeats it."""
 
@@ -76,10 +78,12 @@ class Document:
     def translate(self, inlines: Sequence[Inline], line: int, *, counts_lines: bool = False) -> list[Inline]:
         """Translate the text among `inlines`. The markup comes back exactly once, and nested as well as before.
 
-        Translated text has no `raw`, and the format must escape it. The inlines begin on `line`. With `counts_lines`,
-        every line end in them is also a line end of the file.
+        A pair that held words still holds one. Translated text has no `raw`, and the format must escape it. The
+        inlines begin on `line`. With `counts_lines`, every line end in them is also a line end of the file.
         """
         inlines, choice_parts = join_choices(inlines)
+        cut = Inline("boundary", "", "")
+        inlines = with_cuts(inlines, menu_cuts(inlines), cut)
         partners = find_partners(inlines)
         result: list[Inline] = []
         for are_boundaries, group in groupby(inlines, lambda inline: is_boundary(inline, partners)):
@@ -90,7 +94,7 @@ class Document:
                 first_line += count_line_ends(run[:first_word])
                 line += count_line_ends(run)
             result += run if are_boundaries else self._translate_run(run, partners, first_line)
-        return [part for inline in result for part in choice_parts.get(inline, [inline])]
+        return [part for inline in result if inline is not cut for part in choice_parts.get(inline, [inline])]
 
     def memory_match(self, message: str) -> list[Inline] | None:
         """The translation memory's match for a message of several lines, laid out as the memory has it.
@@ -149,11 +153,9 @@ class Document:
     def _translate_run(self, run: list[Inline], partners: Partners, line: int) -> list[Inline]:
         """Translate the inlines between two boundaries."""
         leading, body, trailing = split_edges(run, partners)
+        body, script_parts = join_scripts(body, partners)
         if not any(has_letter(inline) or inline.name == "choice" for inline in body):
             return run
-        if menu_items := split_menu(body, partners):
-            menu = [inline for item in menu_items for inline in self._translate_run(item, partners, line)]
-            return [*leading, *menu, *trailing]
 
         segment, markup_of_code = build_segment(body, partners)
         key = segment_key(segment)
@@ -164,13 +166,18 @@ class Document:
         translation = repair_codes(distinct.translation, codes)
         if not any(inline.kind == "text" and inline.text.strip() for inline in translation):
             return run  # The text is better untranslated than gone.
+        refilled = refill_pairs(translation)
+        if refilled is None:
+            self.note("left because the translation is too short to fill their markup", line)
+            return run
 
         translated: list[Inline] = []
-        for inline in translation:
+        for inline in refilled:
             if inline.kind == "text":
                 translated.append(inline)
             else:
-                translated += markup_of_code[inline.raw]
+                for markup in markup_of_code[inline.raw]:
+                    translated += script_parts.get(markup, [markup])
         return [*leading, *translated, *trailing]
 
 

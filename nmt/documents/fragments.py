@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 from nmt.documents import xml
 from nmt.documents.document import Document
 from nmt.documents.html import HtmlScanner, to_html
-from nmt.documents.plain_text import LINE_END, multiline_inlines, text_inlines
+from nmt.documents.html.reading import cut_as_read
+from nmt.documents.plain_text import LINE_END, Unescape, multiline_inlines, text_inlines
 from nmt.documents.tag_rules import LineBreaks, TagRules
-from nmt.markup.inline import STANDALONE, Inline, standalone
+from nmt.markup.inline import STANDALONE, Inline, standalone, to_plain_text
 
 _WORD_END = re.compile(r"[\w.,:;!?)]")
 
@@ -22,6 +23,8 @@ def rewrite(document: Document, rules: TagRules) -> str:
         rules = _for_html(rules)
         prologue, inlines = "", HtmlScanner(document, rules.ignored).scan(document.text, line=1)
         _pair_block_tags(inlines, rules)
+        if rules.detects_outline:
+            inlines = cut_as_read(inlines, document.source, rules.non_splitting | rules.ignored)
 
     inlines = list(_with_line_breaks(_join_ignored(inlines, rules.ignored), rules.line_breaks))
     if rules.kind == "xml" and rules.detects_outline:
@@ -30,7 +33,8 @@ def rewrite(document: Document, rules: TagRules) -> str:
         if inline.name in rules.splitting:
             inline.kind = "boundary"
     _mark_ignored_as_words(inlines, rules.ignored)
-    return prologue + to_html(document.translate(inlines, 1))
+    write = xml.to_xml if rules.kind == "xml" else to_html
+    return prologue + write(document.translate(inlines, 1))
 
 
 def _for_html(rules: TagRules) -> TagRules:
@@ -69,23 +73,31 @@ def _join_ignored(inlines: list[Inline], ignored: Collection[str]) -> list[Inlin
             if not depth:
                 element = result[start:]
                 text = "".join(part.text for part in element)
-                result[start:] = [standalone(text, to_html(element), inline.name)]
+                result[start:] = [standalone(text, to_plain_text(element), inline.name)]
     return result
 
 
 def _with_line_breaks(inlines: list[Inline], line_breaks: LineBreaks) -> Iterator[Inline]:
     """The inlines, with a boundary for each line break that ends a sentence."""
     for inline in inlines:
-        if inline.kind != "text" or inline.name == xml.CDATA:
+        if inline.kind != "text":
             yield inline
-        elif line_breaks == "ignore":
-            yield from text_inlines(inline.raw, html.unescape)
-        elif line_breaks == "detect":
-            yield from multiline_inlines(inline.raw, html.unescape)
-        else:
-            for index, part in enumerate(LINE_END.split(inline.raw)):
-                is_line_end = index % 2 == 1
-                yield from [Inline("boundary", "", part)] if is_line_end else text_inlines(part, html.unescape)
+            continue
+        unescape = str if inline.name == xml.CDATA_TEXT else html.unescape
+        for part in _cut_lines(inline.raw, unescape, line_breaks):
+            part.name = inline.name
+            yield part
+
+
+def _cut_lines(raw: str, unescape: Unescape, line_breaks: LineBreaks) -> Iterator[Inline]:
+    if line_breaks == "ignore":
+        yield from text_inlines(raw, unescape)
+    elif line_breaks == "detect":
+        yield from multiline_inlines(raw, unescape)
+    else:
+        for index, part in enumerate(LINE_END.split(raw)):
+            is_line_end = index % 2 == 1
+            yield from [Inline("boundary", "", part)] if is_line_end else text_inlines(part, unescape)
 
 
 def _mark_ignored_as_words(inlines: list[Inline], ignored: Collection[str]) -> None:

@@ -14,11 +14,9 @@ from nmt.markup.inline import STANDALONE, Inline, Segment, find_partners, standa
 
 # The characters that no format can hold count as spaces.
 _SPACES = re.compile(r"[ \x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+")
-_LINK_NAMES = ("a", "Link")  # These are the names in HTML and in Markdown.
-_MIN_MENU_LINKS = 2
 
 Partners = dict[Inline, Inline]  # This maps each `open` to its `close`, and the reverse.
-SegmentKey = tuple[tuple[str, str, object], ...]
+SegmentKey = str
 
 
 class EdgeSplit(NamedTuple):
@@ -89,30 +87,6 @@ def join_choices(inlines: Sequence[Inline]) -> tuple[list[Inline], dict[Inline, 
     return result, choice_parts
 
 
-def split_menu(inlines: list[Inline], partners: Partners) -> list[list[Inline]]:
-    """Cut apart links with no word between them, since they are no sentence. Anything else gives an empty list."""
-    items: list[list[Inline]] = [[]]
-    links = 0
-    link_end = None
-    for inline in inlines:
-        if link_end is None:
-            if inline.kind == "open" and inline.name in _LINK_NAMES:
-                links += 1
-                link_end = partners[inline]
-                items.append([])
-            elif has_letter(inline) or inline in partners:
-                return []
-        elif inline.kind == "open" and inline.name in _LINK_NAMES:
-            return []  # A menu has no links inside its links.
-        items[-1].append(inline)
-        if inline is link_end:
-            link_end = None
-            items.append([])
-    if links < _MIN_MENU_LINKS:
-        return []
-    return [item for item in items if item]
-
-
 def build_segment(inlines: list[Inline], partners: Partners) -> tuple[Segment, list[list[Inline]]]:
     """The segment for a run of inlines, and by the number of each code, the inlines that the code stands for."""
     segment: Segment = []
@@ -152,8 +126,13 @@ def _group_letterless_pairs(inlines: list[Inline], partners: Partners) -> list[l
 
 
 def segment_key(segment: Segment) -> SegmentKey:
-    """A value by which segments can be compared and hashed, since inlines are equal only to themselves."""
-    return tuple((inline.kind, inline.text, inline.raw) for inline in segment)
+    """A value by which tidy segments can be compared and hashed, since inlines are equal only to themselves.
+
+    For a segment without codes it is the very string of its text, and so takes no memory.
+    """
+    return "\0".join(
+        [inline.text if inline.kind == "text" else f"\1{inline.kind}{inline.raw} {inline.text}" for inline in segment]
+    )
 
 
 def tidy(segment: Segment) -> Segment:

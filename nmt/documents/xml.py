@@ -2,16 +2,18 @@
 
 import html
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from html.entities import html5
-from itertools import pairwise
+from itertools import groupby, pairwise
 from xml.parsers import expat
 
 from nmt.documents.document import FORBIDDEN_IN_XML, Document
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline, standalone
 
-CDATA = "#cdata"  # This is the name of the inline for a CDATA section, whose `raw` is not escaped text.
+CDATA_TEXT = "#cdata-text"  # This is the name of the text in a CDATA section, whose `raw` is not escaped.
+_CDATA_SECTION = "#cdata"  # The delimiters of a section are a pair of this name.
+_CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 _COMMENT_OR_INSTRUCTION = r"<!--.*?-->|<\?.*?\?>"
 _QUOTED = r""""[^"]*+"|'[^']*+'"""
@@ -41,12 +43,38 @@ def scan(document: Document) -> tuple[str, list[Inline]]:
         if token["text"]:
             inlines += _scan_text(raw)
         elif token["cdata"]:
-            inlines.append(Inline("text", token["cdata"], raw, CDATA))
+            inlines.append(Inline("open", "", _CDATA_START, _CDATA_SECTION))
+            inlines.append(Inline("text", token["cdata"], token["cdata"], CDATA_TEXT))
+            inlines.append(Inline("close", "", _CDATA_END, _CDATA_SECTION))
         elif not name or raw.endswith("/>"):
             inlines.append(standalone("", raw, name or ""))
         else:
             inlines.append(Inline("close" if token["slash"] else "open", "", raw, name))
     return prologue, inlines
+
+
+def to_xml(inlines: Iterable[Inline]) -> str:
+    """Join inlines into XML. A CDATA section is interrupted for any markup that has been moved into it."""
+    parts = []
+    depth = 0  # This many sections have begun among the inlines, and have not ended.
+    is_in_section = False  # The output has a section open.
+    for is_new, group in groupby(inlines, lambda inline: inline.raw is None):
+        for inline in [Inline("text", "".join(part.text for part in group))] if is_new else group:
+            if inline.name == _CDATA_SECTION:
+                needs_section = inline.raw == _CDATA_START
+                depth += 1 if needs_section else -1
+                text = ""
+            elif not is_new:
+                needs_section, text = inline.name == CDATA_TEXT, inline.raw
+            elif depth:
+                needs_section, text = True, inline.text.replace(_CDATA_END, f"]]{_CDATA_END}{_CDATA_START}>")
+            else:
+                needs_section, text = False, html.escape(inline.text, quote=False)
+            if needs_section != is_in_section:
+                parts.append(_CDATA_START if needs_section else _CDATA_END)
+            parts.append(text)
+            is_in_section = needs_section
+    return "".join(parts)
 
 
 def mark_outline(inlines: list[Inline], non_splitting: Collection[str]) -> None:

@@ -24,7 +24,10 @@ def table(columns, rows):
 
 
 REFUSED = [
-    *(("a.html", unit * 21, "20 tags or comments that never end") for unit in ("<a ", "<!--a>", "<?", "<a b='>' ")),
+    *(
+        ("a.html", unit * 21, "line 1 has a tag or a comment that never ends")
+        for unit in ("<a ", "<!--a>", "<?", "<a b='>' ")
+    ),
     ("a.html", "\n<a b='&#" + "1" * 5000 + ";'>", "line 2 has a character reference of more than 100 digits"),
     ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n&#" + "0" * 5000, "line 4 has a character reference"),
     ("a.md", table(202, 101), "line 103: the tables lack more than 20,000 cells"),

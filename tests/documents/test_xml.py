@@ -37,7 +37,9 @@ def translated(text, translate=upper, kind="xml", **rules):
             '<?xml version="1.0"?>\n<!DOCTYPE d SYSTEM "d">\n<d>a</d>',
             '<?xml version="1.0"?>\n<!DOCTYPE d SYSTEM "d">\n<d>A</d>',
         ),
-        ("a&nbsp;b <![CDATA[c<d]]>", "C&lt;D A\xa0B"),
+        ("a&nbsp;b <![CDATA[c<d]]>", "<![CDATA[C<D]]> A\xa0B"),
+        ("<d><![CDATA[ a &amp; b\n\nc d ]]></d>", "<d><![CDATA[ B &AMP; A\n\nD C ]]></d>"),
+        ("<d><![CDATA[> ]]]]><![CDATA[>]]></d>", "<d><![CDATA[> ]]]]><![CDATA[>]]></d>"),
     ],
 )
 def test_sentences_run_through_inline_elements_only(text, expected):
