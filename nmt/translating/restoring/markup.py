@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import regex
 
+from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import TOKEN, Span
 from nmt.translating.attention import word_links
@@ -15,6 +16,11 @@ from nmt.translating.protecting.stand_ins import stand_in_pattern
 from nmt.translating.restoring.projection import TagProjection
 
 _PAUSES = ",.;:!?"
+_DOMAIN = r"[\w-]++(?:\.[\w-]++)++(?:/\S*+|(?<=\.(?:com|org|net|edu|gov|info|io|eu|uk|de|fr)))"
+_LINKED_ADDRESS = regex.compile(f"{syntax.URL}|{syntax.EMAIL}|{_DOMAIN}")
+_JOINED_BEFORE = re.compile(r"(?<=\w)[-/]?\Z")
+_JOINED_AFTER = re.compile(r"\A(?:[-/]|([.,;:!?]?))(?=\w)")
+_GENITIVE = re.compile(r"\A['’]?s\b")
 
 
 class MarkupRestorer:
@@ -100,6 +106,8 @@ class MarkupRestorer:
         for inline, pattern in patterns.items():
             if inline.kind == "placeholder":
                 self._clean_stand_in(inline, pattern)
+                if _LINKED_ADDRESS.fullmatch(inline.text):
+                    self._set_address_apart(inline, pattern)
 
         stand_ins: dict[Span, Inline] = {}
         for inline, pattern in patterns.items():
@@ -122,6 +130,20 @@ class MarkupRestorer:
         _, stop = source.spans[placeholder]
         if not source.text.startswith((" .", " ,"), stop):
             draft.text = regex.sub(rf"({pattern.pattern}) (?=[.,](?!\S))", r"\1", draft.text)
+
+    def _set_address_apart(self, address: Inline, pattern: re.Pattern[str]) -> None:
+        """Undo a compound such as `X-Seite`, all of which an autolinker would take for the address."""
+        draft = self.draft
+        match = pattern.search(draft.text)
+        if not match:
+            return
+        start, stop = self._source.spans[address]
+        before, after = draft.text[: match.start()], draft.text[match.end() :]
+        if not _JOINED_BEFORE.search(self._source.text[:start]):
+            before = _JOINED_BEFORE.sub(" ", before)
+        if not _JOINED_AFTER.match(self._source.text[stop:]):
+            after = _JOINED_AFTER.sub(r"\1 ", _GENITIVE.sub("", after))
+        draft.text = before + match[0] + after
 
     def _tokenize_draft(self) -> list[Span]:
         """The spans of the draft's tokens, where each stand-in is exactly one token."""

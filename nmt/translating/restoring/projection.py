@@ -9,7 +9,7 @@ from nmt.markup.inline import Inline, Segment, find_partners
 from nmt.translating.attention import mutual_attention
 
 _MAX_DEPTH = 50  # Pairs are nested to this depth. Deeper tags only keep their order.
-_PAUSES = set(",.;:!?，。、；：！？")  # A pair begins or ends with one of these only if it did in the source.
+_SIGNS = set("-,.;:!?，。、；：！？")  # A pair begins or ends with one of these only if it did in the source.
 _MARGIN = 0.05  # A word is enclosed by a pair only if it leans by this much towards what the pair held.
 
 
@@ -100,13 +100,20 @@ class TagProjection:
         if self._content_count(inner) == self._content_count(outer):
             return 0, len(tokens)
         totals = self._cumulative_weights[tokens.start : tokens.stop, -1]
-        gains = 2 * self._weight_on(inner.start, inner.stop, tokens) - totals - _MARGIN
-        start, stop = _max_free_run(gains.tolist(), is_free)
+        weights = self._weight_on(inner.start, inner.stop, tokens)
+        start, stop = _max_free_run((2 * weights - totals - _MARGIN).tolist(), is_free)
+
+        # A compound translates more than the pair held, and so may lean away from it, although no word is nearer.
+        is_word = np.array([self._tokens[token] not in _SIGNS for token in tokens], bool)
+        word_weights = np.where(is_free & is_word, weights, 0)
+        if word_weights.max(initial=0) > weights[start:stop].sum():
+            start = int(word_weights.argmax())
+            stop = start + 1
 
         enclosed = self._content_texts[self._content_before[inner.start] : self._content_before[inner.stop]]
-        if stop - start > 1 and self._tokens[tokens[start]] in _PAUSES and enclosed[0][0] not in _PAUSES:
+        if stop - start > 1 and self._tokens[tokens[start]] in _SIGNS and enclosed[0][0] not in _SIGNS:
             start += 1
-        if stop - start > 1 and self._tokens[tokens[stop - 1]] in _PAUSES and enclosed[-1][-1] not in _PAUSES:
+        if stop - start > 1 and self._tokens[tokens[stop - 1]] in _SIGNS and enclosed[-1][-1] not in _SIGNS:
             stop -= 1
         return start, stop
 
