@@ -225,7 +225,6 @@ def scanners() -> Iterator[tuple[str, Scanner]]:
     yield "recognize", recognize
     yield "wrapping", lambda text: (list(wrapping.paragraphs([text, text])), wrapping.rewrap(text, [text, text]))
     yield "drop_invented_markup", lambda text: arguments.drop_invented_markup(text, text, is_format=True)
-    yield "number_arguments", lambda text: arguments.number_arguments(f"{text}%d", f"%d{text}", can_number=False)
     yield "numbers_differ", lambda text: numbers_differ(text, text, "en", "de")
     yield "loops", lambda text: has_loop(text, text)
     yield "is_copied", lambda text: is_copied(text, text)

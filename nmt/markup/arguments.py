@@ -1,16 +1,11 @@
 """Keeping a format string valid: its arguments in their order, and no sign that would begin another."""
 
 import re
-from collections import defaultdict, deque
 from collections.abc import Iterator
 
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.markup.scanning import markup_pattern
-
-# These match every escape, argument and stray sign in a format string of either style.
-PRINTF_SIGNS = re.compile(f"%%|{syntax.PRINTF}|%")
-BRACE_SIGNS = re.compile(rf"\{{\{{|\}}\}}|{syntax.BRACES}|[{{}}]")
 
 _POSITIONAL_OR_ESCAPE = re.compile(f"%%|{syntax.POSITIONAL_PRINTF}|{syntax.POSITIONAL_BRACES}")
 _PERCENT_SIGN = re.compile(r"(?P<digit>\d\s?)?%(?!\(\w+\)s)")  # The percent sign that begins a stand-in is left out.
@@ -62,44 +57,6 @@ def restore_argument_order(translation: Segment, source: Segment) -> Segment:
     # A tag cannot trade places, but it may hold such an argument too.
     arguments = (argument for inline in source for argument in _positional_arguments(inline))
     return [_replace_arguments(inline, arguments) if _positional_arguments(inline) else inline for inline in reordered]
-
-
-def escape_stray_signs(text: str, original: str, signs: re.Pattern[str]) -> str:
-    """Double each of `signs` that the original does not have, which is how a format string escapes them."""
-    allowed = {*signs.findall(original), "%%", "{{", "}}"}
-
-    def escape(match: re.Match[str]) -> str:
-        if match[0] in allowed:
-            return match[0]
-        if match[0].startswith("%"):
-            return match[0].replace("%", "%%")
-        return match[0].replace("{", "{{").replace("}", "}}")
-
-    return signs.sub(escape, text)
-
-
-def number_arguments(text: str, original: str, *, can_number: bool) -> str:
-    """Where the printf arguments have changed places, number them as `%2$s`, or else put them back in order."""
-    is_positional = re.compile(syntax.POSITIONAL_PRINTF).fullmatch
-    original_order = list(filter(is_positional, PRINTF_SIGNS.findall(original)))
-    new_order = list(filter(is_positional, PRINTF_SIGNS.findall(text)))
-    if original_order == new_order or sorted(original_order) != sorted(new_order):
-        return text
-    in_order = iter(original_order)
-    unused_numbers: dict[str, deque[int]] = defaultdict(deque)
-    for number, argument in enumerate(original_order, 1):
-        unused_numbers[argument].append(number)
-
-    def replace_argument(match: re.Match[str]) -> str:
-        if not is_positional(match[0]):
-            return match[0]
-        if not can_number:
-            return next(in_order)
-        number = unused_numbers[match[0]].popleft()
-        conversion = match[0].removeprefix("%")
-        return f"%{number}${conversion}"
-
-    return PRINTF_SIGNS.sub(replace_argument, text)
 
 
 def _positional_arguments(inline: Inline) -> list[str]:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline
 from tests.corpus.readers.helpers import po, read, xliff1, xliff2
-from tests.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated
+from tests.documents.helpers import NOISE, SYNTAX, always, backwards, careless, noisy, same, translated, upper
 
 TEMPLATE = """# A template
 #, fuzzy
@@ -40,12 +40,15 @@ def check(catalogue):
     assert ended.returncode == 0, ended.stderr
 
 
-def keeping_directives(translate):
-    def translate_words(segment):
-        parts = [Inline("text", part) for part in re.split("(%.)", segment[0].text) if part]
-        return [part if part.text[0] == "%" else translate([part])[0] for part in parts]
+def writing(output):
+    """A translator that writes `output`, in which `§1` stands for the first code."""
 
-    return translate_words
+    def translate(segment):
+        codes = [inline for inline in segment if inline.kind != "text"]
+        parts = filter(None, re.split("(§.)", output))
+        return [codes[int(part[1]) - 1] if part[0] == "§" else Inline("text", part) for part in parts]
+
+    return translate
 
 
 @given(st.lists(ORIGINALS.map("".join).filter(bool), unique=True, max_size=4), NOISE)
@@ -53,7 +56,7 @@ def test_a_template_is_filled_so_that_gettext_accepts_it(originals, noise):
     template = TEMPLATE + "".join(f'#, c-format\nmsgid "{polib.escape(text)}"\nmsgstr ""\n\n' for text in originals)
     entries = polib.pofile(translated("a.pot", template, same))
     assert [(entry.msgid, entry.msgstr, entry.fuzzy) for entry in entries] == [(text, text, True) for text in originals]
-    for translate in backwards, keeping_directives(noisy(noise.replace("%d", "").replace("%", "% "))):
+    for translate in backwards, noisy(noise), careless(len(noise)):
         check(translated("a.pot", template, translate))
 
 
@@ -75,7 +78,8 @@ def test_a_catalogue_changes_only_where_it_was_empty(end):
         ("de", ["One file", "%d files"]),
         ("de-at", ["One file", "%d files"]),
         ("ja", ["%d files"]),
-        ("ru", ["%d files"] * 3),  # the first is also for 21
+        ("fr", ["%d file", "%d files", "%d files"]),  # the first is also for 0
+        ("ru", ["%d file", "%d files", "%d files"]),  # the first is also for 21
         ("ar", ["%d files", "One file", *["%d files"] * 4]),
     ],
 )
@@ -92,20 +96,102 @@ def test_every_plural_form_of_the_target_is_filled(target, forms, header):
 @pytest.mark.parametrize(
     ("flag", "original", "output", "written"),
     [
-        ("c", "%s has %d", "%d hat %s, 5 % mehr", "%2$d hat %1$s, 5 %% mehr"),
-        ("python", "%s has %d", "%d hat %s", "%s hat %d"),
-        ("python", "%(a)s is", "%(a)s ist %(b)s", "%(a)s ist %%(b)s"),
-        ("python-brace", "{a} is", "{a} ist {b} }", "{a} ist {{b}} }}"),
-        ("c", "%<PRIu64> is", "%<PRIu64> ist 5 %", "%<PRIu64> ist 5 %%"),
-        ("java", "{0} isn''t 5 per cent", "{0} n'est pas 5 %", "{0} n''est pas 5 %"),
-        ("qt", "%1 is 5 per cent", "%1 ist 5 %", "%1 ist 5 %"),
+        ("c", "%s has %d", "§2 hat §1, 5 % mehr", "%2$d hat %1$s, 5 %% mehr"),
+        ("python", "%s has %d", "§2 hat §1", "%s hat %d"),
+        ("python", "%(a)s is", "§1 ist %(b)s", "%(a)s ist %%(b)s"),
+        ("python-brace", "{a} is", "§1 ist {b} }", "{a} ist {{b}} }}"),
+        ("c", "%<PRIu64> is", "§1 ist 5 %", "%<PRIu64> ist 5 %%"),
+        ("java", "{0} isn''t 5 per cent", "§1 n'est pas 5 %", "{0} n''est pas 5 %"),
+        ("qt", "%1 is 5 per cent", "§1 ist 5 %", "%1 ist 5 %"),
         ("no-c", "5 per cent", "5 %", "5 %"),
     ],
 )
 def test_a_format_string_stays_one(flag, original, output, written):
-    text = translated("a.po", po(f'#, {flag}-format\nmsgid "{original}"\nmsgstr ""\n'), always(output))
+    text = translated("a.po", po(f'#, {flag}-format\nmsgid "{original}"\nmsgstr ""\n'), writing(output))
     assert polib.pofile(text)[0].msgstr == written
     check(text)
+
+
+DIRECTIVES = {
+    "awk": "%s %5.2f",
+    "boost": "%1% %|2$d|",
+    "c": "%s %'lu",
+    "csharp": "{0} {1,-5:N}",
+    "elisp": "%S %d",
+    "gcc-internal": "%qs %<%d%>",
+    "gfc-internal": "%s %L",
+    "java": "{0} {1,number}",
+    "java-printf": "%,d %tY",
+    "javascript": "%j %s",
+    "kde": "%1 %2",
+    "librep": "%S %d",
+    "lisp": "~A ~5,'0D",
+    "lua": "%q %d",
+    "objc": "%@ %lld",
+    "object-pascal": "%0:s %1:d",
+    "perl": "%vd %s",
+    "perl-brace": "{a} {some_name}",
+    "php": "%'*10s %d",
+    "python": "%(a)s %(b).2f",
+    "python-brace": "{a.b} {c:{width}}",
+    "qt": "%L1 %2",
+    "qt-plural": "%n %Ln",
+    "ruby": "%<a>d %{b}",
+    "scheme": "~a ~d",
+    "sh": "$a ${b}",
+    "smalltalk": "%1 %2",
+    "tcl": "%s %ld",
+    "ycp": "%1 %2",
+}
+
+
+@pytest.mark.parametrize(
+    "translate", [upper, backwards, noisy("".join(SYNTAX) + "$x ~a %3 "), *map(careless, range(3))]
+)
+def test_gettext_accepts_the_translation_of_each_format(translate):
+    entries = [
+        f'#, {flag}-format\nmsgctxt "{flag}"\nmsgid "see {directives.replace(" ", " near ")} now"\nmsgstr ""\n'
+        for flag, directives in DIRECTIVES.items()
+    ]
+    check(translated("a.pot", TEMPLATE + "\n".join(entries), translate))
+
+
+def test_what_is_no_text_stays_empty_and_is_counted():
+    heads = [
+        'msgid "translator-credits"',
+        'msgctxt "NAME OF TRANSLATORS"\nmsgid "Your names"',
+        '#, read-only\nmsgid "Acme"',
+        'msgid "MMM d, yyyy"',
+    ]
+    content, warnings = po("".join(f'{head}\nmsgstr ""\n\n' for head in heads)), []
+    assert translated("a.po", content, warnings=warnings) == content
+    assert re.findall(r"(\d) left", warnings[0]) == ["2", "1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "counted"),
+    [
+        ('#, fuzzy\nmsgid "Keep it"\nmsgstr "Löschen"\n', "1 left for having a fuzzy translation"),
+        ('#, max-length:3\nmsgid "frog"\nmsgstr ""\n', "1 longer than the catalogue allows"),
+    ],
+)
+def test_what_needs_a_person_is_counted(entry, counted):
+    warnings = []
+    translated("a.po", po(entry), warnings=warnings)
+    assert counted in warnings[0]
+
+
+def test_filling_a_plural_form_keeps_the_others_and_says_so():
+    entry = 'msgid "frog"\nmsgid_plural "frogs"\nmsgstr[0] "{}"\nmsgstr[1]  ""\n "Frösche"\nmsgstr[2] "Kröten"\n'
+    warnings = []
+    assert translated("a.pot", TEMPLATE + entry.format(""), warnings=warnings).endswith(entry.format("FROG"))
+    assert "1 completed with a plural form" in warnings[0]
+
+
+def test_a_header_keeps_its_repeated_fields_and_its_source_language_is_checked():
+    fields, warnings = '"X-Source-Language: fr\\n"\n"X-Key: a\\n"\n"X-Key: b\\n"\n', []
+    assert fields in translated("a.pot", f'{TEMPLATE[:-1]}{fields}\nmsgid "a"\nmsgstr ""\n', warnings=warnings)
+    assert "source is fr" in warnings[0]
 
 
 def test_a_catalogue_in_an_encoding_that_is_too_small_becomes_utf8():

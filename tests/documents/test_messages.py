@@ -102,7 +102,7 @@ def test_each_directive_keeps_its_argument(formats, source, expected):
         ("java", "a {0}", "n'est ", "n''est {0}"),
         ("java", "a", "n'est", "n'est"),
         ("qt", "a %1", "%2 ", "% 2 %1"),
-        ("sh", "a $n", "$HOME ", "$ HOME $n"),
+        ("sh", "a $n", "$HOME ", "＄HOME $n"),
         ("", "the {name}", "l'", "l’{name}"),
         ("", "An example::", "Ein Beispiel.", "Ein Beispiel::"),
     ],

@@ -1,21 +1,12 @@
 """Merging PO files as `msgmerge` does. The template decides the messages, their order, references and format flags."""
 
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nmt.documents.document import Document
-from nmt.documents.parsing.po import parse_catalogue, read_statements
-from nmt.documents.po import (
-    Position,
-    group_by_entry,
-    has_empty_msgid,
-    has_translation,
-    is_header,
-    is_msgstr,
-    line_offsets,
-)
+from nmt.documents.parsing.po import Position, is_filled, is_header, line_offsets, read_entries
 from nmt.errors import NmtError
 from nmt.text.inputs import input_from_blocks
 
@@ -28,7 +19,7 @@ _FLAGS = "#,"
 _PREVIOUS_ORIGINAL = "#|"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _CatalogueEntry:
     """An entry of a PO file. Its comments, original and translation are lines of the file, without any `#~`."""
 
@@ -105,13 +96,13 @@ def _merge_entries(
     existing: list[_CatalogueEntry], template: list[_CatalogueEntry]
 ) -> tuple[list[_CatalogueEntry], list[_CatalogueEntry]]:
     """The template's entries with the existing translations, and the existing entries that matched none of them."""
-    candidates: dict[tuple[str | None, str], deque[_CatalogueEntry]] = defaultdict(deque)
-    for entry in sorted(existing, key=lambda entry: entry.is_obsolete):
+    candidates: dict[tuple[str | None, str], list[_CatalogueEntry]] = defaultdict(list)  # The best comes last.
+    for entry in sorted(existing, key=lambda entry: entry.is_obsolete)[::-1]:
         candidates[entry.key].append(entry)
     merged = []
     for entry in template:
-        matches = candidates[entry.key]
-        merged.append(_merge_entry(matches.popleft(), entry) if matches else entry)
+        matches = candidates.get(entry.key)
+        merged.append(_merge_entry(matches.pop(), entry) if matches else entry)
     unmatched_ids = {id(entry) for entries in candidates.values() for entry in entries}
     return merged, [entry for entry in existing if id(entry) in unmatched_ids]
 
@@ -171,28 +162,24 @@ def _read_catalogue(document: Document) -> _PoFile:
         return [line.strip() for line in text[start:stop].split("\n") if line.strip()]
 
     file = input_from_blocks(document.file.name, iter([text.encode()]), "utf-8")
-    all_statements = list(read_statements(file))
-    polib_entries = (entry for entry in parse_catalogue(file, all_statements) if entry.msgid)
     header = None
     entries = []
     previous_end = 0
-    for group in group_by_entry(all_statements):
+    for group, polib_entry in read_entries(file):
         start = offset_of(group[0].start)
-        msgstr_start = offset_of(next(filter(is_msgstr, group)).start)
+        msgstr_start = offset_of(next(statement.start for statement in group if statement.is_translation))
         end = offset_of(group[-1].end)
         line_number, _ = group[0].start
         is_obsolete = marked_lines[line_number] != lines[line_number]
         is_file_header = header is None and is_header(group) and not is_obsolete
 
-        if has_empty_msgid(group):
+        if polib_entry is None:
             key = (None if is_file_header else group[0].text), ""
             msgid_plural = ""
-            is_translated = is_file_header or group[-1].text != 'msgstr ""'
         else:
-            polib_entry = next(polib_entries)
             key = polib_entry.msgctxt, polib_entry.msgid
             msgid_plural = polib_entry.msgid_plural
-            is_translated = has_translation(polib_entry)
+        is_translated = is_file_header or any(map(is_filled, group))
         entry = _CatalogueEntry(
             key,
             msgid_plural,

@@ -2,21 +2,32 @@
 
 import copy
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from itertools import takewhile
 
 from lxml import etree
 
 from nmt.documents.document import Document
+from nmt.documents.keyed.entries import line_end_of
 from nmt.documents.parsing.inline_codes import inline_text
-from nmt.documents.parsing.xliff import segment_pairs, unit_languages
+from nmt.documents.parsing.xliff import segment_pairs
 from nmt.documents.parsing.xml_stream import Element, child, children, descendants, local_name
-from nmt.documents.xliff import enclosing_files, insert_after, is_version_2, parse_units, root_of, to_xliff
+from nmt.documents.xliff.languages import units_for_target
+from nmt.documents.xliff.tree import (
+    CONTENT_ELEMENTS,
+    UNIT_PARTS,
+    add_note,
+    enclosing_files,
+    insert_after,
+    is_version_2,
+    new_element,
+    parse_units,
+    root_of,
+)
 from nmt.errors import NmtError
 
-_UNIT_PARTS = ("segment", "ignorable")  # These hold the sources of a unit in version 2.
-_CONTENT_ELEMENTS = ("group", "trans-unit", "unit", "originalData", *_UNIT_PARTS)  # Notes must come before these.
+_PROLOGUE = re.compile(r"\A\s*(?:<\?xml.*?\?>\s*)?", re.S)
 _MARKERS = ("mrk", "sm", "em")  # These annotate a source, and are no codes of its original.
 _DISPLAY_ATTRIBUTE_PREFIXES = ("equiv", "disp")  # Such attributes say what a code stands for.
 _SOURCE_ATTRIBUTES = ("id", "resname", "name", "translate", "maxwidth", "maxbytes", "maxheight", "size-unit")
@@ -36,9 +47,7 @@ def merge(new: Document, old: Document) -> str:
         return new.text
     if not old_units or local_name(old_units[0]) != local_name(new_units[0]):
         raise NmtError(f"{old.file.name} is not XLIFF of the same version.", "Name another place for the translation.")
-    for source, target in set(map(unit_languages, old_units)):
-        if target != source:
-            old.check_target(target)
+    units_for_target(old, old_units)
 
     root = root_of(new_units[0])
     matches = _match_units(new_units, old_units)
@@ -53,7 +62,17 @@ def merge(new: Document, old: Document) -> str:
         unit_by_id[file_name, unit_id] = merged
         last_unit_of_file[file_name] = merged
     _add_orphans(root, orphans, unit_by_id, last_unit_of_file)
-    return to_xliff(root, old)
+    return _to_xliff(root, old, root_of(old_units[0]))
+
+
+def _to_xliff(root: Element, old: Document, old_root: Element) -> str:
+    """A tree as text, with the old file's declaration and line ends. If it says the same, it is that file's text."""
+    text = etree.tostring(root.getroottree(), encoding="unicode")
+    if text == etree.tostring(old_root.getroottree(), encoding="unicode"):
+        return old.text
+    prologue = _PROLOGUE.findall(old.text)[0]
+    trailing_space = old.text[len(old.text.rstrip()) :]
+    return prologue + text.replace("\n", line_end_of(old.text)) + trailing_space
 
 
 def _match_units(new_units: list[Element], old_units: list[Element]) -> dict[Element, Element]:
@@ -67,18 +86,18 @@ def _match_units(new_units: list[Element], old_units: list[Element]) -> dict[Ele
     matches: dict[Element, Element] = {}
     for key in key_functions:
         matched = set(matches.values())
-        candidates: dict[Hashable, deque[Element]] = defaultdict(deque)
-        for unit in old_units:
+        candidates: dict[Hashable, list[Element]] = defaultdict(list)
+        for unit in reversed(old_units):
             if unit not in matched:
                 candidates[key(unit)].append(unit)
         for unit in new_units:
-            if unit not in matches and candidates[key(unit)]:
-                matches[unit] = candidates[key(unit)].popleft()
+            if unit not in matches and candidates.get(key(unit)):
+                matches[unit] = candidates[key(unit)].pop()
     return matches
 
 
 def _sources_of(unit: Element) -> list[Element]:
-    parents = [part for part in unit if local_name(part) in _UNIT_PARTS] if is_version_2(unit) else [unit]
+    parents = [part for part in unit if local_name(part) in UNIT_PARTS] if is_version_2(unit) else [unit]
     return [source for parent in parents for source in children(parent, "source")]
 
 
@@ -88,7 +107,7 @@ def _source_key(unit: Element) -> Hashable:
     words = "".join(text for source in sources for text in source.itertext()).split()
     elements = (element for source in sources for element in source.iterdescendants())
     codes = [(local_name(code), code.get("id")) for code in elements if local_name(code) not in ("", *_MARKERS)]
-    return tuple(words), tuple(codes)
+    return " ".join(words), tuple(codes)
 
 
 def _merge_unit(old: Element, new: Element) -> Element:
@@ -176,7 +195,7 @@ def _add_with_its_file(root: Element, unit: Element) -> Element:
     """Add a unit whose whole file is gone, in a copy of that file which holds no other. Returns the added unit."""
     file = copy.deepcopy(enclosing_files(unit)[0])
     body = file if is_version_2(unit) else child(file, "body")
-    body[:] = [*(part for part in body if local_name(part) not in _CONTENT_ELEMENTS), copy.deepcopy(unit)]
+    body[:] = [*(part for part in body if local_name(part) not in CONTENT_ELEMENTS), copy.deepcopy(unit)]
     insert_after(root[-1], file)
     return body[-1]
 
@@ -190,44 +209,16 @@ def _copy_notes(origin: Element, destination: Element) -> None:
     known_notes = {note.text for note in _notes_of(destination)}
     for note in _notes_of(origin):
         if note.text not in known_notes:
-            _add_note(destination, copy.deepcopy(note))
+            add_note(destination, copy.deepcopy(note))
 
 
 def _note_earlier_translation(unit: Element, old_unit: Element) -> None:
     _copy_notes(old_unit, unit)
     for source, target, _ in segment_pairs(old_unit):
         if translation := inline_text(target).strip():
-            note = _new_element("note", like=unit)
+            note = new_element("note", like=unit)
             note.text = f"Earlier, “{inline_text(source).strip()}” was translated as “{translation}”."
-            _add_note(unit, note)
-
-
-def _add_note(element: Element, note: Element) -> None:
-    """Add a note where the schema allows it. Version 2 has an element's notes together in `notes`."""
-    if local_name(element) == "trans-unit":
-        insert_after(element[-1], note)
-        return
-    note.tail = None
-    if root_of(element).get("version", "1").startswith("1"):
-        _insert_before_content(element, note)
-        return
-    notes = child(element, "notes")
-    if notes is None:
-        notes = _new_element("notes", like=element)
-        _insert_before_content(element, notes)
-        notes.tail = element.text
-    notes.append(note)
-
-
-def _insert_before_content(parent: Element, new: Element) -> None:
-    """Insert an element before the units or the segments that it is about."""
-    index = next((index for index, part in enumerate(parent) if local_name(part) in _CONTENT_ELEMENTS), len(parent))
-    parent.insert(index, new)
-
-
-def _new_element(name: str, *, like: Element) -> Element:
-    """A new element in the namespace of another."""
-    return like.makeelement(etree.QName(etree.QName(like).namespace, name), nsmap=like.nsmap)
+            add_note(unit, note)
 
 
 def _copy_outside_units(old_root: Element, new_root: Element) -> None:

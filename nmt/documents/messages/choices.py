@@ -21,8 +21,8 @@ from nmt.documents.messages.sentences import SampleNumbers, translate_sentences
 from nmt.documents.segments import has_letter
 from nmt.markup.inline import Inline
 
-NOT_VALID = "left because their choices do not parse"
-TOO_LARGE = "left because their choices are nested too deeply"
+NOT_VALID = "left for a choice that does not parse"
+TOO_LARGE = "left for having too many choices inside each other"
 
 _MAX_GROWTH = 30  # A message may become this many times as long.
 _ORDINAL_ENDING = re.compile(r"(?:st|nd|rd|th)\b")

@@ -67,7 +67,7 @@ FORMAT_STRINGS = {
     "go": _printf(rf"%[-+#0]*+[\d.]*+\[\d++\]{_CONVERSION}", r"%[^[]*+\[", can_number=False),
     "i18next": _format_string(r"\{\{[^{}]*+\}\}|\$t\((?:[^()]++|\([^()]*+\)){1,20}+\)"),
     "java": _format_string(_MESSAGE_FORMAT, {"'": "''"}),
-    "java-printf": _printf(r"%n|%(?:\d++\$|<)?[-+#0,(]*+\d*+(?:\.\d++)?[tT]?[A-Za-z]", "%n", can_number=False),
+    "java-printf": _printf(r"%n|%(?:\d++\$|<)?[-+#0,(]*+\d*+(?:\.\d++)?[tT]?[A-Za-z]", "%n"),
     "objc": _printf(rf"{APPLE_VARIABLE}|%arg\b", r"%arg"),
     "object-pascal": _printf(rf"%(?:\d++|\*):-?{_CONVERSION}", can_number=False),
     "perl": _printf(rf"%(?:\d++\$)?[-+#0]*+\*?v{_CONVERSION}"),
@@ -75,7 +75,7 @@ FORMAT_STRINGS = {
     "php": _printf(rf"%(?:\d++\$)?-?'.-?{_CONVERSION}"),
     "python": _printf(rf"%\([^()]*+\)[-+#0 ]*+{_CONVERSION}", r"%\(", can_number=False),
     "ruby": _printf(rf"%[-+#0]*+[\d.]*+(?:\{{\w++\}}|<\w++>[-+#0 ]*+{_CONVERSION})", r"%[^<{]*+[<{]"),
-    "sh": _format_string(r"\$[A-Za-z_][A-Za-z0-9_]*+|\$\{\w++\}"),
+    "sh": _format_string(r"\$[A-Za-z_][A-Za-z0-9_]*+|\$\{\w++\}", {"$": "＄"}),  # There is no escape but a look-alike.
 }
 
 # A catalogue that names no format may still hold these. Which language reads them is not known, so none is numbered.

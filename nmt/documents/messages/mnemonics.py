@@ -80,8 +80,9 @@ def _is_label(inlines: list[Inline]) -> bool:
     first_letter = text.removeprefix("_")[:1]
     if text.startswith("_") and first_letter.isupper():
         return True
-    is_capitalized = not first_letter.islower() and not text.startswith(("%", "-"))
-    return is_capitalized and not is_sentence and len(text.split()) <= _MAX_LABEL_WORDS
+    is_capitalized = not first_letter.islower() and not text.startswith(("%", "-", "\\"))
+    has_lines = any(inline.kind == "boundary" and "\n" in inline.surface for inline in inlines)
+    return is_capitalized and not (is_sentence or has_lines) and len(text.split()) <= _MAX_LABEL_WORDS
 
 
 def _is_one_word(match: re.Match[str]) -> bool:

@@ -24,8 +24,9 @@ def is_in_order(translation: Sequence[Inline], ordered: list[Inline]) -> bool:
 
 
 def can_number(ordered: list[Inline], format_string: FormatString) -> bool:
-    """Whether these can be numbered. The catalogue's own markup cannot, nor a width that is an argument too."""
-    return format_string.can_number and all(isinstance(inline.raw, str) and "*" not in inline.raw for inline in ordered)
+    """Whether these can be numbered. The catalogue's own markup cannot, nor `%*d` and Java's `%<s`."""
+    are_plain = all(isinstance(inline.raw, str) and not re.search(r"\*|%<", inline.raw) for inline in ordered)
+    return format_string.can_number and are_plain
 
 
 def number_arguments(ordered: list[Inline], format_string: FormatString) -> None:

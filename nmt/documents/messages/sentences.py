@@ -21,6 +21,8 @@ from nmt.markup import syntax as markup_syntax
 from nmt.markup.arguments import is_printf_format
 from nmt.markup.inline import Inline
 
+# On these platforms, a message without arguments is shown as it stands.
+_SIGNS_OF_FORMATTING = {"java": r"\{|''", "java-printf": "%", "objc": "%"}
 _MAX_SAMPLE = 999  # A model would write a larger number with its language's separators.
 _NAME_OF_A_NAME = re.compile("name|user|title|author", re.I)
 _MAX_PLACEHOLDER_LENGTH = 100
@@ -79,11 +81,10 @@ def placeholders_of(inlines: list[Inline], syntax: MessageSyntax) -> list[str]:
 
 
 def _format_strings(inlines: list[Inline], syntax: MessageSyntax) -> list[FormatString]:
-    """The formats that apply. Java takes a message without arguments as it stands."""
-    names = [name for name in dict.fromkeys(syntax.formats) if name in FORMAT_STRINGS]
-    if not any("{" in inline.text or "''" in inline.text for inline in inlines):
-        names = [name for name in names if name != "java"]
-    return [FORMAT_STRINGS[name] for name in names]
+    """The formats that apply to a message."""
+    text = "".join(inline.text for inline in inlines)
+    names = (name for name in dict.fromkeys(syntax.formats) if name in FORMAT_STRINGS)
+    return [FORMAT_STRINGS[name] for name in names if re.search(_SIGNS_OF_FORMATTING.get(name, ""), text)]
 
 
 def _placeholder_patterns(formats: list[FormatString], syntax: MessageSyntax) -> list[re.Pattern[str]]:

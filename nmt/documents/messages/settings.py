@@ -25,8 +25,8 @@ def why_not_text(message: str) -> str | None:
     if _CREDITS.fullmatch(message):
         return LEFT_FOR_TRANSLATORS
     if _SETTING.fullmatch(message):
-        return "left because they are settings"
+        return "left for being a program's setting"
     is_date_pattern = _DATE_PATTERN.fullmatch(message) and _SIGN_OF_DATE.search(message)
     if is_date_pattern or (_STRFTIME.fullmatch(message) and _SIGN_OF_STRFTIME.search(message)):
-        return "left because they are patterns for dates"
+        return "left for being a pattern for dates"
     return None

@@ -3,7 +3,8 @@
 import gettext
 import itertools
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nmt.errors import NmtError
@@ -20,6 +21,7 @@ _TOKEN = re.compile(
 _ESCAPED_BYTE = r"(?:[0-7]{1,3}|x[0-9a-fA-F]{2}|a)[@-\[\]-~]?"
 _ESCAPE = re.compile(rf"\\(?:(?P<bytes>{_ESCAPED_BYTE}(?:\\{_ESCAPED_BYTE})*)|.)")
 
+_ENTRIES_AT_ONCE = 1000
 _PLURAL_NUMBERS = range(200)
 _MAX_HEADER_LENGTH = 100_000  # polib takes quadratic time for a field of many lines.
 
@@ -85,6 +87,52 @@ def read_statements(file: InputFile) -> Iterator[Statement]:
                 parts = []
                 length = 0
                 start = number, token.start()
+
+
+def group_by_entry(statements: Iterable[Statement]) -> Iterator[list[Statement]]:
+    """The statements of each entry, without its comments."""
+    group: list[Statement] = []
+    for statement in statements:
+        if group and group[-1].is_translation and not statement.is_translation:
+            yield group
+            group = []
+        if not statement.text.startswith("#"):
+            group.append(statement)
+    if group:
+        yield group
+
+
+def has_empty_msgid(group: list[Statement]) -> bool:
+    """Whether an entry has no original, as the header has none."""
+    return any(statement.text == 'msgid ""' for statement in group)
+
+
+def is_header(group: list[Statement]) -> bool:
+    """Whether an entry has neither an original nor a context."""
+    return group[0].text == 'msgid ""'
+
+
+def read_entries(file: InputFile) -> Iterator[tuple[list[Statement], Any]]:
+    """The statements of each entry, with polib's entry, which is None if there is no original.
+
+    polib takes much memory, so it gets a few entries at a time.
+    """
+    groups = group_by_entry(read_statements(file))
+    while chunk := list(itertools.islice(groups, _ENTRIES_AT_ONCE)):
+        catalogue = parse_catalogue(file, [statement for group in chunk for statement in group])
+        entries = (entry for entry in catalogue if entry.msgid)
+        for group in chunk:
+            yield group, None if has_empty_msgid(group) else next(entries)
+
+
+def is_filled(statement: Statement) -> bool:
+    """Whether a statement is a translation that is not empty."""
+    return statement.is_translation and statement.text.partition(" ")[2] != '""'
+
+
+def line_offsets(lines: list[str]) -> Sequence[int]:
+    """The offset at which each line begins. `lines` has an empty line in front, which is not in the text."""
+    return array("q", itertools.accumulate((len(line) + 1 for line in lines), initial=-1))
 
 
 def parse_catalogue(file: InputFile, chunk: list[Statement]) -> Any:

@@ -1,0 +1,75 @@
+"""Whether the target of an XLIFF unit asks to be translated, and how each tool marks a machine's translation."""
+
+from collections import Counter
+from typing import Literal, NamedTuple
+
+from nmt.documents.parsing.inline_codes import inline_text
+from nmt.documents.parsing.states import skip_reason_for_state
+from nmt.documents.parsing.xliff import segment_pairs
+from nmt.documents.parsing.xml_stream import Element, any_attribute
+from nmt.documents.xliff.editing import TreeEditor
+
+FINAL_STATES = ("final", "signed-off")
+
+_LOCKED_VALUES = ("true", "yes", "1", "locked")
+_ADAPTATION_STATES = ("needs-l10n", "needs-adaptation")  # These ask for a translation only where there is none yet.
+_MAX_NAME_WORDS = 3
+
+Content = Literal["empty", "copy", "translation"]
+
+
+class TargetState(NamedTuple):
+    """What a file says about a target."""
+
+    asks_for_translation: bool
+    vouches_for_copy: bool  # Someone has worked on the target, so if it equals the source, it is meant to.
+
+
+def content_of(source: Element, target: Element) -> Content:
+    """What a target holds. A source of nothing but codes is done once the target has codes too."""
+    source_words, target_words = inline_text(source).split(), inline_text(target).split()
+    if target_words:
+        return "copy" if target_words == source_words else "translation"
+    return "translation" if target is not None and len(target) and not source_words else "empty"
+
+
+def is_locked(element: Element) -> bool:
+    """Whether a unit, or the state of a sentence in Trados, forbids any change."""
+    return any_attribute(element, "locked") in _LOCKED_VALUES or element.get("approved") == "yes"
+
+
+def read_state(unit: Element, state: str, trados_state: Element = None) -> TargetState:
+    """The state of a target, from XLIFF's own `state` and from what Trados, memoQ and Phrase add."""
+    if state in ("new", "initial") or skip_reason_for_state(state) == "untranslated":
+        return TargetState(asks_for_translation=True, vouches_for_copy=False)
+    has_tool_state = (
+        any_attribute(unit, "status") not in ("", "NotStarted")
+        or any_attribute(unit, "confirmed") not in ("", "0", "false")
+        or (trados_state is not None and "conf" in trados_state.attrib)
+    )
+    return TargetState(
+        asks_for_translation=False, vouches_for_copy=has_tool_state or state not in ("", *_ADAPTATION_STATES)
+    )
+
+
+def is_mostly_translated(units: list[Element]) -> bool:
+    """Whether more targets are translations than copies. Some tools export every source as its own target."""
+    counts = Counter(content_of(source, target) for unit in units for source, target, _ in segment_pairs(unit))
+    return counts["translation"] > counts["copy"]
+
+
+def may_be_a_name(source: Element) -> bool:
+    """Whether a translator may well have kept a source as it is, as with "OK" or the name of a product."""
+    text = inline_text(source).strip()
+    return len(text.split()) <= _MAX_NAME_WORDS and not text.endswith((".", "!", "?"))
+
+
+def mark_for_review(editor: TreeEditor, unit: Element, target: Element, trados_state: Element = None) -> None:
+    """Record in a unit of version 1.2 that a machine translated it. Trados has a state for each sentence."""
+    if trados_state is None or "state" in target.attrib:
+        editor.set(target, {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"})
+    if trados_state is not None:
+        editor.set(trados_state, {"conf": "Draft", "origin": "mt"})
+    for attribute, value in unit.items():
+        if attribute.endswith("}status") and value == "NotStarted":  # This is memoQ's state.
+            editor.set(unit, {attribute: "PreTranslated"})
