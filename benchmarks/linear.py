@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import regex
 
+from benchmarks.office import office_file
 from nmt import NmtError, Translator
 from nmt.documents.recognition import recognize
 from nmt.documents.rewriting import translate_document
@@ -170,7 +171,22 @@ SUBTITLE_UNITS += ["< ", "<br ", "<font", "a...\n", "<lang fr>a</lang> b ", "<ru
 CUE = "1\n00:00:01,000 --> 00:00:02,000\n"
 UNIT = "<trans-unit><source>a</source></trans-unit>"
 SOURCE = "<xliff><file><trans-unit><source>{}</source></trans-unit></file></xliff>"
+TEXT_ROW = "<row><c><is><t>old frog</t></is></c></row>"
 SHAPES = [
+    *(Shape("csv", 'a\n"old frog …"', (unit,)) for unit in ('""', " ,", "\n", "</a", "<b>a</b>", "a. ")),
+    *(Shape("csv", "a\nold frog\nold frog\n…", (unit,)) for unit in (" ", "\r", "1e", "-Aaa-", ",", '"a" ,', "a §\n")),
+    Shape("csv", "a…\n…", (",", "old frog\n")),
+    *(Shape("docx", "<p><r>…</r></p>", (unit,)) for unit in ("<t>a </t>", "<t>A</t><tab/>", "<t>a</t><drawing/>")),
+    Shape("docx", "<p><r><rPr>…</rPr>…</r></p>", ("<b/>", "<t>A</t><tab/>")),
+    Shape("docx", "<p>…</p>", ("<r><rPr><a§/></rPr><t>a </t></r>",)),
+    Shape("docx", "<p><r><t>a</t><drawing>…</drawing></r></p>", ("<a xml:b=''/>",)),
+    Shape("docx", "<p>……</p>", ("<bookmarkStart id='§'/><r><t>a </t></r>", "<bookmarkEnd id='§'/>")),
+    Shape("docx", "<p><r>……</r></p>", ("<fldChar fldCharType='begin'/><t>a</t>", "<fldChar fldCharType='end'/>")),
+    Shape("docx", "<p><r><fldChar fldCharType='begin'/>…</r></p>", ("<instrText>a</instrText>",)),
+    Shape("docx", "<p><bookmarkStart …/></p>", ("a§='' ",)),
+    Shape("xlsx", "…", (TEXT_ROW,)),
+    Shape("xlsx", "<cols>…</cols>" + TEXT_ROW * 2, ("<col min='1' max='9'/>",)),
+    *(Shape("xlsx", TEXT_ROW * 2 + TEXT_ROW.replace("frog", "…"), (unit,)) for unit in ("_x000", "_x000D_")),
     *(Shape("html", "…", (unit,)) for unit in ("<a", "<a ", "</", "<?", "<!--a>", "<![if >", "<a b='>' ")),
     Shape("html", "a &#…;", ("1",)),
     Shape("html", "<div>" * 999 + "…", ("<hr>",)),
@@ -210,7 +226,8 @@ def through_a_document(kind: str, text: str) -> None:
 
 def as_a_file(kind: str, text: str) -> None:
     """A stand-in for a model adds a word to each segment. A quick refusal will do."""
-    file = input_from_blocks(kind, iter([text.encode()]))
+    file = input_from_blocks(kind, iter([office_file(kind, text) if kind in ("docx", "xlsx") else text.encode()]))
+    file.is_quiet = True
     with suppress(NmtError):
         translate_document(file, kind, lambda some, _: [[*one, Inline("text", " b")] for one in some], "en", "de")
 

@@ -58,6 +58,13 @@ def test_a_title_comes_before_a_letter_and_several_columns_come_in_the_order_ask
     assert translated("a.csv", "b,a\nx,y\n", columns=["a", "b"]) == "b,a,a_de,b_de\nx,y,Y,X\n"
 
 
+@pytest.mark.parametrize(("column", "expected"), [("2", 1), ("good day", 0)])
+def test_a_guess_at_the_titles_is_reported(column, expected):
+    warnings = []
+    translated("a.csv", "hello,Good day\nbye,See you\n", columns=[column], warnings=warnings)
+    assert warnings == ["In a.csv, line 1 is read as the titles. If it is data, add titles above."] * expected
+
+
 def test_a_table_without_titles_gets_none():
     assert translated("a.csv", "1,old frog\n2,toad\n", columns=["2"]) == "1,old frog,OLD FROG\n2,toad,TOAD\n"
 
@@ -78,7 +85,7 @@ def test_numbers_dates_and_formulas_are_left_and_counted():
     warnings = []
     result = translated("a.csv", "\n".join(["name", *values, "= is equal"]), columns=["name"], warnings=warnings)
     assert [row[1] for row in read(result)] == ["name_de", *[""] * 7, "'= IS EQUAL"]
-    assert "7 left empty because the cell holds a number, a date or a formula (lines 2, 3," in warnings[0]
+    assert "7 left empty beside a number, a date or a formula (lines 2, 3," in warnings[0]
 
 
 def test_html_in_a_cell_keeps_its_tags_and_its_new_text_is_escaped():

@@ -150,7 +150,7 @@ def test_a_bibliography_is_left_and_counted():
     warnings = []
     body = paragraph(field_start("BIBLIOGRAPHY"), "one") + paragraph("two", mark("end"), "three")
     assert rewritten(body, warnings=warnings) == "{BIBLIOGRAPHY|one¶two}THREE"
-    assert warnings == ["In a.docx: 2 left because Word fills them in (lines 1, 2)."]
+    assert warnings == ["In a.docx: 2 left for Word to fill in (lines 1, 2)."]
 
 
 def test_both_branches_of_a_text_box_and_the_description_of_a_picture_are_translated():

@@ -39,6 +39,8 @@ REFUSED = [
     ("a.docx", with_part("word/main.xml", "<html><p/></html>"), "not in the format of Word"),
     ("a.docx", with_part("word/main.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), "entities are never expanded"),
     ("a.docx", word_file("<w:ins>" * 201 + "</w:ins>" * 201), "nests more than 200 deep"),
+    ("a.docx", word_file("<w:p " + "".join(f"a{n}='' " for n in range(201)) + "/>"), "a tag has over 200 attributes"),
+    ("a.docx", word_file(f"<w:p><w:r><w:rPr>{'<w:b/>' * 2000}</w:rPr></w:r></w:p>"), "takes more than 10,000 bytes"),
 ]
 
 
@@ -50,7 +52,7 @@ def test_the_message_names_the_cause(name, data, problem):
 
 @pytest.mark.parametrize(
     ("part", "size", "problem"),
-    [("a.xml", 40_000_000, "more than 40,000,000 bytes of XML"), ("a.png", 500_000_000, "more than 500,000,000 bytes")],
+    [("a.xml", 30_000_000, "more than 30,000,000 bytes of XML"), ("a.png", 500_000_000, "more than 500,000,000 bytes")],
 )
 def test_a_large_archive_is_refused_by_its_directory(part, size, problem):
     padding = bytes(1_100_000)  # With this, the archive is too large to be refused for how much it expands.

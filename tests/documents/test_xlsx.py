@@ -78,9 +78,9 @@ def test_an_existing_column_keeps_its_cells_and_gets_the_missing_ones():
 def test_numbers_dates_and_formulas_are_left_and_counted():
     rows = [["name"], [1.5], [datetime.date(2020, 5, 1)], ['="frog"'], [True], ["007"], ["frog"]]
     warnings = []
-    result = opened(translated("a.xlsx", saved(workbook(One=rows)), columns=["A"], warnings=warnings))
+    result = opened(translated("a.xlsx", saved(workbook(One=rows)), columns=["name"], warnings=warnings))
     assert [row[1] for row in values(result["One"])] == ["name_de", None, None, None, None, None, "FROG"]
-    assert "5 left empty because" in warnings[0]
+    assert "5 left empty beside a number" in warnings[0]
 
 
 def test_each_visible_sheet_with_the_column_is_translated():
@@ -129,7 +129,7 @@ def test_excels_escapes_are_read_and_written():
 def test_a_translation_that_no_cell_can_hold_is_left_out_and_counted():
     warnings = []
     source = excel_file(text_row("name") + text_row("frog"))
-    result = translated("a.xlsx", source, always("a" * 32_768), columns=["A"], warnings=warnings)
+    result = translated("a.xlsx", source, always("a" * 32_768), columns=["name"], warnings=warnings)
     assert values(opened(result).active)[1] == ["frog", None]
     assert "1 left empty because a cell holds only 32,767 characters (line 2)" in warnings[0]
 

@@ -43,7 +43,7 @@ def rewrite(document: Document) -> bytes:
     if any(link.kind == "worksheet" for link in links):
         raise NmtError(f"{document.file.name} is an Excel workbook, and no Word document.", "Name it .xlsx.")
     if count := sum(link.kind in _UNTRANSLATED_PARTS for link in links):
-        document.file.warn(f"In {document.file.name}: {count:,} charts, diagrams or embedded files are not translated.")
+        document.file.warn(f"In {document.file.name}: {count:,} left for being a chart, a diagram or an embedded file.")
 
     paragraph_numbers = itertools.count(1)
     other_parts = [link.part for link in links if link.kind in _PARTS_WITH_PARAGRAPHS]

@@ -95,7 +95,7 @@ class ParagraphReader:
             elif name == "oMath":
                 self._add("placeholder", KeptElement(element), "x")
             elif name in ("del", "moveFrom"):
-                self._notes["left because they are tracked as deleted"] = None
+                self._notes["left for being tracked as deleted"] = None
                 # A deleted field may be spread over several deletions, which must keep their order.
                 self._add("boundary" if descendants(element, "fldChar") else "point", KeptElement(element))
             elif name not in _OUTDATED:
@@ -148,11 +148,11 @@ class ParagraphReader:
         if self._fields:
             self._fields[-1].has_result = True
         if "vanish" in run_format.emphases:
-            self._notes["left because they are hidden"] = None
+            self._notes["left for being hidden"] = None
             self._add("point", kept)
         elif holds_data or not self._fields.is_prose:
             if any(map(str.isalpha, text)):
-                self._notes["left because Word fills them in"] = None
+                self._notes["left for Word to fill in"] = None
             self._inlines.append(standalone(text, [kept]))
         elif _is_verbatim(run_format):
             self._inlines.append(standalone(text, [kept]))

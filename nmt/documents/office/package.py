@@ -12,10 +12,11 @@ from nmt.errors import NmtError
 from nmt.text import streams
 from nmt.text.inputs import InputFile
 
-MAX_XML_BYTES = 40_000_000  # A part is held as a tree, which takes many times its size.
+MAX_XML_BYTES = 30_000_000  # A part is held as a tree, which takes many times its size.
 MAX_UNPACKED_BYTES = 500_000_000  # Pictures and the like are only copied.
 
 _MAX_PARTS = 50_000
+_MAX_ATTRIBUTES = 200  # lxml takes quadratic time to list them.
 _MAX_ADDED_BYTES = 100_000_000
 _COMPOUND_FILE_MAGIC = b"\xd0\xcf\x11\xe0"  # Office uses this container for its old formats, and for encryption.
 _ENCRYPTED_STREAM_NAME = "EncryptedPackage".encode("utf-16-le")
@@ -87,7 +88,12 @@ class OfficePackage:
         self._check_xml_size(self._parsed_bytes)
         name = f"{self.file.name}/{member.filename}"
         blocks = streams.member_blocks(self._archive, member, self.file.name)
-        return list(parse_elements(name, blocks, names, keep_tree=True))
+        elements = list(parse_elements(name, blocks, names, keep_tree=True))
+        for node in elements[0].getroottree().iter() if elements else ():
+            if len(node.attrib) > _MAX_ATTRIBUTES:
+                problem = f"{name}, line {node.sourceline}: a tag has over {_MAX_ATTRIBUTES} attributes."
+                raise NmtError(problem, "Open the file, and save it again.")
+        return elements
 
     def count_added(self, size: int) -> None:
         """Count XML that is about to be added, since one long text or format may have to be copied to many places."""

@@ -15,11 +15,12 @@ from nmt.documents.plain_text import multiline_inlines
 from nmt.documents.segments import is_boundary
 from nmt.errors import NmtError
 from nmt.markup.inline import Inline, find_partners
+from nmt.text.lines import MAX_LINE_LENGTH, too_long_error
 
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 # Word changes these from run to run by itself. The last three repeat `b`, `i` and `sz` for other scripts.
-_UNSEEN_PROPERTIES = ("lang", "noProof", "kern", "rPr", "", "bCs", "iCs", "szCs")
+_UNSEEN_PROPERTIES = ("lang", "noProof", "kern", "bCs", "iCs", "szCs")
 _UNSEEN_ATTRIBUTES = ("hint", "id")
 _EMPHASES = frozenset(
     ("b", "i", "u", "strike", "dstrike", "caps", "smallCaps", "vertAlign", "highlight", "shd", "rStyle", "vanish")
@@ -28,7 +29,7 @@ _SEEN_ON_SPACES = frozenset(("u", "strike", "dstrike", "highlight", "shd"))
 _OFF = ("0", "false", "off", "none", "baseline")
 # A converted PDF adjusts the spacing of single letters, by less than this many twentieths of a point.
 _MIN_SEEN_SPACING = 20
-_MAX_ATTRIBUTES = 200  # lxml takes quadratic time to list them.
+_MAX_FORMAT_BYTES = 10_000  # A format is compared and copied for each text that has it.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,19 +52,20 @@ def read_format(file_name: str, properties: Element) -> RunFormat:
     seen = []
     emphases = set()
     size = 0
-    for node in properties.iter():
+    for node in properties.iterdescendants():
         name = local_name(node)
-        if len(node.attrib) > _MAX_ATTRIBUTES:
-            raise NmtError(f"{file_name} has a format with over {_MAX_ATTRIBUTES} attributes.", "Save it again.")
         attributes = {key.rpartition("}")[2]: value for key, value in node.items()}
         size += len(f"<w:{name} {attributes}/>{node.text or ''}{node.tail or ''}")
+        if size > _MAX_FORMAT_BYTES:
+            problem = f"{file_name} has text whose format takes more than {_MAX_FORMAT_BYTES:,} bytes."
+            raise NmtError(problem, "Clear its formatting.")
         value = attributes.get("val", "")
         if name in _UNSEEN_PROPERTIES or (name == "spacing" and _is_slight(value)):
             continue
         if name in _EMPHASES and value not in _OFF and node.getparent() is properties:
             emphases.add(name)
         values = sorted(item for item in attributes.items() if item[0] not in _UNSEEN_ATTRIBUTES)
-        if values or name != "rFonts":
+        if values or name != "rFonts":  # An `rFonts` may hold nothing but a hint.
             seen.append(f"{name}{values}")
     return RunFormat("".join(seen), properties, frozenset(emphases), size)
 
@@ -78,6 +80,8 @@ def translate_runs(document: Document, inlines: Sequence[Inline], line: int) -> 
 
     Returns None if nothing has changed.
     """
+    if sum(len(inline.text) for inline in inlines) > MAX_LINE_LENGTH:
+        raise too_long_error(f"{document.file.name}, line {line}")
     inlines = list(_join_runs(inlines))
     partners = find_partners(inlines)
     result: list[Inline] = []

@@ -66,7 +66,7 @@ def column_index(letters: str) -> int:
 def plan_columns(document: Document, tables: Sequence[TableSample]) -> list[ColumnPlan]:
     """A plan for each table of a file. Every column that the user has named must be in at least one of them."""
     if document.columns:
-        choices = [_choose_named(table, document.columns) for table in tables]
+        choices = [_choose_named(document, table) for table in tables]
         for name in document.columns:
             if not any(name in choice.columns for choice in choices):
                 raise _columns_error(f"{document.file.name} has no column {name[:_MAX_QUOTED_LENGTH]!r}.", tables)
@@ -115,14 +115,20 @@ def _columns_by_title(titles: Cells) -> dict[str, int]:
     return {_comparable(title): column for column, title in reversed(titles.items())}
 
 
-def _choose_named(table: TableSample, names: Sequence[str]) -> _Choice:
+def _choose_named(document: Document, table: TableSample) -> _Choice:
     """A name is a title if one matches, since `id` and `sku` spell columns too, and otherwise a letter or a number."""
+    names = document.columns
     header_row = _guess_header_row(table)
     columns = _find_columns(table, header_row, names)
     if missing := {_comparable(name) for name in names if name not in columns and not _is_short_position(name)}:
         for number in list(table.rows)[:_MAX_HEADER_ROW]:
             if missing <= _columns_by_title(table.rows[number]).keys():
                 return _Choice(number, _find_columns(table, number, names))
+    if header_row and columns and _columns_by_title(table.rows[header_row]).keys().isdisjoint(map(_comparable, names)):
+        # Nothing proves the guess, since a first entry such as `greeting,Good morning` looks like titles too.
+        document.file.warn(
+            f"In {table.name}, line {header_row} is read as the titles. If it is data, add titles above."
+        )
     return _Choice(header_row, columns)
 
 

@@ -61,19 +61,17 @@ def _fill_columns(
         if row.number < plan.header_row:
             continue
         new_cells = {}
-        for source in sorted(plan.targets.keys() & row.cells.keys()):
-            original, target = row.cells[source], plan.targets[source]
-            if row.number == plan.header_row or not original.is_filled:
+        for source, target in plan.targets.items():
+            original = row.cells.get(source)
+            if row.number == plan.header_row:
+                if target in plan.new_titles:
+                    new_cells[target] = CellString([Inline("text", plan.new_titles[target], PLAIN)]), original
+            elif not original or not original.is_filled:
                 continue
-            if target in row.cells and row.cells[target].is_filled:
+            elif target in row.cells and row.cells[target].is_filled:
                 document.note(ALREADY_FILLED, row.number)
             elif translation := _translate(document, original, row.number, translations):
                 new_cells[target] = translation, original
-        if row.number == plan.header_row:
-            for source, target in plan.targets.items():
-                if target in plan.new_titles:
-                    title = CellString([Inline("text", plan.new_titles[target], PLAIN)])
-                    new_cells[target] = title, row.cells.get(source)
         if new_cells:
             sheet.write(row, new_cells)
             has_changed = True
@@ -89,7 +87,9 @@ def _translate(
         document.note(NO_TEXT, row_number)
         return None
     if string not in translations:
-        if len(string.runs) == 1 or is_html(string.text):
+        if len(string.text) > _MAX_CELL_LENGTH:
+            translations[string] = string
+        elif len(string.runs) == 1 or is_html(string.text):
             text = translate_cell(document, string.text, row_number)
             translations[string] = CellString([Inline("text", text, string.runs[0].raw)])
         else:

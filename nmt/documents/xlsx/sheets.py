@@ -82,7 +82,6 @@ class Worksheet:
                 if column < self.sample.width:
                     style = empty.get("s", style)
                 empty.addnext(cell)
-                # The empty cell stays until the row is done, since others are placed by it.
             elif position := bisect.bisect(columns, column):
                 row.cells[columns[position - 1]].element.addnext(cell)
             else:
@@ -90,6 +89,7 @@ class Worksheet:
             if style:
                 cell.set("s", str(self._number(style, row.number)))
             write_string(cell, string)
+        # The empty cells have stayed until now, since the new ones were placed by them.
         for column in new_cells.keys() & row.cells.keys():
             row.element.remove(row.cells[column].element)
 
