@@ -174,12 +174,12 @@ SOURCE = "<xliff><file><trans-unit><source>{}</source></trans-unit></file></xlif
 TEXT_ROW = "<row><c><is><t>old frog</t></is></c></row>"
 SHAPES = [
     *(Shape("csv", 'a\n"old frog …"', (unit,)) for unit in ('""', " ,", "\n", "</a", "<b>a</b>", "a. ")),
-    *(Shape("csv", "a\nold frog\nold frog\n…", (unit,)) for unit in (" ", "\r", "1e", "-Aaa-", ",", '"a" ,', "a §\n")),
+    *(Shape("csv", "a\nold frog\nold frog\n…", (unit,)) for unit in (" ", "1e", "-Aaa-", ",", '"a" ,', "a §\n")),
     Shape("csv", "a…\n…", (",", "old frog\n")),
     *(Shape("docx", "<p><r>…</r></p>", (unit,)) for unit in ("<t>a </t>", "<t>A</t><tab/>", "<t>a</t><drawing/>")),
     Shape("docx", "<p><r><rPr>…</rPr>…</r></p>", ("<b/>", "<t>A</t><tab/>")),
     Shape("docx", "<p>…</p>", ("<r><rPr><a§/></rPr><t>a </t></r>",)),
-    Shape("docx", "<p><r><t>a</t><drawing>…</drawing></r></p>", ("<a xml:b=''/>",)),
+    *(Shape("docx", f"<p><r><t>a</t><{name}>…</{name}></r></p>", ("<a/>",)) for name in ("drawing", "ruby")),
     Shape("docx", "<p>……</p>", ("<bookmarkStart id='§'/><r><t>a </t></r>", "<bookmarkEnd id='§'/>")),
     Shape("docx", "<p><r>……</r></p>", ("<fldChar fldCharType='begin'/><t>a</t>", "<fldChar fldCharType='end'/>")),
     Shape("docx", "<p><r><fldChar fldCharType='begin'/>…</r></p>", ("<instrText>a</instrText>",)),

@@ -40,8 +40,8 @@ def rewrite(document: Document) -> bytes:
     package = OfficePackage(document.file)
     main_part = package.main_part()
     links = package.links(main_part)
-    if any(link.kind == "worksheet" for link in links):
-        raise NmtError(f"{document.file.name} is an Excel workbook, and no Word document.", "Name it .xlsx.")
+    if any(link.kind in ("worksheet", "slideMaster") for link in links):
+        raise NmtError(f"{document.file.name} is a workbook or slides, and no Word document.", "Correct its extension.")
     if count := sum(link.kind in _UNTRANSLATED_PARTS for link in links):
         document.file.warn(f"In {document.file.name}: {count:,} left for being a chart, a diagram or an embedded file.")
 

@@ -1,6 +1,6 @@
 """Content controls, some of which Word fills in by itself whenever it opens the document."""
 
-from nmt.documents.office.package import namespace_of
+from nmt.documents.office.package import discard, namespace_of
 from nmt.documents.parsing.xml_stream import Element, any_attribute, child
 
 # A cover page shows these properties of the document, which are prose. The others are names and data.
@@ -39,7 +39,7 @@ class ContentControls:
         """Keep Word from putting the original back into a translated title."""
         for control, binding, text in self._bound_prose:
             if self._text_of(control) != text:
-                binding.getparent().remove(binding)
+                discard(binding)
 
     def _text_of(self, control: Element) -> str:
         return "".join(node.text or "" for node in control.iter(f"{self._w}t"))

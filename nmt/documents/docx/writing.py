@@ -7,7 +7,7 @@ import langcodes
 from lxml import etree
 
 from nmt.documents.docx.reading import NO_BREAK_HYPHEN, KeptElement, RunHolder, content_of, range_mark
-from nmt.documents.office.package import OfficePackage
+from nmt.documents.office.package import OfficePackage, discard
 from nmt.documents.office.runs import XML_SPACE, RunFormat, is_run_text
 from nmt.documents.parsing.xml_stream import Element
 from nmt.markup.inline import Inline
@@ -37,21 +37,24 @@ class ParagraphWriter:
     def write(self, paragraph: Element, inlines: list[Inline]) -> None:
         """Replace all that a paragraph holds."""
         holders = [inline.raw for inline in inlines if inline.kind == "open" and isinstance(inline.raw, RunHolder)]
-        for parent in (paragraph, *(holder.content for holder in holders)):
-            for element in content_of(parent):
-                parent.remove(element)
+        reused = {holder.element for holder in holders}
+        reused.update(kept.element for inline in inlines if isinstance(inline.raw, list) for kept in inline.raw)
+        old_parents = [paragraph, *(holder.content for holder in holders)]
+        outdated = [element for parent in old_parents for element in content_of(parent) if element not in reused]
 
         parents = [paragraph]
-        for raw, group in groupby(_with_ranges_in_order(inlines), _format_or_holder):
-            if isinstance(raw, RunFormat):
-                self._add_text(parents[-1], "".join(inline.text for inline in group), raw)
-            elif raw is None:
+        for shared, group in groupby(_with_ranges_in_order(inlines), _format_or_holder):
+            if isinstance(shared, RunFormat):
+                self._add_text(parents[-1], "".join(inline.text for inline in group), shared)
+            elif shared is None:
                 self._add_kept(parents[-1], [kept for inline in group for kept in inline.raw])
-            elif raw.kind == "open":
-                parents[-1].append(raw.raw.element)
-                parents.append(raw.raw.content)
+            elif shared.kind == "open":
+                parents[-1].append(shared.raw.element)
+                parents.append(shared.raw.content)
             else:
                 parents.pop()
+        for element in outdated:
+            discard(element)
 
     def _add_text(self, parent: Element, text: str, run_format: RunFormat) -> None:
         run = self._add_run(parent, run_format)

@@ -87,6 +87,8 @@ class OfficePackage:
         self._parsed_bytes += member.file_size
         self._check_xml_size(self._parsed_bytes)
         name = f"{self.file.name}/{member.filename}"
+        if not member.file_size:
+            raise NmtError(f"{name} is empty, so the file is damaged.", "Get a whole copy.")
         blocks = streams.member_blocks(self._archive, member, self.file.name)
         elements = list(parse_elements(name, blocks, names, keep_tree=True))
         for node in elements[0].getroottree().iter() if elements else ():
@@ -138,6 +140,13 @@ class OfficePackage:
 def namespace_of(element: Element) -> str:
     """What stands before an element's local name in its tag, such as `{http://…/main}`."""
     return element.tag.removesuffix(local_name(element))
+
+
+def discard(element: Element) -> None:
+    """Remove an element from its tree. It is emptied first, since lxml takes quadratic time to detach a subtree."""
+    for node in reversed(list(element.iter())):
+        node.clear()
+    element.getparent().remove(element)
 
 
 def _open_archive(file: InputFile) -> zipfile.ZipFile:

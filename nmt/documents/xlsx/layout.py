@@ -1,8 +1,10 @@
 """What a sheet says about its columns outside its rows: their extent, their widths, and its filter."""
 
-import copy
 import re
 
+from lxml import etree
+
+from nmt.documents.office.package import discard
 from nmt.documents.parsing.xml_stream import Element, child, children
 from nmt.documents.tables.columns import MAX_COLUMNS, ColumnPlan, column_index, column_letters
 
@@ -51,13 +53,12 @@ def _copy_widths(columns: Element, sources: dict[int, int]) -> None:
         model = next((span for first, last, span in spans if first <= source <= last), None)
         if model is not None:
             new.append((target, target, model))
-    if not (before or after):
-        columns.getparent().remove(columns)  # The element must not be empty.
-        return
-    del columns[:]
     for first, last, span in [*before, *new, *after]:
-        columns.append(copy.copy(span))
-        columns[-1].attrib.update({"min": str(first + 1), "max": str(last + 1)})
+        etree.SubElement(columns, span.tag, {**span.attrib, "min": str(first + 1), "max": str(last + 1)})
+    for _, _, span in spans:
+        discard(span)
+    if not (before or after):
+        discard(columns)  # The element must not be empty.
 
 
 def _bound(span: Element, name: str) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from nmt.documents.office.package import OfficePackage, namespace_of
+from nmt.documents.office.package import OfficePackage, discard, namespace_of
 from nmt.documents.office.runs import PLAIN
 from nmt.documents.parsing.xml_stream import Element, local_name
 from nmt.documents.tables.columns import SAMPLE_ROWS, Cells, TableSample, column_index, column_letters
@@ -91,7 +91,7 @@ class Worksheet:
             write_string(cell, string)
         # The empty cells have stayed until now, since the new ones were placed by them.
         for column in new_cells.keys() & row.cells.keys():
-            row.element.remove(row.cells[column].element)
+            discard(row.cells[column].element)
 
     def _take_sample(self) -> TableSample:
         rows: dict[int, Cells] = {}
