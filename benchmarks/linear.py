@@ -20,6 +20,7 @@ import regex
 
 from benchmarks.office import office_file
 from nmt import NmtError, Translator
+from nmt.documents.messages.format_strings import FORMAT_STRINGS
 from nmt.documents.recognition import recognize
 from nmt.documents.rewriting import translate_document
 from nmt.markup import arguments, syntax
@@ -172,6 +173,28 @@ CUE = "1\n00:00:01,000 --> 00:00:02,000\n"
 UNIT = "<trans-unit><source>a</source></trans-unit>"
 SOURCE = "<xliff><file><trans-unit><source>{}</source></trans-unit></file></xliff>"
 TEXT_ROW = "<row><c><is><t>old frog</t></is></c></row>"
+STALE_SEGMENT = "<segment state='initial'><source><sm id='§' translate='yes'/>a</source><target>b</target></segment>"
+MESSAGE = 'msgid "A …"\nmsgstr ""'
+MESSAGE_UNITS = [
+    ":a",
+    ":a:`",
+    " `a ",
+    " `a'",
+    " *a",
+    "B<",
+    "B<a>",
+    "C<< ",
+    "L<a|",
+    "[a",
+    "[a]",
+    "[a](",
+    "[a=",
+    " |a",
+    "(*",
+]
+MESSAGE_UNITS += ["a;", "a&", "a_", "\\\\n", "{n, plural, other {a}} a"]
+DIRECTIVE_UNITS = ["%", "%0", "%(", "%|", "%<", "% ", "~", "~1", "{", "{{a}", "'{", "'", "$t(", "$a", "%s a "]
+EVERY_FORMAT = ", ".join(f"{name}-format" for name in FORMAT_STRINGS)
 SHAPES = [
     *(Shape("csv", 'a\n"old frog …"', (unit,)) for unit in ('""', " ,", "\n", "</a", "<b>a</b>", "a. ")),
     *(Shape("csv", "a\nold frog\nold frog\n…", (unit,)) for unit in (" ", "1e", "-Aaa-", ",", '"a" ,', "a §\n")),
@@ -206,10 +229,16 @@ SHAPES = [
     Shape("srt", CUE + "…a… b", ("<i>", "</i>")),
     Shape("srt", CUE + "…… b", ("<i>a ", "</i>")),
     Shape("po", '#, …\nmsgid "a"\nmsgstr ""', ("a+",)),
+    *(Shape("po", MESSAGE, (unit,)) for unit in MESSAGE_UNITS),
+    *(Shape("po", f"#, {EVERY_FORMAT}\n{MESSAGE}", (unit,)) for unit in DIRECTIVE_UNITS),
+    Shape("po", 'msgid "{n, plural, other {…}}"\nmsgstr ""', ("a #'",)),
+    Shape("po", 'msgid "a {n, select, … other {a}}"\nmsgstr ""', ("a§ {a} ",)),
+    Shape("po", 'msgid "{0,choice,…}"\nmsgstr ""', ("§#a|",)),
     Shape("po", "…", ('msgid "a" msgstr "" ',)),
     Shape("po", 'msgid … msgstr ""', ('"a"',)),
     Shape("po", 'msgid ""\nmsgstr "a: …"', ("b\\n",)),
-    *(Shape("xliff", SOURCE.format("…"), (unit,)) for unit in ("a<x/>", "a\t")),
+    *(Shape("xliff", SOURCE.format("…"), (unit,)) for unit in ("a<x/>", "a\t", "a<x id='START_A'/>")),
+    Shape("xliff", "<xliff><unit>…</unit></xliff>", (STALE_SEGMENT,)),
     *(Shape("xliff", SOURCE.format(code), ("a§='' ",)) for code in ("a<x …/>", "a<g …>b</g>")),
     Shape("xliff", "<xliff …>…</xliff>", ("xmlns:a§='a' ", UNIT)),
     Shape("xliff", "<xliff xmlns='…'>…</xliff>", ("a" * 40, UNIT)),

@@ -93,7 +93,8 @@ ENTITY = r"&(?:[A-Za-z][\w.]*+|#\d{1,7}|#[xX][\da-fA-F]{1,6});"
 _CODE_ELEMENT = (
     rf"<(?P<element>code|kbd|samp|var|ph|script|style){_ATTRIBUTES}>(?:(?!<(?P=element)\b).){{1,2000}}?</(?P=element)>"
 )
-_BACKTICKS = r"(?<!`)(?P<ticks>`{1,3}+)[^`].{0,2000}?(?P=ticks)"
+_TWO_OLD_QUOTES = r"`[^`']{1,80}+'(?!\w)[^`]{0,2000}+(?<=\s)`\S"  # GNU's programs quote `this' and `that'.
+_BACKTICKS = rf"(?<!`)(?!{_TWO_OLD_QUOTES})(?P<ticks>`{{1,3}}+)[^`].{{0,2000}}?(?P=ticks)"
 _COMMAND_OPTION = r"(?<![^\s\"'“„«‘(\[|/>])--[a-z][a-z\d]++(?:[-_][a-z\d]++)*+(?:=\w++)?+(?!\w|--)"
 _MENU_WORD = r"[A-Z][a-z]*+_[a-z]++\b"  # The underscore of `Pre_ferences` marks its shortcut.
 _IDENTIFIER = rf"(?<![A-Za-z0-9_])(?!{_MENU_WORD})[A-Za-z][A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++(?!\w)"

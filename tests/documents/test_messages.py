@@ -44,6 +44,7 @@ from tests.documents.message_helpers import message
         ("", "use B<--force> on I<file>, C<a E<gt> b>", "USE B<--force> ON I<FILE>, C<a E<gt> b>"),
         ("", "see B<ls>(1), L<this|perl/a> or C<< a->b >>", "SEE B<ls>(1), L<THIS|perl/a> OR C<< a->b >>"),
         ("", "read [the terms](%(url)s) [b]now[/b]", "READ [THE TERMS](%(url)s) [b]NOW[/b]"),
+        ("", "use `-a' and then `ls', or `a = 'b' `", "USE `-a' AND THEN `ls', OR `a = 'b' `"),
         ("", "Images (*.png);;All files (*)", "IMAGES (*.png);;ALL FILES (*)"),
     ],
 )
@@ -56,6 +57,8 @@ def test_only_the_text_is_translated(formats, source, expected):
     ("source", "segments"),
     [
         (r"It was saved.\nYou can go.", ["It was saved.", "You can go."]),
+        ("It goes to\n      Rome by train.", ["It goes to Rome by train."]),
+        ("-a      show all", ["-a", "show all"]),
         ("An example::", ["An example:"]),
         ("folder;disk space;", ["folder", "disk space"]),
         ("One file.|Many files.", ["One file.", "Many files."]),

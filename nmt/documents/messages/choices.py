@@ -95,8 +95,10 @@ class _ChoiceTranslator:
         """The translation of some parts, which moving text may make as long as `room`."""
         choices = [part for part in parts if isinstance(part, MessageChoice)]
         extent = self.extent(parts)
-        if choices and extent.sentences * extent.longest <= room and (whole := _move_inside(parts, choices[0], scope)):
-            return self._translate_choice(whole, scope, math.inf)
+        if choices and extent.sentences * extent.longest <= room:
+            outermost = min(choices, key=lambda choice: choice.kind != "select")  # A `#` means nothing in a `select`.
+            if whole := _move_inside(parts, outermost, scope):
+                return self._translate_choice(whole, scope, math.inf)
 
         # A choice that stays among the text is a placeholder in it.
         inlines = [Inline("placeholder", "{…}", part) if isinstance(part, MessageChoice) else part for part in parts]
@@ -186,14 +188,13 @@ def _move_inside(parts: list[MessagePart], choice: MessageChoice, scope: _Scope)
         return None
     if choice.kind != "choice" and all(branch.selector != "other" for branch in choice.branches):
         return None  # The text would be lost where no branch applies.
-    moved = [part if part is choice else _respell(part, choice, scope) for part in parts]
-    if None in moved:
+    moved = [each for part in parts if (each := part if part is choice else _respell(part, choice, scope))]
+    if len(moved) < len(parts):
         return None
-    index = moved.index(choice)
-    branches = []
-    for branch in choice.branches:
-        after = [each for part in moved[index + 1 :] if part for each in _decide(part, choice, branch)]
-        branches.append(branch._replace(parts=[*filter(None, moved[:index]), *branch.parts, *after]))
+    branches = [
+        branch._replace(parts=[each for part in moved for each in _decide(part, choice, branch)])
+        for branch in choice.branches
+    ]
     return replace(choice, branches=branches)
 
 
@@ -220,6 +221,8 @@ def _respell(part: MessagePart, choice: MessageChoice, scope: _Scope) -> Message
 
 def _decide(part: MessagePart, choice: MessageChoice, branch: ChoiceBranch) -> list[MessagePart]:
     """A part inside a branch of `choice`. A second choice that asks the same question is answered already."""
+    if part is choice:
+        return branch.parts
     if isinstance(part, MessageChoice) and _question(part) == _question(choice):
         return next(each.parts for each in part.branches if each.selector == branch.selector)
     return [part]

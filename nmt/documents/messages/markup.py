@@ -36,6 +36,7 @@ _PLACEHOLDER = re.compile(
             rf"{_ROLE}`[^`]++`",
             r"(?<![\w`])`[^`]++`__?|\[[\w#*]++\]_|(?<![\w|])\|\w[\w-]*+\|_{0,2}(?![\w|])",  # These are references.
             rf"(?<![A-Z])(?:[BCFIL]<< (?:(?!<<).){{1,300}}? >>|[BCEFILSXZ]<{_NO_HTML}{_POD_TEXT}>(?:\(\d\w*+\))?)",
+            r"(?<![\w`])`[^`'\s]++'(?!\w)",  # GNU's programs quote a name like this.
             r"\(\*[^()]*+\)",  # A file dialog has filters such as `(*.png *.jpg)`.
         ]
     )
@@ -132,6 +133,8 @@ def _find_all(text: str, placeholders: Sequence[re.Pattern[str]]) -> list[_Found
     candidates = [_Found(*match.span(), rank, match) for rank, pattern in patterns for match in pattern.finditer(text)]
     chosen: list[_Found] = []
     for found in sorted(candidates, key=lambda found: (found.start, -found.end, found.rank)):
+        if text.endswith("\n", 0, found.start) and found.match[0].isspace():
+            continue  # This is the indentation of a wrapped line, and no gap between columns.
         if not chosen or found.start >= chosen[-1].end:
             chosen.append(found)
         elif found.end > chosen[-1].end and found.match.re in placeholders:  # No directive may be cut in two.

@@ -48,7 +48,7 @@ def choose_stand_ins(inlines: Segment, stand_ins: StandIns) -> dict[Inline, str]
         sample = syntax.SAMPLE_COUNT.fullmatch(inline.text)
         is_count = sample or inline.name == "quantity" or syntax.COUNT.fullmatch(inline.text[:_MAX_NAME_LENGTH])
         preferred = stand_ins.counts + stand_ins.names if is_count else stand_ins.names
-        if sample and stand_ins.counts:
+        if sample:
             preferred = (sample["number"], *preferred)
         chosen[inline] = next(stand_in for stand_in in chain(preferred, spare_numbers) if stand_in not in taken)
         taken.add(chosen[inline])
