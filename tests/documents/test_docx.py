@@ -12,10 +12,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nmt import Translator
 from tests.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated, upper
 from tests.documents.office import W, as_strict, changed_parts, unzipped, word_file
 
 BOLD, ITALIC = "<w:b/>", "<w:i/>"
+LOWERED, RAISED = (f'<w:i/><w:vertAlign w:val="{name}script"/>' for name in ("sub", "super"))
 
 
 def run(content, properties=""):
@@ -106,6 +108,8 @@ def test_runs_that_look_alike_are_one_sentence():
         (["a b", run("<w:br/>"), "C d"], ["a b", "C d"], "b a\nd C"),
         (["a b", run("<w:br/>"), "c d"], ["a b<1/>c d"], "d c\nb a"),
         (["an e", run("<w:noBreakHyphen/>"), "mail"], ["an e\u2011mail"], "e~mail an"),
+        (["drink H", run("2", LOWERED), "O now"], ["drink <1/> now"], "now H_2_O drink"),
+        (["2", run("nd", RAISED), " 3"], ["2nd 3"], "3 2nd"),
         (["run ", run("git add", '<w:rStyle w:val="VerbatimChar"/>')], ["run <1/>"], "git add run"),
         (["yes ", run("o", '<w:rFonts w:ascii="Wingdings"/>')], ["yes <1/>"], "o yes"),
         (["a ", run("x y", "<w:vanish/>"), "b"], ["a <1/>b"], "bx y a"),
@@ -325,3 +329,13 @@ def test_real_documents_keep_their_paragraphs_and_styles():
         assert [(p.style.name, p.text.split()) for p in after] == [
             (p.style.name, p.text.upper().split()) for p in before
         ]
+
+
+@pytest.mark.slow
+def test_a_real_model_puts_bold_and_links_on_their_words():
+    body = paragraph("We have planted ", run("twenty trees", BOLD), " in ", link(run("our garden")), ".")
+    Path("a.docx").write_bytes(word_file(body))
+    Translator.load("google-t5/t5-small").translate_file("a.docx", "b.docx", target="de")
+    result = sketch(Path("b.docx").read_bytes())
+    assert "*zwanzig Bäume*" in result
+    assert "[unserem Garten]" in result

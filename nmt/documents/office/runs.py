@@ -26,6 +26,8 @@ _EMPHASES = frozenset(
     ("b", "i", "u", "strike", "dstrike", "caps", "smallCaps", "vertAlign", "highlight", "shd", "rStyle", "vanish")
 )
 _SEEN_ON_SPACES = frozenset(("u", "strike", "dstrike", "highlight", "shd"))
+_SCRIPT_NAMES = {"subscript": "sub", "superscript": "sup"}  # A document knows a formula's pairs by these names.
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "er", "ère", "ème")  # Word raises these as they are typed.
 _OFF = ("0", "false", "off", "none", "baseline")
 # A converted PDF adjusts the spacing of single letters, by less than this many twentieths of a point.
 _MIN_SEEN_SPACING = 20
@@ -40,6 +42,7 @@ class RunFormat:
     properties: Element = field(default=None, compare=False)  # This is the run's `rPr`, if it has one.
     emphases: frozenset[str] = field(default=frozenset(), compare=False)  # These properties are on, such as `b`.
     size: int = field(default=0, compare=False)  # A copy of the properties takes about this many bytes.
+    script: str = field(default="", compare=False)  # This is "sub" or "sup" for lowered or raised text.
 
 
 PLAIN = RunFormat()
@@ -52,6 +55,7 @@ def read_format(file_name: str, properties: Element) -> RunFormat:
     seen = []
     emphases = set()
     size = 0
+    script = ""
     for node in properties.iterdescendants():
         name = local_name(node)
         attributes = {key.rpartition("}")[2]: value for key, value in node.items()}
@@ -64,10 +68,11 @@ def read_format(file_name: str, properties: Element) -> RunFormat:
             continue
         if name in _EMPHASES and value not in _OFF and node.getparent() is properties:
             emphases.add(name)
+            script = _SCRIPT_NAMES.get(value, script)
         values = sorted(item for item in attributes.items() if item[0] not in _UNSEEN_ATTRIBUTES)
         if values or name != "rFonts":  # An `rFonts` may hold nothing but a hint.
             seen.append(f"{name}{values}")
-    return RunFormat("".join(seen), properties, frozenset(emphases), size)
+    return RunFormat("".join(seen), properties, frozenset(emphases), size, script)
 
 
 def is_run_text(inline: Inline) -> bool:
@@ -117,14 +122,16 @@ def _join_runs(inlines: Sequence[Inline]) -> Iterator[Inline]:
 
 
 def _has_own_format(inline: Inline) -> bool:
-    """Whether an inline is text on which its format shows."""
-    return is_run_text(inline) and bool(inline.text.strip() or inline.raw.emphases & _SEEN_ON_SPACES)
+    """Whether an inline is text whose format shows, and would mean the same in a translation."""
+    if not is_run_text(inline) or (inline.raw.script == "sup" and inline.text in _ORDINAL_ENDINGS):
+        return False
+    return bool(inline.text.strip() or inline.raw.emphases & _SEEN_ON_SPACES)
 
 
 def _base_formats(inlines: list[Inline]) -> dict[Inline | None, RunFormat]:
     """The format of the text within each pair, by its `open`, and of the text outside them all, by None.
 
-    It is the least emphasised format that has letters, and among several the one with the most.
+    It is the least emphasised format that has letters on the baseline, and among several the one with the most.
     """
     letters: dict[Inline | None, Counter[RunFormat]] = {}
     open_pairs: list[Inline | None] = [None]
@@ -134,7 +141,8 @@ def _base_formats(inlines: list[Inline]) -> dict[Inline | None, RunFormat]:
         elif inline.kind == "close":
             open_pairs.pop()
         elif is_run_text(inline):
-            letters.setdefault(open_pairs[-1], Counter())[inline.raw] += sum(map(str.isalpha, inline.text))
+            count = 0 if inline.raw.script else sum(map(str.isalpha, inline.text))
+            letters.setdefault(open_pairs[-1], Counter())[inline.raw] += count
     return {pair: _plainest(counts) for pair, counts in letters.items()}
 
 
@@ -161,11 +169,11 @@ def _pair_formats(inlines: list[Inline]) -> tuple[list[Inline], dict[Inline, Run
             continue
         wanted = inline.raw if is_run_text(inline) else base_stack[-1]
         if wanted != current and current != base_stack[-1]:
-            result.append(Inline("close", "", "", "format"))
+            result.append(Inline("close", "", "", current.script or "format"))
         result += held
         held = []
         if wanted != current and wanted != base_stack[-1]:
-            result.append(Inline("open", "", "", "format"))
+            result.append(Inline("open", "", "", wanted.script or "format"))
             formats[result[-1]] = wanted
         result.append(inline)
         current = wanted
