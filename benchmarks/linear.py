@@ -211,6 +211,16 @@ SHAPES = [
     Shape("xlsx", "<cols>…</cols>" + TEXT_ROW * 2, ("<col min='1' max='9'/>",)),
     *(Shape("xlsx", TEXT_ROW * 2 + TEXT_ROW.replace("frog", "…"), (unit,)) for unit in ("_x000", "_x000D_")),
     *(Shape("html", "…", (unit,)) for unit in ("<a", "<a ", "</", "<?", "<!--a>", "<![if >", "<a b='>' ")),
+    *(Shape("html", "…", (unit,)) for unit in ("{{", '"{{"\n', "{{'", "{% raw %}{{", "{% comment %}", "{{< style >}}")),
+    *(Shape("html", "…", (unit,)) for unit in ("{#", "<?php ", "${", "@if (", "@if (a) {", "@let a =", "{{{", "{!!")),
+    *(
+        Shape("html", "<p>…", (unit,))
+        for unit in ("<a>b</a>", "<span>B</span> ", "B<br>", "a<sub>1</sub>", "<option>a")
+    ),
+    *(Shape("html", "<%=…%>", (unit,)) for unit in (" ", " do", "{ ")),
+    Shape("html", "<p>a …", ("<b>c</b> d ",)),
+    Shape("html", "<a …>", ("title='{{a}}b' ",)),
+    Shape("html", "<script>…", ("a<b;",)),
     Shape("html", "a &#…;", ("1",)),
     Shape("html", "<div>" * 999 + "…", ("<hr>",)),
     Shape("html", "……", ("<a><a>b</a>", "</a>")),

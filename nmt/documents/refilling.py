@@ -6,6 +6,7 @@ from nmt.documents.segments import tidy
 from nmt.markup.inline import Inline, Segment, find_partners
 
 _LETTER = r"(?:[\p{L}\p{N}]\p{M}*+)"
+_WORD = rf"{_LETTER}++(?:['’-]{_LETTER}++)*+"
 _TAGS = ("open", "close")
 
 
@@ -19,13 +20,16 @@ def refill_pairs(translation: Segment) -> Segment | None:
         return translation
     letters = sum(len(regex.findall(_LETTER, inline.text)) for inline in translation if inline.kind == "text")
     share = max(1, letters // sum(inline.kind == "open" for inline in translation))
-    return _move_tags(translation, rf"{_LETTER}+(?:['’-]{_LETTER}+)*") or _move_tags(
-        translation, f"{_LETTER}{{1,{share}}}"
-    )
+    return _move_tags(translation, _WORD) or _move_tags(translation, f"{_LETTER}{{1,{share}}}")
 
 
 def _is_word(inline: Inline) -> bool:
-    return inline.kind == "placeholder" or (inline.kind == "text" and any(map(str.isalnum, inline.text)))
+    return inline.kind == "text" and any(map(str.isalnum, inline.text))
+
+
+def _fills_pair(inline: Inline) -> bool:
+    """A pair may keep just a placeholder, but is never moved onto one, since that may be a link itself."""
+    return inline.kind == "placeholder" or _is_word(inline)
 
 
 def _has_empty_pair(translation: Segment) -> bool:
@@ -33,7 +37,7 @@ def _has_empty_pair(translation: Segment) -> bool:
     for inline in translation:
         if inline.kind == "close" and awaits_word:
             return True
-        awaits_word = inline.kind == "open" or (awaits_word and not _is_word(inline))
+        awaits_word = inline.kind == "open" or (awaits_word and not _fills_pair(inline))
     return False
 
 
@@ -76,10 +80,8 @@ def _push_forwards(tokens: Segment, gaps: dict[Inline, int], partners: dict[Inli
     previous = None
     for tag, gap in gaps.items():
         moved[tag] = gap if previous is None else max(gap, moved[previous])
-        if previous is partners[tag]:
-            word = next_word[moved[previous]]
-            if moved[tag] <= word:
-                moved[previous] = word
-                moved[tag] = word + 1
+        if previous is partners[tag] and not any(map(_fills_pair, tokens[moved[previous] : moved[tag]])):
+            moved[previous] = next_word[moved[previous]]
+            moved[tag] = moved[previous] + 1
         previous = tag
     return moved

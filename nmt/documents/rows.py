@@ -11,6 +11,7 @@ from nmt.markup.inline import Inline, find_partners
 _LINK_NAMES = ("a", "Link")  # These are the names in HTML and in Markdown.
 _CONTEXT_LENGTH = 40
 _MIN_UNPUNCTUATED_LINKS = 3  # No sentence has this many links with only spaces between them.
+_SPACES = re.compile(r"\s+")
 _BARS = re.compile("[|·•]")
 _OPEN_END = re.compile(r"[\w,(\"'“„«] *\Z")
 _NEXT_WORD = re.compile(r"[ ,;)\"'”’»-]*+(\w)")
@@ -88,7 +89,7 @@ def find_rows(inlines: Sequence[Inline], is_item: Callable[[str], bool]) -> Iter
 
 def visible_text(inlines: Sequence[Inline]) -> tuple[str, list[int]]:
     """The text as it reads, with a line end for each boundary, and the offset in it of each inline and of the end."""
-    texts = ["\n" if inline.kind == "boundary" else re.sub(r"\s+", " ", inline.text) for inline in inlines]
+    texts = ["\n" if inline.kind == "boundary" else _SPACES.sub(" ", inline.text) for inline in inlines]
     return "".join(texts), list(accumulate(map(len, texts), initial=0))
 
 

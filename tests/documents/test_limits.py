@@ -24,6 +24,7 @@ def table(columns, rows):
 
 
 REFUSED = [
+    ("a.html", "\n" + "<a " * 60_000, "line 2 has a tag with more than 50,000 attributes"),
     *(
         ("a.html", unit * 21, "line 1 has a tag or a comment that never ends")
         for unit in ("<a ", "<!--a>", "<?", "<a b='>' ")

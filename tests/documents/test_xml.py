@@ -8,6 +8,7 @@ from lxml import etree
 from nmt.documents.rewriting import translate_fragments
 from nmt.documents.tag_rules import TagRules
 from nmt.errors import NmtError
+from nmt.markup.inline import Inline
 from tests.documents.helpers import NOISE, backwards, careless, noisy, same, upper
 
 LEAVES = st.sampled_from(["one two", " ", "\n", "&amp;", "&#x27;s", "<x/>", "<!--<a>-->", "<![CDATA[<c>]]>", "<?p a?>"])
@@ -113,3 +114,12 @@ def test_the_items_of_a_list_beside_text_do_not_fuse():
 )
 def test_the_callers_rules_say_where_a_sentence_ends(kind, rules, text, expected):
     assert mirrored(text, kind=kind, **rules) == expected
+
+
+def test_markup_that_moves_into_a_cdata_section_interrupts_it():
+    def translate(segment):
+        opening, _, closing, _, element = segment
+        return [opening, Inline("text", "a]]>"), element, Inline("text", "<b>"), closing]
+
+    root = etree.fromstring(translated("<d><![CDATA[one]]> two <x>y</x></d>", translate))
+    assert (root.text, root[0].text, root[0].tail) == ("a]]>", "y", "<b>")

@@ -13,6 +13,10 @@ from nmt.errors import NmtError
 
 _CHUNK_LENGTH = 65_536
 _MAX_UNFINISHED_TAGS = 20  # For each of these, Python's parser may search all the rest of the text.
+_MAX_ATTRIBUTES = 50_000  # The parser needs several hundred bytes for each attribute of a tag.
+_OVERLONG_TAG = re.compile(
+    rf"""<[A-Za-z](?:[^\s/>"']*+(?:"[^"]*+"\s*+|'[^']*+'\s*+|[\s/]++)){{{_MAX_ATTRIBUTES + 1}}}+"""
+)
 _TAG_START = re.compile("<[A-Za-z/!?]")
 _SCRIPT_TAG = re.compile(r"<(?P<slash>/?)(?:script|style)\b", re.I)
 _PHP_START = re.compile(r"<\?php(?<![\"'`]<\?php)\s")
@@ -73,10 +77,15 @@ class HtmlSource:
         try:
             while position < len(self.masked):
                 # The parser reads an unfinished element again with each chunk, so the chunks then grow.
-                end = self.masked.find("<", position + max(_CHUNK_LENGTH, 3 * (position - parser.offset_reached)))
-                end = len(self.masked) if end < 0 else end
+                end = position + max(_CHUNK_LENGTH, position - parser.offset_reached)
                 parser.feed(self.masked[position:end].replace("\n", " "))
                 position = end
+                if not parser.cdata_elem and _OVERLONG_TAG.match(self.masked, parser.offset_reached):
+                    raise error_at(
+                        parser.offset_reached,
+                        f"has a tag with more than {_MAX_ATTRIBUTES:,} attributes",
+                        "End it, and write < in text as &lt;.",
+                    )
                 yield from parser.take_events()
 
             # The parser has stopped at the first tag that never ends, if there is one, and `close` reads it as text.

@@ -13,6 +13,7 @@ from nmt.text.languages import base_language
 _CONTEXT_LENGTH = 30
 _MIN_SMALL_ITEMS = 3  # Fewer items that begin with small letters are more likely to be a phrase than a list.
 _MAX_SYLLABLE_LENGTH = 2
+_PERMALINK_SIGNS = ("¶", "#", "§", "🔗")
 _LAST_WORD = re.compile(r"(?<!\w)(\w++) *+\Z")
 _WORD = re.compile(r"\w*+")
 
@@ -27,7 +28,7 @@ def cut_as_read(inlines: list[Inline], language: str | None, unsplit: Collection
     def is_item(name: str) -> bool:
         return name not in unsplit and name not in ("sub", "sup", "rt", "rp")
 
-    cuts = set(_seams(inlines, function_words, unsplit))
+    cuts = {*_seams(inlines, function_words, unsplit), *_permalink_edges(inlines)}
     for row in find_rows(inlines, is_control):
         if is_menu(row) or not (row.is_in_sentence or row.follows_words):
             cuts.update(row.edges)
@@ -47,6 +48,13 @@ def _is_list(row: ElementRow, names: list[str], function_words: Collection[str])
         return True
     is_uniform = len(set(names)) == 1 and all(text[:1].islower() for text in row.texts)
     return is_uniform and len(row.spans) >= _MIN_SMALL_ITEMS
+
+
+def _permalink_edges(inlines: list[Inline]) -> Iterator[int]:
+    """The indices around each link that is only a sign, such as the ¶ after a heading."""
+    for index, (opening, sign, closing) in enumerate(zip(inlines, inlines[1:], inlines[2:], strict=False)):
+        if sign.text in _PERMALINK_SIGNS and opening.name == closing.name == "a" and opening.kind == "open":
+            yield from (index, index + 3)
 
 
 def _seams(inlines: list[Inline], function_words: Collection[str], unsplit: Collection[str]) -> Iterator[int]:

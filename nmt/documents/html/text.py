@@ -13,7 +13,8 @@ from nmt.markup.inline import Inline, standalone
 
 # Svelte, ICU and format strings have code in single braces. A name between escaped braces must stay escaped for them.
 _ESCAPED_NAME = r"&(?:#123|#x7[bB]|lbrace|lcub);\w++(?:\}|&(?:#125|#x7[dD]|rbrace|rcub);)"
-_SINGLE_BRACES = re.compile(f"([%#]?{syntax.BRACES}|{_ESCAPED_NAME})")
+_CHOICE_EDGE = rf"{syntax.ICU_CHOICE.pattern}|\}}"  # A choice that runs through tags is cut from the prose around it.
+_SINGLE_BRACES = re.compile(f"([%#]?{syntax.BRACES}|{_ESCAPED_NAME}|{_CHOICE_EDGE})")
 _PLACEHOLDER = regex.compile(f"{syntax.PLACEHOLDER}|{_ESCAPED_NAME}")  # Prose in braces is none.
 _SVELTE_BLOCK = re.compile(r"\{[#:/][a-z]")
 
@@ -42,7 +43,7 @@ def to_html(inlines: Iterable[Inline], quote: str = "") -> str:
 
 
 def _scan_prose(raw: str, is_translated: bool) -> Iterator[Inline]:
-    for index, part in enumerate(_SINGLE_BRACES.split(raw) if "{" in raw or "&" in raw else [raw]):
+    for index, part in enumerate(_SINGLE_BRACES.split(raw)):
         is_code = index % 2 == 1 and _PLACEHOLDER.fullmatch(part)
         if not is_code:
             for inline in text_inlines(part, html.unescape):
