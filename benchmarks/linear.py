@@ -195,6 +195,9 @@ MESSAGE_UNITS = [
 MESSAGE_UNITS += ["a;", "a&", "a_", "\\\\n", "{n, plural, other {a}} a"]
 DIRECTIVE_UNITS = ["%", "%0", "%(", "%|", "%<", "% ", "~", "~1", "{", "{{a}", "'{", "'", "$t(", "$a", "%s a "]
 EVERY_FORMAT = ", ".join(f"{name}-format" for name in FORMAT_STRINGS)
+MARKDOWN_LINE_STARTS = ("::: a ", ":::a[", '!!! a "', "/// a | ", "> [!a] ", "*[a]: ", "<a ", "| ")
+MARKDOWN_UNITS = ["==a ", "^^a ", "^[a", "[[a|", "[a @b", "++a+", ":a", "a~b", "\\(a", "%%a ", "{.a ", "[a][b]", "> "]
+MARKDOWN_UNITS += ["$$\n- ", "\\[\n", "--8<--\na", "\\begin{a}\n", "!!! a\n", "a\n: b\n", "{% a %}\n", "[§]: a 'b'\n"]
 SHAPES = [
     *(Shape("csv", 'a\n"old frog …"', (unit,)) for unit in ('""', " ,", "\n", "</a", "<b>a</b>", "a. ")),
     *(Shape("csv", "a\nold frog\nold frog\n…", (unit,)) for unit in (" ", "1e", "-Aaa-", ",", '"a" ,', "a §\n")),
@@ -227,7 +230,22 @@ SHAPES = [
     Shape("prose", "…", ("\r",)),
     Shape("prose", '<?xml encoding="punycode"?>…', ("".join(map(chr, range(0x4E00, 0x4FF4))),)),
     Shape("markdown", "a…b", ("\xa0",)),
-    Shape("markdown", "::: …", ("a*[",)),
+    *(
+        Shape("markdown", f"{start}…", (unit,))
+        for start in MARKDOWN_LINE_STARTS
+        for unit in ("a*[", ' "', "a :", " {a")
+    ),
+    *(Shape("markdown", "a\n\n…", (unit,)) for unit in MARKDOWN_UNITS),
+    Shape("markdown", "*a*…", ("{.a}",)),
+    *(Shape("markdown", "{++…", (unit,)) for unit in ("a ", "++", "{++a", "{a b")),
+    Shape("markdown", "<p>…", ("<h1>a",)),
+    Shape("markdown", "http://a…", ("_",)),
+    Shape("markdown", '[a](b "…")', ('a\\"',)),
+    Shape("markdown", "[a](#a-1)\n…", ("# a\n",)),
+    Shape("markdown", "> <div>\n…", ("> a<p>\n",)),
+    Shape("markdown", "---\na: b\n…", ("c\n",)),
+    Shape("markdown", "---\ntitle: …\n---", ("a\n  ",)),
+    Shape("markdown", "+++\n…+++", ("a§.title = 'b'\n",)),
     Shape("markdown", "…", ("|a" * 200 + "\n" + "|-" * 200 + "\n" + "a\n" * 90 + "\n",)),
     *(Shape("srt", "…a", (unit,)) for unit in (" ", "\n", "1")),
     *(Shape("srt", CUE + "… b", (unit,)) for unit in ("a b\n", "a <1>", "<i>-", "a<i>♪")),

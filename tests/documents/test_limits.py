@@ -31,6 +31,7 @@ REFUSED = [
     ),
     ("a.html", "\n<a b='&#" + "1" * 5000 + ";'>", "line 2 has a character reference of more than 100 digits"),
     ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n&#" + "0" * 5000, "line 4 has a character reference"),
+    ("a.md", "a\n" * 100_001, "line 100001 is in a paragraph with more than 200,000 pieces"),
     ("a.md", table(202, 101), "line 103: the tables lack more than 20,000 cells"),
     ("a.md", "> " + table(202, 101).replace("\n", "\r> "), "the tables lack more than 20,000 cells"),
     ("a.srt", CUE + "1" * 101, "line 3 has a number of more than 100 digits"),

@@ -105,6 +105,7 @@ def test_any_text_keeps_its_bytes(text):
         "frog\nfrog\n: frog\n: frog\n\nfrog\n\n:   frog\n\n    frog\n",
         "{: .toad }\n> frog\n\n* frog\n{:toad}\n\n# frog {: #toad }\n\n[frog]{.toad} frog[see @toad]\n",
         "frog \\(toad^2\\)\n$$\ntoad\n- toad\n$$\nfrog\n\n\\[\ntoad\n\\]\n\n\\begin{toad}\ntoad\n\\end{toad}\n",
+        "frog {/* toad */} {props.toad} {++frog++} {==frog==}{>>toad<<} {~~toad~>toad~~}\n",
         "| frog | frog |\n| frog | frog |\n",
         "[frog][toad] frog `{{` frog `}}`\n\n[//]: # (toad)\n",
         '{{% toad %}}\nfrog [frog]({{< ref "toad.md" >}}) {{< param toad >}}\n{{% /toad %}}\n',
@@ -168,6 +169,7 @@ Good `tools`
     [
         ("Café & more", "caf%C3%A9--more", "café--more"),
         ("Tools\n# Tools", "Tools-1", "tools-1"),
+        ('A\n<h1 align="center">Good <b>tools</b></h1>', "good-tools", "good-tools"),
         (":rocket: Go", "rocket-go", "rocket-go"),
         ("Node.js tools", "node-js-tools", "node-js-tools"),  # VitePress makes this one.
     ],

@@ -21,6 +21,7 @@ _HREF = re.compile(r"""\shref\s*+=\s*+["']?([^\s"'<>]++)""", re.I)
 _HTML_ID = re.compile(r"""\s(?:id|name)\s*+=\s*+["']?([^\s"'<>]++)""", re.I)
 _LISTED_ID = re.compile(r"""(?:[\s{:]#|\sid=["']?)([^\s"'{}]++)""")  # This lies in an attribute list.
 _TEMPLATE_LINK = re.compile(r"""\{\{[<%] *+(?:rel)?ref ++"([^"]*+)" *+[>%]\}\}|\{% *+link ++([^\s%]++) *+%\}""")
+_TAG = re.compile(r"<[^<>]*+>")
 _NOT_IN_GITHUB_SLUG = regex.compile(r"[^\w -]")
 
 
@@ -40,6 +41,12 @@ class Slugs(NamedTuple):
             re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", text).strip().lower()),
         )
 
+    @classmethod
+    def of_html(cls, heading: str) -> "Slugs":
+        """Python-Markdown gives no anchor to a heading in HTML."""
+        text = html.unescape(_TAG.sub("", heading))
+        return cls(cls.of([Inline("text", text)]).github, "")
+
 
 class Heading(NamedTuple):
     """A heading that has no id of its own."""
@@ -47,6 +54,7 @@ class Heading(NamedTuple):
     part: int  # The heading's text is this part of the output.
     old: Slugs
     new: Slugs
+    is_html: bool = False
 
 
 def has_own_id(heading: list[Inline]) -> bool:
@@ -70,8 +78,9 @@ def keep_anchors(document: Document, page: MaskedPage, headings: list[Heading], 
         return
     has_shortcodes = any(page.text.startswith(SHORTCODE_STARTS, span.start) for span in page.spans)
     is_hugo = has_shortcodes or page.text.startswith("+++")
-    for index, anchors in _lost_anchors(headings, _needed_fragments(document, page)).items():
-        if is_hugo and not output[index].endswith("}"):  # Hugo drops HTML, unless it is told not to.
+    for heading, anchors in _lost_anchors(headings, _needed_fragments(document, page)).items():
+        index = heading.part
+        if is_hugo and not heading.is_html and not output[index].endswith("}"):  # By default, Hugo drops HTML.
             output[index] += f" {{#{anchors.pop(0)}}}"
         output[index] = "".join(f'<a id="{anchor}"></a>' for anchor in anchors) + output[index]
 
@@ -97,9 +106,9 @@ def _needed_fragments(document: Document, page: MaskedPage) -> set[str]:
     return {unquote(fragment) for fragment in fragments if fragment} - ids
 
 
-def _lost_anchors(headings: list[Heading], fragments: set[str]) -> dict[int, list[str]]:
-    """The anchors that each heading must be given, by the index of its part."""
-    lost: dict[int, list[str]] = defaultdict(list)
+def _lost_anchors(headings: list[Heading], fragments: set[str]) -> dict[Heading, list[str]]:
+    """The anchors that each heading must be given."""
+    lost: dict[Heading, list[str]] = defaultdict(list)
     needed = {fragment.lower() for fragment in fragments}  # GitHub ignores the case of a link.
     known = set()
     for field, separator in enumerate("-_"):
@@ -109,14 +118,14 @@ def _lost_anchors(headings: list[Heading], fragments: set[str]) -> dict[int, lis
             known.add(old)
             if old in needed and old != new:
                 needed.remove(old)
-                lost[heading.part].append(old)
+                lost[heading].append(old)
 
     # Other sites differ from these two in what they make of the signs between the words.
     by_letters = {_letters(heading.old.github): heading for heading in reversed(headings)}
     for fragment in sorted(fragments):
         match = by_letters.get(_letters(fragment))
         if match and match.old != match.new and fragment.lower() not in known and re.fullmatch(r"[\w.:-]+", fragment):
-            lost[match.part].append(fragment)
+            lost[match].append(fragment)
     return lost
 
 

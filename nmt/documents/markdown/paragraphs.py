@@ -15,11 +15,12 @@ from nmt.errors import NmtError
 from nmt.markup.inline import Inline, standalone
 
 _MAX_NESTING = 100
+_MAX_PIECES = 200_000  # Each piece of a paragraph takes several hundred bytes while it is translated.
 _INDENTATION = re.compile(r"[ \t]*")
 _BLOCK_INDENTATION = 4  # The body of an admonition is indented by this much.
 
 
-class ParagraphReader:
+class MarkdownReader:
     """Holds the events of a page, and the position up to which its text has been taken."""
 
     def __init__(self, document: Document, page: MaskedPage, position: int) -> None:
@@ -30,6 +31,10 @@ class ParagraphReader:
         self._document = document
         self._page = page
         self._spans = page.spans[::-1]  # The next span is at the end.
+        self._pieces = 0
+
+    def begin_paragraph(self) -> None:
+        self._pieces = 0
 
     def take(self, end: int) -> str:
         """Advance to the offset `end`, and return the text that was passed."""
@@ -64,6 +69,7 @@ class ParagraphReader:
 
     def add_inlines(self, inlines: list[Inline], event: MarkdownEvent, depth: int = 0) -> None:
         """Add the inlines of one event and, if it opens a span, of all that the span holds."""
+        self._count_piece()
         name = event.name
         if gap := self.take(self.start_of(event)):  # This is, for example, the `> ` of a quotation's next line.
             inlines[-1] = replace(inlines[-1], raw=inlines[-1].raw + gap)
@@ -87,6 +93,15 @@ class ParagraphReader:
             inlines.append(Inline("boundary", "", self.take(event.end), name))
         else:  # This is code or a formula.
             inlines.append(standalone(event.details, self.take(event.end), name))
+
+    def _count_piece(self) -> None:
+        self._pieces += 1
+        if self._pieces > _MAX_PIECES:
+            raise NmtError(
+                f"{self._document.file.name}, line {self.line} is in a paragraph with more than {_MAX_PIECES:,} "
+                "pieces of text and markup.",
+                "Divide it with blank lines.",
+            )
 
     def _next_span(self) -> SiteSpan | None:
         """The first span that has not been taken in full."""
@@ -133,6 +148,7 @@ class ParagraphReader:
             inlines.append(Inline("text", text, raw))
 
     def _add_site_span(self, inlines: list[Inline], span: SiteSpan, raw: str) -> None:
+        self._count_piece()
         if span.name == "attributes" and inlines and inlines[-1].kind not in ("text", "open"):
             element = inlines[-1]  # The list belongs to the element before it, and must go where that goes.
             element.raw += raw

@@ -2,10 +2,12 @@
 
 import re
 
+import regex
+
 from nmt.documents.document import Document
 from nmt.documents.markdown.anchors import Heading, Slugs, has_own_id, keep_anchors
 from nmt.documents.markdown.events import MarkdownEvent, parse_definitions
-from nmt.documents.markdown.paragraphs import ParagraphReader
+from nmt.documents.markdown.paragraphs import MarkdownReader
 from nmt.documents.markdown.site_syntax import MaskedPage
 from nmt.documents.markdown.strings import translate_title
 from nmt.documents.markdown.writing import to_markdown
@@ -13,6 +15,7 @@ from nmt.markup.inline import Inline
 
 _NEXT_DEFINITION = re.compile(r"[ \t]*+(?:\r?\n[ \t>]*+(?=\r?\n))?\r?\n(?P<indentation>[ \t>]*+)[:~][ \t]")
 _NEW_LINE = re.compile(r"(?:\r\n?+|\n)(?!\Z)(?P<blank>(?=[\r\n]))?")
+_HTML_HEADING = regex.compile(r"<h[1-6]\b[^<>]*+>\K((?:(?!</?h[1-6]\b).)++)(?=</h)", regex.I | regex.S)
 _TAG_START = re.compile(r"<[A-Za-z]")
 _TEXT_ARGUMENT = re.compile(r"""\b(?:title|alt|alt-text|caption|label|summary)=["'][^"'\n]*?[^\W\d]""")
 
@@ -23,7 +26,7 @@ class MarkdownRewriter:
     def __init__(self, document: Document, page: MaskedPage, body_start: int) -> None:
         self._document = document
         self._page = page
-        self._reader = ParagraphReader(document, page, body_start)
+        self._reader = MarkdownReader(document, page, body_start)
         self._output: list[str] = []
         self._headings: list[Heading] = []
         # The next definition is at the end. One that leads nowhere is a comment, as in `[//]: # (To do)`.
@@ -41,6 +44,7 @@ class MarkdownRewriter:
             if event.is_inline:
                 if not paragraph:
                     self._copy(reader.start_of(event))
+                    reader.begin_paragraph()
                 reader.add_inlines(paragraph, event)
                 continue
             if paragraph:
@@ -109,7 +113,15 @@ class MarkdownRewriter:
         source = "".join(content)
         translation = reader.html.translate(source, line)
         raw = reader.take(position)
-        self._output.append(raw if translation == source else _with_markers(translation, markers))
+        self._add_around_headings(raw, raw if translation == source else _with_markers(translation, markers))
+
+    def _add_around_headings(self, source: str, translation: str) -> None:
+        """Add a block of HTML, with the text of each heading as a part of its own, so that it can get an anchor."""
+        parts = _HTML_HEADING.split(translation)
+        for old, index in zip(_HTML_HEADING.findall(source), range(1, len(parts), 2), strict=False):
+            slugs = Slugs.of_html(old), Slugs.of_html(parts[index])
+            self._headings.append(Heading(len(self._output) + index, *slugs, is_html=True))
+        self._output += parts
 
     def _note_arguments(self) -> None:
         """Count the text that stays because it is part of a site's syntax."""

@@ -91,13 +91,14 @@ _PAIRS = re.compile(
     r"(?<![\\!])\[\[[^\[\]|\n]++\|(?P<wiki_link>[^\[\]\n]++)\]\](?!\()"
     r"|(?<![\\=])==(?![\s=])(?P<mark>(?:[^=\n]|=(?!=)|\n(?![ \t>]*+\r?\n))++)(?<!\s)==(?!=)"
     r"|(?<![\\^])\^\^(?![\s^])(?P<insertion>(?:[^^\n]|\n(?![ \t>]*+\r?\n))++)(?<!\s)\^\^"
+    r"|(?<!\\)\{(?:\+\+|--|==)(?P<revision>[^{}]+?)(?:\+\+|--|==)\}"  # This is CriticMarkup.
     r"|(?<!\\)\^\[(?P<inline_note>[^\[\]]++)\](?![(\[])"
     rf"|(?<![\\!\]])\[(?P<bracketed_span>[^\[\]]++)\](?={_ATTRIBUTE_LIST})"
 )
 _KEY = r"""(?:[\w-]++|"[^"\n]{1,40}+"|'[^'\n]{1,40}+')"""
 _SCRIPT = r"(?:[\w+,.-]|\\ )++"
 _WORDS = re.compile(
-    rf"(?P<attributes>\\?{_ATTRIBUTE_LIST})"
+    rf"(?P<attributes>\\?(?:{_ATTRIBUTE_LIST})++)"
     r"|(?<!\\)(?:"
     r"(?P<embed>!\[\[[^\[\]\n]++\]\](?![(\[]))"
     r"|(?P<wiki_link>\[\[[^\[\]\n]++\]\](?![(\[]))"
@@ -106,8 +107,9 @@ _WORDS = re.compile(
     r"|(?P<emoji>(?<!:)(?::(?:[a-z][\w+-]*+|[+-]1|100):){1,20}+(?![\w:]))"
     rf"|(?P<script>(?:\b\w{{1,3}})?(?:(?<=\w)~{_SCRIPT}~(?!~)\w*+|(?<![\[^])\^{_SCRIPT}\^(?!\^)\w*+)++)"
     r"|(?P<formula>\\\((?=[^\s()]\\\)|(?:(?!\\[()]).)*?(?:[=^_]|\\[A-Za-z]))(?:(?!\\[()]).)++\\\))"
-    r"|(?P<comment>(?<!\S)%%(?:[^%]|%(?!%))++%%(?!\S))"
-    r"|(?P<block_id>(?<!\S)\^[A-Za-z\d-]++(?=\r?$))"
+    r"|(?P<comment>(?<!\S)%%(?:[^%]|%(?!%))++%%(?!\S)|\{/\*[^{}]*+(?<=\*/)\}|\{>>[^{}]*+(?<=<<)\})"
+    r"|(?P<expression>\{(?![^{}]*?[a-z] [a-z]++ [a-z])[^{}|\n]*+\})"  # Braces hold code, unless they hold prose.
+    r"|(?P<block_id>(?<!\S)\^[A-Za-z\d-]++(?=[ \t]*+\r?$))"
     r"|(?P<footnote>\[\^[^\s\[\]]++\](?![:(\[]))"
     r"|(?P<tag>^#++(?=[^\W\d])(?:(?<=##)|[\w/-]++))"  # A backslash would undo a tag, or a heading without its space.
     r")",
@@ -119,6 +121,7 @@ _KINDS: dict[str, Kind] = {
 }
 _URL = regex.compile(syntax.URL)
 _ENDS_URL = re.compile(r"\](?=[(\[])|\||\*\*|~~")
+_EMPHASIS_END = re.compile(r"[_~\\]{1,3}$")  # At the end of an address, this is left for the parser to judge.
 _BARRED_LINE = re.compile(r"^[ \t>]*+(?:\||\+[-=:]{3}).*+\n?", re.M)
 _BAR = re.compile(r"(?<!\\)\||\n")
 _REST_OF_LINE = re.compile(r"[ \t]*+\r?(?:\n|\Z)(?![ \t>]*+\|)")
@@ -207,7 +210,7 @@ class _Masker:
     def mask_inlines(self) -> None:
         for match in _URL.finditer(_ENDS_URL.sub(lambda sign: " " * len(sign[0]), self._searched)):
             self.spans.append(SiteSpan(*match.span(), "placeholder", "address"))
-            self._masks.append((match.start(), "x" * len(match[0].rstrip("_~\\"))))  # An emphasis may end there.
+            self._masks.append((match.start(), "x" * len(_EMPHASIS_END.sub("", match[0]))))
         self._apply_masks()
         for match in _PAIRS.finditer(self._searched):
             name = match.lastgroup or ""
