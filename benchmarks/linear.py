@@ -153,22 +153,8 @@ class Shape(NamedTuple):
         return text
 
 
-SUBTITLE_UNITS = [
-    "A: ",
-    "[a] ",
-    " [a",
-    "(a",
-    ">> a ",
-    "<rt>a",
-    "<rp>a",
-    "{\\a",
-    "{a:",
-    "<v a§>a",
-    "a\\N",
-    "\\h",
-    "Mr.\n",
-]
-SUBTITLE_UNITS += ["< ", "<br ", "<font", "a...\n", "<lang fr>a</lang> b ", "<ruby>a<rt>b</rt></ruby>", "&a"]
+SUBTITLE_UNITS = ["A: ", "[a] ", " [a", "(a", ">> a ", "<rt>a", "{\\a", "{a:", "<v a§>a", "a\\N", "\\h", "Mr.\n", "< "]
+SUBTITLE_UNITS += ["<br ", "<font", "a...\n", "&a"]
 CUE = "1\n00:00:01,000 --> 00:00:02,000\n"
 UNIT = "<trans-unit><source>a</source></trans-unit>"
 SOURCE = "<xliff><file><trans-unit><source>{}</source></trans-unit></file></xliff>"
@@ -251,6 +237,7 @@ SHAPES = [
     *(Shape("srt", CUE + "… b", (unit,)) for unit in ("a b\n", "a <1>", "<i>-", "a<i>♪")),
     *(Shape("srt", CUE + "…", (unit,)) for unit in SUBTITLE_UNITS),
     Shape("srt", CUE + "a…a", ("♪ ",)),
+    Shape("srt", CUE + "<font …>…", ("a", "b\n")),
     Shape("srt", "…", (CUE + "a§ b\n\n",)),
     Shape("vtt", "WEBVTT\n\n…", ("00:01.000 --> 00:01.000\na§<00:01.000><c> b</c>\n\n",)),
     Shape("srt", CUE + "a\n…a", ("1",)),

@@ -192,6 +192,8 @@ def test_cues_that_show_no_sign_of_going_on_keep_their_own_words(cues):
             ["♪ Row the boat ♪\n♪ down the stream ♪", "# Sing it\nagain #"],
             ["Row the boat", "down the stream", "Sing it again"],
         ),
+        (["We drove to\nRome.", "Rome."], ["We drove to Rome.", "Rome."]),
+        (["We drove to\nRome.", "- Rome.\n- Yes."], ["We drove to Rome.", "Rome.", "Yes."]),
         (["It was", "♪♪", "a dream."], ["It was", "a dream."]),
         (["<v Ann>It is</v> <v Bo>not", "<v Bo>far", "from here.", "<v Ann>So"], ["It is", "not far from here.", "So"]),
         (["<c.red>It is</c>\n<c.blue>not</c>", "<c.blue>far.</c>"], ["It is", "not far."]),
@@ -382,8 +384,8 @@ def test_a_time_that_is_too_large_is_placed(kind, line, digits):
 
 
 def test_a_cue_that_is_too_long_is_placed():
-    with pytest.raises(NmtError, match=r"a\.srt, line 6 begins a cue of more than 100,000 characters"):
-        translated("a.srt", subtitles("srt", ["One.", "frog " * 20_001]))
+    with pytest.raises(NmtError, match=r"a\.srt, line 6 begins a cue of more than 200,000 characters"):
+        translated("a.srt", subtitles("srt", ["One.", "frog " * 40_001]))
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nmt.documents.document import Document
 from nmt.errors import NmtError
 
-_MAX_CUE_LENGTH = 100_000
+_MAX_CUE_LENGTH = 200_000
 _MAX_DIGITS = 100  # The SRT parser takes quadratic time for a run of digits.
 _OVERLONG_NUMBER = re.compile(f"(?<![0-9])[0-9]{{{_MAX_DIGITS + 1}}}")
 _LOOKS_LIKE_TIMING = re.compile(r"\d:\d\d[.,:]\d+\s*-+\s*>|->\s*\d+:\d\d")

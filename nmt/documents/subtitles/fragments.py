@@ -85,9 +85,11 @@ def read_lines(cue: Cue, document: Document) -> list[CueLine]:
 def link_repeats(previous: list[CueLine], current: list[CueLine]) -> None:
     """Mark the first lines of a cue that are the last lines of the cue before it, as they are when captions roll."""
     old, new = ([line for line in lines if any(part.text for part in line)] for lines in (previous, current))
-    old_texts, new_texts = ([[part.text for part in line] for line in lines] for lines in (old, new))
+    old_texts, new_texts = list(map(_line_texts, old)), list(map(_line_texts, new))
     for count in range(min(len(old), len(new), _MAX_ROLLING_LINES), 0, -1):
-        if old_texts[-count:] == new_texts[:count]:
+        # A cue that is no more than the last line of the one before is another speaker's echo, unless that one rolled.
+        is_echo = count == len(new) < len(old) and not old[0][0].repeats
+        if old_texts[-count:] == new_texts[:count] and not is_echo:
             for old_line, new_line in zip(old[-count:], new[:count], strict=True):
                 for original, fragment in zip(old_line, new_line, strict=True):
                     fragment.repeats = original.repeats or original
@@ -104,6 +106,10 @@ def enclosing_tags(fragments: list[CueFragment]) -> frozenset[str]:
 def all_tags(fragment: CueFragment) -> frozenset[str]:
     """The opening tags of the styles that any part of a fragment's body has."""
     return frozenset(style.opening for run in fragment.body for style in run.styles)
+
+
+def _line_texts(line: CueLine) -> list[tuple[str, str]]:
+    return [(text_of(fragment.leading).strip(), fragment.text) for fragment in line]
 
 
 def _fragment_starts(runs: list[CueRun], language: str | None) -> list[int]:

@@ -13,13 +13,14 @@ from nmt.text.languages import base_language
 _MAX_OPEN_STYLES = 20  # Any further tag counts as a point.
 _STYLE_NAMES = ("b", "c", "em", "font", "i", "lang", "ruby", "s", "span", "strong", "u", "v")
 
-_READING = r"(?:<rp>[^<\n]*+</rp>)?<rt\b[^<>\n]*+>[^<\n]*+(?:</rt>)?(?:<rp>[^<\n]*+</rp>)?"
+# The tags of a style may be written again for each line, so their patterns have a greatest length.
+_READING = r"(?:<rp>.</rp>)?<rt\b[^<>\n]{0,500}+>[^<\n]{0,500}+(?:</rt>)?(?:<rp>.</rp>)?"
 _DIRECTION_MARK = "&lrm;|&rlm;|[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]"
 _TOKENS = {
     "break": r"\n|(?i:<br */?>)|\\N",
     "ruby_end": rf"{_READING}</ruby>",
     "reading": _READING,
-    "tag": r"</?[A-Za-z][^<>\n]*+>|< ++/? *+[biu] *+>|\{/?[biu]\}",
+    "tag": r"</?[A-Za-z][^<>\n]{0,500}+>|< {1,9}/? ?[biu] ?>|\{/?[biu]\}",
     "switch": r"\{\\[bisu][01]\}",  # ASS begins italics with `{\i1}`, and ends them with `{\i0}`.
     "time": r"<\d[\d:.]*+>|\{\\[kK][fo]?\d++\}",  # This tells when a word is spoken or sung.
     "point": rf"\{{(?:\\|[A-Za-z]:)[^{{}}\n]*+\}}|{_DIRECTION_MARK}",  # An example is `{\an8}`.
