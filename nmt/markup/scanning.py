@@ -13,7 +13,7 @@ from nmt.text.normalizing import normalize
 from nmt.text.words import is_letter
 
 # All markup holds one of these. Most lines hold none, and need not wait for the full pattern.
-_MAY_HOLD_MARKUP = re.compile(r"[%{<&`@#$\\/_\[|\t=*~+;:]|--|   |\.\w|[?!.。…]{4}|\d[A-Za-z\d]{4}")
+MAY_HOLD_MARKUP = re.compile(r"[%{<&`@#$\\/_\[|\t=*~+;:]|--|   |\.\w|[?!.。…]{4}|\d[A-Za-z\d]{4}")
 _MAY_BE_INDENTED = re.compile(r"[\W\d]|[A-Za-z]{1,4}\)")
 _INDENTATION = r"[ \t\xa0\u3000]*+"
 _EMAIL_QUOTE = r">++(?![^<> ]{1,32}<<|[\d=])"  # A language tag such as `>>de<<` and a comparison are no quotations.
@@ -54,7 +54,7 @@ def scan(segment: Segment, *, dotted_ordinals: bool = False) -> Segment:
     if end:
         indentation = Inline("boundary", " ", text[:end])
         segment = [Inline("text", text[end:]), *segment[1:]]
-    if len(segment) > 1 or (segment and _MAY_HOLD_MARKUP.search(segment[0].text)):
+    if len(segment) > 1 or (segment and MAY_HOLD_MARKUP.search(segment[0].text)):
         segment = read_in_context([part for inline in segment for part in _scan_inline(inline)])
     return [indentation, *segment] if indentation else segment
 

@@ -1,10 +1,14 @@
 """Messages with choices, against the formatter of ICU itself."""
 
+from pathlib import Path
+
 import icu
+import polib
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nmt import Translator
 from tests.documents.helpers import NOISE, backwards, careless, noisy, on_text, same, upper
 from tests.documents.message_helpers import message
 
@@ -87,6 +91,10 @@ def test_a_plural_gets_the_categories_of_the_target(target, expected):
     assert message(source, target=target) == f"{{n, plural, =0 {{NONE}} {expected}}}"
 
 
+def test_a_singular_takes_the_placeholder_of_the_plural():
+    assert " one {{n} CAT} " in message("{n, plural, =1 {1 cat} other {{n} cats}}", target="fr")
+
+
 def test_the_branch_for_exactly_one_is_not_used_for_twenty_one():
     translation = message("{n, plural, =1 {a cat} other {some cats}}", target="ru")
     assert [formatted(translation, "ru", n=n) for n in (1, 21)] == ["A CAT", "SOME CATS"]
@@ -131,3 +139,13 @@ def test_the_choice_of_java():
         ["THERE", "ARE", "5", "CATS"],
     ]
     assert all("house" in text for text in shown)
+
+
+@pytest.mark.slow
+def test_a_real_model_gives_each_branch_its_grammatical_number():
+    source = "The file was saved {n, plural, one {# minute} other {# minutes}} ago."
+    Path("a.pot").write_text(f'msgid "{source}"\nmsgstr ""\n')
+    Translator.load("google-t5/t5-small").translate_file("a.pot", "a.po", target="fr")
+    [entry] = polib.pofile("a.po")
+    assert formatted(entry.msgstr, "fr", n=1).endswith("il y a 1 minute.")
+    assert formatted(entry.msgstr, "fr", n=5).endswith("il y a 5 minutes.")

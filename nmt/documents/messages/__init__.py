@@ -41,7 +41,7 @@ def translate_inlines(
     if is_java or ICU_CHOICE.search(text):
         translation = translate_choices(document, source, line, syntax, is_java=is_java)
     else:
-        translation = translate_sentences(document, source, line, syntax, SampleNumbers(count=count))
+        translation = translate_sentences(document, source, line, syntax, SampleNumbers(otherwise=count))
     if translation is source:
         return list(inlines)
 

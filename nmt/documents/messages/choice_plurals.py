@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from nmt.documents.document import Document
-from nmt.documents.messages.choice_parsing import COUNTER, ChoiceBranch, MessageChoice, MessagePart
+from nmt.documents.messages.choice_parsing import ChoiceBranch, MessageChoice, MessagePart
 from nmt.documents.messages.format_strings import MessageSyntax
 from nmt.documents.messages.sentences import placeholders_of
 from nmt.documents.plurals import CATEGORIES, numbers_by_category, plural_forms
@@ -15,7 +15,7 @@ WORD_FOR_ONE = re.compile(r"(?<![\w.,-])(?:[Oo]ne|1)(?= [^\W\d])")
 
 _EXACT_SELECTOR = re.compile(r"=(\d{1,9})")
 _JAVA_LIMIT = re.compile(r"\s*(?P<number>\d{1,9})\s*(?P<sign>[#<≤])")
-_MIN_ORDINAL_SAMPLE = 11  # A model would write a smaller ordinal as a word.
+MIN_ORDINAL_SAMPLE = 11  # A model would write a smaller ordinal as a word.
 _ICU = MessageSyntax(("icu",))
 
 
@@ -67,10 +67,9 @@ def _adapt_choice(document: Document, choice: MessageChoice) -> MessageChoice:
         branch, sample = sources[form.source_category], form.example
         if is_ordinal:
             sample = _ordinal_sample(document, form.category, form.source_category)
-        elif sample == 1 and "one" in sources and form.category == "one":
-            lacks_only_the_count = wanted - placeholders[sources["one"].selector] == {"#"}
-            if form.source_category == "other" and lacks_only_the_count:
-                branch = _with_counter(sources["one"]) or branch
+        elif (form.category, form.source_category, sample) == ("one", "other", 1) and "one" in sources:
+            missing = wanted - placeholders[sources["one"].selector]
+            branch = _with_count(sources["one"], branch, missing) or branch
         space = branch.space or branches[-1].space
         adapted.append(branch._replace(selector=form.category, space=space, sample=sample))
     return replace(choice, branches=adapted)
@@ -93,13 +92,19 @@ def _ordinal_sample(document: Document, category: str, source_category: str) -> 
     source_numbers = numbers_by_category(document.source or "en", ordinal=True).get(source_category, [])
     target_numbers = numbers_by_category(document.target, ordinal=True).get(category, source_numbers)
     numbers = [number for number in target_numbers if number in source_numbers] or target_numbers
-    return min(numbers, key=lambda number: (number < _MIN_ORDINAL_SAMPLE, number), default=None)
+    return min(numbers, key=lambda number: (number < MIN_ORDINAL_SAMPLE, number), default=None)
 
 
-def _with_counter(singular: ChoiceBranch) -> ChoiceBranch | None:
-    """The branch "One file" as "# file", which can serve for 0 and for 21 too."""
+def _with_count(singular: ChoiceBranch, plural: ChoiceBranch, missing: set[str]) -> ChoiceBranch | None:
+    """The branch "One file" as "# file", which can serve for 0 and for 21 too, if the count is all that it lacks."""
+    if len(missing) != 1:
+        return None
+    [spelling] = missing
+    inlines = (part for part in plural.parts if isinstance(part, Inline))
+    count = next((inline for inline in inlines if inline.text == spelling), None)
     for index, part in enumerate(singular.parts):
-        if isinstance(part, Inline) and part.kind == "text" and len(pieces := WORD_FOR_ONE.split(part.text)) == 2:
-            numbered = [Inline("text", pieces[0]), Inline("text", "#", name=COUNTER), Inline("text", pieces[1])]
+        pieces = WORD_FOR_ONE.split(part.text) if isinstance(part, Inline) and part.kind == "text" else []
+        if count and len(pieces) == 2:
+            numbered = [Inline("text", pieces[0]), replace(count), Inline("text", pieces[1])]
             return singular._replace(parts=[*singular.parts[:index], *numbered, *singular.parts[index + 1 :]])
     return None

@@ -15,7 +15,7 @@ from nmt.documents.messages.choice_parsing import (
     parse_icu,
     parse_java,
 )
-from nmt.documents.messages.choice_plurals import categories_differ, with_target_categories
+from nmt.documents.messages.choice_plurals import MIN_ORDINAL_SAMPLE, categories_differ, with_target_categories
 from nmt.documents.messages.format_strings import MessageSyntax
 from nmt.documents.messages.sentences import SampleNumbers, translate_sentences
 from nmt.documents.segments import has_letter
@@ -164,7 +164,7 @@ class _ChoiceTranslator:
         places = [inline for inline in translation if inline.kind == "text" for _ in number.finditer(inline.text)]
         if len(places) == 1:
             places[0].text = number.sub("#", places[0].text)
-        elif scope.ordinal >= 10:  # A lower number has a form to itself, in which it may well be a word.
+        elif scope.ordinal >= MIN_ORDINAL_SAMPLE:  # A lower one has a form to itself, and may well be a word.
             self.document.note("with an ordinal that stays in the source's language", self.line)
             return inlines
         return translation
@@ -174,7 +174,7 @@ def _enter(scope: _Scope, choice: MessageChoice, branch: ChoiceBranch) -> _Scope
     """The scope inside a branch."""
     numbers = {spelling: number for spelling, number in scope.samples.by_placeholder.items() if spelling != "#"}
     if branch.sample is None or choice.kind == "selectordinal":
-        return _Scope(SampleNumbers(numbers, scope.samples.count), choice, branch.sample)
+        return _Scope(SampleNumbers(numbers, scope.samples.otherwise), choice, branch.sample)
     numbers["#"] = branch.sample
     for style in "", ", number", ",number", ",number,integer":
         numbers[f"{{{choice.variable}{style}}}"] = branch.sample + choice.offset

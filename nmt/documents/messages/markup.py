@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import IntEnum, auto
 from itertools import groupby
 from typing import NamedTuple
 
 from nmt.documents.messages.format_strings import APPLE_VARIABLE
 from nmt.documents.plain_text import multiline_inlines, text_inlines
 from nmt.markup.inline import Inline, to_plain_text
-from nmt.markup.scanning import markup_inline, markup_pattern, read_in_context
+from nmt.markup.scanning import MAY_HOLD_MARKUP, markup_inline, markup_pattern, read_in_context
 
 _ROLE = r"(?<![\w:]):[\w.+-]++(?::[\w.+-]++){0,2}:"
 _TITLE = r"(?P<text>[^`<>]*[^`<>\s])"
@@ -51,16 +52,22 @@ _OTHER_BACKSLASH = re.compile(r"""\b[A-Z]:\\|[A-Z%]\\[nrt][a-z]|(?<!\S)\\\\\w|\\
 _CONTINUATION = re.compile(r""" ?[a-z]|["'”]""")
 
 
+class _Rank(IntEnum):
+    """The sorts of markup. Where two finds are equally long, the first sort wins."""
+
+    PAIR = auto()
+    PLACEHOLDER = auto()
+    SEPARATOR = auto()
+    GENERAL = auto()  # Any line of text may have this.
+
+
 class _Found(NamedTuple):
-    """A stretch of text that is markup. The finds of lower rank win where two are equally long."""
+    """A stretch of text that is markup."""
 
     start: int
     end: int
-    rank: int
+    rank: _Rank
     match: re.Match[str]
-
-
-_PAIR, _PLACEHOLDER_RANK, _SEPARATOR_RANK, _GENERAL = range(4)
 
 
 def find_markup(inlines: Sequence[Inline], placeholders: Sequence[re.Pattern[str]]) -> list[Inline]:
@@ -105,31 +112,32 @@ def _scan_text(text: str, placeholders: Sequence[re.Pattern[str]]) -> Iterator[I
             yield Inline("text", text[position:start])
         position = end
         raw = text[start:end]
-        if rank == _GENERAL:
+        if rank == _Rank.GENERAL:
             yield markup_inline(match)
-        elif rank == _SEPARATOR_RANK:
+        elif rank == _Rank.SEPARATOR:
             yield Inline("boundary", "", raw)
-        elif rank == _PAIR:
+        elif rank == _Rank.PAIR:
             yield Inline("open", "", text[start : match.start("text")], "pair")
             yield from _scan_text(match["text"], placeholders)
             yield Inline("close", "", text[match.end("text") : end], "pair")
         else:
             is_escape = raw == 2 * raw[0] or raw.startswith("'")
-            yield Inline(
-                "placeholder", raw, raw, "argument" if match.re in placeholders and not is_escape else "markup"
-            )
+            is_argument = match.re in placeholders and not is_escape
+            yield Inline("placeholder", raw, raw, "argument" if is_argument else "markup")
     if position < len(text):
         yield Inline("text", text[position:])
 
 
 def _find_all(text: str, placeholders: Sequence[re.Pattern[str]]) -> list[_Found]:
     """The markup in a text. What lies inside other markup, as `%s` may in a tag or an address, is part of that."""
-    patterns = [
-        *((_PAIR, pattern) for pattern in _PAIRS),
-        *((_PLACEHOLDER_RANK, pattern) for pattern in (*placeholders, _PLACEHOLDER)),
-        (_SEPARATOR_RANK, _SEMICOLON if _KEYWORDS.fullmatch(text) else _SEPARATOR),
-        (_GENERAL, markup_pattern()),
-    ]
+    patterns = [(_Rank.PLACEHOLDER, pattern) for pattern in placeholders]
+    if MAY_HOLD_MARKUP.search(text):
+        patterns += [
+            *((_Rank.PAIR, pattern) for pattern in _PAIRS),
+            (_Rank.PLACEHOLDER, _PLACEHOLDER),
+            (_Rank.SEPARATOR, _SEMICOLON if _KEYWORDS.fullmatch(text) else _SEPARATOR),
+            (_Rank.GENERAL, markup_pattern()),
+        ]
     candidates = [_Found(*match.span(), rank, match) for rank, pattern in patterns for match in pattern.finditer(text)]
     chosen: list[_Found] = []
     for found in sorted(candidates, key=lambda found: (found.start, -found.end, found.rank)):

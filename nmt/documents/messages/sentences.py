@@ -33,7 +33,7 @@ class SampleNumbers(NamedTuple):
     """Numbers for which a plural form would be shown, which the model reads in the place of the counts."""
 
     by_placeholder: Mapping[str, int] = {}
-    count: int | None = None  # This is for the count whose placeholder is not known.
+    otherwise: int | None = None  # This is for a count whose placeholder is not known.
 
 
 def translate_sentences(
@@ -171,10 +171,10 @@ def _show_samples(source: list[Inline], samples: SampleNumbers) -> None:
     numbers = {
         inline: samples.by_placeholder[inline.text] for inline in arguments if inline.text in samples.by_placeholder
     }
-    if not numbers and samples.count is not None:
+    if not numbers and samples.otherwise is not None:
         counts = [each for each in arguments if markup_syntax.COUNT.fullmatch(each.text[:_MAX_PLACEHOLDER_LENGTH])]
         candidates = counts or arguments
         if len(candidates) == 1 and (counts or not _NAME_OF_A_NAME.search(candidates[0].text)):
-            numbers = {candidates[0]: samples.count}
+            numbers = {candidates[0]: samples.otherwise}
     for inline, number in numbers.items():
         inline.text = f"#{number}" if 0 <= number <= _MAX_SAMPLE else "%d"
