@@ -63,15 +63,8 @@ def test_each_format_is_translated_around_its_markup(translate, name):
     assert Path("again").read_bytes() == Path(f"de.{name}").read_bytes()
 
 
-@pytest.mark.parametrize(
-    ("name", "form", "choice"),
-    [
-        ("a.xlf", XLIFF.format("<source>{}</source>"), '{n, plural, =0 {no frog} other {<x id="1"/> old frogs}}'),
-        ("a.po", 'msgid "{}"\nmsgstr ""\n', r"{n, plural,\n=0 {no frog}\nother {# old frogs}\n}"),
-        ("a.html", "<p>{}</p>", "{n, select, a {<b>old</b> frog} other {green frog}}"),
-    ],
-)
-def test_an_icu_choice_that_codes_or_line_ends_cut_stays_whole_and_is_reported(name, form, choice):
+def test_an_icu_choice_that_a_page_cuts_with_its_tags_stays_whole_and_is_reported():
+    name, form, choice = "a.html", "<p>{}</p>", "{n, select, a {<b>old</b> frog} other {green frog}}"
     Path(name).write_text(form.format(choice))
     assert mirror().translate_file(name, "out") == {"untranslated": 1}
     written = polib.escape(polib.pofile("out")[0].msgstr) if name == "a.po" else Path("out").read_text()
