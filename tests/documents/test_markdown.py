@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt
 
 from nmt.markup.inline import Inline
 from tests.documents.helpers import NOISE, always, backwards, noisy, same, translated, upper
+from tests.translating.test_t5 import t5
 
 MANUAL = sorted(Path(__file__).parents[2].glob("docs/*.md"))
 WORDS = st.lists(st.sampled_from(["frog", "Käse", "a &amp; b", "5", "&lt;x"]), min_size=1, max_size=3).map(" ".join)
@@ -216,16 +217,28 @@ def test_what_is_left_is_counted(page, warning):
     assert warning in warnings[0]
 
 
+def tags(page):
+    return re.findall(r"</?\w+", MarkdownIt().render(page).lower())
+
+
 def commonmark_examples(corpora):
     text = (corpora / "documents/commonmark-spec.txt").read_text("utf-8").replace("→", "\t")
     return re.findall(r"^`{32} example\n(.*?)^\.\n", text, re.M | re.S)
 
 
 def test_commonmarks_examples_keep_their_bytes_and_their_elements(corpora):
-    def elements(page):
-        return sorted(re.findall(r"</?\w+", MarkdownIt().render(page).lower()))
-
     examples = commonmark_examples(corpora)
     assert len(examples) == 655
     assert [page for page in examples if translated("a.md", page, same) != page] == []
-    assert [page for page in examples if elements(translated("a.md", page)) != elements(page)] == []
+    assert [page for page in examples if tags(translated("a.md", page)) != tags(page)] == []
+
+
+@pytest.mark.slow
+def test_commonmarks_examples_keep_their_elements_through_a_real_model(corpora):
+    examples = commonmark_examples(corpora)
+    Path("en").mkdir()
+    for number, page in enumerate(examples):
+        Path(f"en/{number}.md").write_text(page, "utf-8")
+    t5("auto").translate_file("en", "de", target="de", quiet=True)
+    results = [Path(f"de/{number}.md").read_text("utf-8") for number in range(len(examples))]
+    assert sum(tags(result) == tags(page) for page, result in zip(examples, results, strict=True)) >= 653

@@ -34,7 +34,8 @@ _LINE_START = r"^(?:[ \t>]|(?:[-*+]|\d{1,9}[.)])[ \t])*+"  # This passes the mar
 _LINE_END = r"[ \t]*+(?=\r?$)"
 _ATTRIBUTE_LIST = r"\{(?::|[ \t]*+(?:[.#][^\W\d]|#\d|[\w-]++=|-[ \t]*+\}))[^{}\n]*+\}"
 _SCISSORS = r"(?<!-)-++8<-++"  # This includes a file in a page of MkDocs.
-_DIRECTIVE_TITLE = r"(?P<title>.*?[^\s:])(?: ++\{[^{}\n]*+\})?[ :]*+"  # Attributes or colons may follow it.
+# Attributes or more colons may follow a title, or stand in its place.
+_DIRECTIVE_TITLE = r"""(?![:{]|[\w-]++=["'])(?P<title>.*?[^\s:])(?: ++\{[^{}\n]*+\})?[ :]*+"""
 _MYST_TITLED = "admonition|note|tip|hint|important|warning|caution|danger|dropdown|tab-item|card|grid-item-card"
 
 
@@ -53,10 +54,7 @@ _TITLED_LINES = [
     (_line(r"/{3,} *+(?!html\b|[\w-]*caption\b)[\w-]++ *+\| *+(?P<title>.*\S)"), _LEAF),
     (_line(r"/{3,} *+(?P<type>note|attention|caution|danger|error|tip|hint|important|warning)"), _LEAF),
     (_line(r":{3,} *+[\w-]++\[(?P<title>.*)\](?:\{[^{}\n]*+\})?"), _LEAF),
-    (
-        _line(rf':{{3,}} *+(?:[\w-]++|\{{(?:{_MYST_TITLED})\}}) ++(?![:{{]|[\w-]++=["\']){_DIRECTIVE_TITLE}'),
-        _LEAF,
-    ),
+    (_line(rf":{{3,}} *+(?:[\w-]++|\{{(?:{_MYST_TITLED})\}}) ++{_DIRECTIVE_TITLE}"), _LEAF),
     (_line(r"(?:(?<=>)|(?<=> ))\[![\w|-]++\][+-]?(?: ++(?P<title>.*\S))?"), _LEAF),  # This is a callout.
     (_line(r"\*\[[^\[\]\n]++\] ?: *+(?P<title>.*\S)?"), _LEAF),  # This defines an abbreviation.
 ]
@@ -116,7 +114,7 @@ _WORDS = re.compile(
     re.M,
 )
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys(("attributes", "embed", "comment", "footnote", "citation"), "point"),
+    **dict.fromkeys(("attributes", "embed", "comment", "footnote"), "point"),
     **dict.fromkeys(("block_id", "tag"), "boundary"),
 }
 _URL = regex.compile(syntax.URL)
@@ -124,6 +122,7 @@ _ENDS_URL = re.compile(r"\](?=[(\[])|\||\*\*|~~")
 _EMPHASIS_END = re.compile(r"[_~\\]{1,3}$")  # At the end of an address, this is left for the parser to judge.
 _BARRED_LINE = re.compile(r"^[ \t>]*+(?:\||\+[-=:]{3}).*+\n?", re.M)
 _BAR = re.compile(r"(?<!\\)\||\n")
+# A block would end a table, so a line before a row does not count as a line of its own.
 _REST_OF_LINE = re.compile(r"[ \t]*+\r?(?:\n|\Z)(?![ \t>]*+\|)")
 _NON_BLANK = re.compile(r"[^\n]")
 
@@ -183,6 +182,7 @@ class _Masker:
         self.masked = self._searched = _DEFINITION_MARKER.sub(r"\1-", self.masked)
 
     def hide_code(self) -> None:
+        """Keep the later patterns out of code, formulas and addresses in angle brackets."""
         code = []
         for event in parse_events(self.masked):
             is_autolink = event.name == "Link" and event.edge == "Start" and self.masked[event.start] == "<"
@@ -192,6 +192,7 @@ class _Masker:
         self._searched = _overwrite(self.masked, code)
 
     def mask_templates(self) -> None:
+        """Mask what is code to a site. A value is masked by letters, since it may be a word or part of an address."""
         for match in _LITERAL_LINES.finditer(self._searched):
             self._mask(SiteSpan(*match.span("syntax"), "boundary"), _LEAF)
         self._apply_masks()
@@ -209,7 +210,7 @@ class _Masker:
 
     def mask_inlines(self) -> None:
         for match in _URL.finditer(_ENDS_URL.sub(lambda sign: " " * len(sign[0]), self._searched)):
-            self.spans.append(SiteSpan(*match.span(), "placeholder", "address"))
+            self.spans.append(SiteSpan(match.start(), match.end(), "placeholder", "address"))
             self._masks.append((match.start(), "x" * len(_EMPHASIS_END.sub("", match[0]))))
         self._apply_masks()
         for match in _PAIRS.finditer(self._searched):
@@ -218,7 +219,7 @@ class _Masker:
             self._mask(SiteSpan(match.end(name), match.end(), "close", name))
         self._apply_masks()
         for match in _WORDS.finditer(self._searched):
-            self._mask(SiteSpan(*match.span(), _kind_of_word(match), match.lastgroup or ""))
+            self._mask(SiteSpan(match.start(), match.end(), _kind_of_word(match), match.lastgroup or ""))
         self._apply_masks()
         self.spans += _bars(self._searched)
 
