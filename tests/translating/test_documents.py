@@ -64,11 +64,10 @@ def test_each_format_is_translated_around_its_markup(translate, name):
 
 
 def test_an_icu_choice_that_a_page_cuts_with_its_tags_stays_whole_and_is_reported():
-    name, form, choice = "a.html", "<p>{}</p>", "{n, select, a {<b>old</b> frog} other {green frog}}"
-    Path(name).write_text(form.format(choice))
-    assert mirror().translate_file(name, "out") == {"untranslated": 1}
-    written = polib.escape(polib.pofile("out")[0].msgstr) if name == "a.po" else Path("out").read_text()
-    assert written.count(choice) == 1 + (name == "a.xlf")
+    choice = "{n, select, a {<b>old</b> frog} other {green frog}}"
+    Path("a.html").write_text(f"<p>{choice}</p>")
+    assert mirror().translate_file("a.html", "out") == {"untranslated": 1}
+    assert Path("out").read_text().count(choice) == 1
 
 
 def translate_html(translator, texts):
