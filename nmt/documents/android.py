@@ -4,17 +4,17 @@ import html
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import groupby
 
-from nmt.documents.document import Document, has_new_text
+from nmt.documents.document import Document
 from nmt.documents.keyed.catalogue import KeyedCatalogue, PluralKey, StoredText, TargetEntry
 from nmt.documents.keyed.entries import Entry
 from nmt.documents.keyed.updating import translate_catalogue
 from nmt.documents.keyed.xml_nodes import XmlNode, parse_xml, with_attribute
-from nmt.documents.messages import MessageSyntax, translate_inlines, translate_message
-from nmt.documents.plain_text import multiline_inlines
+from nmt.documents.messages import MessageSyntax, translate_inlines
 from nmt.documents.plurals import CATEGORIES
 from nmt.documents.xml import CDATA
-from nmt.markup.inline import Inline, standalone
+from nmt.markup.inline import Inline, standalone, to_plain_text
 from nmt.text.languages import standard_tag
 
 _GROUPS = ("plurals", "string-array")
@@ -83,16 +83,9 @@ class AndroidCatalogue(KeyedCatalogue):
         line = document.line_at(entry.start)
         syntax = MessageSyntax(() if entry in self.unformatted else ("java-printf",))
         inlines = _read_inlines(document.text, node)
-        if all(inline.kind == "text" for inline in inlines):
-            translation = translate_message(document, entry.text or "", line, syntax, count=count)
-            if translation == entry.text:
-                return None
-            translated = [Inline("text", translation)]
-        else:
-            parts = [part for inline in inlines for part in _split_at_line_ends(inline)]
-            translated = translate_inlines(document, parts, line, syntax, count=count)
-            if not has_new_text(translated):
-                return None
+        translated = translate_inlines(document, inlines, line, syntax, count=count)
+        if to_plain_text(translated) == to_plain_text(inlines):
+            return None
         has_cdata = any(isinstance(item, Inline) and item.name == CDATA for item in node.content)
         return f">{_write_inlines(translated, has_cdata)}{node.end_tag}"
 
@@ -212,25 +205,13 @@ def _flatten(text: str, node: XmlNode) -> Iterator[Inline]:
             yield Inline("close", "", item.end_tag, item.name)
 
 
-def _split_at_line_ends(inline: Inline) -> list[Inline]:
-    if inline.kind != "text":
-        return [inline]
-    # A boundary's text is what is written, so that it gets its escapes as other text does.
-    return [Inline(part.kind, part.surface, part.raw) for part in multiline_inlines(inline.text)]
-
-
 def _write_inlines(inlines: list[Inline], as_cdata: bool) -> str:
     """The content of a string, escaped so that the app gets exactly these inlines."""
-    parts: list[str] = []
-    texts: list[str] = []
-    for inline in [*inlines, None]:
-        if inline and not (inline.kind != "text" and inline.surface.startswith(("<", "&"))):
-            texts.append(inline.surface)
-            continue
-        parts.append(_escape("".join(texts), as_cdata, is_first=not parts, is_last=inline is None))
-        parts.append(inline.surface if inline else "")
-        texts = []
-    return "".join(parts)
+    runs = [(is_text, to_plain_text(run)) for is_text, run in groupby(inlines, lambda inline: inline.kind == "text")]
+    return "".join(
+        _escape(run, as_cdata, is_first=index == 0, is_last=index == len(runs) - 1) if is_text else run
+        for index, (is_text, run) in enumerate(runs)
+    )
 
 
 def _escape(text: str, as_cdata: bool, *, is_first: bool, is_last: bool) -> str:

@@ -63,7 +63,7 @@ class Document:
     force_utf8: bool = False  # The result will be written as UTF-8, whatever encoding the document declares.
     memory_lookup: MemoryLookup | None = None
     columns: Sequence[str] = ()  # The user has named these columns of a table.
-    existing: "Document | None" = None  # This catalogue of one language is at the output, and its translations stay.
+    existing: "Document | None" = None  # This catalogue is at the output, and its translations stay.
     linked_anchors: Collection[str] = ()  # Other files of a folder link to these fragments of this one.
     notes: dict[str, list[int]] = field(default_factory=dict)  # These are the lines of each note in the current pass.
 

@@ -16,7 +16,7 @@ from nmt.documents.plurals import numbered_forms
 from nmt.text.languages import base_language, standard_tag
 
 _SYNTAX = MessageSyntax(("qt",))
-_GONE = ("obsolete", "vanished")
+_KEYED = ("context", "message")
 _OPTIONAL_ENDING = re.compile(r"(?<=\w)\((e?s)\)")  # A source stands for both of its forms, as `%n file(s)` does.
 
 # Qt's forms are CLDR's in their order, except in these languages. Each form is given by a number that takes it.
@@ -30,75 +30,29 @@ _OWN_FORMS: dict[str, tuple[int | None, ...]] = {
 }
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
 def rewrite(document: Document) -> str:
     root = _parse(document)
-    language = root.attributes.get("language", "")
     document.check_source(root.attributes.get("sourcelanguage"))
-    # A file for the source's own language holds its plurals, and the texts of messages that go by an id.
     is_template = _is_template(document, root)
-    edits = []
-    if document.target and (is_template or not language):
-        language = standard_tag(document.target, separator="_")
-        tag = with_attribute(root.start_tag, "language", language)
-        edits.append(_Edit(root.start, root.start + len(root.start_tag), tag))
+    language = "" if is_template else root.attributes.get("language", "")
     document.check_target(language)
-    examples = _form_examples(language)
-    for context in root.children("context"):
-        for message in context.children("message"):
-            edits += _translate(document, message, examples, is_template)
 
-    parts: list[str] = []
-    copied_up_to = 0
-    for edit in edits:
-        parts += document.text[copied_up_to : edit.start], edit.text
-        copied_up_to = edit.end
-    return "".join([*parts, document.text[copied_up_to:]])
+    destination, destination_root = document, root
+    if document.existing:
+        with document.merging_into(document.existing.file):
+            old_root = _parse(document.existing)
+            document.existing.check_target(old_root.attributes.get("language"))
+        if old_root.end_tag:
+            destination, destination_root = document.existing, old_root
+            language = old_root.attributes.get("language", "")
 
-
-def merge(new: Document, old: Document) -> str:
-    """The old file with the messages that it lacks. Where it has no translation, it takes that of the new file."""
-    new_root, old_root = _parse(new), _parse(old)
-    if _is_template(old, old_root):
-        old.check_target(old_root.attributes["language"])
-    old.check_target(old_root.attributes.get("language"))
-    is_template = _is_template(new, new_root)
-    line_end = line_end_of(old.text)
-
-    def copy(node: XmlNode) -> str:
-        """An element of the new file. The texts of a template are no translations, and are taken out."""
-        text = new.text[node.start : node.end]
-        if is_template:
-            text = re.sub(r"<translation\b(?![^>]*/>).*?</translation>", "<translation/>", text, flags=re.S)
-        return re.sub(r"\r?\n", line_end, text)
-
-    def merge_children(new_parent: XmlNode, old_parent: XmlNode, name: str) -> str:
-        old_nodes = {Entry(_key(node), node.start, 0, 0, node.end): node for node in old_parent.children()}
-        by_key = {entry.key: entry for entry, node in old_nodes.items() if node.name == name}
-        changed: dict[Entry, str] = {}
-        added: dict[Entry | None, list[str]] = defaultdict(list)
-        previous = next((entry for entry, node in old_nodes.items() if node.name == "name"), None)
-        for node in new_parent.children(name):
-            if _key(node) not in by_key:
-                added[previous].append(copy(node))
-                continue
-            previous = by_key[_key(node)]
-            if name == "context":
-                changed[previous] = merge_children(node, old_nodes[previous], "message")
-            elif any(_forms(node)) and not is_template and not any(_forms(old_nodes[previous])):
-                changed[previous] = copy(node)
-        group = Entry("", old_parent.start, old_parent.start, old_parent.end, old_parent.end, None, list(old_nodes))
-        group.separator, group.insert_at = old_parent.layout(old.text)
-        return insert_members(old.text, group, changed, added)
-
-    if not old_root.end_tag:
-        return new.text
-    return old.text[: old_root.start] + merge_children(new_root, old_root, "context") + old.text[old_root.end :]
+    tag = destination_root.start_tag
+    if document.target and not language:
+        language = standard_tag(document.target, separator="_")
+        tag = with_attribute(tag, "language", language)
+    filler = _Filler(document, _form_examples(language), is_template, line_end_of(destination.text))
+    rest = filler.fill(destination, destination_root, root)[len(destination_root.start_tag) :]
+    return destination.text[: destination_root.start] + tag + rest + destination.text[destination_root.end :]
 
 
 def read_texts(document: Document) -> Iterator[StoredText]:
@@ -106,17 +60,13 @@ def read_texts(document: Document) -> Iterator[StoredText]:
     language = root.attributes.get("language") or None
     source_language = root.attributes.get("sourcelanguage") or "en"
     examples = _form_examples(language or "")
-    for number, message in enumerate(
-        node for context in root.children("context") for node in context.children("message")
-    ):
+    for number, message in enumerate(_messages(root)):
         translation = message.child("translation")
         skip_reason = skip_reason_for_state(translation.attributes.get("type", "")) if translation else ""
-        forms = _forms(message) or [""]
-        counts = examples if _is_numerus(message) else (None,)
-        # A later form replaces an earlier one, so each original is paired with the last form that is made from it.
-        texts = {
-            _original(_text_of(message, "source"), count): form for count, form in zip(counts, forms, strict=False)
-        }
+        original, forms = _text_of(message, "source"), _forms(message) or [""]
+        texts = {original: forms[0]}
+        if _is_numerus(message):  # Each original is paired with the last of the forms that are made from it.
+            texts = {_original(original, count): form for count, form in zip(examples, forms, strict=False)}
         for source, text in texts.items():
             yield StoredText(source_language, (str(number), source), source)
             yield StoredText(language, (str(number), source), text, skip_reason)
@@ -126,7 +76,17 @@ def _parse(document: Document) -> XmlNode:
     return parse_xml(document, "TS", "a Qt translation file")
 
 
+def _messages(parent: XmlNode) -> Iterator[XmlNode]:
+    """The messages in their order. Some tools write them without a context."""
+    for node in parent.children():
+        if node.name == "message":
+            yield node
+        elif node.name == "context":
+            yield from _messages(node)
+
+
 def _is_template(document: Document, root: XmlNode) -> bool:
+    """Whether a file is for the source's own language, and so holds its plurals, or the texts that go with ids."""
     language = base_language(root.attributes.get("language", ""))
     source = base_language(root.attributes.get("sourcelanguage") or document.source or "en")
     return language == source != base_language(document.target or source)
@@ -169,47 +129,90 @@ def _original(source: str, count: int | None) -> str:
     return _OPTIONAL_ENDING.sub("" if count == 1 else r"\1", source)
 
 
-def _translate(
-    document: Document, message: XmlNode, examples: tuple[int | None, ...], is_template: bool
-) -> list[_Edit]:
-    """The edit that fills in the empty forms of a message, if it has any."""
-    text, line = document.text, document.line_at(message.start)
-    translation, source_node = message.child("translation"), message.child("source")
-    if translation and translation.attributes.get("type") in _GONE:
-        return []
-    source, stored = _text_of(message, "source"), _forms(message)
-    counts = examples if _is_numerus(message) else (None,)
-    contents = [
-        "" if is_template or not form else _content(text, node)
-        for node, form in zip(_form_nodes(message), stored, strict=True)
-    ]
-    contents += [""] * (len(counts) - len(contents))
-    if all(contents[: len(counts)]) or not (source.strip() or (is_template and any(stored))):
-        return []
-    if source_node and source_node.child("byte"):
-        document.note("left for holding control characters", line)
-        return []
+class _Filler(NamedTuple):
+    """Fills in the elements of the input, or those of an existing file with the help of their twins in the input."""
 
-    if is_template:
-        contents = [""] * len(counts)
-    for index, count in enumerate(counts):
-        original = _original(source, count) if _is_numerus(message) else source
-        if is_template and all(stored or [""]):
+    document: Document
+    examples: tuple[int | None, ...]
+    is_template: bool
+    line_end: str
+
+    def fill(self, file: Document, node: XmlNode, twin: XmlNode) -> str:
+        """An element of `file` with its empty translations filled in, and with the children that only `twin` has."""
+        if node.name == "message":
+            return self._fill_message(file, node, twin)
+        entries = {
+            child: Entry(_key(child), child.start, child.start, child.end, child.end) for child in node.children()
+        }
+        twins = {_key(child): child for child in twin.children() if child.name in _KEYED}
+        changed = {
+            entry: self.fill(file, child, child if node is twin else twins[entry.key])
+            for child, entry in entries.items()
+            if child.name in _KEYED and entry.key in twins
+        }
+        by_key = {entry.key: entry for entry in changed}
+        added: dict[Entry | None, list[str]] = defaultdict(list)
+        previous = next((entry for child, entry in entries.items() if child.name == "name"), None)
+        for key, child in twins.items():
+            if key in by_key:
+                previous = by_key[key]
+            else:
+                added[previous].append(re.sub(r"\r?\n", self.line_end, self.fill(self.document, child, child)))
+        group = Entry("", node.start, node.start, node.end, node.end, children=list(entries.values()))
+        group.separator, group.insert_at = node.layout(file.text)
+        return insert_members(file.text, group, changed, added)
+
+    def _fill_message(self, file: Document, message: XmlNode, twin: XmlNode) -> str:
+        text, translation = file.text, message.child("translation")
+        counts = self.examples if _is_numerus(message) else (None,)
+        contents = self._translations(file, message, len(counts))
+        if all(contents) or _is_gone(message) or _is_gone(twin):
+            return text[message.start : message.end]
+        given = self._translations(self.document, twin, len(counts))
+        for index, count in enumerate(counts):
+            contents[index] = contents[index] or given[index] or self._translate(twin, count)
+        if not any(contents):
+            return text[message.start : message.end]
+
+        *_, last_child = message.children()
+        space = space_before(text, (translation or last_child).start)
+        content = contents[0]
+        if _is_numerus(message):
+            inner_space = f"{space}    " if "\n" in space else space
+            content = "".join(inner_space + _numerus_form(form) for form in contents) + space
+        start, end, tag = last_child.end, last_child.end, f"{space}<translation"
+        if translation:
+            start, end, tag = translation.start, translation.end, text[translation.start : translation.attributes_end]
+        element = f"{with_attribute(tag, 'type', 'unfinished')}>{content}</translation>"
+        return text[message.start : start] + element + text[end : message.end]
+
+    def _translations(self, file: Document, message: XmlNode, form_count: int) -> list[str]:
+        """Each form as the file spells it, or an empty string. The texts of a template are no translations."""
+        nodes = [] if self.is_template and file is self.document else _form_nodes(message)
+        contents = [_content(file.text, node) if node.text.strip() else "" for node in nodes]
+        return contents + [""] * (form_count - len(contents))
+
+    def _translate(self, message: XmlNode, count: int | None) -> str:
+        """One form of a message of the input, as XML."""
+        line = self.document.line_at(message.start)
+        source, stored = message.child("source"), _forms(message)
+        if source and source.child("byte"):
+            self.document.note("left for holding control characters", line)
+            return ""
+        original = _text_of(message, "source")
+        if self.is_template and stored and all(stored):
             original = stored[0 if count == 1 else -1]
-        if not contents[index]:
-            translated = translate_message(document, original, line, _SYNTAX, count=count)
-            contents[index] = _escape(translated).replace("\n", line_end_of(text))
+        elif _is_numerus(message):
+            original = _original(original, count)
+        if not original.strip():
+            return ""
+        translation = translate_message(self.document, original, line, _SYNTAX, count=count)
+        return _escape(translation).replace("\n", self.line_end)
 
-    *_, last_child = message.children()
-    space = space_before(text, (translation or last_child).start)
-    content = contents[0]
-    if _is_numerus(message):
-        inner_space = f"{space}    " if "\n" in space else ""
-        content = "".join(f"{inner_space}{_numerus_form(form)}" for form in contents) + (inner_space and space)
-    if translation is None:
-        return [_Edit(last_child.end, last_child.end, f'{space}<translation type="unfinished">{content}</translation>')]
-    tag = with_attribute(text[translation.start : translation.attributes_end], "type", "unfinished")
-    return [_Edit(translation.start, translation.end, f"{tag}>{content}</translation>")]
+
+def _is_gone(message: XmlNode) -> bool:
+    translation = message.child("translation")
+    return translation is not None and translation.attributes.get("type") in ("obsolete", "vanished")
 
 
 def _content(text: str, node: XmlNode) -> str:

@@ -19,7 +19,8 @@ class DocumentFormat(NamedTuple):
     extensions: tuple[str, ...] = ()
     beginning: str | None = None  # This pattern tells the format from the first lines, where there is no extension.
     is_catalogue: bool = False  # People translate in such a file, so one that exists is merged, and never replaced.
-    # A catalogue that holds its originals is merged before it is filled in, by this module's `merge(new, old)`.
+    holds_originals: bool = False  # The catalogue has its translations beside their originals, and not in their place.
+    # This module's `merge(new, old)` runs before a catalogue is filled in. Without one, `rewrite` does the merging.
     merger: str | None = None
     shares_extension: bool = (
         False  # Other files have the extension too, as TypeScript has `.ts`, so `beginning` decides.
@@ -28,11 +29,6 @@ class DocumentFormat(NamedTuple):
     is_table: bool = False  # The user names the columns to translate.
     has_character_references: bool = False  # The format can write any character in any encoding, as `&#228;`.
     takes_utf16: bool = True  # If its tools cannot read UTF-16 or a byte order mark, it is written as plain UTF-8.
-
-    @property
-    def holds_originals(self) -> bool:
-        """Whether a file is a catalogue that has its translations beside their originals, and not in their place."""
-        return self.merger is not None
 
     def load_rewrite(self) -> "Callable[[Document], Any]":
         """Import the function that returns a document's text with its translations."""
@@ -54,6 +50,7 @@ FORMATS = {
         ("po", "pot"),
         beginning=r'(?:#[^\n]*+\n|\n)*+(?:msgctxt "[^\n]*+\n)?msgid "',
         is_catalogue=True,
+        holds_originals=True,
         merger="merging.po",
         takes_utf16=False,
     ),
@@ -62,18 +59,24 @@ FORMATS = {
         ("xlf", "xliff", "sdlxliff", "mqxliff", "mxliff", "txlf"),
         beginning=rf"{_XML_DECLARATION}<xliff\b",
         is_catalogue=True,
+        holds_originals=True,
         merger="merging.xliff",
         has_character_references=True,
     ),
     "xcstrings": DocumentFormat(
-        "xcstrings", ("xcstrings",), beginning=r'\{\s*+"sourceLanguage"\s*+:', is_catalogue=True, merger="xcstrings"
+        "xcstrings",
+        ("xcstrings",),
+        beginning=r'\{\s*+"sourceLanguage"\s*+:',
+        is_catalogue=True,
+        holds_originals=True,
+        merger="xcstrings",
     ),
     "qt": DocumentFormat(
         "qt",
         ("ts",),
         beginning=rf"{_XML_PROLOGUE}<TS\b",
         is_catalogue=True,
-        merger="qt",
+        holds_originals=True,
         shares_extension=True,
         has_character_references=True,
     ),

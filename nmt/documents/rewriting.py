@@ -114,7 +114,7 @@ class DocumentTranslation:
             data = _read_bytes(file)
             old = replace(new, file=file, text="".join(file.text_chunks()), segments={})
         self._encoding = _find_encoding(old, data, encoding)
-        if not self._format.holds_originals:
+        if not self._format.merger:
             new.existing = None if old.text.strip() == new.text.strip() else old  # A copy holds no translation.
             self._rewrite()
             return
