@@ -13,7 +13,7 @@ from nmt.documents.keyed.updating import translate_catalogue
 from nmt.documents.keyed.xml_nodes import XmlNode, parse_xml, with_attribute
 from nmt.documents.messages import MessageSyntax, translate_inlines
 from nmt.documents.plurals import CATEGORIES
-from nmt.documents.xml import CDATA
+from nmt.documents.xml import CDATA_TEXT
 from nmt.markup.inline import Inline, standalone, to_plain_text
 from nmt.text.languages import standard_tag
 
@@ -48,6 +48,8 @@ def read_texts(document: Document) -> Iterator[StoredText]:
 class AndroidCatalogue(KeyedCatalogue):
     """The value of an entry runs from the end of its attributes to the end of its element."""
 
+    syntax = MessageSyntax(("java-printf",), keeps_line_ends=True)
+
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.resources = _parse(document)
@@ -81,12 +83,12 @@ class AndroidCatalogue(KeyedCatalogue):
     def translate_value(self, entry: Entry, count: int | None, destination: KeyedCatalogue) -> str | None:
         document, node = self.document, self.nodes[entry]
         line = document.line_at(entry.start)
-        syntax = MessageSyntax(() if entry in self.unformatted else ("java-printf",))
+        syntax = self.syntax._replace(formats=()) if entry in self.unformatted else self.syntax
         inlines = _read_inlines(document.text, node)
         translated = translate_inlines(document, inlines, line, syntax, count=count)
         if to_plain_text(translated) == to_plain_text(inlines):
             return None
-        has_cdata = any(isinstance(item, Inline) and item.name == CDATA for item in node.content)
+        has_cdata = any(isinstance(item, Inline) and item.name == CDATA_TEXT for item in node.content)
         return f">{_write_inlines(translated, has_cdata)}{node.end_tag}"
 
     def _resource(self, node: XmlNode) -> Entry:

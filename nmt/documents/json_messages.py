@@ -11,7 +11,6 @@ from nmt.documents.keyed.catalogue import (
     StoredText,
     TargetEntry,
     category_keys,
-    shows_argument,
 )
 from nmt.documents.keyed.entries import Entry
 from nmt.documents.keyed.json_entries import parse_json, to_json
@@ -29,8 +28,8 @@ _IDENTIFIER = re.compile(r"[a-z\d][\w./:#-]*+")
 # Extensions, FormatJS and Transifex keep each message in an object, beside what its translator should know.
 _MESSAGE_KEYS = {"message", "defaultMessage", "string"}
 _DESCRIBING_KEYS = {"description", "placeholders", "id", "hash", "context", "developer_comment", "character_limit"}
-_EXTENSION_SYNTAX = MessageSyntax(placeholders=re.compile(r"\$\$|\$[A-Za-z_@][\w@]*+\$|\$[1-9]"))
-_I18NEXT_SYNTAX = MessageSyntax(("i18next",))
+_EXTENSION_SYNTAX = MessageSyntax(placeholders=re.compile(r"\$\$|\$[A-Za-z_@][\w@]*+\$|\$[1-9]"), keeps_line_ends=True)
+_I18NEXT_SYNTAX = MessageSyntax(("i18next",), keeps_line_ends=True)
 
 _PLURAL_SUFFIX = re.compile(rf"(?P<stem>.+_)(?P<category>{'|'.join(CATEGORIES)})", re.S)
 _OLD_PLURAL_SUFFIX = "_plural"  # i18next used this up to version 20, and numbers for languages with more forms.
@@ -87,7 +86,7 @@ class JsonCatalogue(KeyedCatalogue):
         keys = category_keys(self, group)
         for stem, forms in by_stem.items():
             categories = {key.category for key in forms.values()}
-            is_counted = len(forms) > 1 or any(shows_argument(child.text or "") for child in forms)
+            is_counted = len(forms) > 1 or self.shows_numbers({"other": next(iter(forms))})["other"]
             if is_counted and self.is_plural(categories, is_ordinal=stem.endswith("_ordinal_")):
                 keys |= forms
         return keys
@@ -114,7 +113,7 @@ class JsonCatalogue(KeyedCatalogue):
 
     def _numbered_entries(self, singular: Entry, plural: Entry) -> list[TargetEntry]:
         sources = {"one": singular, "other": plural}
-        shows_number = {category: shows_argument(entry.text or "") for category, entry in sources.items()}
+        shows_number = self.shows_numbers(sources)
         forms = numbered_forms(shows_number, self.document.source, self.document.target)
         keys = [singular.key, plural.key]
         if len(forms) != len(keys):

@@ -9,7 +9,7 @@ from nmt.documents.document import Document
 from nmt.documents.keyed.catalogue import KeyedCatalogue, StoredText
 from nmt.documents.keyed.entries import Entry, line_end_of
 from nmt.documents.keyed.updating import translate_catalogue
-from nmt.documents.messages import MessageSyntax, translate_message
+from nmt.documents.messages import translate_message
 from nmt.errors import NmtError
 
 _BLANKS = r"(?:[ \t\f]|\\(?:\r\n?|\n))*+"  # A backslash at the end of a line continues it.
@@ -47,7 +47,7 @@ class PropertiesCatalogue(KeyedCatalogue):
             document.note("left for looking like an identifier", line)
             return None
         formats = ("java",) if _MESSAGE_FORMAT_ARGUMENT.search(text) else ()
-        translation = translate_message(document, text, line, MessageSyntax(formats))
+        translation = translate_message(document, text, line, self.syntax._replace(formats=formats))
         assert isinstance(destination, PropertiesCatalogue)
         if translation == text and (destination is self or text.isascii()):
             return None

@@ -15,7 +15,7 @@ from nmt.documents.parsing.states import skip_reason_for_state
 from nmt.documents.plurals import numbered_forms
 from nmt.text.languages import base_language, standard_tag
 
-_SYNTAX = MessageSyntax(("qt",))
+_SYNTAX = MessageSyntax(("qt",), keeps_line_ends=True)
 _KEYED = ("context", "message")
 _OPTIONAL_ENDING = re.compile(r"(?<=\w)\((e?s)\)")  # A source stands for both of its forms, as `%n file(s)` does.
 

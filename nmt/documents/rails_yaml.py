@@ -16,7 +16,7 @@ from nmt.documents.messages import MessageSyntax, translate_message
 from nmt.errors import NmtError
 from nmt.text.languages import base_language, standard_tag
 
-_SYNTAX = MessageSyntax(placeholders=re.compile(r"%\{\w++\}|%<\w++>[-+#\d.]*+[a-zA-Z]"))
+_INTERPOLATION = re.compile(r"%\{\w++\}|%<\w++>[-+#\d.]*+[a-zA-Z]")
 _STRING_TAG = "tag:yaml.org,2002:str"
 _NULL_TAG = "tag:yaml.org,2002:null"
 _LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z\d]{2,4}){0,2}")
@@ -44,6 +44,7 @@ def read_texts(document: Document) -> Iterator[StoredText]:
 class YamlCatalogue(KeyedCatalogue):
     """The value of an entry begins right after its colon, and the entry ends after the comment on its line."""
 
+    syntax = MessageSyntax(placeholders=_INTERPOLATION, keeps_line_ends=True)
     can_reindent = True
     has_explicit_zero = True
 
@@ -99,7 +100,7 @@ class YamlCatalogue(KeyedCatalogue):
         if entry in self.patterns:
             document.note("left for being the format of a date or a number", line)
             return None
-        translation = translate_message(document, text, line, _SYNTAX, count=count)
+        translation = translate_message(document, text, line, self.syntax, count=count)
         if translation == text:
             return None
         value = document.text[entry.value_start : entry.value_end]

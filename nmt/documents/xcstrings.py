@@ -7,10 +7,10 @@ from typing import Any, TypedDict
 import msgspec
 
 from nmt.documents.document import Document
-from nmt.documents.keyed.catalogue import StoredText, shows_argument
+from nmt.documents.keyed.catalogue import StoredText
 from nmt.documents.keyed.entries import Entry, KeyPath
 from nmt.documents.keyed.json_entries import parse_json, patch_json
-from nmt.documents.messages import MessageSyntax, translate_message
+from nmt.documents.messages import MessageSyntax, shows_numbers, translate_message
 from nmt.documents.parsing.states import skip_reason_for_state
 from nmt.documents.plurals import plural_forms
 from nmt.errors import Argument, Message, NmtError
@@ -18,7 +18,8 @@ from nmt.text.languages import base_language, best_matches, standard_tag
 
 Json = dict[str, Any]
 
-_SYNTAX = MessageSyntax(("objc",), placeholders=re.compile(r"%arg\b"))  # In a substitution, `%arg` is its number.
+# In a substitution, `%arg` is its number.
+_SYNTAX = MessageSyntax(("objc",), placeholders=re.compile(r"%arg\b"), keeps_line_ends=True)
 _SYMBOLIC_KEY = re.compile(r"[A-Za-z]\w*(?:[._]\w+)+", re.A)
 
 
@@ -201,7 +202,7 @@ def _fill_cases(document: Document, kind: str, source: Json, target: Json, line:
     """The cases of one variation, which are the target's plural categories or the source's devices."""
     cases: dict[str, tuple[str, int | None]] = {case: (case, None) for case in source}
     if kind == "plural" and source:
-        shows_number = {case: any(map(shows_argument, _texts(source[case]).values())) for case in source}
+        shows_number = shows_numbers({case: " ".join(_texts(source[case]).values()) for case in source}, _SYNTAX)
         forms = plural_forms(shows_number, document.source, document.target)
         cases = {form.category: (form.source_category, form.example) for form in forms}
         if "zero" in source:  # Apple shows this form for 0 in any language.

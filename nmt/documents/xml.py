@@ -12,7 +12,7 @@ from nmt.errors import NmtError
 from nmt.markup.inline import Inline, standalone
 
 CDATA_TEXT = "#cdata-text"  # This is the name of the text in a CDATA section, whose `raw` is not escaped.
-_CDATA_SECTION = "#cdata"  # The delimiters of a section are a pair of this name.
+CDATA_SECTION = "#cdata"  # The delimiters of a section are a pair of this name.
 _CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 _COMMENT_OR_INSTRUCTION = r"<!--.*?-->|<\?.*?\?>"
@@ -43,9 +43,9 @@ def scan(document: Document) -> tuple[str, list[Inline]]:
         if token["text"]:
             inlines += _scan_text(raw)
         elif token["cdata"]:
-            inlines.append(Inline("open", "", _CDATA_START, _CDATA_SECTION))
+            inlines.append(Inline("open", "", _CDATA_START, CDATA_SECTION))
             inlines.append(Inline("text", token["cdata"], token["cdata"], CDATA_TEXT))
-            inlines.append(Inline("close", "", _CDATA_END, _CDATA_SECTION))
+            inlines.append(Inline("close", "", _CDATA_END, CDATA_SECTION))
         elif not name or raw.endswith("/>"):
             inlines.append(standalone("", raw, name or ""))
         else:
@@ -60,7 +60,7 @@ def to_xml(inlines: Iterable[Inline]) -> str:
     is_in_section = False  # The output has a section open.
     for is_new, group in groupby(inlines, lambda inline: inline.raw is None):
         for inline in [Inline("text", "".join(part.text for part in group))] if is_new else group:
-            if inline.name == _CDATA_SECTION:
+            if inline.name == CDATA_SECTION:
                 needs_section = inline.raw == _CDATA_START
                 depth += 1 if needs_section else -1
                 text = ""

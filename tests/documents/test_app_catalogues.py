@@ -25,7 +25,7 @@ WORDS = [
     "?",
     "@",
 ]
-GAPS = [" ", " ", " ", "\nA ", "\n\n", "\t"]
+GAPS = [" ", " ", " ", "\n", "\n\n", "\t"]
 TEXT = st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(GAPS)), max_size=4).map(
     lambda parts: "".join(word + gap for word, gap in parts) + "still water"
 )

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nmt.documents.document import Document
-from nmt.documents.keyed.entries import Entry, KeyPath, Member, join_members
+from nmt.documents.keyed.entries import Entry, KeyPath, SpeltEntry, join_members
+from nmt.documents.messages import MessageSyntax, shows_numbers
 from nmt.documents.plurals import CATEGORIES, numbers_by_category, plural_forms
-from nmt.markup.arguments import BRACE_SIGNS, PRINTF_SIGNS
 
 
 class StoredText(NamedTuple):
@@ -41,6 +41,7 @@ class KeyedCatalogue(ABC):
 
     root: Entry
     language: str | None = None
+    syntax = MessageSyntax(keeps_line_ends=True)
     can_reindent = False  # Indentation is never part of a message, so an entry can be given that of another file.
     has_explicit_zero = False  # The form `zero` is shown for 0 in any language, whatever its categories are.
 
@@ -88,7 +89,7 @@ class KeyedCatalogue(ABC):
         entry, text = target.source, self.document.text
         if entry.children:
             members = [
-                Member(
+                SpeltEntry(
                     self.translate_entry(child, destination), child.source if child.key == child.source.key else None
                 )
                 for child in self.target_entries(entry, destination)
@@ -110,10 +111,14 @@ class KeyedCatalogue(ABC):
         needed = {"one", "other"} & numbers.keys()
         return needed <= categories <= {"zero", *numbers}
 
+    def shows_numbers(self, forms: dict[str, Entry]) -> dict[str, bool]:
+        """For each plural form, whether it prints the number."""
+        return shows_numbers({category: entry.text or "" for category, entry in forms.items()}, self.syntax)
+
     def _target_forms(self, stem: str, forms: dict[str, Entry], is_ordinal: bool) -> dict[Entry, list[TargetEntry]]:
         """For each form of the source, the forms of the target that take its place in the file."""
         document = self.document
-        shows_number = {category: shows_argument(entry.text or "") for category, entry in forms.items()}
+        shows_number = self.shows_numbers(forms)
         targets = {
             form.category: TargetEntry(stem + form.category, forms[form.source_category], form.example)
             for form in plural_forms(shows_number, document.source, document.target, ordinal=is_ordinal)
@@ -129,11 +134,6 @@ class KeyedCatalogue(ABC):
                 place = next((forms[later] for later in CATEGORIES[index:] if later in forms), last_place)
                 places[place].append(targets[category])
         return places
-
-
-def shows_argument(text: str) -> bool:
-    """Whether a plural form prints anything that the program fills in."""
-    return bool(PRINTF_SIGNS.search(text) or BRACE_SIGNS.search(text))
 
 
 def category_keys(catalogue: KeyedCatalogue, group: Entry) -> dict[Entry, PluralKey]:

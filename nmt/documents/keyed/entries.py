@@ -45,14 +45,14 @@ class Entry:
             yield from child.walk((*path, child.key))
 
 
-class Member(NamedTuple):
+class SpeltEntry(NamedTuple):
     """What is written for one child of a group."""
 
     spelling: str
     replaces: Entry | None = None  # It takes the place of this child, and so keeps the comments in front of that.
 
 
-def join_members(text: str, group: Entry, members: Sequence[Member]) -> str:
+def join_members(text: str, group: Entry, members: Sequence[SpeltEntry]) -> str:
     """The value of a group with these members for its children. A child that none of them replaces is left out."""
     if not group.children:
         if not members:
@@ -73,10 +73,10 @@ def join_members(text: str, group: Entry, members: Sequence[Member]) -> str:
 
 def insert_members(text: str, group: Entry, changed: dict[Entry, str], added: dict[Entry | None, list[str]]) -> str:
     """The value of a group in which some children are `changed`. The members `added` after None come first."""
-    members = [Member(spelling) for spelling in added.get(None, ())]
+    members = [SpeltEntry(spelling) for spelling in added.get(None, ())]
     for child in group.children or ():
-        members.append(Member(changed[child] if child in changed else child.spelling(text), child))
-        members += map(Member, added.get(child, ()))
+        members.append(SpeltEntry(changed[child] if child in changed else child.spelling(text), child))
+        members += map(SpeltEntry, added.get(child, ()))
     return join_members(text, group, members)
 
 

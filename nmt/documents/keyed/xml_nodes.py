@@ -101,7 +101,9 @@ def _build_tree(document: Document) -> XmlNode:
     open_nodes = [top]
     for inline in inlines:
         end = offset + len(inline.raw)
-        if inline.kind == "close":
+        if inline.name == xml.CDATA_SECTION:
+            pass  # The text between these delimiters has a name of its own.
+        elif inline.kind == "close":
             node = open_nodes.pop()
             node.end_tag, node.end = inline.raw, end
         elif inline.kind != "text" and inline.name:

@@ -4,7 +4,7 @@ While a message is translated, the `raw` of markup that was found in its text is
 markup is wrapped in an inline whose `raw` is that markup, so that the two are never confused.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from nmt.documents.document import FORBIDDEN_IN_XML, Document
@@ -17,7 +17,7 @@ from nmt.documents.messages.settings import why_not_text
 from nmt.markup.inline import Inline, to_plain_text
 from nmt.markup.syntax import ICU_CHOICE
 
-__all__ = ["MessageSyntax", "singular_with_number", "translate_inlines", "translate_message"]
+__all__ = ["MessageSyntax", "shows_numbers", "singular_with_number", "translate_inlines", "translate_message"]
 
 
 def translate_inlines(
@@ -57,6 +57,12 @@ def translate_message(
 ) -> str:
     """Translate a message that is a plain string. It comes back equal if nothing in it was translated."""
     return to_plain_text(translate_inlines(document, [Inline("text", text, text)], line, syntax, count=count))
+
+
+def shows_numbers(forms: Mapping[str, str], syntax: MessageSyntax) -> dict[str, bool]:
+    """For each plural form, whether it has placeholders, and among them all those of the form `other`."""
+    found = {category: set(placeholders_of([Inline("text", text)], syntax)) for category, text in forms.items()}
+    return {category: bool(each) and each >= found.get("other", each) for category, each in found.items()}
 
 
 def singular_with_number(singular: str, plural: str, syntax: MessageSyntax) -> str | None:

@@ -13,6 +13,7 @@ class MessageSyntax(NamedTuple):
     # These are gettext's names for format strings, such as `c`, `java` and `qt`, or else `icu` or `i18next`.
     formats: tuple[str, ...] = ()
     placeholders: re.Pattern[str] | None = None  # These are placeholders too, such as `$NAME$` in a browser extension.
+    keeps_line_ends: bool = False  # A line end within a sentence is meant, and is not where a long text was wrapped.
 
 
 class FormatString(NamedTuple):

@@ -70,10 +70,13 @@ class _Found(NamedTuple):
     match: re.Match[str]
 
 
-def find_markup(inlines: Sequence[Inline], placeholders: Sequence[re.Pattern[str]]) -> list[Inline]:
+def find_markup(
+    inlines: Sequence[Inline], placeholders: Sequence[re.Pattern[str]], *, keeps_line_ends: bool = False
+) -> list[Inline]:
     """The inlines with the markup in their text set apart. The `raw` of what is found is its spelling."""
     found: list[Inline] = []
-    for is_text, group in groupby(_split_text(inlines), lambda inline: inline.kind == "text"):
+    parts = map(_line_end_as_break, _split_text(inlines)) if keeps_line_ends else _split_text(inlines)
+    for is_text, group in groupby(parts, lambda inline: inline.kind == "text"):
         run = list(group)
         found += _scan_text(to_plain_text(run), placeholders) if is_text else run
 
@@ -103,6 +106,11 @@ def _split_text(inlines: Sequence[Inline]) -> Iterator[Inline]:
             else:
                 yield Inline("boundary", "", escape[0])
         yield from multiline_inlines(text[position:])
+
+
+def _line_end_as_break(inline: Inline) -> Inline:
+    is_line_end = inline.kind == "text" and "\n" in inline.text
+    return Inline("break", " ", inline.text) if is_line_end else inline
 
 
 def _scan_text(text: str, placeholders: Sequence[re.Pattern[str]]) -> Iterator[Inline]:

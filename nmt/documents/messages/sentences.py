@@ -41,7 +41,8 @@ def translate_sentences(
 ) -> list[Inline]:
     """Translate inlines whose text is spelt as the program reads it. If nothing changes, that very list comes back."""
     formats = _format_strings(inlines, syntax)
-    source, mnemonic = remove_mnemonic(find_markup(inlines, _placeholder_patterns(formats, syntax)))
+    found = find_markup(inlines, _placeholder_patterns(formats, syntax), keeps_line_ends=syntax.keeps_line_ends)
+    source, mnemonic = remove_mnemonic(found)
     if not formats:
         formats = [UNNAMED_PRINTF, UNNAMED_BRACES]
     escapes = _escapes_in_force(source, formats, mnemonic, syntax)
