@@ -77,11 +77,12 @@ def _push_forwards(tokens: Segment, gaps: dict[Inline, int], partners: dict[Inli
         next_word[index] = index if _is_word(tokens[index]) else next_word[index + 1]
 
     moved: dict[Inline, int] = {}
-    previous = None
+    previous: Inline | None = None
     for tag, gap in gaps.items():
         moved[tag] = gap if previous is None else max(gap, moved[previous])
-        if previous is partners[tag] and not any(map(_fills_pair, tokens[moved[previous] : moved[tag]])):
-            moved[previous] = next_word[moved[previous]]
-            moved[tag] = moved[previous] + 1
+        partner = partners[tag]
+        if partner is previous and not any(map(_fills_pair, tokens[moved[partner] : moved[tag]])):
+            moved[partner] = next_word[moved[partner]]
+            moved[tag] = moved[partner] + 1
         previous = tag
     return moved

@@ -138,6 +138,7 @@ def test_a_templates_syntax_keeps_its_bytes_and_its_order():
         ("Welcome to<br>Leeds and<br>enjoy it", ["Welcome to<1/>Leeds and<2/>enjoy it"]),
         ('big frogs <span style="display: block">small toads</span>', ["big frogs", "small toads"]),
         ("<h1>Frogs<a href=#frogs>¶</a></h1>", ["Frogs"]),
+        ("Write <code>{% if a %}</code> first", ["Write <1/> first"]),
         ("Tap <svg><title>Menu</title></svg> twice", ["Menu", "Tap <1/> twice"]),
     ],
 )

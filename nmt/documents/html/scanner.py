@@ -54,7 +54,7 @@ class HtmlScanner:
     @property
     def is_translating(self) -> bool:
         """Whether text at the current position is to be translated."""
-        return self._current.is_translated
+        return self._current.is_translated and not self._current.is_icon
 
     def translate(self, fragment: str, line: int) -> str:
         """The translation of a fragment that begins on `line`."""
@@ -100,9 +100,7 @@ class HtmlScanner:
     def _text(self, source: HtmlSource, event: HtmlEvent, raw: str) -> Iterator[Inline]:
         element = self._current
         inlines = scan_text(raw, source.codes_between(event.start, event.end), event.start, element.is_translated)
-        if element.name in ("script", "style"):
-            yield Inline("boundary", "", raw)
-        elif element.is_icon and _ICON_NAME.fullmatch(raw):
+        if element.name in ("script", "style") or (element.is_icon and _ICON_NAME.fullmatch(raw)):
             yield standalone("", raw)
         elif element.is_foreign and element.name in ("title", "desc"):  # These are no part of the sentence around.
             yield standalone("", to_html(self.document.translate(list(inlines), self._line)))

@@ -26,7 +26,8 @@ def scan_text(raw: str, codes: Iterable[TemplateCode], offset: int = 0, is_trans
         yield from _scan_prose(raw[position : code.start - offset], is_translated)
         position = code.end - offset
         source = raw[code.start - offset : position]
-        yield Inline("placeholder" if code.is_value else "boundary", source, source)
+        # A statement that is only shown, as in `<code>`, does not end the sentence around it.
+        yield Inline("placeholder" if code.is_value or not is_translated else "boundary", source, source)
     yield from _scan_prose(raw[position:], is_translated)
 
 
