@@ -58,8 +58,8 @@ def test_the_new_family_is_recognised_fine_tuned_and_stored(nmt):
 
 
 def test_the_new_format_is_translated(nmt):
-    Path("en.properties").write_text("shopping=She bought bread.\n")
-    assert nmt("translate", "en.properties", "--model", "finished") == "shopping=Sie hat Brot gekauft.\n"
+    Path("en.ini").write_text("shopping=She bought bread.\n")
+    assert nmt("translate", "en.ini", "--model", "finished") == "shopping=Sie hat Brot gekauft.\n"
 
 
 def test_the_new_key_changes_training_and_stored_models_take_its_default(nmt):

@@ -53,8 +53,8 @@ class AndroidCatalogue(KeyedCatalogue):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self.resources = _parse(document)
-        self.nodes: dict[Entry, XmlNode] = {}
-        self.unformatted: set[Entry] = set()
+        self.nodes: dict[int, XmlNode] = {}  # The entries are known here by their offsets.
+        self.unformatted: set[int] = set()
         self.left: list[tuple[str, int]] = []
         self.root = self._group("", self.resources, [self._resource(node) for node in self.resources.children()])
         self.root.start, self.root.end = 0, len(document.text)
@@ -73,7 +73,7 @@ class AndroidCatalogue(KeyedCatalogue):
         return super().target_entries(group, destination)
 
     def plural_keys(self, group: Entry) -> dict[Entry, PluralKey]:
-        if self.nodes[group].name != "plurals":
+        if self.nodes[group.value_start].name != "plurals":
             return {}
         return {item: PluralKey("", item.key) for item in group.children or () if item.key in CATEGORIES}
 
@@ -81,10 +81,12 @@ class AndroidCatalogue(KeyedCatalogue):
         return with_attribute(self.document.text[entry.start : entry.value_start], "quantity", key)
 
     def translate_value(self, entry: Entry, count: int | None, destination: KeyedCatalogue) -> str | None:
-        document, node = self.document, self.nodes[entry]
+        document, node = self.document, self.nodes[entry.value_start]
         line = document.line_at(entry.start)
-        syntax = self.syntax._replace(formats=()) if entry in self.unformatted else self.syntax
+        syntax = self.syntax._replace(formats=()) if entry.value_start in self.unformatted else self.syntax
         inlines = _read_inlines(document.text, node)
+        if entry.text != "".join(inline.text for inline in inlines):  # A singular has been given the number.
+            inlines = [Inline("text", entry.text or "")]
         translated = translate_inlines(document, inlines, line, syntax, count=count)
         if to_plain_text(translated) == to_plain_text(inlines):
             return None
@@ -125,7 +127,7 @@ class AndroidCatalogue(KeyedCatalogue):
         if not _REFERENCE.fullmatch(node.text) and node.attributes.get("translatable") != "false":
             entry.text = "".join(inline.text for inline in _read_inlines(self.document.text, node))
         if not is_formatted:
-            self.unformatted.add(entry)
+            self.unformatted.add(entry.value_start)
         return entry
 
     def _group(self, key: str, node: XmlNode, children: list[Entry]) -> Entry:
@@ -136,7 +138,7 @@ class AndroidCatalogue(KeyedCatalogue):
 
     def _entry(self, key: str, node: XmlNode, *, is_source_only: bool = False) -> Entry:
         entry = Entry(key, node.start, node.attributes_end, node.end, node.end, is_source_only=is_source_only)
-        self.nodes[entry] = node
+        self.nodes[entry.value_start] = node
         return entry
 
 

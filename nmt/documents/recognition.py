@@ -8,12 +8,10 @@ from nmt.text.inputs import InputFile
 
 # Translating these line by line would destroy them. `.cs`, `.pl` and `.ml` are left out, since they name languages too.
 _EXTENSIONS_OF_STRUCTURE = {
-    "JSON": "json jsonl ndjson json5 jsonc arb resjson xcstrings ipynb",
-    "YAML": "yaml yml",
+    "JSON": "jsonl ndjson json5 jsonc resjson ipynb",
     "TOML": "toml",
     "XML": "xml resx resw plist stringsdict tmx tbx ttml dfxp svg xsd rss atom xaml dita sgm",
-    "a table": "csv tsv",
-    "a file of keys and values": "properties ini cfg conf strings ftl env rc",
+    "a file of keys and values": "ini cfg conf strings ftl env rc",
     "subtitles with styles": "ass ssa",
     "source code": "py js jsx mjs ts tsx vue svelte java kt swift c h cc cpp hpp go rs rb php sh bash lua sql css scss "
     "cxx cjs ps1 bat r dart scala erb tex mdx rtf",

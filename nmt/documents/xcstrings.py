@@ -58,8 +58,9 @@ def rewrite(document: Document) -> str:
         strings[key] = string
         if string.get("shouldTranslate") is False:
             document.note("left as marked not to be translated", lines[key])
-        elif string.get("extractionState") == "stale" and language not in localizations:
-            document.note("left for being stale", lines[key])
+        elif string.get("extractionState") == "stale":
+            if language not in localizations:
+                document.note("left for being stale", lines[key])
         elif catalogue["sourceLanguage"] not in localizations and _SYMBOLIC_KEY.fullmatch(key):
             document.note("left for having a key and no text", lines[key])
         elif key.strip():

@@ -7,10 +7,6 @@ from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.markup.scanning import markup_pattern
 
-# These match every escape, argument and stray sign in a format string of either style.
-PRINTF_SIGNS = re.compile(f"%%|{syntax.PRINTF}|%")
-BRACE_SIGNS = re.compile(rf"\{{\{{|\}}\}}|{syntax.BRACES}|[{{}}]")
-
 _POSITIONAL_OR_ESCAPE = re.compile(f"%%|{syntax.POSITIONAL_PRINTF}|{syntax.POSITIONAL_BRACES}")
 _PERCENT_SIGN = re.compile(r"(?P<digit>\d\s?)?%(?!\(\w+\)s)")  # The percent sign that begins a stand-in is left out.
 

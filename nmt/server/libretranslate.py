@@ -16,10 +16,10 @@ from nmt.server.bodies import FORM, JSON, MULTIPART
 from nmt.server.downloads import file_response
 from nmt.server.errors import RequestError
 from nmt.server.pairs import LanguagePairs
-from nmt.server.parameters import Parameters
+from nmt.server.parameters import Parameters, TableColumn
 from nmt.server.service import TranslationService
 from nmt.server.texts import TextOptions
-from nmt.server.uploads import EXTENSIONS, Upload
+from nmt.server.uploads import EXTENSIONS, TABLE_EXTENSIONS, Upload
 from nmt.text.languages import language_name
 
 router = APIRouter()
@@ -64,6 +64,7 @@ class Translate(Detect):
 class TranslateFile(Parameters):
     file: bytes = Field(json_schema_extra={"format": "binary"})
     filename: str = Field("", description="Default: the name that the file is sent with.", examples=["notes.md"])
+    column: TableColumn = ""
     source: SourceCode
     target: TargetCode
 
@@ -154,7 +155,7 @@ def _named(code: str) -> dict[str, str]:
 
 @router.get("/frontend/settings")
 async def frontend_settings(request: Request) -> dict[str, Any]:
-    """What a page or an app needs to know before it translates. `maxFileBytes` is our addition."""
+    """What a page or an app needs to know before it translates. We add `maxFileBytes` and `tableFilesFormat`."""
     service: TranslationService = request.app.state.service
     has_key = bool(request.app.state.access.api_key)
     source, target = next(iter(service.pairs.by_codes))
@@ -167,6 +168,7 @@ async def frontend_settings(request: Request) -> dict[str, Any]:
         "suggestions": False,
         "filesTranslation": True,
         "supportedFilesFormat": EXTENSIONS,
+        "tableFilesFormat": TABLE_EXTENSIONS,
         "language": {"source": _named(source), "target": _named(target)},
     }
 
@@ -186,7 +188,7 @@ async def translate_file(request: Request) -> TranslatedFile:
     """Translate a document, whose extension gives its kind. The address needs no key, and expires."""
     service: TranslationService = request.app.state.service
     parameters = await TranslateFile.from_request(request)
-    upload = Upload.checked(parameters.filename, parameters.file, service.limits)
+    upload = Upload.checked(parameters.filename, parameters.file, service.limits, parameters.column)
     file = await service.translate_file(upload, service.resolve_languages(parameters.source, parameters.target))
     address = f"{_public_address(request)}/download_file/{service.downloads.add(file)}"
     problems = [FileProblem(**problem) for problem in file.problems]

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from nmt.server.errors import RequestError
 
+_ARCHIVE_EXPANSION = 4  # A Word or Excel file may unpack to this many times the limit on a body.
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -52,6 +54,12 @@ class Limits:
             raise RequestError(
                 413, f"The request is larger than the limit of {self.max_bytes:,} bytes. Send it in parts."
             )
+
+    def check_archive(self, total_bytes: int) -> None:
+        """Refuse a Word or Excel file that unpacks to too much. Its XML takes far more bytes than its text would."""
+        limit = _ARCHIVE_EXPANSION * self.max_bytes
+        if total_bytes > limit:
+            raise RequestError(413, f"The file unpacks to more than the limit of {limit:,} bytes. Send it in parts.")
 
 
 def _check_count(count: int, limit: int, unit: str) -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.requests import Request
 
 from nmt.server.access import key_in_header
@@ -13,6 +13,10 @@ from nmt.server.errors import RequestError
 from nmt.server.jobs import Job
 from nmt.server.middleware import BODY
 from nmt.server.service import TranslationService
+
+TableColumn = Annotated[
+    str, Field(max_length=200, description="Our addition: the column of a table, by its title, letter or number.")
+]
 
 # For OpenAPI, these describe the two ways to send the API key, and say that a route takes either.
 SECURITY_SCHEMES = {

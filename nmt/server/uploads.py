@@ -3,6 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
+from nmt.documents.office.package import unpacked_size
 from nmt.documents.registry import FORMATS, kind_of
 from nmt.documents.rewriting import DocumentTranslation, translate_document
 from nmt.markup.inline import Segment
@@ -20,6 +21,9 @@ from nmt.translating.files.journal import Journal
 from nmt.translating.problems import ProblemReport
 
 EXTENSIONS = [".txt", *(f".{extension}" for format in FORMATS.values() for extension in format.extensions)]
+TABLE_EXTENSIONS = [
+    f".{extension}" for format in FORMATS.values() if format.is_table for extension in format.extensions
+]
 _USUAL_EXTENSIONS = ", ".join(f".{format.extensions[0]}" for format in FORMATS.values() if format.extensions)
 _PATH_SEPARATOR = re.compile(r"[/\\]")
 _UNSAFE_CHARACTER = re.compile(r"[^\w .()+-]")
@@ -31,9 +35,10 @@ class Upload(NamedTuple):
     name: str
     content: bytes
     limits: Limits
+    column: str = ""  # This column of a table is to be translated.
 
     @classmethod
-    def checked(cls, uploaded_name: str, content: bytes, limits: Limits) -> "Upload":
+    def checked(cls, uploaded_name: str, content: bytes, limits: Limits, column: str = "") -> "Upload":
         """Refuse a kind of file that is not translated. The name loses its folders, and what a header would obey."""
         base_name = _PATH_SEPARATOR.split(uploaded_name[-_MAX_NAME_LENGTH:])[-1]
         name = _UNSAFE_CHARACTER.sub("_", base_name)
@@ -41,7 +46,9 @@ class Upload(NamedTuple):
             raise RequestError(
                 400, f"The file {name!r} is of a kind that is not translated. Send {_USUAL_EXTENSIONS} or .txt."
             )
-        return cls(name, content, limits)
+        if column and not name.lower().endswith(tuple(TABLE_EXTENSIONS)):
+            raise RequestError(400, f"The file {name!r} is no table, so it has no column. Leave that field out.")
+        return cls(name, content, limits, column)
 
     @property
     def kind(self) -> str:
@@ -50,7 +57,12 @@ class Upload(NamedTuple):
     @property
     def size(self) -> int:
         """The most bytes that the file can have once it is unpacked."""
-        return self.limits.max_bytes if is_compressed(self.content) else len(self.content)
+        is_packed = is_compressed(self.content) or FORMATS[self.kind].is_archive
+        return self.limits.max_bytes if is_packed else len(self.content)
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column] if self.column else []
 
     def translated_name(self, target: str) -> str:
         """The name for the translation, such as `notes.de.md` for `notes.md`. A gettext template becomes a PO file."""
@@ -72,6 +84,8 @@ class Upload(NamedTuple):
         for block in file.blocks():
             size += len(block)
             self.limits.check_bytes(size)
+        if FORMATS[self.kind].is_archive:
+            self.limits.check_archive(unpacked_size(file))
         return file
 
 
@@ -87,7 +101,7 @@ class FileResult(NamedTuple):
 
 def detect_upload(upload: Upload, served: ServedLanguages) -> Detection:
     """The language of the text that would be translated. A catalogue's translations do not count, nor does markup."""
-    segments = DocumentTranslation(upload.open(), upload.kind, None, served.target).segments
+    segments = DocumentTranslation(upload.open(), upload.kind, None, served.target, columns=upload.columns).segments
     text = "\n".join(_text_of(segment.source) for segment in segments)
     [detection] = detect_sources([text], served, together=False)
     return detection
@@ -106,7 +120,12 @@ def translate_upload(upload: Upload, target: str, glossary: GlossaryChoice | Non
         return translate_document_segments(context, Journal(), report, None, segments, line_numbers)
 
     content = translate_document(
-        file, upload.kind, translate, *context.language_codes, memory_lookup=context.memory.as_stored
+        file,
+        upload.kind,
+        translate,
+        *context.language_codes,
+        memory_lookup=context.memory.as_stored,
+        columns=upload.columns,
     )
     if len(content) > upload.limits.buffer_bytes // 2:
         raise RequestError(413, "The translation is larger than the server can hold. Send the file in parts.")

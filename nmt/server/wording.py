@@ -8,12 +8,15 @@ from nmt.text.decoding import EncodingError
 from nmt.translating.pair_files import PairFileError
 
 _LANGUAGE_ARGUMENTS = ("source", "target")  # Both protocols have parameters for these, under different names.
+_REQUEST_ARGUMENTS = (*_LANGUAGE_ARGUMENTS, "columns")
 
 
 class _ClientWording(Wording):
     """Words an argument in plain English, such as "the source language"."""
 
     def argument(self, argument: Argument) -> str:
+        if argument.name == "columns":
+            return "the field column"
         name = argument.name.replace("_", " ")
         if argument.name in _LANGUAGE_ARGUMENTS:
             name += " language"
@@ -62,4 +65,4 @@ def warning_for_client(warning: MessageLike) -> str:
 
 def _is_out_of_reach(part: Message) -> bool:
     """Whether this part of some advice names a call or an argument that no request can give."""
-    return isinstance(part, Call) or (isinstance(part, Argument) and part.name not in _LANGUAGE_ARGUMENTS)
+    return isinstance(part, Call) or (isinstance(part, Argument) and part.name not in _REQUEST_ARGUMENTS)

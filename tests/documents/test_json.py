@@ -37,9 +37,10 @@ def test_plural_keys_follow_the_target(target, keys):
 
 
 def test_a_singular_that_also_serves_21_shows_the_number():
-    messages = {"a_one": "A frog", "a_other": "{{count}} frogs"}
-    assert translate(messages)["a_one"] == "A FROG"
-    assert "{{count}}" in translate(messages, "ru")["a_one"]
+    messages = {"a_one": "One frog", "a_other": "{{count}} frogs"}
+    assert translate(messages)["a_one"] == "ONE FROG"
+    assert translate(messages, "ru")["a_one"] == "{{count}} FROG"
+    assert translate(messages | {"a_one": "The last frog"}, "ru")["a_one"] == "{{count}} FROGS"
 
 
 def test_the_form_for_zero_stays_in_any_language():

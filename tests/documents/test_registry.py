@@ -35,25 +35,25 @@ def key_values(tmp_path, monkeypatch):
     folder.mkdir()
     (folder / "key_values.py").write_text(MODULE)
     monkeypatch.setattr(nmt.documents, "__path__", [*nmt.documents.__path__, str(folder)])
-    monkeypatch.setitem(FORMATS, "properties", DocumentFormat("key_values", ("properties",)))
+    monkeypatch.setitem(FORMATS, "ini", DocumentFormat("key_values", ("ini",)))
     yield
     sys.modules.pop("nmt.documents.key_values", None)
     vars(nmt.documents).pop("key_values", None)
 
 
 def test_the_file_is_refused_while_it_has_no_format():
-    Path("en.properties").write_text(SOURCE)
+    Path("en.ini").write_text(SOURCE)
     with pytest.raises(NmtError, match="cannot write back"):
-        mirror().translate_file("en.properties", "de.properties")
+        mirror().translate_file("en.ini", "de.ini")
 
 
 @pytest.mark.usefixtures("key_values")
-@pytest.mark.parametrize(("name", "kind"), [("en.properties", None), ("en.txt", "properties")])
+@pytest.mark.parametrize(("name", "kind"), [("en.ini", None), ("en.txt", "ini")])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_new_format_is_chosen_by_extension_or_by_kind_and_keeps_its_encoding(name, kind, encoding):
     Path(name).write_bytes(SOURCE.encode(encoding))
-    mirror().translate_file(name, "de.properties", kind=kind)
-    assert Path("de.properties").read_bytes() == TRANSLATION.encode(encoding)
+    mirror().translate_file(name, "de.ini", kind=kind)
+    assert Path("de.ini").read_bytes() == TRANSLATION.encode(encoding)
 
 
 def test_the_kind_of_a_document_is_its_extension():

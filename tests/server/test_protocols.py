@@ -231,7 +231,7 @@ def test_a_files_name_is_never_a_path_and_nothing_stays_on_disk(server, monkeypa
 
 def test_a_bad_file_is_refused_by_its_own_name(serve):
     server = serve(max_bytes=5000)
-    assert "'a.docx' is of a kind that is not translated" in server.upload("a.docx", "x", 400)["error"]
+    assert "'a.odt' is of a kind that is not translated" in server.upload("a.odt", "x", 400)["error"]
     assert server.upload("mine.xlf", "<xliff><a>", 400)["error"].startswith("mine.xlf")
     assert "5,000 bytes" in server.upload("packed.txt", gzip.compress(b"a\n" * 5000), 413)["error"]
     with zipfile.ZipFile("packed.zip", "w", zipfile.ZIP_DEFLATED) as archive:

@@ -177,5 +177,5 @@ def test_python_translates_lines_too_and_refuses_an_unknown_kind():
     Path("a.txt").write_text("old frog\n\n")
     mirror().translate_file("a.txt", "b.txt")
     assert Path("b.txt").read_text() == "frog old\n\n"
-    with pytest.raises(NmtError, match=r"docx.* is unknown"):
-        mirror().translate_file("a.txt", "b.txt", kind="docx")
+    with pytest.raises(NmtError, match=r"odt.* is unknown"):
+        mirror().translate_file("a.txt", "b.txt", kind="odt")

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from nmt.documents.document import Document
 from nmt.documents.keyed.entries import Entry, KeyPath, SpeltEntry, join_members
-from nmt.documents.messages import MessageSyntax, shows_numbers
+from nmt.documents.messages import MessageSyntax, shows_numbers, singular_with_number
 from nmt.documents.plurals import CATEGORIES, numbers_by_category, plural_forms
 
 
@@ -115,6 +116,11 @@ class KeyedCatalogue(ABC):
         """For each plural form, whether it prints the number."""
         return shows_numbers({category: entry.text or "" for category, entry in forms.items()}, self.syntax)
 
+    def _singular(self, singular: Entry, chosen: Entry) -> Entry:
+        """Where "One file" cannot serve for 1, "%d file" is a better original than the `chosen` "%d files"."""
+        numbered = singular_with_number(singular.text or "", chosen.text or "", self.syntax)
+        return replace(singular, text=numbered) if numbered else chosen
+
     def _target_forms(self, stem: str, forms: dict[str, Entry], is_ordinal: bool) -> dict[Entry, list[TargetEntry]]:
         """For each form of the source, the forms of the target that take its place in the file."""
         document = self.document
@@ -123,6 +129,9 @@ class KeyedCatalogue(ABC):
             form.category: TargetEntry(stem + form.category, forms[form.source_category], form.example)
             for form in plural_forms(shows_number, document.source, document.target, ordinal=is_ordinal)
         }
+        for category, target in targets.items():
+            if target.example == 1 and "one" in forms and target.source is not forms["one"]:
+                targets[category] = target._replace(source=self._singular(forms["one"], target.source))
         zero_is_only_0 = numbers_by_category(document.target).get("zero", [0]) == [0]
         if self.has_explicit_zero and "zero" in forms and zero_is_only_0:
             targets["zero"] = TargetEntry(stem + "zero", forms["zero"], 0)

@@ -61,11 +61,13 @@ def join_members(text: str, group: Entry, members: Sequence[SpeltEntry]) -> str:
         return text[group.value_start : group.insert_at] + added + text[group.insert_at : group.value_end]
 
     children = group.children
-    gap_starts = {child: previous.end for previous, child in pairwise(children)}
+    gap_starts = {child.start: previous.end for previous, child in pairwise(children)}
     parts = [text[group.value_start : children[0].start]]
     for index, (spelling, child) in enumerate(members):
-        if index > 0:
-            parts.append(text[gap_starts[child] : child.start] if child in gap_starts else group.separator)
+        if index > 0 and child and child.start in gap_starts:
+            parts.append(text[gap_starts[child.start] : child.start])
+        elif index > 0:
+            parts.append(group.separator)
         parts.append(spelling)
     parts.append(text[children[-1].end : group.value_end])
     return "".join(parts)

@@ -22,13 +22,6 @@ _COMPOUND_FILE_MAGIC = b"\xd0\xcf\x11\xe0"  # Office uses this container for its
 _ENCRYPTED_STREAM_NAME = "EncryptedPackage".encode("utf-16-le")
 
 
-class UnpackedSize(NamedTuple):
-    """The bytes that an archive unpacks to. The time and the memory that it takes follow its XML."""
-
-    xml: int
-    total: int
-
-
 class PartLink(NamedTuple):
     """A relationship of one part to another."""
 
@@ -37,9 +30,9 @@ class PartLink(NamedTuple):
     part: str
 
 
-def unpacked_size(file: InputFile) -> UnpackedSize:
+def unpacked_size(file: InputFile) -> int:
     """The size of a Word or Excel file according to its directory. Nothing is unpacked."""
-    return _declared_size(_open_archive(file))
+    return sum(member.file_size for member in _open_archive(file).infolist())
 
 
 class OfficePackage:
@@ -53,9 +46,11 @@ class OfficePackage:
         self._replacements: dict[str, bytes] = {}
         self._parsed_bytes = 0
         self._added_bytes = 0
-        size = _declared_size(self._archive)
-        self._check_xml_size(size.xml)
-        if size.total > MAX_UNPACKED_BYTES:
+        members = self._archive.infolist()
+        self._check_xml_size(
+            sum(each.file_size for each in members if each.filename.lower().endswith((".xml", ".rels")))
+        )
+        if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
             raise NmtError(f"{file.name} unpacks to more than {MAX_UNPACKED_BYTES:,} bytes.", "Split the document.")
 
     def main_part(self) -> str:
@@ -165,9 +160,3 @@ def _open_archive(file: InputFile) -> zipfile.ZipFile:
     if len(archive.infolist()) > _MAX_PARTS:
         raise NmtError(f"{file.name} holds more than {_MAX_PARTS:,} files.", "Split the document.")
     return archive
-
-
-def _declared_size(archive: zipfile.ZipFile) -> UnpackedSize:
-    members = archive.infolist()
-    xml = sum(member.file_size for member in members if member.filename.lower().endswith((".xml", ".rels")))
-    return UnpackedSize(xml, sum(member.file_size for member in members))

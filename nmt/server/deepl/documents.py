@@ -15,7 +15,7 @@ from nmt.server.deepl.options import DeepLOptions
 from nmt.server.downloads import file_response
 from nmt.server.errors import RequestError
 from nmt.server.glossaries import GlossaryChoice
-from nmt.server.parameters import Parameters
+from nmt.server.parameters import Parameters, TableColumn
 from nmt.server.service import Languages, TranslationService
 from nmt.server.uploads import Upload
 from nmt.server.wording import as_request_error
@@ -32,6 +32,7 @@ class DeepLDocumentRequest(DeepLOptions):
     file: bytes = Field(json_schema_extra={"format": "binary"})
     filename: str = Field("", description="Default: the name that the file is sent with.", examples=["notes.md"])
     output_format: str = Field("", max_length=20, description="Only the file's own extension is supported.")
+    column: TableColumn = ""
 
 
 class DeepLDocumentKey(Parameters):
@@ -128,7 +129,7 @@ async def upload_document(request: Request) -> DeepLDocumentHandle:
     """Begin to translate a document, whose extension gives its kind."""
     service: TranslationService = request.app.state.service
     parameters = await DeepLDocumentRequest.from_request(request)
-    upload = Upload.checked(parameters.filename, parameters.file, service.limits)
+    upload = Upload.checked(parameters.filename, parameters.file, service.limits, parameters.column)
     languages = service.resolve_languages(parameters.source_lang, parameters.target_lang)
     if parameters.output_format and not upload.can_be_written_as(parameters.output_format):
         raise RequestError(400, "A document comes back in its own format. Leave output_format out.")

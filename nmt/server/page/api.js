@@ -58,11 +58,14 @@ export function translate(texts, { source, target }, { details, signal }) {
 }
 
 /** Translate a file, and fetch the result at once, since the server keeps it only for a while. */
-export async function translateFile(file, { source, target }, signal) {
+export async function translateFile(file, { source, target }, column, signal) {
   const form = new FormData();
   form.append("file", file);
   form.append("source", source);
   form.append("target", target);
+  if (column) {
+    form.append("column", column);
+  }
   const timeout = FILE_BASE_TIMEOUT_MS + TIMEOUT_MS_PER_CHARACTER * file.size;
   const reply = await request("translate_file", { form, signal, timeout });
 

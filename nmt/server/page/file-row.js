@@ -16,8 +16,10 @@ export class FileRow {
   state = null;
   element = byId("file-template").content.firstElementChild.cloneNode(true);
   #controls = {};
+  #isTable;
 
-  constructor(name, { onRetry, onCancel, onRemove }) {
+  constructor(name, isTable, { onRetry, onCancel, onRemove }) {
+    this.#isTable = isTable;
     this.#part("name").textContent = name;
     for (const control of ["download", "retry", "cancel", "remove"]) {
       const element = this.#part(control);
@@ -28,7 +30,16 @@ export class FileRow {
     this.#controls.retry.addEventListener("click", onRetry);
     this.#controls.cancel.addEventListener("click", onCancel);
     this.#controls.remove.addEventListener("click", onRemove);
+    this.#part("column").addEventListener("submit", (event) => {
+      event.preventDefault();
+      onRetry();
+    });
     byId("file-list").append(this.element);
+  }
+
+  /** The column of a table that has been typed in. Without one, the server takes the only column of text. */
+  get column() {
+    return this.#part("column").elements.column.value.trim();
   }
 
   /** Show a state with its buttons. If the button that has the focus goes, the focus stays in the row. */
@@ -42,12 +53,14 @@ export class FileRow {
     for (const [control, element] of Object.entries(this.#controls)) {
       element.hidden = !shown.includes(control);
     }
-    if (hadFocus && (!hasFocus(this.element) || document.activeElement.hidden)) {
+    this.#part("column").hidden = !(this.#isTable && (state === "failed" || state === "done"));
+    if (hadFocus && (!hasFocus(this.element) || document.activeElement.closest("[hidden]"))) {
       this.#controls[shown[0]].focus({ preventScroll: true });
     }
   }
 
   showResult({ translated, problems, warnings }) {
+    URL.revokeObjectURL(this.#controls.download.href);
     this.#controls.download.href = URL.createObjectURL(translated);
     this.#controls.download.download = translated.name;
     const notes = [...problems.map(describeProblem), ...warnings];

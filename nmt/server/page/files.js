@@ -13,9 +13,11 @@ const OVERDUE_MS = 120_000;
 
 const jobs = new Set(); // Each has a `file`, its `row`, its `languages`, and a `controller` while it runs.
 let maxBytes = Infinity;
+let tableExtensions = [];
 
 export function setUpFiles(settings) {
   maxBytes = settings.maxFileBytes;
+  tableExtensions = settings.tableFilesFormat;
   const formats = settings.supportedFilesFormat.join(" ");
   byId("files-hint").textContent = `Choose or drop files of up to ${formatSize(maxBytes)}: ${formats}`;
   byId("files").hidden = false;
@@ -39,7 +41,8 @@ export function setUpFiles(settings) {
 export function addFiles(files) {
   for (const file of files) {
     const job = { file, controller: null };
-    job.row = new FileRow(file.name, {
+    const isTable = tableExtensions.some((extension) => file.name.toLowerCase().endsWith(extension));
+    job.row = new FileRow(file.name, isTable, {
       onRetry: () => enqueue(job, chosenLanguages()),
       onCancel: () => cancel(job),
       onRemove: () => remove(job),
@@ -109,7 +112,7 @@ async function run(job) {
 
   try {
     await checkFile(file);
-    const result = await translateFile(file, languages, signal);
+    const result = await translateFile(file, languages, row.column, signal);
     row.showResult(result);
     const hasNotes = result.problems.length + result.warnings.length > 0;
     report(job, "done", `Translated ${direction}${hasNotes ? ", with notes to check" : ""}.`);

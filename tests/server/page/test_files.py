@@ -48,8 +48,8 @@ def test_each_file_shows_its_own_problems_or_its_own_error(serve, visit):
     server = serve(max_bytes=5000)
     page = visit(server, phone=True)
     doubtful = f"{BREAD}\nTom buys -3.5 fish.\n"
-    drop(page, {"<img src=x>.docx": "a", "large.txt": "a" * 5001, "doubtful.txt": doubtful, "good.txt": BREAD})
-    expect(file_row(page, "<img src=x>.docx")).to_contain_text("is of a kind that is not translated")
+    drop(page, {"<img src=x>.odt": "a", "large.txt": "a" * 5001, "doubtful.txt": doubtful, "good.txt": BREAD})
+    expect(file_row(page, "<img src=x>.odt")).to_contain_text("is of a kind that is not translated")
     expect(file_row(page, "large.txt")).to_contain_text("the limit is 5 kB")
 
     problems = server.upload("doubtful.txt", doubtful)["problems"]
@@ -60,3 +60,13 @@ def test_each_file_shows_its_own_problems_or_its_own_error(serve, visit):
     assert download(page, "good.txt")[1] == BROT
     expect(file_row(page, "good.txt").get_by_role("listitem")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+def test_a_table_with_several_columns_of_text_asks_which_one(server, visit):
+    page = visit(server)
+    drop(page, {"shop.csv": f"first,second\n{BREAD},{ANNA}\n", "notes.txt": BREAD})
+    expect(file_row(page, "shop.csv")).to_contain_text("Name a column")
+    expect(file_row(page, "notes.txt").get_by_label("Column")).to_be_hidden()
+    file_row(page, "shop.csv").get_by_label("Column").fill("second")
+    page.keyboard.press("Enter")
+    assert download(page, "shop.csv") == ("shop.de.csv", f"first,second,second_de\n{BREAD},{ANNA},{HUNGRIG}\n")
