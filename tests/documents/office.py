@@ -12,6 +12,7 @@ WORD_NAMESPACES = (
     'xmlns:mc="http://schemas.openxmlformats.org/markup-compatibility/2006" xmlns:v="urn:schemas-microsoft-com:vml" '
     'xmlns:wp="http://schemas.openxmlformats.org/drawingml/2006/wordprocessingDrawing"'
 )
+BOLD, ITALIC = "<w:b/>", "<w:i/>"
 
 
 def zipped(parts):
@@ -74,6 +75,35 @@ def word_file(body, **parts):
     }
     xml = f"<w:document {WORD_NAMESPACES}><w:body>{body}</w:body></w:document>"
     return _package("word/main.xml", "wordprocessingml.document.main", xml, linked)
+
+
+def run(content, properties=""):
+    content = content if content.startswith("<") else f'<w:t xml:space="preserve">{content}</w:t>'
+    return f"<w:r>{f'<w:rPr>{properties}</w:rPr>' if properties else ''}{content}</w:r>"
+
+
+def paragraph(*content):
+    return f"<w:p>{''.join(item if item.startswith('<') else run(item) for item in content)}</w:p>"
+
+
+def link(*runs):
+    return f'<w:hyperlink w:anchor="x">{"".join(runs)}</w:hyperlink>'
+
+
+def mark(kind):
+    return run(f'<w:fldChar w:fldCharType="{kind}"/>')
+
+
+def field_start(instruction):
+    return mark("begin") + run(f"<w:instrText>{instruction}</w:instrText>") + mark("separate")
+
+
+def field(instruction, result):
+    return field_start(instruction) + result + mark("end")
+
+
+def control(properties, content):
+    return f"<w:sdt><w:sdtPr>{properties}</w:sdtPr><w:sdtContent>{content}</w:sdtContent></w:sdt>"
 
 
 def excel_file(rows, strings="", before="", after=""):
