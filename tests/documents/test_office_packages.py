@@ -88,4 +88,4 @@ def test_one_long_string_cannot_be_copied_without_end(monkeypatch):
 def test_the_unpacked_size_is_known_from_the_directory():
     Path("a.docx").write_bytes(with_part("word/a.png", bytes(5000)))
     xml = sum(map(len, unzipped(WORD).values()))
-    assert package.unpacked_size(open_input(Path("a.docx"), None)) == (xml, xml + 5000)
+    assert package.unpacked_size(open_input(Path("a.docx"), None)) == xml + 5000
