@@ -55,6 +55,13 @@ FILES = {
     "srt": ("", "1\n00:00:01,000 --> 00:00:02,000\n{}\n\n", ""),
     "vtt": ("WEBVTT\n\n", "00:01.000 --> 00:02.000\n{}\n\n", ""),
     "xlf": ('<xliff version="1.2"><file>', '<trans-unit id="1"><source>{}</source></trans-unit>', "</file></xliff>"),
+    "json": ("[", '"{}",', '""]'),
+    "yml": ("en:\n", "  a: '{}'\n", ""),
+    "properties": ("", "a={}\n", ""),
+    "xml": ("<resources>", '<string name="a">{}</string>', "</resources>"),
+    "ts": ("<TS>", "<message><source>{}</source></message>", "</TS>"),
+    "xcstrings": ('{"sourceLanguage": "en", "strings": {', '"{}": {{}},', '"": {}}}'),
+    "csv": ("text\n", '"{}"\n', ""),
 }
 OPTIONS = {
     "/translate": {"source": ["en", "auto"], "alternatives": [0, 3], "alignment": [0, 1], "problems": [0, 1]},

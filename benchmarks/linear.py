@@ -123,9 +123,7 @@ UNITS += [
     ":) ",
 ]
 
-PATTERNS = (
-    "PRINTF POSITIONAL_PRINTF BRACES POSITIONAL_BRACES ICU_CHOICE TEMPLATE PLACEHOLDER ADDRESS HANDLE TAG COMMENT"
-)
+PATTERNS = "PRINTF POSITIONAL_PRINTF BRACES POSITIONAL_BRACES ICU_CHOICE PLACEHOLDER ADDRESS HANDLE TAG COMMENT"
 PATTERNS += " ENTITY CODE BLOB BOLD COLOUR EMOTICON COLUMN"
 DOCUMENTS = {
     "prose": "{}",
@@ -184,7 +182,21 @@ EVERY_FORMAT = ", ".join(f"{name}-format" for name in FORMAT_STRINGS)
 MARKDOWN_LINE_STARTS = ("::: a ", ":::a[", '!!! a "', "/// a | ", "> [!a] ", "*[a]: ", "<a ", "| ")
 MARKDOWN_UNITS = ["==a ", "^^a ", "^[a", "[[a|", "[a @b", "++a+", ":a", "a~b", "\\(a", "%%a ", "{.a ", "[a][b]", "> "]
 MARKDOWN_UNITS += ["$$\n- ", "\\[\n", "--8<--\na", "\\begin{a}\n", "!!! a\n", "a\n: b\n", "{% a %}\n", "[§]: a 'b'\n"]
+STRING = '<resources><string name="a">…</string></resources>'
 SHAPES = [
+    *(
+        Shape("json", "[…0]", (unit,))
+        for unit in ('"a §",', "/* ", "//\n", '"\\', "[],", '{"a_one":"a","a_other":"b"},')
+    ),
+    Shape("json", '{…"":""}', ('"§_one":"a","§_other":"b","§":"a","§_plural":"b",',)),
+    *(Shape("yaml", "en:\n…", (unit,)) for unit in ("  a§: b # c\n", "  a§: |\n   b\n", "  a§: &b§ [c]\n", " \n")),
+    *(Shape("yaml", "a: …b", (unit,)) for unit in (" ", "a ", "#\n ")),
+    *(Shape("properties", "a…", (unit,)) for unit in ("§=a\n", "\\\\", " ", "\\\n", " \\\n a", "\\u0041")),
+    *(Shape("android", STRING, (unit,)) for unit in (" ", "a ", '" ', "\\n", "<b>a</b>", "<![CDATA[a]]>", "&amp;")),
+    Shape("android", "<resources>…</resources>", ('<plurals name="§"><item quantity="other">a</item></plurals>',)),
+    Shape("android", "<resources …/>", ('xmlns:a§="a" ',)),
+    Shape("qt", "<TS><context>…</context></TS>", ('<message numerus="yes"><source>§ a(s)</source></message>',)),
+    Shape("xcstrings", '{"sourceLanguage":"en","strings":{…"":{}}}', ('"a §":{},',)),
     *(Shape("csv", 'a\n"old frog …"', (unit,)) for unit in ('""', " ,", "\n", "</a", "<b>a</b>", "a. ")),
     *(Shape("csv", "a\nold frog\nold frog\n…", (unit,)) for unit in (" ", "1e", "-Aaa-", ",", '"a" ,', "a §\n")),
     Shape("csv", "a…\n…", (",", "old frog\n")),

@@ -12,7 +12,7 @@ from nmt.documents.keyed.entries import Entry, insert_members, line_end_of, spac
 from nmt.documents.keyed.xml_nodes import XmlNode, parse_xml, with_attribute
 from nmt.documents.messages import MessageSyntax, translate_message
 from nmt.documents.parsing.states import skip_reason_for_state
-from nmt.documents.plurals import numbered_forms
+from nmt.documents.plurals import numbered_forms, numbers_by_category
 from nmt.text.languages import base_language, standard_tag
 
 _SYNTAX = MessageSyntax(("qt",), keeps_line_ends=True)
@@ -121,7 +121,7 @@ def _forms(message: XmlNode) -> list[str]:
 
 def _form_examples(language: str) -> tuple[int | None, ...]:
     """For each plural form that Qt gives a language, a number that takes it. The only form of a language has None."""
-    cldr_forms = numbered_forms({"one": True, "other": True}, "en", language or None)
+    cldr_forms = numbered_forms({"one": True, "other": True}, "en", language if numbers_by_category(language) else "en")
     return _OWN_FORMS.get(base_language(language)) or tuple(form.example for form in cldr_forms)
 
 

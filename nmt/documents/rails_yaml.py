@@ -1,6 +1,5 @@
 """Messages in YAML. Rails has them under the code of their language, and other frameworks at the top."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +12,7 @@ from nmt.documents.keyed.catalogue import KeyedCatalogue, PluralKey, StoredText,
 from nmt.documents.keyed.entries import MAX_DEPTH, Entry, line_end_of, space_before
 from nmt.documents.keyed.updating import translate_catalogue
 from nmt.documents.messages import MessageSyntax, translate_message
+from nmt.documents.yaml_scalars import spell_scalar
 from nmt.errors import NmtError
 from nmt.text.languages import base_language, standard_tag
 
@@ -22,7 +22,6 @@ _NULL_TAG = "tag:yaml.org,2002:null"
 _LANGUAGE_CODE = re.compile(r"[a-z]{2,3}(?:[-_][A-Za-z\d]{2,4}){0,2}")
 _BEFORE_SCALAR = re.compile(r"(?:\s++|#[^\n]*+|[&!]\S*+)*+")  # These are comments, an anchor and a tag.
 _COMMENT = re.compile(r"[ \t]++#[^\r\n]*+|")
-_BLOCK_HEADER = re.compile(r"[|>][-+]?(?:[ \t][^\r\n]*+)?\r?\n(?P<indentation> ++)(?=\S)")
 # Rails formats dates and numbers by the patterns under these keys.
 _PATTERN_SECTIONS = ("date", "time", "datetime", "number")
 _PATTERN_KEYS = {"formats", "format", "order"}
@@ -92,7 +91,7 @@ class YamlCatalogue(KeyedCatalogue):
     def rename(self, entry: Entry, key: str) -> str:
         head = self.document.text[entry.start : entry.value_start]
         is_quoted = head.startswith(("'", '"'))
-        return head.replace(entry.key, key if is_quoted else _scalar(key, ""), 1)  # A plain `no` would be false.
+        return head.replace(entry.key, key if is_quoted else spell_scalar(key, ""), 1)  # A plain `no` would be false.
 
     def translate_value(self, entry: Entry, count: int | None, destination: KeyedCatalogue) -> str | None:
         document, text = self.document, entry.text or ""
@@ -105,7 +104,7 @@ class YamlCatalogue(KeyedCatalogue):
             return None
         value = document.text[entry.value_start : entry.value_end]
         before = next(_BEFORE_SCALAR.finditer(value))[0]
-        return before + _scalar(translation, value[len(before) :])
+        return before + spell_scalar(translation, value[len(before) :])
 
 
 def _is_locale(entry: Entry) -> bool:
@@ -114,36 +113,6 @@ def _is_locale(entry: Entry) -> bool:
 
     has_messages = not entry.is_list and not entry.text
     return has_messages and bool(_LANGUAGE_CODE.fullmatch(entry.key)) and exists(re.split("[-_]", entry.key)[0])
-
-
-def _scalar(text: str, original: str) -> str:
-    """A text in the style of the `original` scalar where that can hold it, and else in double quotes."""
-    if header := _BLOCK_HEADER.match(original):
-        lines = text.rstrip("\n")
-        if original.startswith(">"):  # One line end would be folded into a space.
-            lines = re.sub(r"\n+", r"\g<0>\n", lines)
-        indented = re.sub(r"\n(?!\n)", "\n" + header["indentation"], lines)
-        block = header[0] + indented.replace("\n", line_end_of(header[0]))
-        if _loads_as(f"- {block}\n", text.rstrip("\n"), ignored_ending="\n"):
-            return block
-    elif original.startswith("'") and text.isprintable():
-        return "'" + text.replace("'", "''") + "'"
-    elif not original.startswith('"') and _can_be_plain(text, is_in_block="," in original):
-        return text
-    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).rstrip("\n")
-
-
-def _can_be_plain(text: str, *, is_in_block: bool) -> bool:
-    """Whether a text needs no quotes. A comma needs them, unless the scalar is known to stand outside any brackets."""
-    return text[:1].isalpha() and text.isprintable() and _loads_as(f"- {text}" if is_in_block else f"[{text}]", text)
-
-
-def _loads_as(one_item_list: str, text: str, ignored_ending: str = "") -> bool:
-    try:
-        [item] = yaml.safe_load(one_item_list)
-    except (yaml.YAMLError, ValueError, RecursionError):
-        return False
-    return isinstance(item, str) and item.rstrip(ignored_ending) == text
 
 
 class _EntryReader:

@@ -54,6 +54,8 @@ _BEGINNING_OF_STRUCTURE = {
     "a file of keys and values": f"{_COMMENT_OR_BLANK}*+(?:{_TWO_INI_LINES}|{_APPLE_STRINGS_LINE})",
     "source code": rf"#! ?/\w|<\?php\b|#include [<\"]|{_COMMENT_OR_BLANK}*+(?:{_FIRST_STATEMENT})",
 }
+# A file of one of these structures may be a document of this format, which its first lines cannot show.
+KIND_OF_STRUCTURE = {"JSON": "json", "YAML": "yaml", "a table": "csv", "a file of keys and values": "properties"}
 
 
 def structure_of(name: str | Path) -> str | None:

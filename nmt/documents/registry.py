@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from nmt.documents.document import Document
 
+_MAX_ARCHIVE_BYTES = 100_000_000  # `office/package.py` limits what an archive unpacks to.
 _XML_DECLARATION = r"(?:<\?xml[^>]*+>\s*+)?"
 _XML_PROLOGUE = rf"{_XML_DECLARATION}(?:(?><!--(?s:.*?)-->|<!DOCTYPE[^\[>]*+(?:\[[^\]]*+\]\s*+)?>)\s*+)*+"
 
@@ -28,6 +29,7 @@ class DocumentFormat(NamedTuple):
     is_archive: bool = False  # The file is a zip, so `rewrite` reads `document.file` and returns bytes.
     is_table: bool = False  # The user names the columns to translate.
     has_character_references: bool = False  # The format can write any character in any encoding, as `&#228;`.
+    max_bytes: int = 20_000_000  # A document is held in memory, and one of this size takes less than 4 GB.
     takes_utf16: bool = True  # If its tools cannot read UTF-16 or a byte order mark, it is written as plain UTF-8.
 
     def load_rewrite(self) -> "Callable[[Document], Any]":
@@ -94,9 +96,11 @@ FORMATS = {
         beginning=rf"{_XML_DECLARATION}(?i:<!doctype html|<html[\s>])",
         has_character_references=True,
     ),
-    "markdown": DocumentFormat("markdown", ("md", "markdown")),
-    "docx": DocumentFormat("docx", ("docx", "docm", "dotx", "dotm"), is_archive=True),
-    "xlsx": DocumentFormat("xlsx", ("xlsx", "xlsm", "xltx", "xltm"), is_archive=True, is_table=True),
+    "markdown": DocumentFormat("markdown", ("md", "markdown"), max_bytes=10_000_000),
+    "docx": DocumentFormat("docx", ("docx", "docm", "dotx", "dotm"), is_archive=True, max_bytes=_MAX_ARCHIVE_BYTES),
+    "xlsx": DocumentFormat(
+        "xlsx", ("xlsx", "xlsm", "xltx", "xltm"), is_archive=True, max_bytes=_MAX_ARCHIVE_BYTES, is_table=True
+    ),
     "csv": DocumentFormat("delimited", ("csv",), is_table=True),
     "tsv": DocumentFormat("delimited", ("tsv",), is_table=True),
 }

@@ -13,7 +13,6 @@ from nmt.errors import NmtError, format_lines
 from nmt.markup.inline import Segment
 from nmt.text.inputs import InputFile, empty_input, input_from_blocks, open_input
 
-MAX_DOCUMENT_BYTES = 100_000_000  # A document is held in memory.
 _BYTE_ORDER_MARK = "\ufeff"
 # A marked file is decoded as plain `utf-16` or `utf-32`, which would write it back in this machine's byte order.
 _CODECS_WITH_BYTE_ORDER = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
@@ -58,7 +57,7 @@ class DocumentTranslation:
     ) -> None:
         self.file = file
         self._format = FORMATS[kind]
-        data = _read_bytes(file)
+        data = _read_bytes(file, kind)
         text = "" if self._format.is_archive else "".join(file.text_chunks())
         source, target = _specific_language(source), _specific_language(target)
         self._document = Document(
@@ -111,7 +110,7 @@ class DocumentTranslation:
         """Collect only the segments that the catalogue in `file` lacks. The result has the encoding of that file."""
         new = self._document
         with new.merging_into(file):
-            data = _read_bytes(file)
+            data = _read_bytes(file, new.kind)
             old = replace(new, file=file, text="".join(file.text_chunks()), segments={})
         self._encoding = _find_encoding(old, data, encoding)
         if not self._format.merger:
@@ -154,7 +153,7 @@ def read_links(file: InputFile, kind: str) -> Iterator[str]:
 
 def _read_with(function: str, file: InputFile, kind: str) -> Iterator[Any]:
     if read := FORMATS[kind].load_optional(function):
-        _read_bytes(file)  # This refuses a file that is too large.
+        _read_bytes(file, kind)  # This refuses a file that is too large.
         yield from read(Document(file, kind, "".join(file.text_chunks()), None, None))
 
 
@@ -186,12 +185,15 @@ def fill_translations(segments: Iterable[DistinctSegment], translate: TranslateS
         segment.translation = translation
 
 
-def _read_bytes(file: InputFile) -> bytearray:
+def _read_bytes(file: InputFile, kind: str) -> bytearray:
+    max_bytes = FORMATS[kind].max_bytes
     data = bytearray()
     for block in file.blocks():
         data += block
-        if len(data) > MAX_DOCUMENT_BYTES:
-            raise NmtError(f"{file.name} is larger than {MAX_DOCUMENT_BYTES:,} bytes.", "Split the document.")
+        if len(data) > max_bytes:
+            raise NmtError(
+                f"{file.name} is larger than {max_bytes:,} bytes, the limit for {kind}.", "Split the document."
+            )
     return data
 
 

@@ -27,9 +27,6 @@ POSITIONAL_BRACES = r"(?<!\{)\{(?:[:!][^{}]*+)?\}"
 _PROSE_IN_BRACES = r"\{(?:[^\W\d_]++ ){2,}+[^\W\d_]++[.!?]?\}"
 ICU_CHOICE = re.compile(r"\{\s*+[\w.]++\s*+,\s*+(?:plural|select|selectordinal)\s*+,")
 _ERB = r"<%(?:(?!<%).){0,300}?%>"
-_TEMPLATE_EXPRESSION = r"\{\{(?:(?!\{\{).){0,300}?\}\}"
-_TEMPLATE_STATEMENT = r"\{%(?:(?!\{%).){0,300}?%\}"
-TEMPLATE = f"{_TEMPLATE_EXPRESSION}|{_TEMPLATE_STATEMENT}|{_ERB}"
 
 PLACEHOLDER = "|".join(
     [

@@ -18,8 +18,8 @@ _STALE = ".nmt-stale"  # This file in the subfolder lists the old files to delet
 
 
 @contextmanager
-def atomic_file(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that replaces `path` only once it is whole and on the disk."""
+def atomic_file(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
+    """Write a file that replaces `path` only once it is whole and on the disk. A new `private` one is its owner's."""
     if path.exists() and not path.is_file():  # A named pipe or /dev/stdout must not be replaced.
         with writing(path), path.open("wb") as file:
             yield file
@@ -30,6 +30,8 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
         final.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
+                if private:
+                    partial.chmod(0o600)
                 _copy_permissions(final, partial)  # This comes first, so that private text is never open to others.
                 yield file
             _sync(partial)

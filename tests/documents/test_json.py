@@ -14,7 +14,8 @@ def translate(messages, target="de", name="en.json", **options):
 
 
 def test_only_the_messages_change():
-    source = '\ufeff// A note\r\n{ "a" : "old frog", /* "b" */ "n": [1.50, 1e3, null, "pond"],\r\n"frog":{"\\u0041":true}}\r\n'
+    source = '\ufeff// A note\r\n{ "a" : "old frog", /* "b" */ "n": [1.50, 1e3, null, "pond"],\r\n'
+    source += '"frog":{"\\u0041":true}}\r\n'
     assert translated("en.json", source) == source.replace("old frog", "OLD FROG").replace("pond", "POND")
 
 
@@ -75,7 +76,7 @@ def test_arb_gets_its_locale_and_keeps_its_metadata():
 
 
 def test_an_arb_of_another_language_is_not_added_to():
-    with pytest.raises(NmtError, match="left as it is.*translations into fr"):
+    with pytest.raises(NmtError, match=r"left as it is.*translations into fr"):
         translated("en.arb", '{"a": "b"}', existing='{"@@locale": "fr"}')
 
 

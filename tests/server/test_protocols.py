@@ -4,6 +4,7 @@ import gzip
 import zipfile
 from pathlib import Path
 
+import docx
 import pytest
 
 from tests.families.pretrained import write_m2m
@@ -206,7 +207,37 @@ FILES = {
     "read me.md": f"# {BREAD}\n\n    {ANNA}\n",
     "film.srt": f"1\n00:00:01,000 --> 00:00:02,000\n{BREAD}\n",
     "app.po": f'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n\nmsgid "{BREAD}"\nmsgstr ""\n',
+    "en.json": f'{{"a": "{BREAD}"}}',
+    "app.yml": f"en:\n  a: {BREAD}\n",
+    "app.properties": f"a={BREAD}\n",
+    "strings.xml": f'<resources><string name="a">{BREAD}</string></resources>',
+    "app.ts": f"<TS><context><message><source>{BREAD}</source></message></context></TS>",
+    "app.xcstrings": f'{{"sourceLanguage": "en", "strings": {{"{BREAD}": {{}}}}}}',
+    "shop.csv": f"id,name\n1,{BREAD}\n",
 }
+
+
+def word_file(text, padding=0):
+    document = docx.Document()
+    document.add_paragraph(text)
+    document.save("a.docx")
+    with zipfile.ZipFile("a.docx", "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/media/blank.bmp", bytes(padding))
+    return Path("a.docx").read_bytes()
+
+
+def test_a_word_file_is_translated_unless_it_unpacks_to_too_much(serve):
+    server = serve(max_bytes=500_000)
+    Path("de.docx").write_bytes(server.download(server.upload("a.docx", word_file(BREAD), source="auto")).content)
+    assert [paragraph.text for paragraph in docx.Document("de.docx").paragraphs] == [BROT]
+    assert "2,000,000 bytes" in server.upload("a.docx", word_file(BREAD, padding=2_000_000), 413)["error"]
+
+
+def test_a_client_names_the_column_of_a_table(server):
+    table = f"a,b\n{ANNA},{BREAD}\n"
+    assert "with the field column" in server.upload("a.csv", table, 400)["error"]
+    assert server.download(server.upload("a.csv", table, column="b")).text == f"a,b,b_de\n{ANNA},{BREAD},{BROT}\n"
+    assert "is no table" in server.upload("a.txt", table, 400, column="b")["error"]
 
 
 @pytest.mark.parametrize("name", FILES)

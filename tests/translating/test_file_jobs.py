@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from nmt.documents.registry import kind_of
 from nmt.engines.generator import Generator
 from nmt.store.models import save_model
 from nmt.translating.files import journal
@@ -110,11 +111,32 @@ def test_an_empty_input_never_wipes_a_file(translate, name, content):
         translate(name, "--out", "new", stdin=content)
 
 
+@pytest.mark.parametrize("name", filter(kind_of, STRUCTURED))
+def test_a_document_on_standard_input_is_refused_with_the_flag_that_translates_it(translate, name):
+    assert f"--as {kind_of(name)}" in translate(stdin=STRUCTURED[name], status=1).err
+    translate("--as", kind_of(name), stdin=STRUCTURED[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.ts", "export const a = 1;\n"), ("pom.xml", "<project>a</project>\n")]
+)
+def test_a_file_that_only_shares_a_formats_extension_is_refused(translate, name, content):
+    Path(name).write_text(content)
+    assert "cannot write back" in translate(name, status=1).err
+
+
+def test_results_in_json_replace_earlier_ones_but_never_an_apps_messages(translate):
+    for _ in range(2):
+        translate("--format", "jsonl", "--out", "out.json", stdin="old frog\n")
+    Path("de.json").write_text('{"a": "Frosch"}')
+    assert "people's translations" in translate("--out", "de.json", stdin="old frog\n", status=1).err
+
+
 @pytest.mark.parametrize("name", STRUCTURED)
 def test_a_structured_file_is_refused_by_its_name_or_by_its_first_lines(translate, name):
     Path(name).write_text(STRUCTURED[name])
     Path(f"{name}.gz").write_bytes(gzip.compress(b"old frog\n"))
-    for source in name, f"{name}.gz", "-":
+    for source in ["-"] if kind_of(name) else [name, f"{name}.gz", "-"]:
         assert "--as text" in translate(source, "--out", "out", stdin=STRUCTURED[name], status=1).err
     assert not Path("out").exists()
     assert translate(name, "--as", "text").out.count("\n") == STRUCTURED[name].count("\n")

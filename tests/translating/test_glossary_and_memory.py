@@ -139,8 +139,8 @@ def test_a_table_that_changes_is_read_again():
     ("table", "message"),
     [
         ("none.csv", "none.csv.*No such file"),
-        ([("a", "b")], "neither a path nor"),
-        ({"a": ["b"]}, "neither a path nor"),
+        ([("a", "b")], "not a path, several paths"),
+        ({"a": ["b"]}, "not a path, several paths"),
     ],
 )
 @pytest.mark.parametrize("option", ["glossary", "memory"])

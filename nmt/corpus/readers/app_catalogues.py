@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from nmt.corpus.readers.file_names import split_locale
-from nmt.corpus.readers.json_records import holds_records
+from nmt.corpus.readers.file_names import pair_in_name, split_locale
+from nmt.corpus.readers.json_records import holds_records, may_list_records
 from nmt.corpus.readers.languages import OtherLanguagesError, choose_languages
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.documents.recognition import kind_of_file
 from nmt.documents.registry import FORMATS
+from nmt.errors import Argument, Message
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
 
@@ -31,9 +32,12 @@ class AppCatalogues:
         tags = self._language_tags(request)
         name = name_of_group(self.files)
         if len(tags) < 2:
-            raise OtherLanguagesError(
-                f"{name} holds the messages of one language.", "Give the other language's file too, or their folder."
-            )
+            advice = Message("Give the other language's file too, or their folder.")
+            if self.kind == "json":
+                advice = Message(
+                    advice, " If its keys are the source texts, give ", Argument("columns", "key,value"), "."
+                )
+            raise OtherLanguagesError(f"{name} holds the messages of one language.", advice)
         first, second = 0, 1
         if len(tags) > 2 or (self.files[0].archive and all(tags)):
             first, second = choose_languages(name, [tag or "" for tag in tags], request, original="en")
@@ -79,10 +83,7 @@ def name_of_group(files: list[InputFile]) -> str:
 
 
 def group_app_catalogues(files: Sequence[InputFile], request: ReadRequest) -> list[AppCatalogues]:
-    """Bring together the catalogues whose names differ only in a language. Named ones that are left go by their order.
-
-    JSON may also hold pairs by itself, so it counts as a catalogue only where its name matches it with another.
-    """
+    """Bring together the catalogues whose names differ only in a language. Two others go by their order."""
     by_stem: dict[tuple[str, str], list[InputFile]] = defaultdict(list)
     languages: dict[InputFile, str | None] = {}
     for file in files:
@@ -95,7 +96,7 @@ def group_app_catalogues(files: Sequence[InputFile], request: ReadRequest) -> li
     unmatched: dict[str, list[InputFile]] = defaultdict(list)
     for (kind, _), group in by_stem.items():
         is_plain_json = kind == "json" and not group[0].name.endswith(".arb")
-        if is_plain_json and (len(group) == 1 or request.columns or any(map(holds_records, group))):
+        if is_plain_json and (request.columns or not _are_json_catalogues(group, languages[group[0]])):
             continue
         if len(group) == 1 and not group[0].archive and not FORMATS[kind].holds_originals:
             unmatched[kind] += group
@@ -104,3 +105,10 @@ def group_app_catalogues(files: Sequence[InputFile], request: ReadRequest) -> li
     for kind, group in unmatched.items():
         groups += [(kind, group)] if len(group) == 2 else [(kind, [file]) for file in group]
     return [AppCatalogues(kind, group, languages) for kind, group in groups]
+
+
+def _are_json_catalogues(files: list[InputFile], language: str | None) -> bool:
+    """JSON may also hold pairs by itself. Without a partner, a catalogue must be an object named for one language."""
+    if len(files) == 1 and (not language or pair_in_name(files[0].name) or may_list_records(files[0])):
+        return False
+    return not any(map(holds_records, files))

@@ -44,6 +44,12 @@ def holds_records(file: InputFile) -> bool:
     return first.keys() == second.keys() and find_header(file.name, [titles], ReadRequest()) is not None
 
 
+def may_list_records(file: InputFile) -> bool:
+    """Whether a file is an array, or has an array of objects near its start."""
+    sample = file.sample()
+    return not sample.lstrip().startswith("{") or bool(_KEY_WITH_RECORDS.search(sample[:_MAX_WRAPPER_PREFIX]))
+
+
 def _first_records(values: Iterator[Any]) -> list[Any]:
     """The first two values, or all the records that the only value wraps."""
     first_values = list(itertools.islice(values, 2))

@@ -15,7 +15,6 @@ from nmt.corpus.readers.columns import (
     unclear_columns_error,
     warn_of_unknown_states,
 )
-from nmt.corpus.readers.file_names import split_locale
 from nmt.corpus.readers.headers import schema_from_header
 from nmt.corpus.readers.languages import OtherLanguagesError
 from nmt.corpus.readers.nesting import MAX_DEPTH, as_mapping, as_text, flatten, inner_records
@@ -24,10 +23,6 @@ from nmt.corpus.readers.tables import read_table
 from nmt.corpus.readers.titles import familiar_language
 from nmt.errors import Argument, Message
 from nmt.text.inputs import InputFile
-
-_GIVE_BOTH_CATALOGUES = (
-    "If it holds an app's messages, give the other language's file too, named like en.json and de.json."
-)
 
 
 class _RecordTable(NamedTuple):
@@ -63,10 +58,7 @@ def read_records(
     located = _locate_pairs(file, tables, request)
     if located is None:
         if len(sample) != 1 or not _is_string_map(sample[0]):
-            error = unclear_columns_error(file.name, tables[-1].keys, request)
-            if split_locale(file.name).language:
-                raise ColumnsError(error.problem, Message(error.advice, f" {_GIVE_BOTH_CATALOGUES}"))
-            raise error
+            raise unclear_columns_error(file.name, tables[-1].keys, request)
         yield from _read_string_map(file, sample[0], request, skipped)
         return
 
@@ -169,7 +161,7 @@ def _read_string_map(
         raise ColumnsError(
             f"{file.name} does not say which two columns hold the text: it is one object, whose keys may be texts "
             "or only their names.",
-            Message("If they are the source texts, give ", option, f". {_GIVE_BOTH_CATALOGUES}"),
+            Message("If they are the source texts, give ", option, ". Otherwise write one record for each pair."),
         )
     records = ({"key": key, "value": value} for key, value in strings.items())
     return read_records(file, records, request, skipped)

@@ -11,6 +11,7 @@ import yaml
 from nmt.documents.document import Document
 from nmt.documents.markdown.strings import string_inlines
 from nmt.documents.templates import escape_template_syntax
+from nmt.documents.yaml_scalars import spell_scalar
 from nmt.markup.inline import Inline
 
 # Keys are compared in small letters, without `_` and `-`. Just the Docs finds a page's parents by their titles.
@@ -112,10 +113,8 @@ def _translate_value(document: Document, value: _Value, raw: str, line: int) -> 
     text = _translate_text(document, value.text, line)
     if text == value.text:
         return raw
-    if value.style is None and re.fullmatch(r"\w[^:#,\[\]{}\n]*(?<! )", text) and _is_plain_string(text):
-        return text
-    if value.style == "'" and "\n" not in text:
-        return "'" + text.replace("'", "''") + "'"
+    if value.style != '"':
+        return spell_scalar(text, raw)
     return json.dumps(text, ensure_ascii=False)  # A string of JSON is also one of YAML and of TOML.
 
 

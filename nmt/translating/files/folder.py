@@ -18,7 +18,7 @@ from nmt.system.outputs import atomic_file
 from nmt.text.inputs import open_input
 from nmt.text.streams import open_binary
 from nmt.translating.files import paths
-from nmt.translating.files.folder_contents import find_files, kind_in_folder, linked_anchors
+from nmt.translating.files.folder_contents import find_files, is_private, kind_in_folder, linked_anchors
 from nmt.translating.options import Options
 from nmt.translating.problems import ProblemReport
 
@@ -31,7 +31,6 @@ log = logging.getLogger(__name__)
 
 _GROUP_BYTES = 4_000_000  # Documents are held in memory until they have this size together.
 _MAX_FILES_NAMED = 5
-_PERMISSIONS = 0o777
 
 
 class _File(NamedTuple):
@@ -122,10 +121,13 @@ class FolderJob:
         from nmt.documents.rewriting import DocumentTranslation
 
         anchors = linked_anchors(self.path, {file.path: file.kind for file in files}, self.encoding)
+        real_inputs = {path.resolve() for path in self._paths}
         group = []
         size = 0
         for file in files:
             with self._going_on_after_errors():
+                if file.out.resolve() in real_inputs:
+                    raise NmtError(f"{file.out} leads to a file of the input, which would be lost.", "Remove the link.")
                 existing = paths.catalogue_to_merge(file.path, file.kind, file.out)
                 if existing and not FORMATS[file.kind].holds_originals:
                     paths.check_named_language(file.path, existing, context.target_language)
@@ -170,7 +172,7 @@ class FolderJob:
             inputs = [file.path, *paths.glossary_and_memory_files(self.options)]
             with self._going_on_after_errors(), claim_file(file.out, inputs):
                 content = document.finish()
-                with paths.open_output(file.out) as write:
+                with paths.open_output(file.out, private=is_private(self.path, file.path)) as write:
                     write(content)
                 counts += report.counts
                 if not context.options.quiet:
@@ -180,10 +182,11 @@ class FolderJob:
     def _copy(self, path: Path) -> None:
         """Copy a file, unless one is there already. That may be a picture which someone has made for the language."""
         out = self._destination(path)
-        if not os.path.lexists(out):
-            with self._going_on_after_errors(), open_binary(path) as original, atomic_file(out) as copy:
-                os.fchmod(copy.fileno(), path.stat().st_mode & _PERMISSIONS)  # A private file stays private.
-                shutil.copyfileobj(original, copy)
+        if os.path.lexists(out):
+            return
+        private = is_private(self.path, path)
+        with self._going_on_after_errors(), open_binary(path) as original, atomic_file(out, private=private) as copy:
+            shutil.copyfileobj(original, copy)
 
     @contextmanager
     def _going_on_after_errors(self) -> Iterator[None]:

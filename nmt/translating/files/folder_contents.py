@@ -2,6 +2,7 @@
 
 import logging
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -43,6 +44,12 @@ def find_files(folder: Path, out: Path) -> Iterator[Path]:
                 yield path
             elif path.is_symlink() or not path.is_dir():
                 log.warning(f"{path} is left out, since it is neither a file nor a link to one.")
+
+
+def is_private(folder: Path, path: Path) -> bool:
+    """Whether other users cannot read a file, be it for its own permissions or for those of a folder around it."""
+    places = [path, *(folder / parent for parent in path.relative_to(folder).parents)]
+    return any(not place.stat().st_mode & stat.S_IROTH for place in places)
 
 
 def kind_in_folder(folder: Path, path: Path, source: str, target: str, encoding: str | None) -> str | None:

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nmt.documents.recognition import kind_of_file, recognize, structure_of, uncompressed
+from nmt.documents.recognition import KIND_OF_STRUCTURE, kind_of_file, recognize, structure_of, uncompressed
 from nmt.documents.registry import FORMATS, kind_of
 from nmt.errors import Argument, Message, NmtError
 from nmt.store.claims import claim_file
@@ -151,10 +151,11 @@ class FileJob:
     def _structured_input_error(self, structure: str) -> NmtError:
         """The error for an input that would be translated line by line, but looks like a structured format."""
         name = display_name(self.path)
-        if structure in FORMATS:
+        kind = structure if structure in FORMATS else KIND_OF_STRUCTURE.get(structure)
+        if kind and not structure_of(uncompressed(self.path)):
             return NmtError(
                 f"{name} looks like {structure}.",
-                Message("Add ", Argument("kind", structure), ", or ", _AS_TEXT, " for lines."),
+                Message("Add ", Argument("kind", kind), ", or ", _AS_TEXT, " for lines."),
             )
         return NmtError(
             f"{name} looks like {structure}, which nmt cannot write back, and which translating its lines would break.",

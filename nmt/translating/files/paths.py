@@ -5,6 +5,7 @@ import gzip
 import logging
 import lzma
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from nmt.translating.context import Context
 
 STANDARD_STREAM = Path("-")  # This names standard input or standard output.
+_OWN_JSON_LINE = re.compile(r'\{"line": ?1, ?"translations":')  # `layouts.py` begins its JSON lines like this.
 _RECOGNITION_BYTES = 1 << 16
 _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": lambda file: gzip.GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0),
@@ -74,9 +76,11 @@ def catalogue_to_merge(source: Path, kind: str, out: Path | None) -> Path | None
     """`out`, if a catalogue is there already. One that the translation cannot be merged into is refused."""
     if not (out and has_text(out)):
         return None
+    if kind == "text" and _OWN_JSON_LINE.match(_beginning(out)):
+        return None
     existing = kind_of(uncompressed(out))
     if not existing or FORMATS[existing].shares_extension:
-        existing = recognize_file(out) or (existing if existing == kind else None)
+        existing = recognize(_beginning(out)) or (existing if existing == kind else None)
     if existing not in FORMATS and kind in FORMATS and FORMATS[kind].is_catalogue and not FORMATS[kind].beginning:
         existing = kind  # Nothing but its name shows such a catalogue, so the file is tried as one.
     if existing not in FORMATS or not FORMATS[existing].is_catalogue:
@@ -161,7 +165,7 @@ def _add_column(path: Path, chunks: Iterator[list[list[str]]], encoding: str | N
 
 
 @contextmanager
-def open_output(out: Path | None) -> Iterator[Callable[[bytes], object]]:
+def open_output(out: Path | None, *, private: bool = False) -> Iterator[Callable[[bytes], object]]:
     """Provide a function that writes bytes to `out`, or to standard output if that is None.
 
     A file is written whole or not at all, and compressed if its name says so. Standard output gets each part at once.
@@ -170,7 +174,7 @@ def open_output(out: Path | None) -> Iterator[Callable[[bytes], object]]:
         yield _write_to_standard_output
         return
     compress = _COMPRESSORS.get(out.suffix.lower(), nullcontext)
-    with atomic_file(out) as raw_file, compress(raw_file) as file:
+    with atomic_file(out, private=private) as raw_file, compress(raw_file) as file:
         yield file.write
 
 
@@ -184,12 +188,12 @@ def has_text(path: Path | None) -> bool:
     return True
 
 
-def recognize_file(path: Path) -> str | None:
-    """The format that the beginning of a file shows, whatever the file's name, or None."""
+def _beginning(path: Path) -> str:
+    """The ASCII at the beginning of a file, which is enough to recognise its format in any encoding."""
     with suppress(NmtError), open_binary(path) as file:
         head, _ = peek(unpack(raw_blocks(file, str(path)), str(path)), _RECOGNITION_BYTES)
-        return recognize(head.decode("ascii", "ignore").replace("\0", "").replace("\r", ""))
-    return None
+        return head.decode("ascii", "ignore").replace("\0", "").replace("\r", "")
+    return ""
 
 
 def _write_to_standard_output(content: bytes) -> None:

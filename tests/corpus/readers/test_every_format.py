@@ -130,7 +130,7 @@ def test_a_missing_extra_is_named(name, module, extra, monkeypatch):
         ("a.xls", b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as .xlsx"),
         ("a.tgz", gzip.compress(bytes(257) + b"ustar\0"), "tar archive"),
         ("a.ods", zipped({"mimetype": "spreadsheet"}), "Save it as .xlsx"),
-        ("strings.xml", '<?xml version="1.0"?><resources/>', "Export it as TMX"),
+        ("pom.xml", '<?xml version="1.0"?><project/>', "Export it as TMX"),
         ("a.csv", "", "empty"),
         ("a.zip", zipped({"README": "Hello"}), "no pairs"),
     ],
