@@ -3,13 +3,15 @@
     python -m benchmarks.documents [FORMAT ...]
 
 The largest real file of each format is translated as it is, and ten times as long. Then come files that are dense with
-the shortest segments, which take the most memory for their size. Each run has a process of its own.
+the shortest segments, which take the most memory for their size. Each run has a process of its own. The real files lie in
+NMT_CORPORA, and are left out without it.
 """
 
 import argparse
 import io
 import itertools
 import multiprocessing
+import os
 import re
 import resource
 import string
@@ -17,8 +19,6 @@ import time
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-from benchmarks.common import corpora
 
 from benchmarks.office import office_file
 from nmt.documents.office.package import MAX_XML_BYTES
@@ -116,8 +116,9 @@ def main() -> None:
     parser.add_argument("--bytes", type=int, default=500_000, help="in a dense file")
     parser.add_argument("--at-limit", action="store_true", help="make the dense files as large as they may be")
     given = parser.parse_args()
-    for kind in filter(REAL_FILES.__contains__, given.formats):
-        files = [real_file(corpora() / "documents", kind, times) for times in (1, 10)]
+    has_real_files = os.environ.get("NMT_CORPORA") and not given.at_limit
+    for kind in [kind for kind in given.formats if has_real_files and kind in REAL_FILES]:
+        files = [real_file(Path(os.environ["NMT_CORPORA"], "documents"), kind, times) for times in (1, 10)]
         runs = [[measure(kind, data) for _ in range(3)] for data in files]
         (seconds, memory), (more_seconds, more_memory) = (
             [min(each) for each in zip(*run, strict=True)] for run in runs

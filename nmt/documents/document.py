@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from nmt.documents.plain_text import LINE_END
 from nmt.documents.refilling import refill_pairs
 from nmt.documents.rows import menu_cuts, with_cuts
 from nmt.documents.segments import (
@@ -31,6 +30,7 @@ from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language
 
 FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_MAX_SEGMENTS = 1_000_000  # Each takes about a kilobyte, however short it is.
 _MAX_REFERENCE_DIGITS = 100  # `html.unescape` fails on a number that Python refuses to convert.
 _OVERLONG_REFERENCE = re.compile(f"&#[0-9]{{{_MAX_REFERENCE_DIGITS + 1}}}")
 
@@ -96,19 +96,17 @@ class Document:
             result += run if are_boundaries else self._translate_run(run, partners, first_line)
         return [part for inline in result if inline is not cut for part in choice_parts.get(inline, [inline])]
 
-    def memory_match(self, message: str) -> list[Inline] | None:
-        """The translation memory's match for a message of several lines, laid out as the memory has it.
+    def memory_match(self, message: str) -> str | None:
+        """The translation memory's match for a whole message or cell, laid out as the memory has it.
 
-        The translator would see such a message only in parts, and so could never find the match itself.
+        The translator sees only parts, without their placeholders, and so could not find the match itself.
         """
         stripped = message.strip()
-        if not self.memory_lookup or not LINE_END.search(stripped):
-            return None
-        match = self.memory_lookup(stripped)
+        match = self.memory_lookup(stripped) if self.memory_lookup and stripped else None
         if not match:
             return None
         leading, _, trailing = message.partition(stripped)
-        return [Inline("text", leading + FORBIDDEN_IN_XML.sub(" ", match).strip() + trailing)]
+        return leading + FORBIDDEN_IN_XML.sub(" ", match).strip() + trailing
 
     def note(self, what: str, line: int) -> None:
         """Count something that the user should know of, above all text that is left untranslated.
@@ -160,6 +158,8 @@ class Document:
         segment, markup_of_code = build_segment(body, partners)
         key = segment_key(segment)
         distinct = self.segments.setdefault(key, DistinctSegment(segment, line))
+        if len(self.segments) > _MAX_SEGMENTS:
+            raise NmtError(f"{self.file.name} has more than {_MAX_SEGMENTS:,} different texts.", "Split the document.")
         if distinct.translation is None or segment_key(tidy(distinct.translation)) == key:
             return run
         codes = [inline for inline in distinct.source if inline.kind != "text"]
@@ -168,7 +168,7 @@ class Document:
             return run  # The text is better untranslated than gone.
         refilled = refill_pairs(translation)
         if refilled is None:
-            self.note("left because the translation is too short to fill their markup", line)
+            self.note("left because the translation is too short to fill the markup", line)
             return run
 
         translated: list[Inline] = []

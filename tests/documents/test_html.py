@@ -220,14 +220,14 @@ def test_a_form_submits_what_it_did():
     assert (first.get("value"), first.text.strip()) == ('a "big" & frog', 'A "BIG" & FROG')
     assert (second.attrib, text_of(third)) == ({}, "toads")
     assert result.endswith("value=next>")
-    assert "2 left because a form submits them (lines 2, 3)" in warnings[0]
+    assert "2 left for being submitted by a form (lines 2, 3)" in warnings[0]
 
 
 def test_another_language_is_counted_and_the_language_of_the_whole_page_excludes_nothing():
     page, warnings = '<html lang="{0}">{1}\n<div lang=es>rana <p lang={2}>{1}</div>', []
     result = translated("a.html", page.format("fr", "frog", "en-US"), warnings=warnings)
     assert result == page.format("de", "FROG", "de")
-    assert "1 left because they are marked as another language (line 2)" in warnings[0]
+    assert "1 left as marked for another language (line 2)" in warnings[0]
 
 
 @pytest.mark.parametrize(

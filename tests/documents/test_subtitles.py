@@ -325,7 +325,7 @@ def test_the_language_that_a_file_names_follows_the_translation():
     warnings = []
     expected = "WEBVTT\nLanguage: de\n\n00:01.000 --> 00:02.000\n<lang de>SAY</lang> <lang fr>oui</lang> NOW\n"
     assert translated("a.vtt", text, warnings=warnings) == expected
-    assert "1 left because they are marked as another language (line 5)" in warnings[0]
+    assert "1 left as marked for another language (line 5)" in warnings[0]
     assert translated("a.vtt", text, same) == text
 
 
@@ -333,8 +333,8 @@ def test_ruby_and_data_are_left_and_counted():
     cues, warnings = ["in <ruby>Kobe<rt>koh-beh</rt></ruby> now.", "small.jpg#xywh=0,0,9,9", '{"title": "frog"}'], []
     result = cues_after(cues, on_text(str.upper), "vtt", warnings=warnings)
     assert result == ["IN <ruby>KOBE<rt>koh-beh</rt></ruby> NOW.", *cues[1:]]
-    assert "1 left because they are ruby annotations" in warnings[0]
-    assert "2 left because they are cues that hold data" in warnings[0]
+    assert "1 left for being a ruby annotation" in warnings[0]
+    assert "2 left for holding data" in warnings[0]
 
 
 def test_direction_marks_turn_with_the_script():

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
+from openpyxl.worksheet.table import Table
 
 from nmt.errors import NmtError
 from tests.documents.helpers import NOISE, always, backwards, careless, noisy, same, translated
@@ -66,6 +67,14 @@ def test_only_the_sheet_changes_and_the_new_column_looks_like_its_original():
     assert sheet.column_dimensions["D"].hidden
     assert sheet.auto_filter.ref == "A3:C5"
     assert translated("a.xlsx", result, always("other"), columns=["name"]) == result
+
+
+def test_a_range_that_is_formatted_as_a_table_takes_in_the_new_column():
+    book = workbook(Shop=[["name", "price"], ["old frog", 2], ["toad", 3]])
+    book["Shop"].add_table(Table(displayName="Goods", ref="A1:B3"))
+    table = opened(translated("a.xlsx", saved(book), columns=["name"]))["Shop"].tables["Goods"]
+    assert table.ref == table.autoFilter.ref == "A1:C3"
+    assert [(column.id, column.name) for column in table.tableColumns] == [(1, "name"), (2, "price"), (3, "name_de")]
 
 
 def test_an_existing_column_keeps_its_cells_and_gets_the_missing_ones():

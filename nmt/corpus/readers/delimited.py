@@ -8,10 +8,8 @@ from nmt.corpus.readers.columns import Row
 from nmt.corpus.readers.file_names import file_extension
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.corpus.readers.tables import read_table
-from nmt.documents.parsing.delimited import SEPARATOR_LINE, guess_separator, parse_csv, parse_sample, quotes_are_syntax
+from nmt.documents.parsing.delimited import SEPARATOR_LINE, guess_separator, parse_csv, quotes_are_syntax
 from nmt.text.inputs import InputFile
-
-__all__ = ["guess_separator", "parse_sample", "read_csv_rows", "read_delimited"]
 
 
 def read_delimited(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:

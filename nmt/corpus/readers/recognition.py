@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nmt.corpus.readers.anki import ANKI_HEADER, read_anki
-from nmt.corpus.readers.delimited import guess_separator, parse_sample, read_delimited
+from nmt.corpus.readers.delimited import read_delimited
 from nmt.corpus.readers.file_names import file_extension, split_language
 from nmt.corpus.readers.headers import find_header
 from nmt.corpus.readers.json_records import read_json
@@ -18,6 +18,7 @@ from nmt.corpus.readers.wmt_xml import read_wmt_xml
 from nmt.corpus.readers.wordfast import WORDFAST_HEADER, read_wordfast
 from nmt.corpus.readers.xliff import read_xliff
 from nmt.corpus.readers.xlsx import read_xlsx
+from nmt.documents.parsing.delimited import guess_separator, parse_sample
 from nmt.errors import NmtError
 from nmt.text import streams
 from nmt.text.decoding import EncodingError

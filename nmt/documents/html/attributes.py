@@ -110,7 +110,7 @@ def _is_visible(document: Document, tag: HtmlEvent, name: str, line: int) -> boo
     if (tag.name, name) == ("input", "value"):
         control = (attributes.get("type") or "").lower()
         if control == "submit" and attributes.get("name"):
-            document.note("left because a form submits them", line)
+            document.note("left for being submitted by a form", line)
             return False
         return control in ("submit", "button", "reset")
     return False

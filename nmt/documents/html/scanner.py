@@ -124,14 +124,14 @@ class HtmlScanner:
         elif element.is_translated and submits_its_text(tag):
             value = option_value(self.document, source, tag, self._line)
             if value is None:
-                self.document.note("left because a form submits them", self._line)
+                self.document.note("left for being submitted by a form", self._line)
                 element = element._replace(is_translatable=False)
             else:
                 raw = f"{raw[:-1]}{value}>"
         elif element.is_translatable and element.is_other_language and not self._current.is_other_language:
-            self.document.note("left because they are marked as another language", self._line)
+            self.document.note("left as marked for another language", self._line)
         elif name == "text" and element.is_foreign and not element.is_translatable:
-            self.document.note("left because they are part of a drawing", self._line)
+            self.document.note("left for being part of a drawing", self._line)
         self._open(element)
         return Inline("open" if element.is_inline else "boundary", "", raw, name)
 

@@ -7,7 +7,7 @@ markup is wrapped in an inline whose `raw` is that markup, so that the two are n
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from nmt.documents.document import FORBIDDEN_IN_XML, Document
+from nmt.documents.document import Document
 from nmt.documents.messages.choice_parsing import JAVA_CHOICE, MARKUP
 from nmt.documents.messages.choice_plurals import WORD_FOR_ONE
 from nmt.documents.messages.choices import translate_choices
@@ -30,7 +30,7 @@ def translate_inlines(
     The markup may come back repeated or dropped, where a choice gains or loses branches.
     """
     text = "".join(inline.text if inline.kind == "text" else MARKUP for inline in inlines)
-    if match := _memory_match(document, text):
+    if MARKUP not in text and (match := document.memory_match(text)):
         return [Inline("text", match)]
     if reason := why_not_text(text):
         document.note(reason, line)
@@ -76,15 +76,3 @@ def singular_with_number(singular: str, plural: str, syntax: MessageSyntax) -> s
     position = len(placeholders_of([Inline("text", pieces[0])], syntax))
     lacks_only_the_count = present == [*wanted[:position], *wanted[position + 1 :]]
     return wanted[position].join(pieces) if lacks_only_the_count else None
-
-
-def _memory_match(document: Document, message: str) -> str | None:
-    """The translation memory's match for a whole message. The translator sees only parts, without placeholders."""
-    stripped = message.strip()
-    if not document.memory_lookup or not stripped or MARKUP in stripped:
-        return None
-    match = document.memory_lookup(stripped)
-    if not match:
-        return None
-    leading, _, trailing = message.partition(stripped)
-    return leading + FORBIDDEN_IN_XML.sub(" ", match).strip() + trailing

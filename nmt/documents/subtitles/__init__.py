@@ -30,7 +30,7 @@ def rewrite(document: Document) -> str:
     cues = []
     for cue in read_cues(document, lines):
         if _DATA.match(cue.text):
-            document.note("left because they are cues that hold data", cue.first_line + 1)
+            document.note("left for holding data", cue.first_line + 1)
         else:
             cues.append(cue)
     habits = find_habits(cues, document.source)

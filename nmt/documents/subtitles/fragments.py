@@ -76,7 +76,7 @@ def read_lines(cue: Cue, document: Document) -> list[CueLine]:
         if runs and runs[0].raw == "\n":
             line_number += 1
         if any(run.is_foreign for run in runs):
-            document.note("left because they are marked as another language", line_number)
+            document.note("left as marked for another language", line_number)
         parts = _cut(runs, _fragment_starts(runs, document.source))
         result.append([_to_fragment(part, cue, line_number) for part in parts])
     return result

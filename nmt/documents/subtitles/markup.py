@@ -90,7 +90,7 @@ def read_runs(text: str, document: Document, line: int) -> list[CueRun]:
         runs += text_runs(text[position : token.start()], styles)
         position = token.end()
         if sort in ("reading", "ruby_end"):
-            document.note("left because they are ruby annotations", line)
+            document.note("left for being a ruby annotation", line)
         if sort in ("tag", "switch", "ruby_end"):
             styles = _read_tag(token, styles, runs, document)
         elif sort == "entity":

@@ -6,13 +6,11 @@ from dataclasses import replace
 from nmt.documents.document import Document
 from nmt.documents.html import HtmlScanner
 from nmt.documents.plain_text import multiline_inlines
-from nmt.errors import NmtError
 from nmt.markup.inline import to_plain_text
 
 NO_TEXT = "left empty beside a number, a date or a formula"
 ALREADY_FILLED = "left for having a translation"
 
-_MAX_SEGMENTS = 1_000_000  # Each takes about a kilobyte, however short it is.
 _HTML = re.compile(r"</[a-z]\w*+>|<(?:br|hr|img|li|p)[\s/>]", re.I)
 # Examples are `1.5E+10`, `2024-03-01T09:00:00Z`, `1-Mar-24` and `9:30 PM`.
 _NUMBER_OR_DATE = re.compile(r"(?:[\W\d_]|(?<=\d)(?:[eET](?=[-+\d])|Z$)|(?<=[\d ])[AP]M$|(?<=-)[A-Z][a-z]{2}(?=-\d))*+")
@@ -29,8 +27,6 @@ def is_html(value: str) -> bool:
 
 def translate_cell(document: Document, text: str, line: int) -> str:
     """The translation of a cell. Within HTML, the new text is escaped."""
-    if len(document.segments) > _MAX_SEGMENTS:
-        raise NmtError(f"{document.file.name} has more than {_MAX_SEGMENTS:,} different texts.", "Split the table.")
     if is_html(text):
         return HtmlScanner(replace(document, text=text)).translate(text, line)
-    return to_plain_text(document.memory_match(text) or document.translate(list(multiline_inlines(text)), line))
+    return document.memory_match(text) or to_plain_text(document.translate(list(multiline_inlines(text)), line))

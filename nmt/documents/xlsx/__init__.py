@@ -6,7 +6,7 @@ from nmt.documents.office.runs import PLAIN, translate_runs
 from nmt.documents.parsing.xml_stream import any_attribute
 from nmt.documents.tables.cells import ALREADY_FILLED, NO_TEXT, is_html, translate_cell
 from nmt.documents.tables.columns import ColumnPlan, plan_columns
-from nmt.documents.xlsx.layout import make_room
+from nmt.documents.xlsx.layout import make_room, widen_table
 from nmt.documents.xlsx.sheets import SheetCell, Worksheet
 from nmt.documents.xlsx.strings import CellString, read_string
 from nmt.errors import NmtError
@@ -25,7 +25,16 @@ def rewrite(document: Document) -> bytes:
         if plan.targets and _fill_columns(document, sheet, plan, translations):
             make_room(sheet.root, plan, sheet.sample.width)
             package.replace(sheet.part, sheet.root)
+            if plan.new_titles:
+                _widen_tables(package, sheet, plan)
     return package.to_bytes()
+
+
+def _widen_tables(package: OfficePackage, sheet: Worksheet, plan: ColumnPlan) -> None:
+    for link in package.links(sheet.part):
+        for table in package.parse(link.part, ("table",)) if link.kind == "table" else ():
+            if widen_table(table, plan):
+                package.replace(link.part, table)
 
 
 def _read_sheets(document: Document, package: OfficePackage) -> list[Worksheet]:

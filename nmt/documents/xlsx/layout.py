@@ -1,12 +1,14 @@
-"""What a sheet says about its columns outside its rows: their extent, their widths, and its filter."""
+"""What a sheet says about its columns outside its rows: their extent, their widths, its filter and its tables."""
 
 import re
+import string
 
 from lxml import etree
 
-from nmt.documents.office.package import discard
+from nmt.documents.office.package import discard, namespace_of
 from nmt.documents.parsing.xml_stream import Element, child, children
 from nmt.documents.tables.columns import MAX_COLUMNS, ColumnPlan, column_index, column_letters
+from nmt.documents.xlsx.strings import escape_string
 
 _RANGE = re.compile("(?P<start>[A-Z]{1,3}[0-9]{1,7}):(?P<column>[A-Z]{1,3})(?P<row>[0-9]{1,7})")
 _LONE_CELL = re.compile("[A-Z]{1,3}[0-9]{1,7}")
@@ -40,6 +42,28 @@ def make_room(sheet: Element, plan: ColumnPlan, old_width: int) -> None:
 
     if (columns := child(sheet, "cols")) is not None:
         _copy_widths(columns, {target: source for source, target in plan.targets.items() if target in plan.new_titles})
+
+
+def widen_table(table: Element, plan: ColumnPlan) -> bool:
+    """Have a range that is formatted as a table take in the new columns beside it, so that they are sorted with it."""
+    extent, columns = _RANGE.fullmatch(table.get("ref", "")), child(table, "tableColumns")
+    if not extent or columns is None or column_index(extent["column"]) + 1 != min(plan.new_titles):
+        return False
+    # The names of a table's columns must be the titles in its first row, and a query would not know a new one.
+    starts_at_titles = extent["start"].lstrip(string.ascii_uppercase) == str(plan.header_row)
+    if not starts_at_titles or table.get("headerRowCount") == "0" or table.get("tableType", "worksheet") != "worksheet":
+        return False
+
+    old_columns = children(columns, "tableColumn")
+    last_id = max((_bound(column, "id") + 1 for column in old_columns), default=0)
+    for number, (_, title) in enumerate(sorted(plan.new_titles.items()), last_id + 1):
+        name = escape_string(title).replace("\n", "_x000A_")
+        etree.SubElement(columns, namespace_of(columns) + "tableColumn", id=str(number), name=name)
+    columns.set("count", str(len(old_columns) + len(plan.new_titles)))
+    for element in (table, child(table, "autoFilter")):
+        if element is not None and (match := _RANGE.fullmatch(element.get("ref", ""))):
+            element.set("ref", f"{match['start']}:{column_letters(max(plan.new_titles))}{match['row']}")
+    return True
 
 
 def _copy_widths(columns: Element, sources: dict[int, int]) -> None:

@@ -51,8 +51,12 @@ def write_string(cell: Element, string: CellString) -> None:
         parent = etree.SubElement(item, f"{namespace}r") if is_rich else item
         if run_format.properties is not None:
             parent.append(copy.deepcopy(run_format.properties))
-        text = _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", "".join(run.text for run in runs))
+        text = escape_string("".join(run.text for run in runs))
         etree.SubElement(parent, f"{namespace}t", {XML_SPACE: "preserve"}).text = text
+
+
+def escape_string(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 def _unescape(text: Element) -> str:
