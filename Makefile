@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: install demo test test-slow test-simulated lint docs gpu-check bench-train bench-translate bench-prepare bench-serve bench-stall
+.PHONY: install demo test test-slow test-simulated lint docs gpu-check bench-train bench-translate bench-prepare bench-documents bench-serve bench-stall
 
 install: .venv/.installed
 
@@ -56,6 +56,9 @@ bench-translate: .venv/.tools
 
 bench-prepare: install
 	$(BIN)/python -m benchmarks.prepare $(ARGS)
+
+bench-documents: install
+	$(BIN)/python -m benchmarks.documents $(ARGS)
 
 bench-serve: .venv/.tools
 	$(BIN)/python -m benchmarks.serve $(ARGS)

@@ -3,8 +3,8 @@
     python -m benchmarks.documents [FORMAT ...]
 
 The largest real file of each format is translated as it is, and ten times as long. Then come files that are dense with
-the shortest segments, which take the most memory for their size. Each run has a process of its own. The real files lie in
-NMT_CORPORA, and are left out without it.
+the shortest segments, which take the most memory for their size. Each run has a process of its own. The real
+files lie in NMT_CORPORA, and are left out without it.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.office import office_file
+from nmt import NmtError
 from nmt.documents.office.package import MAX_XML_BYTES
 from nmt.documents.registry import FORMATS
 from nmt.documents.rewriting import translate_document
@@ -33,7 +34,7 @@ REAL_FILES = {
     "html": ("page.gitlab-blog.html", r"<body.*</body>"),
     "xliff": ("angular.xlf", r"<trans-unit.*</trans-unit>"),
     "android": ("fossify-notes.strings.xml", r"<string .*</string>"),
-    "json": ("twp.messages.json", r'"extensionDescription.*(?="btnTranslate")|(?<=\},)\s*"btnTranslate".*\},'),
+    "json": ("twp.messages.json", r'"extensionDescription.*\n  \},'),
     "docx": ("python-docx.run-char-style.docx", r"<w:p[ >].*</w:p>"),
 }
 # The middle part of each is repeated, and each `§` in it becomes another short word.
@@ -60,7 +61,8 @@ def repeated(text: str, pattern: str, times: int) -> str:
     """The text with its middle repeated. Each copy has words of its own, so that it is not translated as the first."""
 
     def copies(part: re.Match[str]) -> str:
-        return "".join(re.sub(r"(?<=[a-z]) (?=[a-z]+ [a-z]+ )", f" x{'x' * n} ", part[0]) for n in range(times))
+        words = (f" {letter}x " for letter in string.ascii_lowercase[:times])
+        return "".join(re.sub(r"(?<=[a-z]) (?=[a-z]+ [a-z]+ )", word, part[0]) for word in words)
 
     return re.sub(pattern, copies, text, flags=re.S)
 
@@ -93,12 +95,15 @@ def translate(kind: str, data: bytes) -> None:
 
     file = input_from_blocks(kind, iter([data]))
     file.is_quiet = True
-    translate_document(file, kind, capitals, "en", "de", columns=["A"] if FORMATS[kind].is_table else [])
+    try:
+        translate_document(file, kind, capitals, "en", "de", columns=["A"] if FORMATS[kind].is_table else [])
+    except NmtError as error:  # What a file takes until it is refused counts too.
+        print(f"Refused: {error}", flush=True)
 
 
 def cost(kind: str, data: bytes) -> tuple[float, int]:
     """The CPU seconds of a translation, and the bytes by which it raises the peak memory of its process."""
-    translate(kind, dense_file(kind, 200))  # This imports the format.
+    translate(kind, dense_file(kind, 500))  # This imports the format.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     began = time.process_time()
     translate(kind, data)

@@ -299,3 +299,13 @@ def test_translate_with_t5():
         Path(f"newstest/newstest2014-ende.{language}").write_text(f"{line}\n" * 64)
     out = benchmark("translate", "--repeats", 1, "--rows", "t5-small", corpora=Path.cwd())
     assert_prints(out, "t5-small: …, d_model 12", f"nmt {RACED} BLEU #", f"CTranslate2, … {RACED} BLEU #")
+
+
+@slow
+@linux_only
+def test_documents(corpora):
+    out = benchmark("documents", "json", "docx", "csv", "--bytes", 2000, corpora=corpora)
+    assert "Refused" not in out
+    assert_prints(
+        out, "twp.messages.json: # s and # MB. Ten times as long: # s (#×)", "Dense csv of # MB: # s, and # times"
+    )

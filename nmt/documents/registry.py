@@ -85,9 +85,9 @@ FORMATS = {
     "android": DocumentFormat(
         "android", ("xml",), beginning=rf"{_XML_PROLOGUE}<resources\b", is_catalogue=True, shares_extension=True
     ),
-    "json": DocumentFormat("json_messages", ("json", "arb"), is_catalogue=True),
-    "yaml": DocumentFormat("rails_yaml", ("yml", "yaml"), is_catalogue=True),
-    "properties": DocumentFormat("properties", ("properties",), is_catalogue=True),
+    "json": DocumentFormat("json_messages", ("json", "arb"), is_catalogue=True, max_bytes=10_000_000),
+    "yaml": DocumentFormat("rails_yaml", ("yml", "yaml"), is_catalogue=True, max_bytes=10_000_000),
+    "properties": DocumentFormat("properties", ("properties",), is_catalogue=True, max_bytes=10_000_000),
     "srt": DocumentFormat("subtitles", ("srt",), beginning=r"\d++ *+\n\d++:\d\d:\d\d[,.]\d++ *+-->"),
     "vtt": DocumentFormat("subtitles", ("vtt",), beginning=r"WEBVTT\b"),
     "html": DocumentFormat(
