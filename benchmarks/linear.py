@@ -177,6 +177,7 @@ MESSAGE_UNITS = [
     "(*",
 ]
 MESSAGE_UNITS += ["a;", "a&", "a_", "\\\\n", "{n, plural, other {a}} a"]
+MESSAGE_UNITS += [" _a", "_A", "__a", "@:a.", "|[1,", "];(1", "<style>a", "<a b='c'\\n", "<!DOCTYPE", "\\tCtrl+"]
 DIRECTIVE_UNITS = ["%", "%0", "%(", "%|", "%<", "% ", "~", "~1", "{", "{{a}", "'{", "'", "$t(", "$a", "%s a "]
 EVERY_FORMAT = ", ".join(f"{name}-format" for name in FORMAT_STRINGS)
 MARKDOWN_LINE_STARTS = ("::: a ", ":::a[", '!!! a "', "/// a | ", "> [!a] ", "*[a]: ", "<a ", "| ")

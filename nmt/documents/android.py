@@ -19,6 +19,7 @@ from nmt.text.languages import standard_tag
 
 _GROUPS = ("plurals", "string-array")
 _REFERENCE = re.compile(r"\s*+[@?][\w*+.:/]++\s*+")  # Examples are `@string/title` and `?attr/label`.
+_TEMPLATE_ARGUMENT = re.compile(r"\^[1-9]")  # `TextUtils.expandTemplate` fills this in.
 _TOKEN = re.compile(
     r'\\u(?P<code>[0-9a-fA-F]{4})|\\(?P<escaped>.)|(?P<quote>")|(?P<space>[ \t\r\n]++)|[^\\" \t\r\n]++', re.S
 )
@@ -48,7 +49,7 @@ def read_texts(document: Document) -> Iterator[StoredText]:
 class AndroidCatalogue(KeyedCatalogue):
     """The value of an entry runs from the end of its attributes to the end of its element."""
 
-    syntax = MessageSyntax(("java-printf",), keeps_line_ends=True)
+    syntax = MessageSyntax(("java-printf",), _TEMPLATE_ARGUMENT, keeps_line_ends=True, has_mnemonics=False)
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)

@@ -30,7 +30,9 @@ _MESSAGE_KEYS = {"message", "defaultMessage", "string"}
 _DESCRIBING_KEYS = {"description", "placeholders", "id", "hash", "context", "developer_comment", "character_limit"}
 _EXTENSION_SYNTAX = MessageSyntax(placeholders=re.compile(r"\$\$|\$[A-Za-z_@][\w@]*+\$|\$[1-9]"), keeps_line_ends=True)
 _I18NEXT_SYNTAX = MessageSyntax(("i18next",), keeps_line_ends=True)
-_ARB_SYNTAX = MessageSyntax(("icu",), keeps_line_ends=True)
+_ARB_SYNTAX = MessageSyntax(("icu",), keeps_line_ends=True, has_mnemonics=False, has_icu_quotes=False)
+
+_MENU_LABEL = re.compile(r'"&[A-Z][a-z]++(?!;)')  # Only an app with a menu such as `&File` has mnemonics.
 
 _PLURAL_SUFFIX = re.compile(rf"(?P<stem>.+_)(?P<category>{'|'.join(CATEGORIES)})", re.S)
 _OLD_PLURAL_SUFFIX = "_plural"  # i18next used this up to version 20, and numbers for languages with more forms.
@@ -58,6 +60,7 @@ class JsonCatalogue(KeyedCatalogue):
         described = [entry for entry in entries if not entry.is_source_only]
         is_described = bool(described) and all(map(_is_described_message, described))
         self.syntax = _EXTENSION_SYNTAX if is_described else _I18NEXT_SYNTAX
+        self.syntax = self.syntax._replace(has_mnemonics=bool(_MENU_LABEL.search(document.text)))
         if self.language or document.file.name.endswith(".arb"):
             self.syntax = _ARB_SYNTAX
         for entry in described if is_described else ():

@@ -16,7 +16,7 @@ _BLANKS = r"(?:[ \t\f]|\\(?:\r\n?|\n))*+"  # A backslash at the end of a line co
 _KEY = re.compile(rf"{_BLANKS}(?:\\(?:\r\n?|\n)[ \t\f]*+|\\.|[^\\=: \t\f\r\n])*+", re.S)
 _SEPARATOR = re.compile(rf"{_BLANKS}[=:]?{_BLANKS}")
 _ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\f": r"\f"})
-_MESSAGE_FORMAT_ARGUMENT = re.compile(r"\{\d++[,}]")
+_SIGN_OF_MESSAGE_FORMAT = re.compile(r"\{\d++[,}]|\w''\w")
 _SETTING = re.compile(r"true|false|[a-z]\w*+(?:\.\w++)++")  # A bundle may hold a switch, or the name of a class.
 
 
@@ -46,7 +46,7 @@ class PropertiesCatalogue(KeyedCatalogue):
         if _SETTING.fullmatch(text):
             document.note("left for looking like an identifier", line)
             return None
-        formats = ("java",) if _MESSAGE_FORMAT_ARGUMENT.search(text) else ()
+        formats = ("java",) if _SIGN_OF_MESSAGE_FORMAT.search(text) else ()
         translation = translate_message(document, text, line, self.syntax._replace(formats=formats))
         assert isinstance(destination, PropertiesCatalogue)
         if translation == text and (destination is self or text.isascii()):

@@ -17,7 +17,8 @@ from nmt.text.languages import base_language, standard_tag
 
 _SYNTAX = MessageSyntax(("qt",), keeps_line_ends=True)
 _KEYED = ("context", "message")
-_OPTIONAL_ENDING = re.compile(r"(?<=\w)\((e?s)\)")  # A source stands for both of its forms, as `%n file(s)` does.
+# A source stands for both of its forms, as `%n file(s)` and `%n entry(ies)` do.
+_OPTIONAL_ENDING = re.compile(r"(?<=\w)(?P<singular>y(?=\(ies))?\((?P<plural>s|i?es)\)")
 
 # Qt's forms are CLDR's in their order, except in these languages. Each form is given by a number that takes it.
 _OWN_FORMS: dict[str, tuple[int | None, ...]] = {
@@ -126,7 +127,7 @@ def _form_examples(language: str) -> tuple[int | None, ...]:
 
 
 def _original(source: str, count: int | None) -> str:
-    return _OPTIONAL_ENDING.sub("" if count == 1 else r"\1", source)
+    return _OPTIONAL_ENDING.sub(r"\g<singular>" if count == 1 else r"\g<plural>", source)
 
 
 class _Filler(NamedTuple):

@@ -43,7 +43,7 @@ def read_texts(document: Document) -> Iterator[StoredText]:
 class YamlCatalogue(KeyedCatalogue):
     """The value of an entry begins right after its colon, and the entry ends after the comment on its line."""
 
-    syntax = MessageSyntax(placeholders=_INTERPOLATION, keeps_line_ends=True)
+    syntax = MessageSyntax(placeholders=_INTERPOLATION, keeps_line_ends=True, has_mnemonics=False)
     can_reindent = True
     has_explicit_zero = True
 

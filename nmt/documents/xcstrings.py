@@ -19,7 +19,7 @@ from nmt.text.languages import base_language, best_matches, standard_tag
 Json = dict[str, Any]
 
 # In a substitution, `%arg` is its number.
-_SYNTAX = MessageSyntax(("objc",), placeholders=re.compile(r"%arg\b"), keeps_line_ends=True)
+_SYNTAX = MessageSyntax(("objc",), placeholders=re.compile(r"%arg\b"), keeps_line_ends=True, has_mnemonics=False)
 _SYMBOLIC_KEY = re.compile(r"[A-Za-z]\w*(?:[._]\w+)+", re.A)
 
 

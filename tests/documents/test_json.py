@@ -126,3 +126,15 @@ def test_a_real_extension_keeps_its_bytes_and_its_placeholders(corpora):
             assert entry | {"message": ""} == original[key] | {"message": ""}
             placeholders = (sorted(re.findall(r"\$\w+\$", each["message"])) for each in (entry, original[key]))
             assert next(placeholders) == next(placeholders)
+
+
+def test_an_ampersand_is_a_mnemonic_only_in_a_file_with_a_menu():
+    seen = []
+    translate({"a": "use drag&drop"}, seen=seen)
+    translate({"a": "&File", "b": "E&xit"}, seen=seen)
+    assert seen == ["use drag&drop", "File", "Exit"]
+
+
+def test_flutter_gets_no_quoted_hash():
+    source = {"a": "pond #{id} has {n, plural, one{a frog} other{frogs}}"}
+    assert translate(source, name="en.arb") == {"a": "POND #{id} HAS {n, plural, one{A FROG} other{FROGS}}"}

@@ -41,3 +41,7 @@ def test_new_entries_are_encoded_like_the_existing_file():
     assert translated("a.properties", source, always("ä"), existing="a=älter") == "a=älter\nb=ä"
     assert translated("a.properties", source, always("ä"), existing="# Leer\n") == "# Leer\na=\\u00e4\nb=\\u00e4\n"
     assert translated("a.properties", source, existing="b\nz=y\n") == "a=OLD\nb=FROG\nz=y\n"
+
+
+def test_a_doubled_apostrophe_shows_that_message_format_reads_the_text():
+    assert translated("a.properties", "a=the frog''s pond", always("l'eau")) == "a=l''eau"

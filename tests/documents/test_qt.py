@@ -87,3 +87,9 @@ def test_an_existing_file_keeps_its_bytes_and_gains_messages_and_contexts():
         ["OLD", "FROG", "POND"],
         ["Teich"],
     ]
+
+
+def test_an_ending_in_brackets_is_read_as_a_singular_and_a_plural():
+    seen = []
+    translated("a.ts", catalogue(message("%n fly(ies), day(s)", attributes=' numerus="yes"')), seen=seen)
+    assert seen == ["<1/> fly, day", "<1/> flies, days"]

@@ -95,7 +95,9 @@ class _ChoiceTranslator:
         """The translation of some parts, which moving text may make as long as `room`."""
         choices = [part for part in parts if isinstance(part, MessageChoice)]
         extent = self.extent(parts)
-        if choices and extent.sentences * extent.longest <= room:
+        has_hash = any(isinstance(part, Inline) and part.name != COUNTER and "#" in part.text for part in parts)
+        can_move = self.syntax.has_icu_quotes or not has_hash
+        if choices and can_move and extent.sentences * extent.longest <= room:
             outermost = min(choices, key=lambda choice: choice.kind != "select")  # A `#` means nothing in a `select`.
             if whole := _move_inside(parts, outermost, scope):
                 return self._translate_choice(whole, scope, math.inf)

@@ -14,6 +14,8 @@ class MessageSyntax(NamedTuple):
     formats: tuple[str, ...] = ()
     placeholders: re.Pattern[str] | None = None  # These are placeholders too, such as `$NAME$` in a browser extension.
     keeps_line_ends: bool = False  # A line end within a sentence is meant, and is not where a long text was wrapped.
+    has_mnemonics: bool = True  # Phones and web pages have none, so there `drag&drop` is only text.
+    has_icu_quotes: bool = True  # Flutter shows the apostrophes with which ICU quotes a `#`.
 
 
 class FormatString(NamedTuple):

@@ -1,12 +1,13 @@
 """Finding what is not text in a message: placeholders, literal escapes, and the markup of documentation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum, auto
 from itertools import groupby
 from typing import NamedTuple
 
 from nmt.documents.messages.format_strings import APPLE_VARIABLE
+from nmt.documents.messages.settings import SHORTCUT
 from nmt.documents.plain_text import multiline_inlines, text_inlines
 from nmt.markup.inline import Inline, to_plain_text
 from nmt.markup.scanning import MAY_HOLD_MARKUP, markup_inline, markup_pattern, read_in_context
@@ -23,9 +24,10 @@ _PAIRS = [
         rf"{_ROLE}`{_TITLE}\s++<[^`<>]++>`",
         rf"(?<![\w`])`{_TITLE}\s++<[^`<>]++>`__?",
         r"(?<![\w*])\*(?P<text>[^\W\d_][^*]*+)(?<=[\w.!?])\*(?![\w*])",
+        r"(?<!\w)_(?P<text>[^\W\d_][^_]*+)(?<=[a-z.!?])_(?!\w)",
         rf"(?<![A-Z])[BIS]<(?![-<]){_NO_HTML}(?P<text>{_POD_TEXT})>(?!\(\d)",
         r"(?<![A-Z])L<(?P<text>[^<>|]++)\|[^<>]++>",
-        r"[!^]?\[(?P<text>[^\[\]]++)\]\((?:[^()\s]++|inflect: true|%\(\w++\)s)++\)",
+        r"[!^]?\[(?P<text>[^\[\]]++)\]\((?:inflect: true|%\(\w++\)s|[^()\s])++\)",
         r"\[(?P<name>[a-z]++)(?:=[^\[\]]*+)?\](?P<text>[^\[\]]++)\[/(?P=name)\]",
     )
 ]
@@ -35,6 +37,10 @@ _PLACEHOLDER = re.compile(
             APPLE_VARIABLE,
             r"(?<!\w)\[/?[a-z_][\w.]*+(?:=[^\[\]\s]*+)?\](?![(_])",  # A game writes `[player]`.
             rf"{_ROLE}`[^`]++`",
+            r"""(?<![^\s("'“‘>|]):[A-Za-z]\w++""",  # Laravel and Drupal write `:name`.
+            r"@(?:\.\w++)?:(?:\w++(?:[.-]\w++)*+|\([\w.-]++\))",  # Vue links to another message like this.
+            r"(?<!\w)__[A-Za-z\d]++(?:_[A-Za-z\d]++)*+__",  # The older i18next writes `__name__`.
+            r"(?<!\w)(?:_[A-Z]++)++_(?!\w)",  # DataTables writes `_TOTAL_`.
             r"(?<![\w`])`[^`]++`__?|\[[\w#*]++\]_|(?<![\w|])\|\w[\w-]*+\|_{0,2}(?![\w|])",  # These are references.
             rf"(?<![A-Z])(?:[BCFIL]<< (?:(?!<<).){{1,300}}? >>|[BCEFILSXZ]<{_NO_HTML}{_POD_TEXT}>(?:\(\d\w*+\))?)",
             r"(?<![\w`])`[^`'\s]++'(?!\w)",  # GNU's programs quote a name like this.
@@ -42,10 +48,32 @@ _PLACEHOLDER = re.compile(
         ]
     )
 )
-# Qt parts its filters with `;;`, and Symfony its plural forms with a bar.
-_SEPARATOR = re.compile(r";;|(?<=[.!?])\||(?<=\w)\|(?=[A-Z][a-z]*+ |%count%|\{)")
-_KEYWORDS = re.compile(r"(?:[^;&\s][^;&]*+;){2,}")  # A desktop file lists them, each with a semicolon.
-_SEMICOLON = re.compile(";")
+_SEPARATOR = re.compile(
+    "|".join(
+        [
+            ";;",  # Qt parts its filters like this.
+            r"\|{4}|(?<=[.!?])\||(?<=\w)\|(?=[A-Z][a-z]*+ |[%:{])",  # Symfony and others part their plural forms.
+            r"(?:^|\|) ?[\[\]](?:-?\d++|-Inf|\*), ?(?:\d++|\+?Inf|\*)[\[\]]",  # A form may be for a range of numbers.
+            r"(?:^|\];)\(\d++(?:-(?:\d++|inf))?\)\[|\];$",  # i18next spells a range like this.
+        ]
+    )
+)
+# A desktop file lists keywords, each with a semicolon, and `apple|apples` are two plural forms.
+_WORD_LIST = re.compile(r"(?:[^;&\s][^;&\[]*+;){2,}|(?P<singular>[\w ]++)\|(?P=singular)e?s")
+_SEMICOLON_OR_BAR = re.compile("[;|]")
+
+# These are found before a message is cut at its line ends and tabs, since they hold some.
+_SPREAD_MARKUP = re.compile(
+    "|".join(
+        [
+            r"<(?P<element>style|script)\b[^<>]*+>(?=[^<\n]*+\n)[^<]*+</(?P=element)>|<!DOCTYPE[^<>]*+>",
+            r"""<[A-Za-z](?=[^<>\n]*+\n)[\w:.-]*+(?:\s++[\w:.-]++(?:="[^"<]*+"|='[^'<]*+'))++\s*+/?>""",
+            rf"\t{SHORTCUT}\Z",  # A menu takes its shortcut from there.
+        ]
+    )
+)
+# A message such as `<no name>` or `<Unknown>` is no tag.
+_BRACKETED_LABEL = re.compile(r"<(?!(?:html|body|span|code|strong)>)(?P<text>[A-Za-z]++(?: [a-z]++)++|[A-Za-z]{4,}+)>")
 
 _LITERAL_ESCAPE = re.compile(r"""(?P<gap>(?:\\[nrt])++)|\\u[0-9a-fA-F]{4}|\\[\\"']""")
 _OTHER_BACKSLASH = re.compile(r"""\b[A-Z]:\\|[A-Z%]\\[nrt][a-z]|(?<!\S)\\\\\w|\\[^nrtu\\"']""")  # A path has one.
@@ -74,8 +102,12 @@ def find_markup(
     inlines: Sequence[Inline], placeholders: Sequence[re.Pattern[str]], *, keeps_line_ends: bool = False
 ) -> list[Inline]:
     """The inlines with the markup in their text set apart. The `raw` of what is found is its spelling."""
+    if len(inlines) == 1 and (label := _BRACKETED_LABEL.fullmatch(inlines[0].text)) and inlines[0].kind == "text":
+        return [Inline("open", "", "<", "pair"), *text_inlines(label["text"]), Inline("close", "", ">", "pair")]
     found: list[Inline] = []
-    parts = map(_line_end_as_break, _split_text(inlines)) if keeps_line_ends else _split_text(inlines)
+    parts = _split_text(_split_at_spread_markup(inlines))
+    if keeps_line_ends:
+        parts = map(_line_end_as_break, parts)
     for is_text, group in groupby(parts, lambda inline: inline.kind == "text"):
         run = list(group)
         found += _scan_text(to_plain_text(run), placeholders) if is_text else run
@@ -88,7 +120,21 @@ def find_markup(
     return result
 
 
-def _split_text(inlines: Sequence[Inline]) -> Iterator[Inline]:
+def _split_at_spread_markup(inlines: Sequence[Inline]) -> Iterator[Inline]:
+    for inline in inlines:
+        if inline.kind != "text":
+            yield inline
+            continue
+        position = 0
+        for match in _SPREAD_MARKUP.finditer(inline.text):
+            yield Inline("text", inline.text[position : match.start()])
+            tag = markup_pattern().fullmatch(match[0])
+            yield markup_inline(tag) if tag else Inline("boundary", "", match[0])
+            position = match.end()
+        yield Inline("text", inline.text[position:])
+
+
+def _split_text(inlines: Iterable[Inline]) -> Iterator[Inline]:
     """Cut the text at its line ends and tabs, whether they are real or spelt with a backslash."""
     for is_text, run in groupby(inlines, lambda inline: inline.kind == "text"):
         if not is_text:
@@ -143,7 +189,7 @@ def _find_all(text: str, placeholders: Sequence[re.Pattern[str]]) -> list[_Found
         patterns += [
             *((_Rank.PAIR, pattern) for pattern in _PAIRS),
             (_Rank.PLACEHOLDER, _PLACEHOLDER),
-            (_Rank.SEPARATOR, _SEMICOLON if _KEYWORDS.fullmatch(text) else _SEPARATOR),
+            (_Rank.SEPARATOR, _SEMICOLON_OR_BAR if _WORD_LIST.fullmatch(text) else _SEPARATOR),
             (_Rank.GENERAL, markup_pattern()),
         ]
     candidates = [_Found(*match.span(), rank, match) for rank, pattern in patterns for match in pattern.finditer(text)]

@@ -42,7 +42,7 @@ def translate_sentences(
     """Translate inlines whose text is spelt as the program reads it. If nothing changes, that very list comes back."""
     formats = _format_strings(inlines, syntax)
     found = find_markup(inlines, _placeholder_patterns(formats, syntax), keeps_line_ends=syntax.keeps_line_ends)
-    source, mnemonic = remove_mnemonic(found)
+    source, mnemonic = remove_mnemonic(found) if syntax.has_mnemonics else (found, None)
     if not formats:
         formats = [UNNAMED_PRINTF, UNNAMED_BRACES]
     escapes = _escapes_in_force(source, formats, mnemonic, syntax)
