@@ -195,6 +195,7 @@ SHAPES = [
     *(Shape("properties", "a…", (unit,)) for unit in ("§=a\n", "\\\\", " ", "\\\n", " \\\n a", "\\u0041")),
     *(Shape("android", STRING, (unit,)) for unit in (" ", "a ", '" ', "\\n", "<b>a</b>", "<![CDATA[a]]>", "&amp;")),
     Shape("android", "<resources>…</resources>", ('<plurals name="§"><item quantity="other">a</item></plurals>',)),
+    *(Shape("android", STRING.replace("…", "M1,…!!"), (unit,)) for unit in ("1,", "L1", "z")),
     Shape("android", "<resources …/>", ('xmlns:a§="a" ',)),
     Shape("qt", "<TS><context>…</context></TS>", ('<message numerus="yes"><source>§ a(s)</source></message>',)),
     Shape("xcstrings", '{"sourceLanguage":"en","strings":{…"":{}}}', ('"a §":{},',)),

@@ -9,6 +9,7 @@ from itertools import groupby
 from nmt.documents.document import Document
 from nmt.documents.keyed.catalogue import KeyedCatalogue, PluralKey, StoredText, TargetEntry
 from nmt.documents.keyed.entries import Entry
+from nmt.documents.keyed.identifiers import LEFT_AS_IDENTIFIER
 from nmt.documents.keyed.updating import translate_catalogue
 from nmt.documents.keyed.xml_nodes import XmlNode, parse_xml, with_attribute
 from nmt.documents.messages import MessageSyntax, translate_inlines
@@ -17,7 +18,6 @@ from nmt.documents.xml import CDATA_TEXT
 from nmt.markup.inline import Inline, standalone, to_plain_text
 from nmt.text.languages import standard_tag
 
-_GROUPS = ("plurals", "string-array")
 _REFERENCE = re.compile(r"\s*+[@?][\w*+.:/]++\s*+")  # Examples are `@string/title` and `?attr/label`.
 _TEMPLATE_ARGUMENT = re.compile(r"\^[1-9]")  # `TextUtils.expandTemplate` fills this in.
 _TOKEN = re.compile(
@@ -27,7 +27,8 @@ _CONTROLS = {"n": "\n", "t": "\t"}
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", '"': r"\"", "\n": r"\n", "\t": r"\t"})
 _NEEDS_CODE = re.compile(r"[\x00-\x1f\xa0\ud800-\udfff\ufffe\uffff]")  # Editors hide these, or XML forbids them.
 _COLLAPSING_SPACE = re.compile(r"^ | $|(?<= ) ")
-_PREFERENCE_VALUE = re.compile(r"[a-z\d_.-]++")
+_NAME_OF_VALUES = re.compile(r"(?:values?|keys|codes|_ids)\Z", re.I)  # Such an array has what a preference stores.
+_PREFERENCE_VALUE = re.compile(r"[a-z\d_.-][\w.-]*+|[A-Z\d_]++")
 _ENCODING = re.compile(r"""\A(\s*+<\?xml[^>]*?encoding\s*+=\s*+["'])[\w.-]++""")
 _DOCTYPE = re.compile(r"<!DOCTYPE[^\[>]*+\[.*\]\s*+>\s*+", re.S)
 
@@ -78,6 +79,9 @@ class AndroidCatalogue(KeyedCatalogue):
             return {}
         return {item: PluralKey("", item.key) for item in group.children or () if item.key in CATEGORIES}
 
+    def name_of(self, entry: Entry) -> str:
+        return self.nodes[entry.value_start].attributes.get("name", "")
+
     def rename(self, entry: Entry, key: str) -> str:
         return with_attribute(self.document.text[entry.start : entry.value_start], "quantity", key)
 
@@ -99,15 +103,17 @@ class AndroidCatalogue(KeyedCatalogue):
         attributes = node.attributes
         name = attributes.get("name", "")
         kind = attributes.get("type", "") if node.name == "item" else node.name
-        key = f"{kind}/{name}/{attributes.get('product', 'default')}"
         items = list(node.children("item"))
-        if kind not in ("string", *_GROUPS):
+        if kind == "array" and any(item.text[:1].isalpha() for item in items):  # Others hold colours or sizes.
+            kind = "string-array"
+        key = f"{kind}/{name}/{attributes.get('product', 'default')}"
+        if kind not in ("string", "plurals", "string-array"):
             return self._entry(key, node, is_source_only=True)
         if "false" in (attributes.get("translatable"), attributes.get("translate")):
             self.left.append(("left as marked not to be translated", node.start))
             return self._entry(key, node, is_source_only=True)
-        if name.lower().endswith("values") and items and all(_PREFERENCE_VALUE.fullmatch(item.text) for item in items):
-            self.left.append(("left for looking like an identifier", node.start))
+        if _NAME_OF_VALUES.search(name) and items and all(_PREFERENCE_VALUE.fullmatch(item.text) for item in items):
+            self.left.append((LEFT_AS_IDENTIFIER, node.start))
             return self._entry(key, node, is_source_only=True)
 
         is_formatted = attributes.get("formatted") != "false"

@@ -12,22 +12,22 @@ from nmt.documents.keyed.catalogue import (
     TargetEntry,
     category_keys,
 )
-from nmt.documents.keyed.entries import Entry
+from nmt.documents.keyed.entries import Entry, hide_record_ids
 from nmt.documents.keyed.json_entries import parse_json, to_json
 from nmt.documents.keyed.updating import translate_catalogue
 from nmt.documents.messages import MessageSyntax, translate_message
+from nmt.documents.messages.ordinals import ORDINAL_ENDING, restore_counter
 from nmt.documents.plurals import CATEGORIES, numbered_forms
+from nmt.markup.inline import Inline
 from nmt.text.languages import base_language, standard_tag
 
-_METADATA_KEY = re.compile(r"@(?!@locale$)|\$schema$|//|_+comment", re.I)
+_METADATA_KEY = re.compile(r"@(?!@locale$)|\$schema$|smartling$|//|_+comment", re.I)
 _LANGUAGE_KEYS = ("@@locale", "locale", "lang", "language")
-# Under these keys, a single word in lower case is for the program. A label would begin with a capital.
-_IDENTIFIER_KEY = re.compile("(?:id|key|slug|icon|type|dir|direction|variant|class(?:name)?|href|path|route)s?", re.I)
-_IDENTIFIER = re.compile(r"[a-z\d][\w./:#-]*+")
 
 # Extensions, FormatJS and Transifex keep each message in an object, beside what its translator should know.
-_MESSAGE_KEYS = {"message", "defaultMessage", "string"}
-_DESCRIBING_KEYS = {"description", "placeholders", "id", "hash", "context", "developer_comment", "character_limit"}
+_MESSAGE_KEYS = {"message", "defaultMessage", "messageformat", "string"}
+_DESCRIBING_KEYS = {"description", "meaning", "comment", "context", "developer_comment"}
+_DESCRIBING_KEYS |= {"placeholders", "id", "hash", "character_limit"}
 _EXTENSION_SYNTAX = MessageSyntax(placeholders=re.compile(r"\$\$|\$[A-Za-z_@][\w@]*+\$|\$[1-9]"), keeps_line_ends=True)
 _I18NEXT_SYNTAX = MessageSyntax(("i18next",), keeps_line_ends=True)
 _ARB_SYNTAX = MessageSyntax(("icu",), keeps_line_ends=True, has_mnemonics=False, has_icu_quotes=False)
@@ -35,6 +35,7 @@ _ARB_SYNTAX = MessageSyntax(("icu",), keeps_line_ends=True, has_mnemonics=False,
 _MENU_LABEL = re.compile(r'"&[A-Z][a-z]++(?!;)')  # Only an app with a menu such as `&File` has mnemonics.
 
 _PLURAL_SUFFIX = re.compile(rf"(?P<stem>.+_)(?P<category>{'|'.join(CATEGORIES)})", re.S)
+_ORDINAL_COUNT = re.compile(rf"\{{\{{ ?count ?\}}\}}(?={ORDINAL_ENDING})")
 _OLD_PLURAL_SUFFIX = "_plural"  # i18next used this up to version 20, and numbers for languages with more forms.
 
 
@@ -57,8 +58,9 @@ class JsonCatalogue(KeyedCatalogue):
         entries = self.root.children or []
         self.language = next((entry.text for entry in entries if entry.key == "@@locale"), None)
         _mark_metadata(self.root)
-        described = [entry for entry in entries if not entry.is_source_only]
-        is_described = bool(described) and all(map(_is_described_message, described))
+        hide_record_ids(self.root)
+        described = list(filter(_is_described_message, entries))
+        is_described = 2 * len(described) > sum(not entry.is_source_only for entry in entries)
         self.syntax = _EXTENSION_SYNTAX if is_described else _I18NEXT_SYNTAX
         self.syntax = self.syntax._replace(has_mnemonics=bool(_MENU_LABEL.search(document.text)))
         if self.language or document.file.name.endswith(".arb"):
@@ -74,10 +76,10 @@ class JsonCatalogue(KeyedCatalogue):
         if entry.key in _LANGUAGE_KEYS and _is_tag_of(text, self.language or document.source or "en"):
             separator = "_" if entry.key == "@@locale" or "_" in text else "-"
             return to_json(standard_tag(document.target, separator)) if document.target else None
-        if _IDENTIFIER_KEY.fullmatch(entry.key) and _IDENTIFIER.fullmatch(text):
-            document.note("left for looking like an identifier", line)
-            return None
-        translation = translate_message(document, text, line, self.syntax, count=count)
+        if count and "_ordinal_" in entry.key and len(_ORDINAL_COUNT.findall(text)) == 1:
+            translation = self._translate_ordinal(text, count, line)
+        else:
+            translation = translate_message(document, text, line, self.syntax, count=count)
         return None if translation == text else to_json(translation, ascii_only=self.ascii_only)
 
     def stored_texts(self) -> Iterator[StoredText]:
@@ -113,6 +115,15 @@ class JsonCatalogue(KeyedCatalogue):
     def rename(self, entry: Entry, key: str) -> str:
         head = self.document.text[entry.start : entry.value_start]
         return to_json(key, ascii_only=self.ascii_only) + head[head.rindex('"') + 1 :]
+
+    def _translate_ordinal(self, text: str, example: int, line: int) -> str:
+        numbered = _ORDINAL_COUNT.sub(str(example), text)
+        translation = Inline("text", translate_message(self.document, numbered, line, self.syntax))
+        if translation.text == numbered or not restore_counter(
+            self.document, [translation], example, "{{count}}", line
+        ):
+            return text
+        return translation.text
 
     def _has_singular(self, plural: TargetEntry, messages: dict[str, Entry]) -> bool:
         return plural.key in messages and plural.key.removesuffix(_OLD_PLURAL_SUFFIX) in messages

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from nmt.text.languages import base_language, standard_tag
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
+MIN_ORDINAL_EXAMPLE = 11  # A model would write a smaller ordinal as a word.
 _SAMPLE_NUMBERS = (*range(1, 200), 0, 1_000_000)
 
 
@@ -67,6 +68,14 @@ def choose_source_forms(
             chosen = fallback
         forms.append(PluralForm(category, chosen, example))
     return forms
+
+
+def ordinal_example(source: str | None, target: str | None, source_category: str, category: str) -> int | None:
+    """A number that takes a category of ordinals in the target, and whose ending the source's form has."""
+    source_numbers = numbers_by_category(source or "en", ordinal=True).get(source_category, [])
+    target_numbers = numbers_by_category(target, ordinal=True).get(category, source_numbers)
+    numbers = [number for number in target_numbers if number in source_numbers] or target_numbers
+    return min(numbers, key=lambda number: (number < MIN_ORDINAL_EXAMPLE, number), default=None)
 
 
 def numbered_forms(shows_number: Mapping[str, bool], source: str | None, target: str | None) -> list[PluralForm]:

@@ -17,7 +17,6 @@ _KEY = re.compile(rf"{_BLANKS}(?:\\(?:\r\n?|\n)[ \t\f]*+|\\.|[^\\=: \t\f\r\n])*+
 _SEPARATOR = re.compile(rf"{_BLANKS}[=:]?{_BLANKS}")
 _ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\f": r"\f"})
 _SIGN_OF_MESSAGE_FORMAT = re.compile(r"\{\d++[,}]|\w''\w")
-_SETTING = re.compile(r"true|false|[a-z]\w*+(?:\.\w++)++")  # A bundle may hold a switch, or the name of a class.
 
 
 def rewrite(document: Document) -> str:
@@ -43,9 +42,6 @@ class PropertiesCatalogue(KeyedCatalogue):
     def translate_value(self, entry: Entry, count: int | None, destination: KeyedCatalogue) -> str | None:
         document, text = self.document, entry.text or ""
         line = document.line_at(entry.start)
-        if _SETTING.fullmatch(text):
-            document.note("left for looking like an identifier", line)
-            return None
         formats = ("java",) if _SIGN_OF_MESSAGE_FORMAT.search(text) else ()
         translation = translate_message(document, text, line, self.syntax._replace(formats=formats))
         assert isinstance(destination, PropertiesCatalogue)

@@ -9,7 +9,7 @@ import yaml
 
 from nmt.documents.document import Document
 from nmt.documents.keyed.catalogue import KeyedCatalogue, PluralKey, StoredText, TargetEntry, category_keys
-from nmt.documents.keyed.entries import MAX_DEPTH, Entry, line_end_of, space_before
+from nmt.documents.keyed.entries import MAX_DEPTH, Entry, hide_record_ids, line_end_of, space_before
 from nmt.documents.keyed.updating import translate_catalogue
 from nmt.documents.messages import MessageSyntax, translate_message
 from nmt.documents.yaml_scalars import spell_scalar
@@ -49,7 +49,11 @@ class YamlCatalogue(KeyedCatalogue):
 
     def __init__(self, document: Document) -> None:
         super().__init__(document)
-        self.root = _EntryReader(document).read_root()
+        reader = _EntryReader(document)
+        self.root = reader.read_root()
+        self.anchors, self.aliases = reader.anchors, reader.aliases
+        self.left_out: set[Entry] = set()
+        hide_record_ids(self.root)
         top = self.root.children or []
         self.locales = top if all(_is_locale(entry) for entry in top) else []
         wanted = base_language(document.source or "en")
@@ -65,8 +69,11 @@ class YamlCatalogue(KeyedCatalogue):
         }
 
     def target_entries(self, group: Entry, destination: KeyedCatalogue) -> list[TargetEntry]:
+        if group is self.root and destination is not self:
+            assert isinstance(destination, YamlCatalogue)
+            self._leave_out_aliases(destination)
         if group is not self.root or not self.locales:
-            return super().target_entries(group, destination)
+            return [each for each in super().target_entries(group, destination) if each.source not in self.left_out]
         document = self.document
         if not self.locale:
             raise NmtError(
@@ -106,6 +113,19 @@ class YamlCatalogue(KeyedCatalogue):
         before = next(_BEFORE_SCALAR.finditer(value))[0]
         return before + spell_scalar(translation, value[len(before) :])
 
+    def _leave_out_aliases(self, old: "YamlCatalogue") -> None:
+        """An alias cannot be added to a file that has the original but no anchor, as translation tools write it."""
+        old_paths = {path for path, _ in (old.locale or old.root).walk()}
+        missing = [entry for path, entry in (self.locale or self.root).walk() if path not in old_paths]
+        added_offsets = {entry.value_start for entry in missing}
+        for entry in missing:
+            anchor = self.aliases.get(entry.value_start)
+            if anchor and anchor not in old.anchors and self.anchors[anchor] not in added_offsets:
+                self.left_out.add(entry)
+                self.document.note(
+                    "left for an anchor that the existing file lacks", self.document.line_at(entry.start)
+                )
+
 
 def _is_locale(entry: Entry) -> bool:
     """Whether a key at the top is a language. `app` and `nav` look like codes too, so it must be a known one."""
@@ -121,8 +141,9 @@ class _EntryReader:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.text = document.text
-        self.anchors: set[str] = set()
-        self.events: Iterator[Any] = yaml.parse(self.text, yaml.SafeLoader)
+        self.anchors: dict[str, int] = {}  # Each names the value at this offset.
+        self.aliases: dict[int, str] = {}  # The value at each offset stands for this anchor.
+        self.events: Iterator[Any] = yaml.parse(self.text, yaml.CSafeLoader)  # Ruby reads with libyaml too.
         self.resolver = yaml.resolver.Resolver()
 
     def read_root(self) -> Entry:
@@ -139,7 +160,8 @@ class _EntryReader:
             offset = error.problem_mark.index if error.problem_mark else 0
             raise self._error(offset, f"is not valid YAML ({error.problem})", "Mend it there.") from None
         except yaml.reader.ReaderError as error:
-            raise self._error(error.position, "has a character that YAML forbids", "Remove it.") from None
+            offset = len(self.text.encode()[: error.position].decode(errors="ignore"))
+            raise self._error(offset, "has a character that YAML forbids", "Remove it.") from None
         if not roots or roots[0].text == "":
             insert_at = len(self.text.rstrip())
             return Entry("", 0, 0, end, end, None, [], separator=line_end_of(self.text), insert_at=insert_at)
@@ -152,7 +174,10 @@ class _EntryReader:
             raise self._error(offset, f"nests more than {MAX_DEPTH} deep", "Flatten it.")
         if isinstance(event, yaml.AliasEvent) and event.anchor not in self.anchors:
             raise self._error(offset, f"uses *{event.anchor}, which is not defined", "Mend it there.")
-        self.anchors.add(event.anchor)
+        if isinstance(event, yaml.AliasEvent):
+            self.aliases[value_start] = event.anchor
+        elif event.anchor:
+            self.anchors[event.anchor] = value_start
         if isinstance(event, yaml.CollectionStartEvent):
             return self._read_collection(key, start, value_start, event, depth)
         value_end = value_start + len(self.text[value_start : event.end_mark.index].rstrip(" \r\n"))

@@ -135,3 +135,25 @@ def test_a_real_file_keeps_its_bytes_and_its_placeholders(corpora):
     assert [sorted(re.findall(r"%\w|\n", text)) for text in after] == [
         sorted(re.findall(r"%\w|\n", text)) for text in before
     ]
+
+
+@pytest.mark.parametrize(
+    "resource",
+    [
+        string("true"),
+        string("sans-serif-medium"),
+        string("M12,2L4.5,20.29l0.71,0.71z"),
+        string("com.pond.Frog$Leg"),
+        string("theme", name="pref_key_theme"),
+        '<string-array name="sort_values"><item>NAME</item><item>byDate</item></string-array>',
+    ],
+)
+def test_a_value_for_the_program_is_left_and_counted(resource):
+    warnings = []
+    assert translated("a.xml", resources(resource), always("Frosch"), warnings=warnings) == resources(resource)
+    assert warnings == ["In a.xml: 1 left for looking like an identifier (line 2)."]
+
+
+def test_an_array_without_a_type_is_translated_if_it_holds_words():
+    source = resources('<array name="a"><item>old</item></array>', '<array name="b"><item>12dp</item></array>')
+    assert translated("a.xml", source) == source.replace("old", "OLD")

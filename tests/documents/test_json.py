@@ -6,7 +6,7 @@ import re
 import pytest
 
 from nmt import NmtError
-from tests.documents.helpers import backwards, same, translated, upper
+from tests.documents.helpers import backwards, on_text, same, translated, upper
 
 
 def translate(messages, target="de", name="en.json", **options):
@@ -138,3 +138,28 @@ def test_an_ampersand_is_a_mnemonic_only_in_a_file_with_a_menu():
 def test_flutter_gets_no_quoted_hash():
     source = {"a": "pond #{id} has {n, plural, one{a frog} other{frogs}}"}
     assert translate(source, name="en.arb") == {"a": "POND #{id} HAS {n, plural, one{A FROG} other{FROGS}}"}
+
+
+def test_an_ordinal_gets_the_ending_of_the_target():
+    endings = {"one": "st", "two": "nd", "few": "rd", "other": "th"}
+    source = {f"a_ordinal_{key}": f"the {{{{count}}}}{ending} frog" for key, ending in endings.items()}
+    result = translate(source, translate=on_text(lambda text: re.sub(r"(?<=\d)(st|nd|rd|th)", ".", text)))
+    assert result == {"a_ordinal_other": "the {{count}}. frog"}
+
+
+def test_descriptions_stay_although_one_entry_is_unusual():
+    source = {
+        "a": {"message": "old $USER$", "description": "a note", "placeholders": {"user": {"example": "Bob"}}},
+        "b": {"message": "frog", "meaning": "an animal"},
+        "c": {},
+    }
+    assert translate(source) == source | {
+        "a": source["a"] | {"message": "OLD $USER$"},
+        "b": source["b"] | {"message": "FROG"},
+    }
+
+
+def test_a_key_without_a_text_is_counted():
+    warnings = []
+    translate({"Save the frog": "", "spacer": ""}, warnings=warnings)
+    assert warnings == ["In en.json: 1 left for having a key and no text (line 2)."]

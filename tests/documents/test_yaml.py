@@ -97,9 +97,22 @@ def test_an_existing_file_keeps_its_comments_and_its_indentation(existing, expec
     assert translated("en.yml", "en:\n  a: old\n  b: |\n    frog\n", existing=existing) == expected
 
 
-@pytest.mark.parametrize(
-    ("existing", "cause"), [("fr:\n  a: vieux\n", "translations into fr"), ("de:\n  a: alt\n", r"not parse.*uses \*a")]
-)
-def test_an_existing_file_that_cannot_take_the_new_entries_is_refused(existing, cause):
-    with pytest.raises(NmtError, match=f"left as it is.*{cause}"):
-        translated("en.yml", "en:\n  a: &a old\n  b: *a\n", existing=existing)
+def test_an_existing_file_of_another_language_is_refused():
+    with pytest.raises(NmtError, match=r"left as it is.*translations into fr"):
+        translated("en.yml", "en:\n  a: old\n", existing="fr:\n  a: vieux\n")
+
+
+def test_an_alias_is_added_only_where_its_anchor_will_be():
+    source = "en:\n  a: &a\n    x: old\n  b:\n    <<: *a\n    z: frog\n  c: &c pond\n  d: *c\n"
+    warnings = []
+    result = translated("en.yml", source, existing="de:\n  a:\n    x: alt\n  b:\n    x: alt\n", warnings=warnings)
+    assert yaml.safe_load(result)["de"] == {"a": {"x": "alt"}, "b": {"x": "alt", "z": "FROG"}, "c": "POND", "d": "POND"}
+    assert warnings == ["In en.yml: 1 left for an anchor that the existing file lacks (line 5)."]
+
+
+def test_tabs_may_stand_where_ruby_allows_them():
+    assert translated("en.yml", "en:\n  a:\told frog\t\n") == "de:\n  a:\tOLD FROG\t\n"
+
+
+def test_the_id_of_a_record_stays():
+    assert translated("en.yml", "- id: Home\n  translation: Home\n") == "- id: Home\n  translation: HOME\n"

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from nmt.documents.document import Document
 from nmt.documents.keyed.entries import Entry, KeyPath, SpeltEntry, join_members
+from nmt.documents.keyed.identifiers import LEFT_AS_IDENTIFIER, is_identifier
 from nmt.documents.messages import MessageSyntax, shows_numbers, singular_with_number
-from nmt.documents.plurals import CATEGORIES, numbers_by_category, plural_forms
+from nmt.documents.plurals import CATEGORIES, numbers_by_category, ordinal_example, plural_forms
 
 
 class StoredText(NamedTuple):
@@ -57,6 +58,10 @@ class KeyedCatalogue(ABC):
         """The children of a group that are plural forms."""
         return {}
 
+    def name_of(self, entry: Entry) -> str:
+        """What the program calls an entry."""
+        return entry.key
+
     def rename(self, entry: Entry, key: str) -> str:
         """What stands in front of an entry's value, with another key. Every key ends in what changes."""
         head = self.document.text[entry.start : entry.value_start]
@@ -96,7 +101,13 @@ class KeyedCatalogue(ABC):
                 for child in self.target_entries(entry, destination)
             ]
             return join_members(text, entry, members)
-        value = self.translate_value(entry, target.example, destination) if entry.text else None
+        value = None
+        if entry.text and is_identifier(self.name_of(entry), entry.text):
+            self.document.note(LEFT_AS_IDENTIFIER, self.document.line_at(entry.start))
+        elif entry.text:
+            value = self.translate_value(entry, target.example, destination)
+        elif entry.text == "" and " " in entry.key:  # An extractor has made a key of the text.
+            self.document.note("left for having a key and no text", self.document.line_at(entry.start))
         return text[entry.value_start : entry.value_end] if value is None else value
 
     def stored_texts(self) -> Iterator[StoredText]:
@@ -130,7 +141,11 @@ class KeyedCatalogue(ABC):
             for form in plural_forms(shows_number, document.source, document.target, ordinal=is_ordinal)
         }
         for category, target in targets.items():
-            if target.example == 1 and "one" in forms and target.source is not forms["one"]:
+            if is_ordinal:
+                source_category = target.source.key.removeprefix(stem)
+                example = ordinal_example(document.source, document.target, source_category, category)
+                targets[category] = target._replace(example=example)
+            elif target.example == 1 and "one" in forms and target.source is not forms["one"]:
                 targets[category] = target._replace(source=self._singular(forms["one"], target.source))
         zero_is_only_0 = numbers_by_category(document.target).get("zero", [0]) == [0]
         if self.has_explicit_zero and "zero" in forms and zero_is_only_0:

@@ -39,10 +39,20 @@ class Entry:
         return text[self.start : self.value_start] + value + text[self.value_end : self.end]
 
     def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, "Entry"]]:
-        """Yield every entry below this one, with the keys that lead to it."""
-        for child in self.children or ():
-            yield (*path, child.key), child
-            yield from child.walk((*path, child.key))
+        """Yield every entry below this one, with the keys that lead to it. Lists of other lengths have other keys."""
+        children = self.children or []
+        for child in children:
+            child_path = (*path, f"{child.key} of {len(children)}" if self.is_list else child.key)
+            yield child_path, child
+            yield from child.walk(child_path)
+
+
+def hide_record_ids(root: Entry) -> None:
+    """In a list of records, such as go-i18n's `[{"id": "Hello", "translation": "Hello"}]`, an id is no message."""
+    for record in root.children or () if root.is_list else ():
+        for field in record.children or ():
+            if field.key == "id":
+                field.text = None
 
 
 class SpeltEntry(NamedTuple):

@@ -8,14 +8,13 @@ from nmt.documents.document import Document
 from nmt.documents.messages.choice_parsing import ChoiceBranch, MessageChoice, MessagePart
 from nmt.documents.messages.format_strings import MessageSyntax
 from nmt.documents.messages.sentences import placeholders_of
-from nmt.documents.plurals import CATEGORIES, numbers_by_category, plural_forms
+from nmt.documents.plurals import CATEGORIES, numbers_by_category, ordinal_example, plural_forms
 from nmt.markup.inline import Inline
 
 WORD_FOR_ONE = re.compile(r"(?<![\w.,-])(?:[Oo]ne|1)(?= [^\W\d])")
 
 _EXACT_SELECTOR = re.compile(r"=(\d{1,9})")
 _JAVA_LIMIT = re.compile(r"\s*(?P<number>\d{1,9})\s*(?P<sign>[#<≤])")
-MIN_ORDINAL_SAMPLE = 11  # A model would write a smaller ordinal as a word.
 _ICU = MessageSyntax(("icu",))
 
 
@@ -66,7 +65,7 @@ def _adapt_choice(document: Document, choice: MessageChoice) -> MessageChoice:
     for form in plural_forms(shows_number, document.source, document.target, ordinal=is_ordinal):
         branch, sample = sources[form.source_category], form.example
         if is_ordinal:
-            sample = _ordinal_sample(document, form.category, form.source_category)
+            sample = ordinal_example(document.source, document.target, form.source_category, form.category)
         elif (form.category, form.source_category, sample) == ("one", "other", 1) and "one" in sources:
             missing = wanted - placeholders[sources["one"].selector]
             branch = _with_count(sources["one"], branch, missing) or branch
@@ -85,14 +84,6 @@ def _exact_number(choice: MessageChoice, branch: ChoiceBranch) -> int | None:
         return int(limit["number"]) + (limit["sign"] == "<")
     exact = _EXACT_SELECTOR.fullmatch(branch.selector)
     return int(exact[1]) - choice.offset if exact else None
-
-
-def _ordinal_sample(document: Document, category: str, source_category: str) -> int | None:
-    """A number that takes this category in the target, and whose ending the source's branch has."""
-    source_numbers = numbers_by_category(document.source or "en", ordinal=True).get(source_category, [])
-    target_numbers = numbers_by_category(document.target, ordinal=True).get(category, source_numbers)
-    numbers = [number for number in target_numbers if number in source_numbers] or target_numbers
-    return min(numbers, key=lambda number: (number < MIN_ORDINAL_SAMPLE, number), default=None)
 
 
 def _with_count(singular: ChoiceBranch, plural: ChoiceBranch, missing: set[str]) -> ChoiceBranch | None:

@@ -15,8 +15,9 @@ from nmt.documents.messages.choice_parsing import (
     parse_icu,
     parse_java,
 )
-from nmt.documents.messages.choice_plurals import MIN_ORDINAL_SAMPLE, categories_differ, with_target_categories
+from nmt.documents.messages.choice_plurals import categories_differ, with_target_categories
 from nmt.documents.messages.format_strings import MessageSyntax
+from nmt.documents.messages.ordinals import ORDINAL_ENDING, restore_counter
 from nmt.documents.messages.sentences import SampleNumbers, translate_sentences
 from nmt.documents.segments import has_letter
 from nmt.markup.inline import Inline
@@ -25,7 +26,6 @@ NOT_VALID = "left for a choice that does not parse"
 TOO_LARGE = "left for having too many choices inside each other"
 
 _MAX_GROWTH = 30  # A message may become this many times as long.
-_ORDINAL_ENDING = re.compile(r"(?:st|nd|rd|th)\b")
 _JAVA_SIGNS = str.maketrans("'|#<≤", "’    ")  # A branch in Java can hold none of these as it stands.
 _QUOTED_SIGN = re.compile(r"'[{}#|]")
 
@@ -151,23 +151,16 @@ class _ChoiceTranslator:
         return translation
 
     def _translate_ordinal(self, inlines: list[Inline], scope: _Scope) -> list[Inline] | None:
-        """Translate "#th" as "11th", since the ending belongs to the language. Other text gives None."""
+        """Translate a branch that has "#th". Other text gives None."""
         counters = [index for index, inline in enumerate(inlines[:-1]) if inline.name == COUNTER]
         if scope.ordinal is None or len(counters) != 1:
             return None
         [index] = counters
-        if inlines[index + 1].kind != "text" or not _ORDINAL_ENDING.match(inlines[index + 1].text):
+        if inlines[index + 1].kind != "text" or not re.match(ORDINAL_ENDING, inlines[index + 1].text):
             return None
         numbered = [*inlines[:index], Inline("text", str(scope.ordinal)), *inlines[index + 1 :]]
         translation = self._translate_text(numbered, scope)
-        if translation is numbered:
-            return inlines
-        number = re.compile(rf"(?<!\d){scope.ordinal}(?!\d)")
-        places = [inline for inline in translation if inline.kind == "text" for _ in number.finditer(inline.text)]
-        if len(places) == 1:
-            places[0].text = number.sub("#", places[0].text)
-        elif scope.ordinal >= MIN_ORDINAL_SAMPLE:  # A lower one has a form to itself, and may well be a word.
-            self.document.note("with an ordinal that stays in the source's language", self.line)
+        if translation is numbered or not restore_counter(self.document, translation, scope.ordinal, "#", self.line):
             return inlines
         return translation
 
