@@ -105,7 +105,8 @@ def split_locale(name: str, stated: Container[str | None] = ()) -> NameAndLangua
         return bool(known_language(word)) or word in stated
 
     def in_folder(depth: int) -> NameAndLanguage | None:
-        if depth > len(folders) or not is_language(folders[-depth]):
+        """The language that a folder names. In `arb/app_en.arb`, it names the format and not Arabic."""
+        if depth > len(folders) or not is_language(folders[-depth]) or folders[-depth] == extension:
             return None
         index = len(folders) - depth
         return NameAndLanguage("/".join([*folders[:index], "*", *folders[index + 1 :], file_name]), folders[index])

@@ -18,7 +18,7 @@ PAIRS = [(ENGLISH["b"], GERMAN["b"]), (ENGLISH["a"], GERMAN["a"])]
 NAMES = [
     ("nested.json", "l/en.json", "l/de.json", "l/fr.json"),
     ("compact.json", "l/en/apple_id.json", "l/de/apple_id.json", "l/fr/apple_id.json"),
-    ("compact.json", "l/app_en.arb", "l/app_de_DE.arb", "l/app_fr.arb"),
+    ("compact.json", "l/arb/app_en.arb", "l/arb/app_de_DE.arb", "l/arb/app_fr.arb"),
     ("extension.json", "l/en/messages.json", "l/de/messages.json", "l/fr/messages.json"),
     ("strings.xml", "l/values/strings.xml", "l/values-de-rAT/strings.xml", "l/values-b+fr/strings.xml"),
     ("messages.properties", "l/messages.properties", "l/messages_de.properties", "l/messages_fr.properties"),
@@ -129,3 +129,9 @@ def test_json_that_holds_pairs_is_no_catalogue_although_its_name_has_a_language(
 )
 def test_the_language_in_a_catalogues_path(name, language):
     assert split_locale(name).language == language
+
+
+def test_lists_of_different_lengths_give_no_pairs():
+    english = save("en.json", json.dumps({"a": ["Old frog", "Green pond"], "b": ["Water"]}))
+    german = save("de.json", json.dumps({"a": ["Grüner Teich"], "b": ["Wasser"]}))
+    assert read(english, german)[0] == [("Water", "Wasser")]
