@@ -128,3 +128,10 @@ def test_tables_are_translated_where_a_column_is_named():
     make({"shop/a.csv": "id,name\n1,old frog\n"})
     mirror().translate_file("shop", "out", columns="name")
     assert contents("out")["a.csv"].endswith("\n1,old frog,frog old\n")
+
+
+def test_an_android_language_gets_no_copy_of_the_colours():
+    strings = '<resources><string name="a">old frog</string></resources>'
+    make({"values/strings.xml": strings, "values/colors.xml": '<resources><color name="a">#fff</color></resources>'})
+    mirror().translate_file("values", "values-de")
+    assert contents("values-de") == {"strings.xml": strings.replace("old frog", "frog old")}

@@ -18,7 +18,13 @@ from nmt.system.outputs import atomic_file
 from nmt.text.inputs import open_input
 from nmt.text.streams import open_binary
 from nmt.translating.files import paths
-from nmt.translating.files.folder_contents import find_files, is_private, kind_in_folder, linked_anchors
+from nmt.translating.files.folder_contents import (
+    find_files,
+    is_android_language,
+    is_private,
+    kind_in_folder,
+    linked_anchors,
+)
 from nmt.translating.options import Options
 from nmt.translating.problems import ProblemReport
 
@@ -79,14 +85,16 @@ class FolderJob:
         with open_journal(self.out / self.kind, context, job_key) as journal:
             for group in self._open_in_groups(context, documents):
                 counts += self._translate_group(context, journal, group, progress)
-        for path in others:
+        copies_others = not is_android_language(self.out)
+        for path in others if copies_others else ():
             self._copy(path)
 
         if others and not context.options.quiet:
             names = ", ".join(str(path.relative_to(self.path)) for path in others[:_MAX_FILES_NAMED])
             if len(others) > _MAX_FILES_NAMED:
                 names += ", …"
-            log.info(f"Not translated, but copied where {self.out} lacked them: {len(others):,} ({names}).")
+            outcome = f"but copied where {self.out} lacked them" if copies_others else "and left out"
+            log.info(f"Not translated, {outcome}: {len(others):,} ({names}).")
         if self._failures:
             *earlier, last = self._failures
             for failure in earlier:

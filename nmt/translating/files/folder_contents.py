@@ -68,7 +68,23 @@ def kind_in_folder(folder: Path, path: Path, source: str, target: str, encoding:
         return None
     if name.suffix.lower() in _GENERAL_EXTENSIONS and not language:
         return kind if _NAMES_OF_MESSAGES.intersection(map(str.lower, shown_name.with_suffix("").parts)) else None
-    return None if name.stem == "donottranslate" else kind  # Android's tools obey this name.
+    return None if kind == "android" and not _has_android_strings(path, encoding) else kind
+
+
+def is_android_language(folder: Path) -> bool:
+    """Whether a folder is one such as `values-de`. Colours or sizes in it would overrule those of `values-night`."""
+    name = folder.resolve().name
+    return name.startswith("values-") and split_locale(f"{name}/strings.xml").language is not None
+
+
+def _has_android_strings(path: Path, encoding: str | None) -> bool:
+    from nmt.documents.rewriting import read_stored_texts
+
+    if path.stem == "donottranslate":  # Android's tools obey this name.
+        return False
+    with suppress(NmtError):  # A file's fault is reported when it is translated.
+        return any(read_stored_texts(open_input(path, encoding), "android"))
+    return True
 
 
 def linked_anchors(folder: Path, kinds: dict[Path, str], encoding: str | None) -> dict[str, set[str]]:
