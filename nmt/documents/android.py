@@ -96,7 +96,10 @@ class AndroidCatalogue(KeyedCatalogue):
         if to_plain_text(translated) == to_plain_text(inlines):
             return None
         has_cdata = any(isinstance(item, Inline) and item.name == CDATA_TEXT for item in node.content)
-        return f">{_write_inlines(translated, has_cdata)}{node.end_tag}"
+        content = _write_inlines(translated, has_cdata)
+        is_checked = node.name == "string" and "formatted" not in node.attributes
+        attribute = ' formatted="false"' if is_checked and _has_percentages(content) else ""
+        return f"{attribute}>{content}{node.end_tag}"
 
     def _resource(self, node: XmlNode) -> Entry:
         """The entry for a child of `<resources>`. One that holds no text to translate is needed only in the source."""
@@ -147,6 +150,12 @@ class AndroidCatalogue(KeyedCatalogue):
         entry = Entry(key, node.start, node.attributes_end, node.end, node.end, is_source_only=is_source_only)
         self.nodes[entry.value_start] = node
         return entry
+
+
+def _has_percentages(content: str) -> bool:
+    """Whether the compiler would take "5 % or 10 %" for two arguments, and refuse them for having no numbers."""
+    content = content.replace("%%", "")
+    return content.count("%") > 1 and bool(re.search(r"%(?![-\w.,+#(<])", content))
 
 
 def _parse(document: Document) -> XmlNode:

@@ -157,3 +157,8 @@ def test_a_value_for_the_program_is_left_and_counted(resource):
 def test_an_array_without_a_type_is_translated_if_it_holds_words():
     source = resources('<array name="a"><item>old</item></array>', '<array name="b"><item>12dp</item></array>')
     assert translated("a.xml", source) == source.replace("old", "OLD")
+
+
+def test_a_translation_with_two_percentages_compiles():
+    result = translated("a.xml", resources(string("five or ten percent")), always("5 % oder 10 % mehr"))
+    assert "5 % oder 10 % mehr" in str(compiled(result))
