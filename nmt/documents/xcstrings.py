@@ -84,7 +84,9 @@ def merge(new: Document, old: Document) -> str:
             continue
         is_outdated = _texts(_source_of(catalogue, key)) != _texts(_source_of(old_catalogue, key))
         for language, localization in old_string.get("localizations", {}).items():
-            if language != source_language and any(_texts(localization).values()):
+            given = strings[key].get("localizations", {}).get(language, {})
+            has_been_reviewed = _is_reviewed(given) and not _is_reviewed(localization)
+            if language != source_language and any(_texts(localization).values()) and not has_been_reviewed:
                 localization = _marked_for_review(localization) if is_outdated else localization
                 localizations = _with_item(strings[key].get("localizations", {}), language, localization)
                 strings[key] = _with_item(strings[key], "localizations", localizations)
@@ -156,6 +158,10 @@ def _units(localization: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Js
 
 def _texts(localization: Json) -> dict[KeyPath, str]:
     return {path: unit.get("value") or "\n".join(unit.get("values", ())) for path, unit in _units(localization)}
+
+
+def _is_reviewed(localization: Json) -> bool:
+    return any(unit.get("state") == "translated" for _, unit in _units(localization))
 
 
 def _marked_for_review(localization: Json) -> Json:

@@ -1,11 +1,13 @@
 """Apple's string catalogues."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from nmt import NmtError
 from tests.documents.helpers import translated
+from tests.translating.mirror import mirror
 
 
 def as_xcode_writes(strings):
@@ -95,3 +97,17 @@ def test_an_existing_file_gives_its_translations_in_every_language():
         "b": string(de=draft("Teich"), en=unit("new pond")),
         "gone": {"extractionState": "stale", **existing["gone"]},
     }
+
+
+def test_an_earlier_draft_never_replaces_what_someone_has_since_translated():
+    source = {"frog": string(de=unit("Frosch"))}
+    assert translate(source, {"frog": string(de=draft("FROG"))}) == source
+
+
+def test_the_file_can_be_filled_in_place():
+    path = Path("a.xcstrings")
+    path.write_text(as_xcode_writes({"old frog": {}, "pond": string(de=unit("Teich"))}))
+    mirror().translate_file(path, path)
+    assert path.read_text() == as_xcode_writes(
+        {"old frog": string(de=draft("frog old")), "pond": string(de=unit("Teich"))}
+    )

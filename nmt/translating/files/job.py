@@ -85,7 +85,9 @@ class FileJob:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Claim the output, so that no other process writes it meanwhile, and check the files ahead of the work."""
-        inputs = [self.path, *self.force, *paths.glossary_and_memory_files(self.options)]
+        inputs = [*self.force, *paths.glossary_and_memory_files(self.options)]
+        if self.kind != "xcstrings":  # That holds every language and only gains one, so it may be its own output.
+            inputs.insert(0, self.path)
         with claim_file(self.out, inputs) if self.out else nullcontext():
             self._catalogue = paths.catalogue_to_merge(self.path, self.kind, self.out)
             if self.kind == "text":
