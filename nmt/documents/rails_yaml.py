@@ -172,9 +172,9 @@ class _EntryReader:
         offset = event.start_mark.index
         if depth > MAX_DEPTH:
             raise self._error(offset, f"nests more than {MAX_DEPTH} deep", "Flatten it.")
-        if isinstance(event, yaml.AliasEvent) and event.anchor not in self.anchors:
-            raise self._error(offset, f"uses *{event.anchor}, which is not defined", "Mend it there.")
         if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise self._error(offset, f"uses *{event.anchor}, which is not defined", "Mend it there.")
             self.aliases[value_start] = event.anchor
         elif event.anchor:
             self.anchors[event.anchor] = value_start
