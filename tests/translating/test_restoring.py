@@ -1,5 +1,7 @@
 """Where tags and addresses end up when a translation joins words."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from linkify_it import LinkifyIt
@@ -38,6 +40,12 @@ def test_an_autolinker_finds_an_address_that_the_model_joined_to_a_word(address,
 
 def test_the_name_of_a_file_stays_in_its_compound():
     assert mirror(lambda _: "die X-Datei").translate(["the notes.txt file"]) == ["die notes.txt-Datei"]
+
+
+def test_placeholders_that_touch_still_do():
+    Path("a.html").write_text("<p>for {{a}}{{b}}</p><p>to {{a}} {{b}}</p>")
+    mirror(lambda _: "um X Y").translate_file("a.html", "b.html")
+    assert Path("b.html").read_text() == "<p>um {{a}}{{b}}</p><p>um {{a}} {{b}}</p>"
 
 
 @pytest.mark.slow

@@ -70,7 +70,7 @@ class MarkupRestorer:
             del result[0]
         if result and _is_space(result[-1]):
             del result[-1]
-        return result
+        return self._close_up_placeholders(result)
 
     def links(self, translation: Segment) -> list[Link]:
         """The word alignment between the source and the `translation` that `restore` returned."""
@@ -144,6 +144,13 @@ class MarkupRestorer:
         if not _JOINED_AFTER.match(self._source.text[stop:]):
             after = _JOINED_AFTER.sub(r"\1 ", _GENITIVE.sub("", after))
         draft.text = before + match[0] + after
+
+    def _close_up_placeholders(self, translation: Segment) -> Segment:
+        """Remove the space between placeholders that touch in the source, as in `{currency}{price}`."""
+        touching = {pair for pair in pairwise(self._source.inlines) if pair[0].kind == pair[1].kind == "placeholder"}
+        triples = zip(translation, translation[1:], translation[2:], strict=False)
+        spaces = {between for first, between, second in triples if _is_space(between) and (first, second) in touching}
+        return [inline for inline in translation if inline not in spaces]
 
     def _tokenize_draft(self) -> list[Span]:
         """The spans of the draft's tokens, where each stand-in is exactly one token."""
