@@ -1,13 +1,15 @@
 """Template code in the source of a page: finding it, and keeping new text from becoming any.
 
 A file does not say which engine will render it, so the delimiters of all the common ones are known at once: Jinja,
-Django, Liquid, Handlebars, Go and Hugo, Vue, Angular, Blade, ERB, EJS, PHP and `${...}`. Every pattern stops at the
-next place where it could begin, so a search takes linear time.
+Django, Liquid, Handlebars, Go and Hugo, Vue, Angular, Blade, Razor, ERB, EJS, PHP and `${...}`. Every pattern stops
+at the next place where it could begin, so a search takes linear time.
 """
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from nmt.markup import syntax
 
 
 class TemplateCode(NamedTuple):
@@ -18,7 +20,7 @@ class TemplateCode(NamedTuple):
     is_value: bool  # It prints something, and stands where a word would. No word may cross any other code.
 
 
-def _delimited(opening: str, closing: str) -> str:
+def delimited(opening: str, closing: str) -> str:
     """The pattern for anything between two delimiters."""
     return rf"{opening}(?:(?!{opening}|{closing}).)*+{closing}"
 
@@ -32,15 +34,22 @@ def _expression(opening: str, closing: str) -> str:
 # What these blocks hold is a comment or a listing, and no text of the page.
 _LITERAL_BLOCKS = "comment highlight codeblock schema javascript stylesheet style mermaid math katex"
 _BLOCKS = [
-    *(_delimited(rf"\{{%-?\s*+{name}\b", rf"\{{%-?\s*+end{name}\s*+-?%\}}") for name in _LITERAL_BLOCKS.split()),
+    *(delimited(rf"\{{%-?\s*+{name}\b", rf"\{{%-?\s*+end{name}\s*+-?%\}}") for name in _LITERAL_BLOCKS.split()),
     *(
-        _delimited(rf"\{{\{{[<%]\s*+{name}\b", rf"\{{\{{[<%]\s*+/\s*+{name}\s*+[>%]\}}\}}")
+        delimited(rf"\{{\{{[<%]\s*+{name}\b", rf"\{{\{{[<%]\s*+/\s*+{name}\s*+[>%]\}}\}}")
         for name in _LITERAL_BLOCKS.split()
     ),
+    # A block of this name is put into an attribute, a script or a style by the template that it extends.
+    r"\{%-?\s*+block\s++\w*(?:class|css|js)\s*+-?%\}(?:(?!\{%)[^<])*+\{%-?\s*+endblock\b[\s\w]*+-?%\}",
 ]
-_COMMENTS = [_delimited(r"\{\{~?!?--", r"--~?\}\}"), _delimited(r"\{#", r"#\}"), _delimited("<%--", "--%>")]
+_COMMENTS = [
+    delimited(r"\{\{~?!?--", r"--~?\}\}"),
+    delimited(r"\{#", r"#\}"),
+    delimited("<%--", "--%>"),
+    delimited(r"(?<!\S)@\*(?=\s)", r"\*@"),
+]
 _BRACED = [
-    _delimited(r"\{\{\{\{?+", r"\}\}\}\}?+"),
+    delimited(r"\{\{\{\{?+", r"\}\}\}\}?+"),
     _expression(r"\{\{", r"\}\}"),
     _expression(r"\{%", r"%\}"),
     _expression(r"\{!!", r"!!\}"),
@@ -52,24 +61,33 @@ _SHOWN_CODE = (
     r"\{%-?\s*+end(?:raw|verbatim)\s*+-?%\}"
 )
 _DOLLAR_BRACES = r"\$\{(?!\{)(?:[^{}]|\{[^{}]*+\})*+\}"
-_SCRIPTLETS = [_delimited("<%", "%>"), _delimited(r"<\?(?:php\b|=|\s)", r"\?>")]
+_SCRIPTLETS = [delimited("<%", "%>"), delimited(r"<\?(?:php\b|=|\s)", r"\?>")]
 
 _PARENTHESES = r"\([^()]*+\)"
 for _ in range(3):
     _PARENTHESES = rf"\((?:[^()]|{_PARENTHESES})*+\)"
-_ANGULAR_KEYWORDS = "if|else if|else|for|empty|switch|case|default|defer|placeholder|loading|error"
-_ANGULAR_BLOCK = rf"(?<!\w)@(?:{_ANGULAR_KEYWORDS})\s*+(?:{_PARENTHESES}\s*+)?\{{(?![{{%])"
+# Angular and Razor enclose a block in braces. Razor writes its `else` without the `@`.
+_BLOCK_KEYWORDS = "if|else if|else|foreach|for|while|using|empty|switch|case|default|defer|placeholder|loading|error"
+_BLOCK_START = rf"\s*+(?:{_PARENTHESES}\s*+)?\{{(?![{{%!])"
+_BRACED_BLOCK = rf"(?<!\w)@(?:{_BLOCK_KEYWORDS}|section \w++){_BLOCK_START}"
+_RAZOR_ELSE = rf"\}}\s*+else(?: if)?{_BLOCK_START}"
+_RAZOR_STATEMENT = (
+    rf"(?<!\w)@(?:(?:code|functions)\s*+)?(?=\{{\s){syntax.BRACES}"
+    r'|(?<![^\n])@(?:model|using|inject|inherits|implements|layout|page) (?=[A-Z"])[^\r\n]*+'
+)
+_RAZOR_VALUE = rf"(?<!\w)@(?:{_PARENTHESES}|(?:await )?[^\W\d]\w*+(?:\.\w++|{_PARENTHESES}|\[[^\[\]]*+\])++)"
 _ANGULAR_LET = r"(?<!\w)@let\s++\w++\s*+=[^;@]*+;"
 _BLADE_KEYWORDS = "if|elseif|unless|isset|for|foreach|forelse|while|switch|case|section|extends|include|yield|can|push"
 _BLADE_DIRECTIVE = rf"@(?:{_BLADE_KEYWORDS}) ?{_PARENTHESES}|@(?:else|csrf|end(?:{_BLADE_KEYWORDS}))\b"
 
 _CODE = re.compile(
     r"(?=[{}<$@])(?:"
-    rf"(?P<statement>{'|'.join(_BLOCKS + _COMMENTS)}|{_ANGULAR_LET})"
-    rf"|(?P<value>{_SHOWN_CODE}|{_DOLLAR_BRACES})"
-    rf"|(?P<either>{'|'.join(_BRACED + _SCRIPTLETS)})"
-    rf"|(?P<angular_block>{_ANGULAR_BLOCK})"
+    rf"(?P<statement>{'|'.join(_BLOCKS + _COMMENTS)}|{_ANGULAR_LET}|{_RAZOR_STATEMENT})"
+    rf"|(?P<braced_block>{_BRACED_BLOCK})"
+    rf"|(?P<razor_else>{_RAZOR_ELSE})"
     rf"|(?P<directive>(?<!\w)(?:{_BLADE_DIRECTIVE}))"
+    rf"|(?P<value>{_SHOWN_CODE}|{_DOLLAR_BRACES}|{_RAZOR_VALUE})"
+    rf"|(?P<either>{'|'.join(_BRACED + _SCRIPTLETS)})"
     r"|(?P<brace>[{}]))",
     re.S,
 )
@@ -90,7 +108,7 @@ _LIVE_SIGN = re.compile(
     r"(?P<harmless>(?<![{$#])\{\w++\}(?!\}))"
     r"|[{}]"
     r"|(?<=\{)[%#!]|(?<=<)[%?]"
-    rf"|(?<!\w)@(?=(?:let|csrf|(?:end)?(?:{_ANGULAR_KEYWORDS}|{_BLADE_KEYWORDS}))\b)"
+    rf"|(?<!\w)@(?=(?:let|csrf|(?:end)?(?:{_BLOCK_KEYWORDS}|{_BLADE_KEYWORDS}))\b|[(*]|\w++(?:[(\[]|\.\w))"
 )
 
 
@@ -98,11 +116,14 @@ def find_template_code(text: str, start: int = 0, end: int | None = None) -> Ite
     """The template code that lies wholly within `text[start:end]`, in order."""
     end = len(text) if end is None else end
     paired_shortcodes = {match["name"] for match in _SHORTCODE.finditer(text, start, end) if match["slash"]}
-    open_braces: list[bool] = []  # For each brace that is open, this says whether it began a block of Angular's.
+    open_braces: list[bool] = []  # For each brace that is open, this says whether it began a block.
     for match in _CODE.finditer(text, start, end):
         sort = match.lastgroup
-        if sort == "angular_block":
+        if sort == "braced_block":
             open_braces.append(True)
+        elif sort == "razor_else":
+            if open_braces[-1:] != [True]:
+                continue
         elif match[0] == "{":
             if open_braces:
                 open_braces.append(False)

@@ -25,6 +25,9 @@ VALUES = [
     "<?php echo $user->name; ?>",
     "<?php the_title(); ?>",
     "${f({a: 1})}",
+    '@ViewData["The title"]',
+    '@Html.ActionLink("Go back", "Index")',
+    "@(item.Price * 2)",
 ]
 STATEMENTS = [
     "{% if a > 1 and\n b < 2 %}",
@@ -46,6 +49,9 @@ STATEMENTS = [
     "@let a = b.c;",
     "@foreach ($a as $b)",
     "@endforeach",
+    '@{\n  if (a) { title = "<b>A dog</b>"; }\n}',
+    "@* It is <b>old</b>. *@",
+    "{% block bodyclass %}{{ block.super }} dark{% endblock %}",
 ]
 
 
@@ -71,6 +77,12 @@ def test_angulars_blocks_end_at_their_own_braces():
     assert [code for code, _ in found(text)] == ["@if (f(a) > 1) {", "}", "@else {", "}"]
 
 
+def test_razors_blocks_go_on_at_else():
+    text = "@model List<Dog>\n@foreach (var a in b) { @if (a)\n{ c }\nelse if (d) { e } else { f } } g } else { h }"
+    codes = ["@model List<Dog>", "@foreach (var a in b) {", "@if (a)\n{", "}\nelse if (d) {", "} else {", "}", "}"]
+    assert found(text) == [(code, False) for code in codes]
+
+
 def test_the_text_in_a_raw_block_or_a_paired_shortcode_is_no_code():
     assert found("{% raw %}Hi {{ a }}{% endraw %}{{% note %}}Hi{{% /note %}}") == [
         ("{% raw %}", False),
@@ -81,7 +93,7 @@ def test_the_text_in_a_raw_block_or_a_paired_shortcode_is_no_code():
     ]
 
 
-@given(st.lists(st.lists(st.sampled_from([*"{}%#$<>?! a", "{a}", "@if (a) ", "php"])).map("".join), max_size=3))
+@given(st.lists(st.lists(st.sampled_from([*"{}%#$<>?! a", "{a}", "@if (a) ", "@a.b", "php"])).map("".join), max_size=3))
 def test_escaped_text_reads_the_same_and_is_never_live(texts):
     output = ""
     for text in texts:

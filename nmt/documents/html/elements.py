@@ -15,6 +15,13 @@ _INLINE_ELEMENTS = FORMATTING_ELEMENTS | names(
     "a abbr acronym bdi bdo br button cite code data dfn img input kbd label math meter nobr output picture progress q "
     "rp rt ruby samp slot source span svg time tt var wbr"
 )
+_OTHER_ELEMENTS = names(
+    "address area article aside audio base blockquote body canvas caption center col colgroup datalist dd details "
+    "dialog dir div dl dt embed fieldset figcaption figure footer form frame frameset h1 h2 h3 h4 h5 h6 head header "
+    "hgroup hr html iframe legend li link main map marquee menu meta nav noframes noscript object ol optgroup option p "
+    "param pre script search section select style summary table tbody td template textarea tfoot th thead title tr "
+    "track ul video xmp"
+)
 VOID_ELEMENTS = names("area base br col embed hr img input link meta param source track wbr")
 VERBATIM_ELEMENTS = names("code kbd math pre rt samp script style svg textarea tt var")
 # The end tags of these elements may be left out. Each is listed with the start tags that end it.
@@ -30,7 +37,8 @@ ENDED_BY = {
     **dict.fromkeys(("td", "th"), names("td th tr tbody tfoot")),
 }
 
-_UNTRANSLATED_CLASSES = names("notranslate mention hashtag")  # A link to a person or a tag must go on showing it.
+# A link to a person or a tag must go on showing it. The last two hold a formula and the source of a diagram.
+_UNTRANSLATED_CLASSES = names("notranslate mention hashtag katex mermaid")
 _ICON_FONT = re.compile(r"(?:material|google)-(?:icons?|symbols?)")
 _ICON = re.compile(r"(?:\A|[-_])icons?\Z")
 _BLOCK_STYLE = re.compile(r"display\s*+:\s*+(?:block|flex|grid|list-item|table)", re.I)
@@ -38,8 +46,8 @@ _BLOCK_CLASSES = names("block d-block")  # These are the names in Tailwind and i
 
 
 def is_custom(name: str) -> bool:
-    """Whether a page or its framework has defined this element."""
-    return "-" in name
+    """Whether a page or its framework has defined this element. One with a prefix, such as `c:if`, is a statement."""
+    return name not in _INLINE_ELEMENTS and name not in _OTHER_ELEMENTS and ":" not in name
 
 
 def is_inline(name: str) -> bool:

@@ -14,6 +14,7 @@ _CONTEXT_LENGTH = 30
 _MIN_SMALL_ITEMS = 3  # Fewer items that begin with small letters are more likely to be a phrase than a list.
 _MAX_SYLLABLE_LENGTH = 2
 _PERMALINK_SIGNS = ("¶", "#", "§", "🔗")
+_LINE_BREAKS = ("br", "HardBreak")  # These are the names in HTML and in Markdown.
 _LAST_WORD = re.compile(r"(?<!\w)(\w++) *+\Z")
 _WORD = re.compile(r"\w*+")
 
@@ -58,7 +59,7 @@ def _permalink_edges(inlines: list[Inline]) -> Iterator[int]:
 
 
 def _seams(inlines: list[Inline], function_words: Collection[str], unsplit: Collection[str]) -> Iterator[int]:
-    """The indices of the line breaks that end a sentence, and of the tags that are all that parts two words."""
+    """The indices of the line breaks and fields that end a sentence, and of tags that alone part two words."""
     text, offsets = visible_text(inlines)
 
     def context(start: int, stop: int) -> tuple[str, str]:
@@ -69,17 +70,20 @@ def _seams(inlines: list[Inline], function_words: Collection[str], unsplit: Coll
     for is_gap, group in groupby(inlines, lambda inline: inline.kind != "boundary" and not inline.text.strip()):
         gap = list(group)
         stop = start + len(gap)
-        if is_gap and not any(inline.name in unsplit for inline in gap):
-            breaks = [index for index, inline in enumerate(gap, start) if inline.name == "br"]
-            if len(breaks) > 1 or (breaks and _is_new_line(*context(start, stop), function_words)):
-                yield breaks[0]
-            elif offsets[start] == offsets[stop] and _parts_words(gap, *context(start, stop)):
+        if is_gap:
+            names = {index: inline.name for index, inline in enumerate(gap, start) if inline.name not in unsplit}
+            breaks = [index for index, name in names.items() if name in _LINE_BREAKS]
+            fields = [index for index, name in names.items() if name == "input"]
+            may_part_words = len(names) == len(gap) and offsets[start] == offsets[stop]
+            if len(breaks) > 1 or ((breaks or fields) and _is_new_line(*context(start, stop), function_words)):
+                yield min(breaks + fields)
+            elif may_part_words and _parts_words(gap, *context(start, stop)):
                 yield next((index for index, inline in enumerate(gap, start) if inline.kind == "open"), stop)
         start = stop
 
 
 def _is_new_line(before: str, after: str, function_words: Collection[str]) -> bool:
-    """Whether the text after a line break begins something new, as a line of an address does."""
+    """Whether the text after a line break or a field begins something new, as a line of an address does."""
     return (after[:1].isupper() or after[:1].isdigit()) and not _ends_open(before, function_words)
 
 

@@ -7,15 +7,18 @@ from collections.abc import Iterable, Iterator
 import regex
 
 from nmt.documents.plain_text import text_inlines
-from nmt.documents.templates import TemplateCode, escape_template_syntax
+from nmt.documents.templates import TemplateCode, delimited, escape_template_syntax
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, standalone
 
 # Svelte, ICU and format strings have code in single braces. A name between escaped braces must stay escaped for them.
 _ESCAPED_NAME = r"&(?:#123|#x7[bB]|lbrace|lcub);\w++(?:\}|&(?:#125|#x7[dD]|rbrace|rcub);)"
 _CHOICE_EDGE = rf"{syntax.ICU_CHOICE.pattern}|\}}"  # A choice that runs through tags is cut from the prose around it.
-_SINGLE_BRACES = re.compile(f"([%#]?{syntax.BRACES}|{_ESCAPED_NAME}|{_CHOICE_EDGE})")
-_PLACEHOLDER = regex.compile(f"{syntax.PLACEHOLDER}|{_ESCAPED_NAME}")  # Prose in braces is none.
+# MathJax and KaTeX draw the TeX between these delimiters.
+_TEX_DELIMITERS = [(r"\\\(", r"\\\)"), (r"\\\[", r"\\\]"), (r"\$\$", r"\$\$"), (r"\\begin\{", r"\\end\{[\w*]++\}")]
+_TEX = "|".join(f"(?s:{delimited(*pair)})" for pair in _TEX_DELIMITERS)
+_MAY_BE_CODE = re.compile(f"({_TEX}|[%#]?{syntax.BRACES}|{_ESCAPED_NAME}|{_CHOICE_EDGE})")
+_PLACEHOLDER = regex.compile(f"{_TEX}|{syntax.PLACEHOLDER}|{_ESCAPED_NAME}")  # Prose in braces is none.
 _SVELTE_BLOCK = re.compile(r"\{[#:/][a-z]")
 
 
@@ -44,7 +47,7 @@ def to_html(inlines: Iterable[Inline], quote: str = "") -> str:
 
 
 def _scan_prose(raw: str, is_translated: bool) -> Iterator[Inline]:
-    for index, part in enumerate(_SINGLE_BRACES.split(raw)):
+    for index, part in enumerate(_MAY_BE_CODE.split(raw)):
         is_code = index % 2 == 1 and _PLACEHOLDER.fullmatch(part)
         if not is_code:
             for inline in text_inlines(part, html.unescape):
