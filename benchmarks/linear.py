@@ -220,6 +220,8 @@ SHAPES = [
         Shape("html", "<p>…", (unit,))
         for unit in ("<a>b</a>", "<span>B</span> ", "B<br>", "a<sub>1</sub>", "<option>a")
     ),
+    *(Shape("html", "…", (unit,)) for unit in ("@{ ", "@a(", "@a[", "@* ", "} else if (", "{% block js %}a")),
+    *(Shape("html", "…", (unit,)) for unit in ("\\(a", "\\[a", "$$ $", "\\begin{a}", "<input> A")),
     *(Shape("html", "<%=…%>", (unit,)) for unit in (" ", " do", "{ ")),
     Shape("html", "<p>a …", ("<b>c</b> d ",)),
     Shape("html", "<a …>", ("title='{{a}}b' ",)),
@@ -236,6 +238,8 @@ SHAPES = [
         for unit in ("a*[", ' "', "a :", " {a")
     ),
     *(Shape("markdown", "a\n\n…", (unit,)) for unit in MARKDOWN_UNITS),
+    *(Shape("markdown", "Title: a\n…", (unit,)) for unit in ("a: b\n", "**a:** b\n", "[a](b ", "A  \n")),
+    Shape("markdown", "[a](b …", ("c.md ",)),
     Shape("markdown", "*a*…", ("{.a}",)),
     *(Shape("markdown", "{++…", (unit,)) for unit in ("a ", "++", "{++a", "{a b")),
     Shape("markdown", "<p>…", ("<h1>a",)),

@@ -71,7 +71,7 @@ def test_markdown_keeps_its_bytes_and_no_translation_changes_its_markup(page, no
 def test_this_manual_survives(path):
     text = path.read_text("utf-8")
     assert translated("a.md", text, same) == text
-    without_anchors = re.sub('<a id="[^"]*"></a>', "", translated("a.md", text, backwards))
+    without_anchors = re.sub('(?m)^(#+ )<a id="[^"]*"></a>', r"\1", translated("a.md", text, backwards))
     assert structure(rendered(without_anchors)) == structure(rendered(text))
 
 

@@ -112,12 +112,45 @@ def test_any_text_keeps_its_bytes(text):
         "{{< highlight go >}}\ntoad\n\n*toad*\n{{< /highlight >}}\n",
         "{% highlight py %}\nfor toad in toads:\n\n    toad\n{% endhighlight %}\nfrog\n",
         "{% if toad %}\n3. frog\n4. [frog]({{ site.toad }}/toad)\n{% endif %}\n",
+        "(toad)=\n# 1. frog\n\n[!INCLUDE [toad](toad.md)]\n\n> [!div class='toad']\n> [frog](toad.md)\n",
+        "[frog](my toad.md#toad) frog ![frog](toad.png =100x)\n",
+        "Title: frog: frog\nSlug: toad\nSummary: frog\nTags: toad,\n    toad\n\nfrog\n",
+        "**frog:** frog\n**frog**: frog\n",
         "| frog |\n|--|\n{% for toad in toads %}\n| {{ toad | toad }} frog |\n{% endfor %}\n",
     ],
 )
 def test_a_sites_syntax_keeps_its_bytes_and_its_lines(page, end):
     page = page.replace("\n", end)
     assert translated("a.md", page) == page.replace("frog", "FROG")
+
+
+@pytest.mark.parametrize(
+    ("page", "segments"),
+    [
+        ("**Pond Road**  \nLeeds\\\nand York", ["Pond Road", "Leeds<1/>and York"]),
+        ("| Is green<br>Can jump |\n|-|", ["Is green", "Can jump"]),
+        ("> **Note**\n> Frogs jump.", ["Note", "Frogs jump."]),
+        ("**Frogs**\njump to\n**York**.", ["<1>Frogs</1> jump to <2>York</2>."]),
+        ("**H**yper**T**ext in [New](a) York", ["<1>H</1>yper<2>T</2>ext in <3>New</3> York"]),
+        ("The <Highlight>green</Highlight> frog", ["The <1>green</1> frog"]),
+        ("<Tab>Size</Tab> <Tab>Colour</Tab>", ["Size", "Colour"]),
+    ],
+)
+def test_what_is_one_sentence_follows_how_the_page_reads(page, segments):
+    seen = []
+    assert translated("a.md", page, same, seen) == page
+    assert seen == segments
+
+
+def test_a_collapsed_link_may_be_defined_elsewhere():
+    assert translated("a.md", "a [frog][] sat") == "A [FROG][frog] SAT"
+
+
+def test_text_in_a_fenced_directive_or_an_include_is_counted():
+    warnings = []
+    page = '```{r}\na\n```\n\n```{note}\nA frog\n```\n\n{% include note.html content="A frog" %}\n'
+    assert translated("a.md", page, warnings=warnings) == page
+    assert re.findall(r"1 left as (\w+).*?line (\d)", warnings[0]) == [("directives", "5"), ("arguments", "9")]
 
 
 def test_a_block_without_a_title_shows_its_type_translated():

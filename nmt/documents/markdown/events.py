@@ -37,7 +37,8 @@ def parse_events(text: str) -> Iterator[MarkdownEvent]:
 
     def resolve_elsewhere(link: Any) -> tuple[str, str] | None:
         """Take `[text][label]` for a link even without a definition, since a site may supply that."""
-        begins_another_link = text.startswith(("[", "("), offsets[link["span"]["end"]])
+        end = offsets[link["span"]["end"]] + (len("[]") if link["link_type"] == "Collapsed" else 0)
+        begins_another_link = text.startswith(("[", "("), end)
         return ("", "") if link["link_type"] in ("Reference", "Collapsed") and not begins_another_link else None
 
     for event, span in pyromark.events_with_range(text, options=_OPTIONS, broken_link_callback=resolve_elsewhere):

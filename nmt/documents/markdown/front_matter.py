@@ -1,4 +1,4 @@
-"""The YAML or TOML at the top of a page. Only the values that a site shows as text are translated."""
+"""The YAML, TOML or plain keys at the top of a page. Only the values that a site shows as text are translated."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from nmt.markup.inline import Inline
 _TEXT_KEYS = frozenset(
     "title subtitle linktitle shorttitle menutitle navtitle sidebartitle sidebarlabel paginationlabel seotitle "  # noqa: SIM905
     "metatitle description metadescription summary excerpt abstract intro lead tagline text details caption alt "
-    "parent grandparent".split()
+    "heading subheading headline parent grandparent".split()
 )
 _MAX_LENGTH = 100_000  # The parser of YAML is slow.
 
@@ -30,7 +30,10 @@ _YAML = (
 )
 _ONLY_COMMENTS = r"---[ \t]*+\n(?:#(?!#).*+\n)*+---[ \t]*+$"
 _TOML = r"\+\+\+[ \t]*+\n(?:.*+\n)*?\+\+\+[ \t]*+$"
-_FRONT_MATTER = re.compile(rf"\n*+(?:{_YAML}|{_ONLY_COMMENTS}|{_TOML})", re.M)
+# Pelican and MultiMarkdown have two or more keys before the first blank line, with no rules around them.
+_BARE_KEYS = r"(?i:title): .++(?:\n(?:[\w-]++:| {4}).*+)++(?=\n[ \t]*+$|\Z)"
+_FRONT_MATTER = re.compile(rf"\n*+(?:{_YAML}|{_ONLY_COMMENTS}|{_TOML}|{_BARE_KEYS})", re.M)
+_BARE_VALUE = re.compile(r"^(?P<key>[\w-]++):[ \t]*+(?P<value>[^\r\n]*+(?:\r?\n {4}[^\r\n]*+)*+)", re.M)
 
 _TOML_STRING = r'''"""(?:[^"\\]|\\.|"{1,2}+(?!"))*+"{3,5}|"(?:[^"\\]|\\.)*+"''' + r"""|'{3}.*?'{3,5}|'[^']*+'"""
 _TOML_TOKEN = re.compile(rf"#[^\n]*+|(?:(?<![\w-])(?P<key>[\w-]++)[ \t]*+=[ \t]*+)?(?P<string>{_TOML_STRING})", re.S)
@@ -57,6 +60,8 @@ def translate_front_matter(document: Document, front_matter: str) -> str:
     """The front matter with its titles and descriptions translated."""
     if not front_matter:
         return ""
+    if not front_matter.lstrip().startswith(("---", "+++")):
+        return _BARE_VALUE.sub(lambda entry: _translate_bare_entry(document, entry), front_matter)
     start = len(front_matter) - len(front_matter.lstrip()) + len("---")
     content = front_matter[start : len(front_matter.rstrip()) - len("---")]
     if len(content) > _MAX_LENGTH:
@@ -82,6 +87,13 @@ def translate_front_matter(document: Document, front_matter: str) -> str:
 
 def _is_text_key(key: str) -> bool:
     return key.lower().replace("_", "").replace("-", "") in _TEXT_KEYS
+
+
+def _translate_bare_entry(document: Document, entry: re.Match[str]) -> str:
+    if not _is_text_key(entry["key"]):
+        return entry[0]
+    value = entry["value"]
+    return entry[0].removesuffix(value) + _translate_text(document, value, document.line_at(entry.start()))
 
 
 def _yaml_values(content: str) -> Iterator[_Value]:

@@ -7,8 +7,9 @@ import regex
 from nmt.documents.document import Document
 from nmt.documents.markdown.anchors import Heading, Slugs, has_own_id, keep_anchors
 from nmt.documents.markdown.events import MarkdownEvent, parse_definitions
+from nmt.documents.markdown.lines import cut_paragraph
 from nmt.documents.markdown.paragraphs import MarkdownReader
-from nmt.documents.markdown.site_syntax import MaskedPage
+from nmt.documents.markdown.site_syntax import MYST_TITLED, MaskedPage
 from nmt.documents.markdown.strings import translate_title
 from nmt.documents.markdown.writing import to_markdown
 from nmt.markup.inline import Inline
@@ -17,7 +18,8 @@ _NEXT_DEFINITION = re.compile(r"[ \t]*+(?:\r?\n[ \t>]*+(?=\r?\n))?\r?\n(?P<inden
 _NEW_LINE = re.compile(r"(?:\r\n?+|\n)(?!\Z)(?P<blank>(?=[\r\n]))?")
 _HTML_HEADING = regex.compile(r"<h[1-6]\b[^<>]*+>\K((?:(?!</?h[1-6]\b).)++)(?=</h)", regex.I | regex.S)
 _TAG_START = re.compile(r"<[A-Za-z]")
-_TEXT_ARGUMENT = re.compile(r"""\b(?:title|alt|alt-text|caption|label|summary)=["'][^"'\n]*?[^\W\d]""")
+_MYST_FENCE = re.compile(rf"[`~]{{3,}}+ *+\{{(?:{MYST_TITLED}|attention|error|seealso|figure|list-table)\}}")
+_TEXT_ARGUMENT = re.compile(r"""\b(?:title|alt|alt-text|caption|label|summary|content|text)=["'][^"'\n]*?[^\W\d]""")
 
 
 class MarkdownRewriter:
@@ -54,6 +56,8 @@ class MarkdownRewriter:
             if event.name == "HtmlBlock":
                 self._add_html(event)
             elif event.name == "CodeBlock":
+                if _MYST_FENCE.match(self._page.text, event.start):
+                    self._document.note("left as directives in fences of code", self._document.line_at(event.start))
                 list(reader.events_inside(event.name))
             open_before_paragraph = reader.html.open_elements.copy()
         self._copy(len(self._page.text))
@@ -76,12 +80,13 @@ class MarkdownRewriter:
             for inline in paragraph:  # Each line before a definition is a term, unless it is indented further.
                 if inline.name == "SoftBreak" and inline.raw.endswith("\n" + definition["indentation"]):
                     inline.kind = "boundary"
-        translation = self._reader.translate(paragraph)
+        translation = self._reader.translate(cut_paragraph(paragraph, self._document.source))
         is_heading = (following.edge, following.name) == ("End", "Heading")
         is_mask = is_heading and self._page.text[following.start] != "#" == self._page.masked[following.start]
         if is_heading and not is_mask and not has_own_id(paragraph):
             self._headings.append(Heading(len(self._output), Slugs.of(paragraph), Slugs.of(translation)))
-        self._output.append(to_markdown(translation))
+        follows_hashes = is_heading and self._page.text[following.start] == "#"
+        self._output.append(to_markdown(translation, at_line_start=not follows_hashes))
 
     def _add_html(self, block: MarkdownEvent) -> None:
         """Add a block of HTML. The markers of a quotation or the indentation of a list may run through its lines."""

@@ -22,6 +22,7 @@ from nmt.markup import syntax
 from nmt.markup.inline import Kind
 
 SHORTCODE_STARTS = ("{{<", "{{%")
+MYST_TITLED = "admonition|note|tip|hint|important|warning|caution|danger|dropdown|tab-item|card|grid-item-card"
 
 # A mask begins with one of these, and is filled up with a sign that means nothing to the parser.
 _CONTAINER = "-  # "
@@ -36,7 +37,6 @@ _ATTRIBUTE_LIST = r"\{(?::|[ \t]*+(?:[.#][^\W\d]|#\d|[\w-]++=|-[ \t]*+\}))[^{}\n
 _SCISSORS = r"(?<!-)-++8<-++"  # This includes a file in a page of MkDocs.
 # Attributes or more colons may follow a title, or stand in its place.
 _DIRECTIVE_TITLE = r"""(?![:{]|[\w-]++=["'])(?P<title>.*?[^\s:])(?: ++\{[^{}\n]*+\})?[ :]*+"""
-_MYST_TITLED = "admonition|note|tip|hint|important|warning|caution|danger|dropdown|tab-item|card|grid-item-card"
 
 
 def _line(pattern: str) -> re.Pattern[str]:
@@ -54,7 +54,7 @@ _TITLED_LINES = [
     (_line(r"/{3,} *+(?!html\b|[\w-]*caption\b)[\w-]++ *+\| *+(?P<title>.*\S)"), _LEAF),
     (_line(r"/{3,} *+(?P<type>note|attention|caution|danger|error|tip|hint|important|warning)"), _LEAF),
     (_line(r":{3,} *+[\w-]++\[(?P<title>.*)\](?:\{[^{}\n]*+\})?"), _LEAF),
-    (_line(rf":{{3,}} *+(?:[\w-]++|\{{(?:{_MYST_TITLED})\}}) ++{_DIRECTIVE_TITLE}"), _LEAF),
+    (_line(rf":{{3,}} *+(?:[\w-]++|\{{(?:{MYST_TITLED})\}}) ++{_DIRECTIVE_TITLE}"), _LEAF),
     (_line(r"(?:(?<=>)|(?<=> ))\[![\w|-]++\][+-]?(?: ++(?P<title>.*\S))?"), _LEAF),  # This is a callout.
     (_line(r"\*\[[^\[\]\n]++\] ?: *+(?P<title>.*\S)?"), _LEAF),  # This defines an abbreviation.
 ]
@@ -65,6 +65,8 @@ _EMPTY_LINES = _line(
     r"|/{3,} *+(?:[\w-]++ *+(?:\|.*+)?)?"
     rf"|(?:{_ATTRIBUTE_LIST})++"
     rf"|;?{_SCISSORS} ++[\"'].*+|<<< .*+"
+    r"|\([\w:./-]++\)="  # This is a label in MyST.
+    r"|\[!(?:(?i:include) *+\[|code-|div |VIDEO ).*+"  # These are DocFX's.
     r"|\[TOC\]|\[\[_?(?i:toc)_?\]\]"
     r'|\[=++ *+\d[\d./% ]*+(?:"[^"\n]*+" *+)?\](?:\{.*+)?'  # This is a progress bar.
     r"|<(?![^<>\n]*translate)\w++(?=[^<>\n]*\smarkdown\b(?!=[\"']?0))[^<>\n]*+>"  # This element holds Markdown.
@@ -91,6 +93,8 @@ _PAIRS = re.compile(
     r"|(?<![\\^])\^\^(?![\s^])(?P<insertion>(?:[^^\n]|\n(?![ \t>]*+\r?\n))++)(?<!\s)\^\^"
     r"|(?<!\\)\{(?:\+\+|--|==)(?P<revision>[^{}]+?)(?:\+\+|--|==)\}"  # This is CriticMarkup.
     r"|(?<!\\)\^\[(?P<inline_note>[^\[\]]++)\](?![(\[])"
+    # Python-Markdown allows spaces in the name of a linked file, and many editors allow a size after that of a picture.
+    r"|(?<![\\\]])!?\[(?P<loose_link>[^\[\]\n]++)\]\([\w./-]++ [\w ./-]*?(?:\.[a-z]{2,4}(?:#[\w-]++)?|=\d*+x\d*+)\)"
     rf"|(?<![\\!\]])\[(?P<bracketed_span>[^\[\]]++)\](?={_ATTRIBUTE_LIST})"
 )
 _KEY = r"""(?:[\w-]++|"[^"\n]{1,40}+"|'[^'\n]{1,40}+')"""

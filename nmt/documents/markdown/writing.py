@@ -25,7 +25,7 @@ _AFTER_ADDRESS = re.compile(r"[.,:;!?)\"']*+(?:\s|$)")  # An autolinker takes an
 _SPACED_PAIRS = (*EMPHASIS_TAGS, "mark", "insertion")  # These work only if no space lies just inside them.
 
 
-def to_markdown(inlines: list[Inline]) -> str:
+def to_markdown(inlines: list[Inline], *, at_line_start: bool = True) -> str:
     """Join the inlines of a paragraph into Markdown.
 
     Whether `*` marks emphasis depends on its neighbours. Where it would not, HTML's tags are written instead.
@@ -35,11 +35,11 @@ def to_markdown(inlines: list[Inline]) -> str:
     inlines = _move_spaces_out_of_emphasis(inlines)
     intended = [inline.name for inline in inlines if inline.name in EMPHASIS_TAGS]
     if not intended:
-        return _join(inlines)
+        return _join(inlines, at_line_start)
     # Images are emptied for the check, because they may hold emphasis of their own.
-    events = parse_events(_join(inlines, empty_images=True))
+    events = parse_events(_join(inlines, at_line_start=True, empty_images=True))
     parsed = [event.name for event in events if event.name in EMPHASIS_TAGS]
-    return _join(inlines, emphasis_as_html=parsed != intended)
+    return _join(inlines, at_line_start, emphasis_as_html=parsed != intended)
 
 
 def _move_spaces_out_of_emphasis(inlines: list[Inline]) -> list[Inline]:
@@ -69,10 +69,11 @@ def _is_space_inside_emphasis(first: Inline, second: Inline) -> bool:
     return marker.name in _SPACED_PAIRS and space.raw is None and space.text.isspace()
 
 
-def _join(inlines: list[Inline], *, emphasis_as_html: bool = False, empty_images: bool = False) -> str:
+def _join(
+    inlines: list[Inline], at_line_start: bool, *, emphasis_as_html: bool = False, empty_images: bool = False
+) -> str:
     signs = _signs_to_escape("".join(inline.surface for inline in inlines))
     parts: list[str] = []
-    at_line_start = True
     for previous, inline in pairwise([Inline("boundary", "", ""), *inlines]):
         before = parts[-1] if parts else ""
         if inline.raw is None:
