@@ -232,3 +232,23 @@ def test_a_real_model_puts_bold_and_links_on_their_words():
     result = sketch(Path("b.docx").read_bytes())
     assert "*zwanzig Bäume*" in result
     assert "[unserem Garten]" in result
+
+
+def test_spaces_that_lay_out_a_line_stay():
+    seen = []
+    body = paragraph("Place     Date") + paragraph("Pay ", run("      ", ITALIC), " euros")
+    assert rewritten(body, seen=seen) == "PLACE     DATE¶PAY _      _ EUROS"
+    assert seen == ["Place", "Date", "Pay <1/> euros"]
+
+
+def test_a_reference_to_the_number_of_a_clause_stays():
+    body = paragraph("see ", field(r"REF a \r \h", run("4.2(a)")), " or ", field(r"REF a \h", run("frogs")))
+    assert rewritten(body) == r"SEE {REF a \r \h|4.2(a)} OR {REF a \h|FROGS}"
+
+
+def test_each_copy_of_a_tracked_format_has_its_own_id():
+    tracked = BOLD + '<w:rPrChange w:id="7" w:author="A"><w:rPr/></w:rPrChange>'
+    body = paragraph(run("a frog", tracked), '<w:bookmarkStart w:id="8"/>', run(" sat", tracked))
+    root = ElementTree.fromstring(unzipped(translated("a.docx", word_file(body)))["word/main.xml"])
+    ids = [node.get(f"{{{W}}}id") for node in root.iter() if f"{{{W}}}id" in node.attrib]
+    assert len(set(ids)) == len(ids) == 3

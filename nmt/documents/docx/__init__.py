@@ -62,7 +62,7 @@ def _rewrite_part(document: Document, package: OfficePackage, part: str, paragra
         raise NmtError(f"{document.file.name}/{part} is not in the format of Word.", "Save the file as .docx.")
 
     controls = ContentControls(root)
-    writer = ParagraphWriter(package, w, document.target)
+    writer = ParagraphWriter(package, root, document.target)
     # A field may run over many paragraphs, but not into a text box that one of them holds.
     fields_by_text_box: dict[Element, OpenFields] = defaultdict(OpenFields)
     has_changed = False

@@ -1,5 +1,6 @@
 """Fields, which have an instruction such as `PAGE`, and then the result that Word has last worked out for it."""
 
+import re
 from dataclasses import dataclass
 
 from nmt.markup.inline import Inline
@@ -7,6 +8,7 @@ from nmt.markup.inline import Inline
 # The result of these is what someone has written, or repeats text that is translated elsewhere in the document.
 _PROSE_FIELDS = ("HYPERLINK", "TOC", "REF", "STYLEREF", "FORMTEXT", "INCLUDETEXT")
 _NUMBER_FIELDS = ("PAGE", "NUMPAGES", "SECTIONPAGES", "PAGEREF", "SEQ")
+_NUMBER_SWITCH = re.compile(r"\\[nrw]\b")  # With this, a reference shows the number of a paragraph, such as `4.2(a)`.
 _KEPT_INSTRUCTION_LENGTH = 100
 
 
@@ -27,7 +29,8 @@ class OpenField:
     @property
     def is_prose(self) -> bool:
         """Whether the text that comes next in the field is translated."""
-        return self.is_in_prose and self.has_separator and self.keyword in _PROSE_FIELDS
+        shows_number = self.keyword in ("REF", "STYLEREF") and _NUMBER_SWITCH.search(self.instruction)
+        return self.is_in_prose and self.has_separator and self.keyword in _PROSE_FIELDS and not shows_number
 
     @property
     def lacks_its_number(self) -> bool:

@@ -20,9 +20,8 @@ _RANGES = ("bookmark", "commentRange", "perm", "moveFromRange", "moveToRange")
 # These describe the original's spelling and layout, so a translated paragraph does without them.
 _OUTDATED = ("proofErr", "lastRenderedPageBreak", "softHyphen")
 _SYMBOL_FONT = re.compile("Wingdings|Webdings|Symbol$")
-_CODE_STYLE = re.compile(
-    "(?:HTMLCode|SourceText|VerbatimChar|[A-Za-z]+Tok)$"
-)  # Word, LibreOffice and Pandoc use these.
+# Word, LibreOffice and Pandoc use these styles.
+_CODE_STYLE = re.compile("(?:HTMLCode|SourceText|VerbatimChar|[A-Za-z]+Tok)$")
 
 
 class KeptElement(NamedTuple):

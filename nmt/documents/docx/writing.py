@@ -1,13 +1,13 @@
 """Writing a translated paragraph, with new runs around the elements that it had."""
 
 import copy
-from itertools import groupby
+from itertools import count, groupby
 
 import langcodes
 from lxml import etree
 
 from nmt.documents.docx.reading import NO_BREAK_HYPHEN, KeptElement, RunHolder, content_of, range_mark
-from nmt.documents.office.package import OfficePackage, discard
+from nmt.documents.office.package import OfficePackage, discard, namespace_of
 from nmt.documents.office.runs import XML_SPACE, RunFormat, is_run_text
 from nmt.documents.parsing.xml_stream import Element
 from nmt.markup.inline import Inline
@@ -15,23 +15,20 @@ from nmt.text.languages import standard_tag
 
 _EAST_ASIAN_SCRIPTS = ("Hans", "Hant", "Jpan", "Kore")
 _RIGHT_TO_LEFT_SCRIPTS = ("Arab", "Hebr", "Syrc", "Thaa")
-_LAST_RUN_PROPERTIES = (
-    "rtl",
-    "cs",
-    "em",
-    "lang",
-    "eastAsianLayout",
-    "specVanish",
-    "oMath",
-)  # The schema has this order.
+# The schema has these in this order.
+_LAST_RUN_PROPERTIES = ("rtl", "cs", "em", "lang", "eastAsianLayout", "specVanish", "oMath")
+_MAX_ID_DIGITS = 9
 
 
 class ParagraphWriter:
-    """Writes the paragraphs of a part, whose elements have the namespace `w`."""
+    """Writes the paragraphs of a part."""
 
-    def __init__(self, package: OfficePackage, w: str, target: str | None) -> None:
+    def __init__(self, package: OfficePackage, root: Element, target: str | None) -> None:
         self._package = package
-        self._w = w
+        self._w = namespace_of(root)
+        ids = (node.get(f"{self._w}id", "") for node in root.iter(etree.Element))
+        numbers = (int(text) for text in ids if text.isdecimal() and len(text) <= _MAX_ID_DIGITS)
+        self._unused_ids = count(max(numbers, default=0) + 1)
         self._language = _likely_language(target)
 
     def write(self, paragraph: Element, inlines: list[Inline]) -> None:
@@ -85,6 +82,8 @@ class ParagraphWriter:
         run = etree.SubElement(parent, f"{self._w}r")
         if run_format.properties is not None:
             run.append(copy.deepcopy(run_format.properties))
+            for change in run.iter(f"{self._w}rPrChange"):  # Each copy of a tracked change needs an id of its own.
+                change.set(f"{self._w}id", str(next(self._unused_ids)))
         return run
 
     def _set_language(self, run: Element, language: langcodes.Language) -> None:

@@ -4,6 +4,7 @@ Runs do not nest, and are cut for reasons that no reader sees. So runs that look
 is taken for that of the sentence, and only text in another format is enclosed in a pair of codes.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ _EMPHASES = frozenset(
 _SEEN_ON_SPACES = frozenset(("u", "strike", "dstrike", "highlight", "shd"))
 _SCRIPT_NAMES = {"subscript": "sub", "superscript": "sup"}  # A document knows a formula's pairs by these names.
 _ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "er", "ère", "ème")  # Word raises these as they are typed.
+_WIDE_GAP = re.compile(r"([ \xa0]{3,})")  # People lay out a line with spaces, and underline them for a blank.
 _OFF = ("0", "false", "off", "none", "baseline")
 # A converted PDF adjusts the spacing of single letters, by less than this many twentieths of a point.
 _MIN_SEEN_SPACING = 20
@@ -88,6 +90,7 @@ def translate_runs(document: Document, inlines: Sequence[Inline], line: int) -> 
     if sum(len(inline.text) for inline in inlines) > MAX_LINE_LENGTH:
         raise too_long_error(f"{document.file.name}, line {line}")
     inlines = list(_join_runs(inlines))
+    _mark_gaps_in_sentences(inlines)
     partners = find_partners(inlines)
     result: list[Inline] = []
     has_changed = False
@@ -112,13 +115,25 @@ def _is_slight(spacing: str) -> bool:
 
 
 def _join_runs(inlines: Sequence[Inline]) -> Iterator[Inline]:
-    """Join neighbouring texts of one format, and cut them where a line ends."""
+    """Join neighbouring texts of one format, and cut them where a line ends and at wide gaps."""
     for run_format, group in groupby(inlines, lambda inline: inline.raw if is_run_text(inline) else None):
         if run_format is None:
             yield from group
             continue
-        for part in multiline_inlines("".join(inline.text for inline in group)):
-            yield Inline(part.kind, part.raw, run_format)
+        for index, text in enumerate(_WIDE_GAP.split("".join(inline.text for inline in group))):
+            if index % 2:
+                yield Inline("boundary", text, run_format, "gap")
+            else:
+                yield from (Inline(part.kind, part.raw, run_format) for part in multiline_inlines(text))
+
+
+def _mark_gaps_in_sentences(inlines: list[Inline]) -> None:
+    """A wide gap ends a sentence, unless a small letter follows it."""
+    next_character = ""
+    for inline in reversed(inlines):
+        if inline.name == "gap" and next_character.islower():
+            inline.kind = "break"
+        next_character = inline.text.lstrip()[:1] or next_character
 
 
 def _has_own_format(inline: Inline) -> bool:
