@@ -58,15 +58,34 @@ def test_a_title_comes_before_a_letter_and_several_columns_come_in_the_order_ask
     assert translated("a.csv", "b,a\nx,y\n", columns=["a", "b"]) == "b,a,a_de,b_de\nx,y,Y,X\n"
 
 
-@pytest.mark.parametrize(("column", "expected"), [("2", 1), ("good day", 0)])
+@pytest.mark.parametrize(("column", "expected"), [("2", 1), ("day", 0)])
 def test_a_guess_at_the_titles_is_reported(column, expected):
     warnings = []
-    translated("a.csv", "hello,Good day\nbye,See you\n", columns=[column], warnings=warnings)
+    translated("a.csv", "hello,Day\nbye,See you\n", columns=[column], warnings=warnings)
     assert warnings == ["In a.csv, line 1 is read as the titles. If it is data, add titles above."] * expected
 
 
 def test_a_table_without_titles_gets_none():
     assert translated("a.csv", "1,old frog\n2,toad\n", columns=["2"]) == "1,old frog,OLD FROG\n2,toad,TOAD\n"
+
+
+@pytest.mark.parametrize("columns", [[], ["B"]])
+@pytest.mark.parametrize(
+    ("source", "first_cell"),
+    [
+        ("hello,Good day\nbye,See you\n", "GOOD DAY"),
+        ("id,Long text\n1,See you\n", "Long text_de"),
+        ("key,Text en\nbye,See you\n", "Text de"),
+        ("key,Long text,Long text_de\nbye,See you,\n", "Long text_de"),
+    ],
+)
+def test_a_first_row_that_may_be_data_is_translated(source, first_cell, columns):
+    assert read(translated("a.csv", source, columns=columns))[0][2:] == [first_cell]
+
+
+def test_a_line_end_may_be_spelt_with_a_backslash():
+    source = "text\nA frog.\\nA toad %s\n"
+    assert read(translated("a.csv", source, columns=["text"]))[1][1] == r"A FROG.\nA TOAD %s"
 
 
 def test_quotes_in_tsv_may_be_text():

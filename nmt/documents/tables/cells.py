@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from nmt.documents.document import Document
 from nmt.documents.html import HtmlScanner
-from nmt.documents.plain_text import multiline_inlines
+from nmt.documents.messages.markup import find_markup
+from nmt.documents.plain_text import multiline_inlines, text_inlines
 from nmt.markup.inline import to_plain_text
 
 NO_TEXT = "left empty beside a number, a date or a formula"
@@ -29,4 +30,6 @@ def translate_cell(document: Document, text: str, line: int) -> str:
     """The translation of a cell. Within HTML, the new text is escaped."""
     if is_html(text):
         return HtmlScanner(replace(document, text=text)).translate(text, line)
-    return document.memory_match(text) or to_plain_text(document.translate(list(multiline_inlines(text)), line))
+    # A table of a program's messages may spell a line end with a backslash.
+    inlines = find_markup(text_inlines(text), ()) if r"\n" in text else list(multiline_inlines(text))
+    return document.memory_match(text) or to_plain_text(document.translate(inlines, line))

@@ -2,7 +2,7 @@
 
 import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from nmt.documents.document import Document
@@ -125,11 +125,27 @@ def _choose_named(document: Document, table: TableSample) -> _Choice:
             if missing <= _columns_by_title(table.rows[number]).keys():
                 return _Choice(number, _find_columns(table, number, names))
     if header_row and columns and _columns_by_title(table.rows[header_row]).keys().isdisjoint(map(_comparable, names)):
-        # Nothing proves the guess, since a first entry such as `greeting,Good morning` looks like titles too.
+        if _may_be_data(document, table, header_row, columns.values()):
+            return _Choice(0, columns)
         document.file.warn(
             f"In {table.name}, line {header_row} is read as the titles. If it is data, add titles above."
         )
     return _Choice(header_row, columns)
+
+
+def _may_be_data(document: Document, table: TableSample, header_row: int, columns: Collection[int]) -> bool:
+    """Whether a first row such as `greeting,Good morning` must be translated, since nothing shows that it has titles.
+
+    If it has them after all, the new column has a translated title, and nothing is lost.
+    """
+    [(first_row, titles), *rows] = table.rows.items()
+    if header_row != first_row or not all(_is_running_text(titles.get(column, "")) for column in columns):
+        return False
+    heads_numbers = any(column in cells and not is_text(cells[column]) for _, cells in rows[:1] for column in titles)
+    new_titles = {column: _target_title(document, titles[column], column) for column in columns}
+    names_language = any(not title.startswith(titles[column].strip()) for column, title in new_titles.items())
+    has_new_column = any(_comparable(title) in _columns_by_title(titles) for title in new_titles.values())
+    return not (heads_numbers or names_language or has_new_column)
 
 
 def _is_short_position(name: str) -> bool:
@@ -166,6 +182,8 @@ def _choose_running_text(document: Document, table: TableSample) -> _Choice:
         raise _columns_error(f"Several columns of {table.name} hold running text.", [table])
     if not texts:
         return _Choice(header_row, {})
+    if _may_be_data(document, table, header_row, texts):
+        header_row, titles = 0, {}
     description = _describe(texts[0], titles)
     document.file.warn(
         Message(
