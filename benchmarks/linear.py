@@ -221,7 +221,7 @@ SHAPES = [
         for unit in ("<a>b</a>", "<span>B</span> ", "B<br>", "a<sub>1</sub>", "<option>a")
     ),
     *(Shape("html", "…", (unit,)) for unit in ("@{ ", "@a(", "@a[", "@* ", "} else if (", "{% block js %}a")),
-    *(Shape("html", "…", (unit,)) for unit in ("\\(a", "\\[a", "$$ $", "\\begin{a}", "<input> A")),
+    *(Shape("html", "…", (unit,)) for unit in ("\\(a", "\\[a", "$$ $", "\\begin{a}", "<input> A", "a={")),
     *(Shape("html", "<%=…%>", (unit,)) for unit in (" ", " do", "{ ")),
     Shape("html", "<p>a …", ("<b>c</b> d ",)),
     Shape("html", "<a …>", ("title='{{a}}b' ",)),

@@ -61,6 +61,7 @@ _SHOWN_CODE = (
     r"\{%-?\s*+end(?:raw|verbatim)\s*+-?%\}"
 )
 _DOLLAR_BRACES = r"\$\{(?!\{)(?:[^{}]|\{[^{}]*+\})*+\}"
+_BRACED_ATTRIBUTE = rf"(?<=\w=)(?!\{{[{{%#!]){syntax.BRACES}"  # JSX and Svelte give an attribute its value like this.
 _SCRIPTLETS = [delimited("<%", "%>"), delimited(r"<\?(?:php\b|=|\s)", r"\?>")]
 
 _PARENTHESES = r"\([^()]*+\)"
@@ -86,7 +87,7 @@ _CODE = re.compile(
     rf"|(?P<braced_block>{_BRACED_BLOCK})"
     rf"|(?P<razor_else>{_RAZOR_ELSE})"
     rf"|(?P<directive>(?<!\w)(?:{_BLADE_DIRECTIVE}))"
-    rf"|(?P<value>{_SHOWN_CODE}|{_DOLLAR_BRACES}|{_RAZOR_VALUE})"
+    rf"|(?P<value>{_SHOWN_CODE}|{_DOLLAR_BRACES}|{_BRACED_ATTRIBUTE}|{_RAZOR_VALUE})"
     rf"|(?P<either>{'|'.join(_BRACED + _SCRIPTLETS)})"
     r"|(?P<brace>[{}]))",
     re.S,

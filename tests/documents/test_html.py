@@ -247,6 +247,7 @@ def test_another_language_is_counted_and_the_language_of_the_whole_page_excludes
         "@if (a < b) {{ {0} }} @else {{<b>{0}</b>}}",
         "{{#if a > b}}{0} {{user.name}} ${{a.b}} &#123;name&#125;{{/if}}",
         "{0} {{n, plural, one {{frog}} other {{<b>frogs</b>}}}} {0}",
+        '<b on:click={{() => a > 1}} title="{0}">{0}</b>',
         "<script>a = '{{%'</script>{0}<script>b = '%}}'</script>",
     ],
 )

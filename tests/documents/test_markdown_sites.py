@@ -115,6 +115,7 @@ def test_any_text_keeps_its_bytes(text):
         "(toad)=\n# 1. frog\n\n[!INCLUDE [toad](toad.md)]\n\n> [!div class='toad']\n> [frog](toad.md)\n",
         "[frog](my toad.md#toad) frog ![frog](toad.png =100x)\n",
         "Title: frog: frog\nSlug: toad\nSummary: frog\nTags: toad,\n    toad\n\nfrog\n",
+        "<Toad\n  toad={[\n    {toad: 'toad'},\n  ]}>\n<Toad toad={() => toad}>frog</Toad>\n</Toad>\n",
         "**frog:** frog\n**frog**: frog\n",
         "| frog |\n|--|\n{% for toad in toads %}\n| {{ toad | toad }} frog |\n{% endfor %}\n",
     ],
@@ -144,6 +145,12 @@ def test_what_is_one_sentence_follows_how_the_page_reads(page, segments):
 
 def test_a_collapsed_link_may_be_defined_elsewhere():
     assert translated("a.md", "a [frog][] sat") == "A [FROG][frog] SAT"
+
+
+def test_text_that_only_mdx_does_not_take_for_code_is_counted():
+    warnings = []
+    translated("a.md", "    code\n\n<Tab>\n\n    A frog\n\n</Tab>\n", warnings=warnings)
+    assert warnings == ["In a.md: 1 left for being indented like code (line 5)."]
 
 
 def test_text_in_a_fenced_directive_or_an_include_is_counted():

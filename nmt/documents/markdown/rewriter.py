@@ -5,6 +5,7 @@ import re
 import regex
 
 from nmt.documents.document import Document
+from nmt.documents.html.elements import is_custom
 from nmt.documents.markdown.anchors import Heading, Slugs, has_own_id, keep_anchors
 from nmt.documents.markdown.events import MarkdownEvent, parse_definitions
 from nmt.documents.markdown.lines import cut_paragraph
@@ -56,8 +57,7 @@ class MarkdownRewriter:
             if event.name == "HtmlBlock":
                 self._add_html(event)
             elif event.name == "CodeBlock":
-                if _MYST_FENCE.match(self._page.text, event.start):
-                    self._document.note("left as directives in fences of code", self._document.line_at(event.start))
+                self._note_prose_in_code(event)
                 list(reader.events_inside(event.name))
             open_before_paragraph = reader.html.open_elements.copy()
         self._copy(len(self._page.text))
@@ -127,6 +127,14 @@ class MarkdownRewriter:
             slugs = Slugs.of_html(old), Slugs.of_html(parts[index])
             self._headings.append(Heading(len(self._output) + index, *slugs, is_html=True))
         self._output += parts
+
+    def _note_prose_in_code(self, block: MarkdownEvent) -> None:
+        """Count a block that is code to CommonMark, and text to MyST or to MDX."""
+        open_elements = self._reader.html.open_elements
+        if _MYST_FENCE.match(self._page.text, block.start):
+            self._document.note("left as directives in fences of code", self._document.line_at(block.start))
+        elif block.details == "Indented" and open_elements and is_custom(open_elements[-1].name):
+            self._document.note("left for being indented like code", self._document.line_at(block.start))
 
     def _note_arguments(self) -> None:
         """Count the text that stays because it is part of a site's syntax."""
