@@ -55,12 +55,16 @@ class YamlCatalogue(KeyedCatalogue):
         self.left_out: set[Entry] = set()
         hide_record_ids(self.root)
         top = self.root.children or []
-        self.locales = top if all(_is_locale(entry) for entry in top) else []
+        # What stands beside the languages is only there for its anchor.
+        anchored = set(self.anchors.values())
+        self.locales = list(filter(_is_locale, top))
+        if not all(entry.value_start in anchored for entry in set(top).difference(self.locales)):
+            self.locales = []
         wanted = base_language(document.source or "en")
-        self.locale = next((entry for entry in self.locales if base_language(entry.key) == wanted), None)
+        self.locale = next((entry for entry in self.locales if base_language(_code(entry)) == wanted), None)
         if len(self.locales) == 1:
             self.locale = self.locales[0]
-        self.language = self.locale.key if self.locale else None
+        self.language = _code(self.locale) if self.locale else None
         self.patterns = {
             entry
             for locale in self.locales
@@ -79,10 +83,13 @@ class YamlCatalogue(KeyedCatalogue):
             raise NmtError(
                 f"{document.file.name} has no messages under {document.source or 'en'}.", "Use another model."
             )
-        key = standard_tag(document.target) if document.target else self.locale.key
-        if destination is not self and destination.language:
-            key = destination.language
-        return [TargetEntry(key, self.locale)]
+        key = standard_tag(document.target) if document.target else _code(self.locale)
+        key = self.locale.key.replace(_code(self.locale), key)
+        if destination is not self and isinstance(destination, YamlCatalogue) and destination.locale:
+            key = destination.locale.key
+        other_locales = set(self.locales) - {self.locale}
+        entries = (entry for entry in self.root.children or () if entry not in other_locales)
+        return [TargetEntry(key if entry is self.locale else entry.key, entry) for entry in entries]
 
     def stored_texts(self) -> Iterator[StoredText]:
         if not self.locales:
@@ -90,15 +97,16 @@ class YamlCatalogue(KeyedCatalogue):
         for locale in self.locales:
             for path, entry in locale.walk():
                 if entry.text is not None and entry not in self.patterns:
-                    yield StoredText(locale.key, path, entry.text)
+                    yield StoredText(_code(locale), path, entry.text)
 
     def plural_keys(self, group: Entry) -> dict[Entry, PluralKey]:
         return category_keys(self, group)
 
     def rename(self, entry: Entry, key: str) -> str:
         head = self.document.text[entry.start : entry.value_start]
-        is_quoted = head.startswith(("'", '"'))
-        return head.replace(entry.key, key if is_quoted else spell_scalar(key, ""), 1)  # A plain `no` would be false.
+        is_quoted_or_symbol = head.startswith(("'", '"', ":"))
+        spelling = key if is_quoted_or_symbol else spell_scalar(key, "")  # A plain `no` would be false.
+        return head.replace(entry.key, spelling, 1)
 
     def translate_value(self, entry: Entry, count: int | None, destination: KeyedCatalogue) -> str | None:
         document, text = self.document, entry.text or ""
@@ -132,7 +140,12 @@ def _is_locale(entry: Entry) -> bool:
     from babel.localedata import exists
 
     has_messages = not entry.is_list and not entry.text
-    return has_messages and bool(_LANGUAGE_CODE.fullmatch(entry.key)) and exists(re.split("[-_]", entry.key)[0])
+    return has_messages and bool(_LANGUAGE_CODE.fullmatch(_code(entry))) and exists(re.split("[-_]", _code(entry))[0])
+
+
+def _code(locale: Entry) -> str:
+    """The language that a key names. Ruby may write it as the symbol `:en`."""
+    return locale.key.removeprefix(":")
 
 
 class _EntryReader:

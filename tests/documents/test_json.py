@@ -37,6 +37,11 @@ def test_plural_keys_follow_the_target(target, keys):
     assert list(translate({"frog": {"one": "a frog", "other": "{n} frogs"}}, target)["frog"]) == keys.split()
 
 
+def test_a_plural_may_have_a_description_among_its_forms():
+    result = translate({"a": {"description": "b", "one": "a frog", "other": "{{.n}} frogs"}}, "ja")
+    assert list(result["a"]) == ["description", "other"]
+
+
 def test_a_singular_that_also_serves_21_shows_the_number():
     messages = {"a_one": "One frog", "a_other": "{{count}} frogs"}
     assert translate(messages)["a_one"] == "ONE FROG"

@@ -74,6 +74,11 @@ def test_plurals_get_the_categories_of_the_target():
     ]
 
 
+def test_the_language_may_be_a_symbol_or_stand_beside_an_anchor():
+    assert translated("en.yml", ":en:\n  a: old\n") == ":de:\n  a: OLD\n"
+    assert translated("en.yml", "base: &b\n  a: old\nen:\n  <<: *b\n") == "base: &b\n  a: OLD\nde:\n  <<: *b\n"
+
+
 def test_messages_may_stand_at_the_top():
     assert translated("messages.yaml", "nav:\n  home: old frog\n") == "nav:\n  home: OLD FROG\n"
 

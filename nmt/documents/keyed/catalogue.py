@@ -12,6 +12,8 @@ from nmt.documents.keyed.identifiers import LEFT_AS_IDENTIFIER, is_identifier
 from nmt.documents.messages import MessageSyntax, shows_numbers, singular_with_number
 from nmt.documents.plurals import CATEGORIES, numbers_by_category, ordinal_example, plural_forms
 
+_BESIDE_FORMS = ("description", "hash", "id")  # go-i18n has these keys among the forms of a plural.
+
 
 class StoredText(NamedTuple):
     """One message in one language. Two with the same key make a pair for training or for a memory."""
@@ -162,7 +164,7 @@ class KeyedCatalogue(ABC):
 
 def category_keys(catalogue: KeyedCatalogue, group: Entry) -> dict[Entry, PluralKey]:
     """The plural forms of a group whose messages are named `one`, `other` and so on, as Rails has them."""
-    messages = [child for child in group.children or () if child.text is not None]
+    messages = [child for child in group.children or () if child.text is not None and child.key not in _BESIDE_FORMS]
     if not catalogue.is_plural({child.key for child in messages}):
         return {}
     return {child: PluralKey("", child.key) for child in messages}
