@@ -18,8 +18,8 @@ _NUMBER_OR_DATE = re.compile(r"(?:[\W\d_]|(?<=\d)(?:[eET](?=[-+\d])|Z$)|(?<=[\d 
 
 
 def is_text(value: str) -> bool:
-    """Whether a cell's value has words, and is not just a number or a date."""
-    return not _NUMBER_OR_DATE.fullmatch(value.strip())
+    """Whether a cell's value has words, and is not just a number, a date or a spreadsheet's truth value."""
+    return value.strip() not in ("TRUE", "FALSE") and not _NUMBER_OR_DATE.fullmatch(value.strip())
 
 
 def is_html(value: str) -> bool:
