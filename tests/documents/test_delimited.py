@@ -100,11 +100,11 @@ def test_text_that_would_be_a_formula_stays_text(text):
 
 
 def test_numbers_dates_and_formulas_are_left_and_counted():
-    values = ["-5", "1.5E+10", "2024-03-01T09:00:00Z", "1-Mar-24", "9:30 PM", "=SUM(A1:A2)", "=A1"]
+    values = ["-5", "1.5E+10", "2024-03-01T09:00:00Z", "1-Mar-24", "9:30 PM", "=SUM(A1:A2)", "=A1", "TRUE"]
     warnings = []
     result = translated("a.csv", "\n".join(["name", *values, "= is equal"]), columns=["name"], warnings=warnings)
-    assert [row[1] for row in read(result)] == ["name_de", *[""] * 7, "'= IS EQUAL"]
-    assert "7 left empty beside a number, a date or a formula (lines 2, 3," in warnings[0]
+    assert [row[1] for row in read(result)] == ["name_de", *[""] * 8, "'= IS EQUAL"]
+    assert "8 left empty beside a number, a date or a formula (lines 2, 3," in warnings[0]
 
 
 def test_html_in_a_cell_keeps_its_tags_and_its_new_text_is_escaped():

@@ -91,7 +91,7 @@ def test_mistakes_get_one_message(cli, backwards, monkeypatch):
     assert "adds no pair of languages" in refusal("--model", MODEL)
     assert "as in --glossary en:de=terms.tsv." in refusal("--model", backwards, "--glossary", "terms.tsv")
     assert "'fr' is not a target language" in refusal("--glossary", "en:fr=terms.tsv")
-    assert "given twice" in refusal("--glossary", "terms.tsv", "--glossary", "terms.tsv")
+    assert "none.tsv: No such file" in refusal("--glossary", "none.tsv", "--glossary", "terms.tsv")
     assert "none.tmx: No such file" in refusal("--memory", "none.tmx")
     assert "Put a key into NMT_API_KEY, or add --open if" in refusal("--host", "192.0.2.1")
     assert "--open does not go with an API key" in refusal("--open", "--api-key", "sesame")

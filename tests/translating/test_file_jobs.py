@@ -111,7 +111,7 @@ def test_an_empty_input_never_wipes_a_file(translate, name, content):
         translate(name, "--out", "new", stdin=content)
 
 
-@pytest.mark.parametrize("name", filter(kind_of, STRUCTURED))
+@pytest.mark.parametrize("name", list(filter(kind_of, STRUCTURED)))
 def test_a_document_on_standard_input_is_refused_with_the_flag_that_translates_it(translate, name):
     assert f"--as {kind_of(name)}" in translate(stdin=STRUCTURED[name], status=1).err
     translate("--as", kind_of(name), stdin=STRUCTURED[name])

@@ -186,6 +186,7 @@ def test_only_a_line_that_is_plainly_foreign_is_copied_and_flagged(line, is_fore
 
 def test_a_translation_into_another_language_is_flagged():
     assert best(mirror(lambda _: "La porte est ouverte."), "The door is open.").problems == ["language"]
+    assert best(mirror(lambda _: "Chambres sont gratuites"), "Rooms are free").problems == ["language"]
 
 
 def test_a_sentence_that_the_model_cuts_short_is_translated_in_parts():

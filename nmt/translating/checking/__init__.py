@@ -4,7 +4,7 @@ import math
 import re
 
 from nmt.markup.inline import Segment
-from nmt.text.identifying import count_foreign_function_words
+from nmt.text.identifying import count_foreign_function_words, is_another_language
 from nmt.text.words import ALPHABETIC
 from nmt.translating.attention import compute_attention
 from nmt.translating.checking.coverage import coverage_problems, is_suspect
@@ -14,6 +14,8 @@ from nmt.translating.context import Context
 from nmt.translating.forms import Draft, Output, ProtectedSentence
 
 _DIGIT = re.compile(f"\\d|{RAISED_OR_FRACTION}")
+_MIN_WORDS_TO_IDENTIFY = 3
+_MIN_ODDS = 1000  # The language identifier must favour another language by this much.
 
 
 def check(context: Context, outputs: list[list[Output]]) -> None:
@@ -72,7 +74,10 @@ def _is_in_another_language(context: Context, draft: Draft) -> bool:
     if not (draft.source.passage.is_default_direction and count_foreign_function_words(words, context.target_language)):
         return False
     new_words = words - set(ALPHABETIC.findall(draft.source.text.lower()))
-    return count_foreign_function_words(new_words, context.target_language) > 1
+    count = count_foreign_function_words(new_words, context.target_language)
+    if count == 1 and len(new_words) >= _MIN_WORDS_TO_IDENTIFY:  # A short message may have no second one.
+        return is_another_language(draft.text, context.target_language, _MIN_ODDS)
+    return count > 1
 
 
 def _has_changed_number(context: Context, source: ProtectedSentence, output: Output) -> bool:
