@@ -13,6 +13,8 @@ from nmt.documents.messages import translate_message
 from nmt.errors import NmtError
 
 _BLANKS = r"(?:[ \t\f]|\\(?:\r\n?|\n))*+"  # A backslash at the end of a line continues it.
+_LOGICAL_LINE = re.compile(r"[ \t\f]*+[#!][^\r\n]*+|(?:[^\\\r\n]++|\\(?:\r\n|.|\Z))++", re.S)
+_CONTINUATION = re.compile(r"(\\\\)|\\(?:\r\n?|\n)[ \t\f]*+")
 _KEY = re.compile(rf"{_BLANKS}(?:\\(?:\r\n?|\n)[ \t\f]*+|\\.|[^\\=: \t\f\r\n])*+", re.S)
 _SEPARATOR = re.compile(rf"{_BLANKS}[=:]?{_BLANKS}")
 _ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", "\r": r"\r", "\t": r"\t", "\f": r"\f"})
@@ -55,16 +57,16 @@ class PropertiesCatalogue(KeyedCatalogue):
 
 
 def _read_entries(document: Document) -> Iterator[Entry]:
-    offset = 0
-    try:
-        for element in javaproperties.parse(document.text):
+    for line in _LOGICAL_LINE.finditer(document.text):
+        joined = _CONTINUATION.sub(r"\1", line[0])  # The library takes quadratic time to join lines.
+        try:
+            elements = list(javaproperties.parse(joined))
+        except javaproperties.InvalidUEscapeError as error:
+            raise NmtError(
+                f"{document.file.name}, line {document.line_at(line.start())} has {error.escape}, which is no escape.",
+                r"Write four hexadecimal digits after \u, or double the backslash.",
+            ) from None
+        for element in elements:
             if isinstance(element, javaproperties.KeyValue):
-                key_end = offset + next(_KEY.finditer(element.source)).end()
-                end = max(key_end, offset + len(element.source.removesuffix("\n").removesuffix("\r")))
-                yield Entry(element.key, offset, key_end, end, end, text=element.value)
-            offset += len(element.source)
-    except javaproperties.InvalidUEscapeError as error:
-        raise NmtError(
-            f"{document.file.name}, line {document.line_at(offset)} has {error.escape}, which is no escape.",
-            r"Write four hexadecimal digits after \u, or double the backslash.",
-        ) from None
+                key_end = line.start() + next(_KEY.finditer(line[0])).end()
+                yield Entry(element.key, line.start(), key_end, line.end(), line.end(), text=element.value)

@@ -1,8 +1,11 @@
 """Java's resource bundles."""
 
+import javaproperties
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from tests.documents.helpers import always, translated
+from tests.documents.helpers import always, same, translated
 
 
 @pytest.mark.parametrize(
@@ -22,6 +25,15 @@ from tests.documents.helpers import always, translated
 )
 def test_only_the_value_changes(line, expected):
     assert translated("a.properties", f"# old frog\r\n{line}\r\n") == f"# old frog\r\n{expected}\r\n"
+
+
+@given(st.lists(st.sampled_from([*"ab =:#!\\\n\t", "\r\n", "\\\n"]), max_size=15).map("".join))
+def test_a_file_has_the_entries_that_the_library_finds_in_it_as_a_whole(text):
+    text = "a=b\n" + text
+    expected = {key: value.upper().split() for key, value in javaproperties.loads(text).items()}
+    result = javaproperties.loads(translated("a.properties", text))
+    assert {key: value.upper().split() for key, value in result.items()} == expected
+    assert translated("a.properties", text, same) == text
 
 
 def test_an_apostrophe_is_doubled_only_where_message_format_reads_the_text():
