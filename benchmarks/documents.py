@@ -139,7 +139,7 @@ def main() -> None:
         seconds, memory = measure(kind, dense_file(kind, size))
         print(
             f"Dense {kind} of {size / 1e6:.1f} MB: {seconds:.1f} s, and {memory / size:.0f} times its size. "
-            f"At the limit of {limit / 1e6:.0f} MB, that is {memory / size * limit / 1e9:.1f} GB",
+            f"That is {memory / 1e9:.2f} GB",
             flush=True,
         )
 
