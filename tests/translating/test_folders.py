@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import resource
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,24 @@ def test_a_file_that_does_not_parse_is_named_and_the_others_are_written(caplog):
         mirror().translate_file("en", "out")
     assert "a.json, line 1" in caplog.text
     assert contents("out") == {"b.md": "frog old"}
+
+
+def test_an_empty_document_never_wipes_its_translation():
+    make({"en/a.md": "", "de/a.md": "Frosch"})
+    with pytest.raises(NmtError, match="is empty"):
+        mirror().translate_file("en", "de")
+    assert contents("de") == {"a.md": "Frosch"}
+
+
+def test_many_small_catalogues_are_merged_with_few_open_files():
+    make({f"{folder}/{number}.po": 'msgid "frog"\nmsgstr ""\n' for folder in ("in", "out") for number in range(300)})
+    translator, limits = mirror(), resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 200, limits[1]))
+    try:
+        translator.translate_file("in", "out")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert all('msgstr "frog"' in text for text in contents("out").values())
 
 
 def test_an_output_inside_the_input_is_not_translated_again():

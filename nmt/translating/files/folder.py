@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _GROUP_BYTES = 4_000_000  # Documents are held in memory until they have this size together.
+_GROUP_FILES = 100  # Each may keep a temporary file open.
 _MAX_FILES_NAMED = 5
 
 
@@ -136,6 +137,8 @@ class FolderJob:
             with self._going_on_after_errors():
                 if file.out.resolve() in real_inputs:
                     raise NmtError(f"{file.out} leads to a file of the input, which would be lost.", "Remove the link.")
+                if not paths.has_text(file.path):
+                    paths.check_output_is_not_wiped(file.path, file.out)
                 existing = paths.catalogue_to_merge(file.path, file.kind, file.out)
                 if existing and not FORMATS[file.kind].holds_originals:
                     paths.check_named_language(file.path, existing, context.target_language)
@@ -151,7 +154,7 @@ class FolderJob:
                 )
                 group.append((file, document))
                 size += document.size
-            if size > _GROUP_BYTES:
+            if size > _GROUP_BYTES or len(group) == _GROUP_FILES:
                 yield group
                 group.clear()
                 size = 0

@@ -164,11 +164,6 @@ class FileJob:
             Message("Extract its text first, or add ", _AS_TEXT, " if its lines are prose."),
         )
 
-    def _check_output_is_not_wiped(self) -> None:
-        """Refuse to replace an output that has text with the translation of an empty input."""
-        if paths.has_text(self.out):
-            raise NmtError(f"{display_name(self.path)} is empty, so {self.out} is left as it is.", "Check the input.")
-
     def _read_chunks(self) -> Iterator[list[str]]:
         """Yield the input's lines as they arrive. The first chunk with text is checked for a structured format."""
         max_lines = max(1, _MAX_TRANSLATIONS_PER_CHUNK // (self.options.get("n_best") or 1))
@@ -179,7 +174,7 @@ class FileJob:
                 self._check_is_not_structured(lines)
             yield lines
         if is_blank:
-            self._check_output_is_not_wiped()
+            paths.check_output_is_not_wiped(self.path, self.out)
 
     def _check_is_not_structured(self, lines: list[str]) -> None:
         if not self._may_be_structured:
@@ -216,7 +211,7 @@ class FileJob:
                     report.add(number, problems)
                 line_offset += len(results)
             if line_offset == 0:
-                self._check_output_is_not_wiped()
+                paths.check_output_is_not_wiped(self.path, self.out)
 
     def _translate_document(
         self, context: "Context", journal: "Journal", report: ProblemReport, progress: Progress | None
@@ -226,7 +221,7 @@ class FileJob:
 
         file = open_input(self.path, self.encoding)
         if not FORMATS[self.kind].is_archive and all(map(INVISIBLE.fullmatch, file.text_chunks())):
-            self._check_output_is_not_wiped()
+            paths.check_output_is_not_wiped(self.path, self.out)
         translate = partial(translate_document_segments, context, journal, report, progress)
         if self._catalogue and not FORMATS[self.kind].holds_originals:
             paths.check_named_language(self.path, self._catalogue, context.target_language)

@@ -178,6 +178,12 @@ def open_output(out: Path | None, *, private: bool = False) -> Iterator[Callable
         yield file.write
 
 
+def check_output_is_not_wiped(empty_source: Path, out: Path | None) -> None:
+    """Refuse to replace an output that has text with the translation of an empty input."""
+    if has_text(out):
+        raise NmtError(f"{display_name(empty_source)} is empty, so {out} is left as it is.", "Check the input.")
+
+
 def has_text(path: Path | None) -> bool:
     """Whether `path` is a file with more than white space in it. A file that cannot be read counts as having text."""
     if path is None or not _is_regular(path):
