@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -99,7 +99,9 @@ def _translate_bare_entry(document: Document, entry: re.Match[str]) -> str:
 def _yaml_values(content: str) -> Iterator[_Value]:
     key = ""
     previous = None
-    for token in yaml.scan(content, yaml.SafeLoader):
+    tokens: Iterator[Any] = yaml.scan(content, yaml.SafeLoader)  # A scanned token always has its marks.
+    for token in tokens:
+        start, end = token.start_mark.index, token.end_mark.index
         if isinstance(token, yaml.AnchorToken):
             continue
         if isinstance(token, yaml.ScalarToken):
@@ -107,7 +109,7 @@ def _yaml_values(content: str) -> Iterator[_Value]:
             if isinstance(previous, yaml.KeyToken):
                 key = token.value
             elif isinstance(previous, yaml.ValueToken) and is_string and _is_text_key(key):
-                yield _Value(token.start_mark.index, token.end_mark.index, token.value, token.style)
+                yield _Value(start, end, token.value, token.style)
         previous = token
 
 
