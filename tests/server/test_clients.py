@@ -111,12 +111,15 @@ def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(serv
         "glossary_id": [""],
         "glossary_ids": [""],
         "output_format": [""],
-        "filename": [f"a.{kind}" for kind in ("txt", "html", "md", "po", "xlf", "srt")],
+        "column": [""],
+        "filename": [f"a.{kind}" for kind in ("txt", "html", "md", "po", "xlf", "srt", "json", "yml", "properties")],
     }
     for route in (routes := ["/translate", "/v2/translate", "/translate_file", "/v2/document", "/detect"]):
         for body in schema["paths"][route]["post"]["requestBody"]["content"].values():
             for name in valid.keys() & body["schema"]["properties"].keys():
                 body["schema"]["properties"][name] = {"type": "string", "enum": valid[name]}
+            if "filename" in body["schema"]["properties"]:  # Otherwise the file is sent as `file.png`.
+                body["schema"]["required"].append("filename")
     Path("schema.json").write_text(json.dumps(schema))
 
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
