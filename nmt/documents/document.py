@@ -69,7 +69,7 @@ class Document:
 
     def __post_init__(self) -> None:
         if reference := _OVERLONG_REFERENCE.search(self.text):
-            line = self.text.count("\n", 0, reference.start()) + 1
+            line = self.line_at(reference.start())
             raise NmtError(
                 f"{self.file.name}, line {line} has a character reference of more than {_MAX_REFERENCE_DIGITS} digits.",
                 "Remove it.",

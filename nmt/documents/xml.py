@@ -16,15 +16,15 @@ CDATA_SECTION = "#cdata"  # The delimiters of a section are a pair of this name.
 _CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 _COMMENT_OR_INSTRUCTION = r"<!--.*?-->|<\?.*?\?>"
-_QUOTED = r""""[^"]*+"|'[^']*+'"""
-_INTERNAL_SUBSET = rf"""\[(?:[^\]<"']|{_QUOTED}|{_COMMENT_OR_INSTRUCTION}|<!(?!--))*+\]"""
-_DOCTYPE = rf"""<!DOCTYPE(?:[^>\["']|{_QUOTED})*+(?:{_INTERNAL_SUBSET}\s*+)?>"""
+QUOTED = r""""[^"]*+"|'[^']*+'"""
+_INTERNAL_SUBSET = rf"""\[(?:[^\]<"']|{QUOTED}|{_COMMENT_OR_INSTRUCTION}|<!(?!--))*+\]"""
+_DOCTYPE = rf"""<!DOCTYPE(?:[^>\["']|{QUOTED})*+(?:{_INTERNAL_SUBSET}\s*+)?>"""
 # The prologue is never parsed, so no entity that it declares is ever expanded or fetched.
 _PROLOGUE = re.compile(rf"\ufeff?(?:\s|{_COMMENT_OR_INSTRUCTION})*+(?:{_DOCTYPE})?", re.S)
 
 _TEXT = r"(?P<text>[^<]+)"
 _CDATA = r"<!\[CDATA\[(?P<cdata>.*?)\]\]>"
-_TAG = rf"""<(?P<slash>/?)(?P<name>[^\s/>]+)(?:[^>"']|{_QUOTED})*+>"""
+_TAG = rf"""<(?P<slash>/?)(?P<name>[^\s/>]+)(?:[^>"']|{QUOTED})*+>"""
 _TOKEN = re.compile(f"{_TEXT}|{_CDATA}|{_COMMENT_OR_INSTRUCTION}|{_TAG}", re.S)
 
 # Clients wrap any text in tags, so the control characters that XML forbids are passed through.

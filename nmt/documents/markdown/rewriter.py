@@ -139,11 +139,8 @@ class MarkdownRewriter:
     def _note_arguments(self) -> None:
         """Count the text that stays because it is part of a site's syntax."""
         text = self._page.text
-        line = 1
-        position = 0
         for span in self._page.spans:
-            line += text.count("\n", position, span.start)
-            position = span.start
+            line = self._document.line_at(span.start)
             if span.name in ("template", "attributes") and _TEXT_ARGUMENT.search(text, span.start, span.end):
                 self._document.note("left as arguments of shortcodes, directives or attribute lists", line)
             elif span.name == "wiki_link" and span.kind == "placeholder":

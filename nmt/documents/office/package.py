@@ -7,7 +7,7 @@ from collections.abc import Container
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from nmt.documents.parsing.xml_stream import Element, local_name, parse_elements
+from nmt.documents.parsing.xml_stream import Element, check_attribute_count, local_name, parse_elements
 from nmt.errors import NmtError
 from nmt.text import streams
 from nmt.text.inputs import InputFile
@@ -16,7 +16,6 @@ MAX_XML_BYTES = 30_000_000  # A part is held as a tree, which takes many times i
 MAX_UNPACKED_BYTES = 500_000_000  # Pictures and the like are only copied.
 
 _MAX_PARTS = 50_000
-_MAX_ATTRIBUTES = 200  # lxml takes quadratic time to list them.
 _MAX_ADDED_BYTES = 100_000_000
 _COMPOUND_FILE_MAGIC = b"\xd0\xcf\x11\xe0"  # Office uses this container for its old formats, and for encryption.
 _ENCRYPTED_STREAM_NAME = "EncryptedPackage".encode("utf-16-le")
@@ -87,9 +86,7 @@ class OfficePackage:
         blocks = streams.member_blocks(self._archive, member, self.file.name)
         elements = list(parse_elements(name, blocks, names, keep_tree=True))
         for node in elements[0].getroottree().iter() if elements else ():
-            if len(node.attrib) > _MAX_ATTRIBUTES:
-                problem = f"{name}, line {node.sourceline}: a tag has over {_MAX_ATTRIBUTES} attributes."
-                raise NmtError(problem, "Open the file, and save it again.")
+            check_attribute_count(name, node, "Open the file, and save it again.")
         return elements
 
     def count_added(self, size: int) -> None:

@@ -17,6 +17,7 @@ MAX_PROLOGUE_BYTES = 100_000  # libxml2 takes quadratic time for a DTD that decl
 Element = Any  # This is lxml's element. The package is imported only once a file needs it.
 
 _MAX_DEPTH = 200
+_MAX_ATTRIBUTES = 200  # lxml takes quadratic time to list an element's attributes.
 # Many lookups in lxml go through all the namespaces in force, and each name that it returns spells one out.
 _MAX_NAMESPACES = 200
 _MAX_NAMESPACE_LENGTH = 1000
@@ -113,6 +114,12 @@ def parse_elements(
         if keep_tree and element is None and unit_bytes >= MAX_PROLOGUE_BYTES:
             problem = f"{file_name} has no element in its first {MAX_PROLOGUE_BYTES:,} bytes."
             raise NmtError(problem, "Remove its DTD or its comments.")
+
+
+def check_attribute_count(file_name: str, element: Element, advice: str) -> None:
+    """Refuse an element that has too many attributes to list or to copy."""
+    if len(element.attrib) > _MAX_ATTRIBUTES:
+        raise NmtError(f"{file_name}, line {element.sourceline}: a tag has over {_MAX_ATTRIBUTES} attributes.", advice)
 
 
 def local_name(element: Element) -> str:

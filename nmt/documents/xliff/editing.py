@@ -9,10 +9,10 @@ from lxml import etree
 from nmt.documents.keyed.entries import line_end_of
 from nmt.documents.keyed.xml_nodes import with_attribute
 from nmt.documents.parsing.xml_stream import XML_LANG, Element
+from nmt.documents.xml import QUOTED
 
-_QUOTED = r""""[^"]*+"|'[^']*+'"""
-_NO_TAG = rf"""<!--.*?-->|<\?.*?\?>|<!\[CDATA\[.*?\]\]>|<!(?:[^>\["']++|{_QUOTED})*+"""
-_MARKUP = re.compile(rf"""{_NO_TAG}|</?(?P<name>[^\s/>]++)(?:[^>"']++|{_QUOTED})*+>""", re.S)
+_NO_TAG = rf"""<!--.*?-->|<\?.*?\?>|<!\[CDATA\[.*?\]\]>|<!(?:[^>\["']++|{QUOTED})*+"""
+_MARKUP = re.compile(rf"""{_NO_TAG}|</?(?P<name>[^\s/>]++)(?:[^>"']++|{QUOTED})*+>""", re.S)
 _NAMESPACE = re.compile(r' xmlns(?::(?P<prefix>[^=]++))?="[^"]*+"')
 
 

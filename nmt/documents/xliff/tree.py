@@ -4,7 +4,14 @@ from lxml import etree
 
 from nmt.documents.document import Document
 from nmt.documents.parsing.xliff import UNIT_NAMES
-from nmt.documents.parsing.xml_stream import MAX_PROLOGUE_BYTES, Element, child, local_name, parse_elements
+from nmt.documents.parsing.xml_stream import (
+    MAX_PROLOGUE_BYTES,
+    Element,
+    check_attribute_count,
+    child,
+    local_name,
+    parse_elements,
+)
 from nmt.errors import NmtError
 
 UNIT_PARTS = ("segment", "ignorable")  # These hold the sources of a unit in version 2.
@@ -12,7 +19,6 @@ CONTENT_ELEMENTS = ("group", "trans-unit", "unit", "originalData", *UNIT_PARTS) 
 
 _BLOCK_BYTES = MAX_PROLOGUE_BYTES  # An overlong prologue is then never parsed in full.
 _MAX_OUTER_COMMENTS = 1000  # lxml takes quadratic time to write the comments and instructions around the root.
-_MAX_ATTRIBUTES = 200  # lxml takes quadratic time to list an element's attributes.
 # Names, and the values of these attributes, are read again for every unit or sentence that they apply to.
 _SETTINGS = ("translate", "srcLang", "trgLang", "source-language", "target-language", "status")
 _MAX_NAME_LENGTH = 200
@@ -89,9 +95,7 @@ def new_element(name: str, *, like: Element) -> Element:
 
 def _check_element(document: Document, element: Element) -> None:
     """Refuse an element with too many attributes, or with an overlong name or setting."""
-    if len(element.attrib) > _MAX_ATTRIBUTES:
-        problem = f"{document.file.name}, line {element.sourceline}: a tag has over {_MAX_ATTRIBUTES} attributes."
-        raise NmtError(problem, "Remove the unused ones.")
+    check_attribute_count(document.file.name, element, "Remove the unused ones.")
     attributes = {key.rpartition("}")[2]: value for key, value in element.items()}
     settings = (attributes.get(name, "") for name in _SETTINGS)
     longest = max(local_name(element), *attributes, *settings, key=len)

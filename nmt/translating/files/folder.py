@@ -140,8 +140,7 @@ class FolderJob:
                 if not paths.has_text(file.path):
                     paths.check_output_is_not_wiped(file.path, file.out)
                 existing = paths.catalogue_to_merge(file.path, file.kind, file.out)
-                if existing and not FORMATS[file.kind].holds_originals:
-                    paths.check_named_language(file.path, existing, context.target_language)
+                paths.check_named_language(file.path, file.kind, existing, context.target_language)
                 document = DocumentTranslation(
                     open_input(file.path, self.encoding),
                     file.kind,

@@ -76,11 +76,12 @@ def catalogue_to_merge(source: Path, kind: str, out: Path | None) -> Path | None
     """`out`, if a catalogue is there already. One that the translation cannot be merged into is refused."""
     if not (out and has_text(out)):
         return None
-    if kind == "text" and _OWN_JSON_LINE.match(_beginning(out)):
+    beginning = _beginning(out)
+    if kind == "text" and _OWN_JSON_LINE.match(beginning):
         return None
     existing = kind_of(uncompressed(out))
     if not existing or FORMATS[existing].shares_extension:
-        existing = recognize(_beginning(out)) or (existing if existing == kind else None)
+        existing = recognize(beginning) or (existing if existing == kind else None)
     if existing not in FORMATS and kind in FORMATS and FORMATS[kind].is_catalogue and not FORMATS[kind].beginning:
         existing = kind  # Nothing but its name shows such a catalogue, so the file is tried as one.
     if existing not in FORMATS or not FORMATS[existing].is_catalogue:
@@ -94,8 +95,10 @@ def catalogue_to_merge(source: Path, kind: str, out: Path | None) -> Path | None
     return out
 
 
-def check_named_language(source: Path, catalogue: Path, target: str) -> None:
+def check_named_language(source: Path, kind: str, catalogue: Path | None, target: str) -> None:
     """Refuse to add German to `fr.json`, whose name is all that shows its language. A name like the input's passes."""
+    if catalogue is None or FORMATS[kind].holds_originals:  # Such a format names its language itself.
+        return
     from nmt.corpus.readers.file_names import split_locale
 
     source_language, language = (split_locale("/".join(path.parts[-2:])).language for path in (source, catalogue))
