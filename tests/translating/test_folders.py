@@ -154,3 +154,11 @@ def test_an_android_language_gets_no_copy_of_the_colours():
     make({"values/strings.xml": strings, "values/colors.xml": '<resources><color name="a">#fff</color></resources>'})
     mirror().translate_file("values", "values-de")
     assert contents("values-de") == {"strings.xml": strings.replace("old frog", "frog old")}
+
+
+@pytest.mark.parametrize(("source", "out"), [("en/app.json", "fr/app.json"), ("en", "fr")])
+def test_german_is_never_added_to_a_catalogue_that_is_named_french(source, out):
+    make({"en/app.json": '{"a": "old frog", "b": "pond"}', "fr/app.json": '{"a": "grenouille"}'})
+    with pytest.raises(NmtError, match=r"By its name.*into fr"):
+        mirror().translate_file(source, out)
+    assert contents("fr") == {"app.json": '{"a": "grenouille"}'}
