@@ -9,6 +9,7 @@ from msgspec import Meta
 
 AUGMENTATIONS = ("capitals", "title_case", "no_final_mark", "typos", "copied_spans")
 GAINS = ("sublayer_gain", "embedding_gain")
+DROPOUTS = ("dropout",)  # These keys of the model act only in training, so fine-tuning may change them.
 
 PositiveInt = Annotated[int, Meta(ge=1)]
 PositiveFloat = Annotated[float, Meta(gt=0)]
@@ -66,7 +67,8 @@ class NetworkSettings:
 
 @dataclass(frozen=True)
 class ModelSettings(NetworkSettings, StackSettings):
-    pass
+    def dropouts(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in DROPOUTS}
 
 
 @dataclass(frozen=True)
@@ -151,17 +153,6 @@ class TrainingSettings:
     )
     average_last: PositiveInt = key(1, "The final model is the mean of this many checkpoints, `save_every` apart.")
     tensorboard: bool = key(False, "Whether to copy the log to `RUN/tensorboard`. It needs the extra `tensorboard`.")
-
-    def unused_keys(self) -> dict[str, str]:
-        """The keys that have no effect under these settings, each with the reason."""
-        unused: dict[str, str] = {}
-        if self.start_from:
-            unused |= dict.fromkeys(GAINS, "the weights come from another model")
-        if self.batching != "length":
-            unused["batches_per_update"] = "training.batching is not length"
-        if self.optimizer != "muon":
-            unused |= dict.fromkeys(("muon_momentum", "muon_iterations"), "training.optimizer is not muon")
-        return unused
 
 
 @dataclass(frozen=True)

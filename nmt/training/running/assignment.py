@@ -48,7 +48,7 @@ def initial_model(recipe: Recipe, data: PreparedData) -> TrainedModel:
         parent = extend_embeddings(open_model(recipe.training.start_from), data.vocabulary)
         longest = max(metadata.longest_source, parent.metadata.longest_source)
         metadata = replace(metadata, longest_source=longest, licence=parent.metadata.licence)
-        config = replace(parent.config, dropout=recipe.model.dropout)
+        config = replace(parent.config, **recipe.model.dropouts())
         return TrainedModel(config, parent.weights, data.vocabulary, metadata)
 
     torch.default_generator.manual_seed(recipe.training.seed)

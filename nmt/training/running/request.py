@@ -10,6 +10,7 @@ import torch
 from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.errors import Argument, Call, Message, NmtError, import_extra
 from nmt.families.loading import open_model
+from nmt.recipe.effects import unused_keys
 from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe, with_values
 from nmt.recipe.settings import DataSettings, Recipe, TrainingSettings
 from nmt.store import runs
@@ -93,7 +94,7 @@ class TrainingRequest:
             recipe = self.budget.plan(recipe, self.data, self._parent, time_update)
         if recipe.training.start_from:
             inherited = saved.model if saved else self.config(recipe).to_settings()
-            recipe = replace(recipe, model=replace(inherited, dropout=recipe.model.dropout))
+            recipe = replace(recipe, model=replace(inherited, **recipe.model.dropouts()))
         self._check_fit(recipe, device, group)
         self._note_unused_keys(recipe.training)
         return replace(recipe, data=self._true_data_settings(recipe.data))
@@ -153,7 +154,7 @@ class TrainingRequest:
         check_data(config, recipe.training, self.data)
 
     def _note_unused_keys(self, settings: TrainingSettings) -> None:
-        for key, reason in settings.unused_keys().items():
+        for key, reason in unused_keys(settings).items():
             if f"training.{key}" in self._keys_given and getattr(settings, key) != getattr(TrainingSettings(), key):
                 log.info("training.%s has no effect, because %s.", key, reason)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from nmt.engines.pytorch import hardware
+from nmt.recipe.effects import unused_keys
 from nmt.recipe.settings import AUGMENTATIONS, GAINS, TrainingSettings
 from nmt.training.optimizer import learning_rate, warmup_steps
 from nmt.training.trainer import Trainer
@@ -56,7 +57,7 @@ def log_summary(folder: Path, trainer: Trainer) -> None:
 
 
 def _departures_from_the_paper(settings: TrainingSettings) -> list[str]:
-    paper, unused = TrainingSettings(), settings.unused_keys()
+    paper, unused = TrainingSettings(), unused_keys(settings)
     return [
         f"{key} {getattr(settings, key)}"
         for key in _LISTED_KEYS
