@@ -4,16 +4,16 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Required, TypedDict
+from typing import Any, NamedTuple, NotRequired, Required, TypedDict
 
 from nmt.errors import Call, Message, NmtError
 from nmt.recipe.settings import Recipe
 from nmt.system.checks import Count, Measure, check
-from nmt.system.records import damaged_file_error, read_record
+from nmt.system.records import DamagedFileError, damaged_file_error, read_record
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUNS = Path("runs")
 
 # These lie in a run's folder.
@@ -22,6 +22,10 @@ RECIPE = "recipe.yaml"
 LOG = "log.jsonl"
 CHECKPOINTS = "checkpoints"
 MODEL_RECORD = "model.json"  # This is written last, so it marks a whole model.
+
+# These lie in a checkpoint that can be resumed.
+OPTIMIZER_RECORD = "optimizer.json"
+OPTIMIZER_STATE = "optimizer.safetensors"
 
 _LAST_RECIPE_KEY = "decoding.alpha"
 # A run that was stored before one of these keys existed has trained with this value, and not with the key's default.
@@ -41,6 +45,14 @@ class _RunRecord(TypedDict):
 
     data: _DataRecord
     minutes: Measure | None
+    recipe: NotRequired[Recipe]  # The final model was trained under this. Version 1 has none.
+
+
+class _OptimizerRecord(TypedDict):
+    """The content of a checkpoint's `optimizer.json`."""
+
+    crc32: Count
+    recipe: NotRequired[Recipe]  # The checkpoint was saved under this. Version 1 has none.
 
 
 class _LogEntry(TypedDict, total=False):
@@ -67,6 +79,27 @@ class _ValidationEntry(TypedDict):
     bleu: Measure
 
 
+class _ChangeEntry(TypedDict):
+    """What a line of the log must have in addition if it reports a change to the recipe."""
+
+    key: str
+    old: Any
+    new: Any
+
+
+class RecipeChange(NamedTuple):
+    """A key of the recipe took another value when the run was resumed."""
+
+    step: int  # This is the first update under the new value.
+    key: str
+    old: Any
+    new: Any
+
+    def __str__(self) -> str:
+        old, new = ("null" if value is None else value for value in (self.old, self.new))
+        return f"{self.key} from {old} to {new}"
+
+
 def is_run(folder: Path) -> bool:
     return (folder / RECORD).is_file()
 
@@ -76,20 +109,85 @@ def read_run(run: Path) -> dict[str, Any]:
     return read_record(run / RECORD, FORMAT_VERSION, _RunRecord)
 
 
-def read_recipe(run: Path, overrides: Sequence[str] = ()) -> Recipe:
-    """Load the run's recipe, and apply `overrides` to it.
+def read_optimizer_record(checkpoint: Path) -> dict[str, Any]:
+    return read_record(checkpoint / OPTIMIZER_RECORD, FORMAT_VERSION, _OptimizerRecord)
 
-    The user may edit the file, so it has no checksum. But if it were cut short, the defaults would silently fill in, so
+
+def read_recipe(run: Path, overrides: Sequence[str] = ()) -> Recipe:
+    """The recipe that the final model, or else the latest checkpoint, was trained under, with `overrides` applied.
+
+    That is a copy, which no edit to `recipe.yaml` affects. `read_changes` has the values that keys had earlier.
+    """
+    from nmt.recipe.reading import apply_overrides  # This loads yaml, which translating can do without.
+
+    return apply_overrides(_trained_recipe(run), overrides, origin=str(run / RECIPE))
+
+
+def read_checkpoint_recipe(run: Path, step: int) -> Recipe:
+    """The recipe that the checkpoint of `step` was saved under."""
+    checkpoint = checkpoint_folder(run, step)
+    return _recipe_of_model(run, checkpoint, read_optimizer_record(checkpoint))
+
+
+def read_edited_recipe(run: Path, overrides: Sequence[str] = ()) -> Recipe:
+    """The recipe that `recipe.yaml` asks for now, with `overrides` applied. A key that it lacks stays as it was."""
+    from nmt.recipe.reading import apply_overrides, keys_given, with_values
+
+    values = _load_recipe_file(run).flat()
+    edited = with_values(_trained_recipe(run), {key: values[key] for key in keys_given(run / RECIPE, ())})
+    return apply_overrides(edited, overrides, origin=str(run / RECIPE))
+
+
+def read_changes(run: Path) -> list[RecipeChange]:
+    """The changes that the recipe took when the run was resumed, in order."""
+    entries = [entry for entry in read_log(run) if entry["event"] == "change"]
+    return [RecipeChange(entry["step"], entry["key"], entry["old"], entry["new"]) for entry in entries]
+
+
+def _trained_recipe(run: Path) -> Recipe:
+    if (run / MODEL_RECORD).is_file():
+        try:
+            record = read_run(run)
+        except DamagedFileError:
+            record = {}  # Whoever needs the run's data reports the damage.
+        return _recipe_of_model(run, run, record)
+    for checkpoint in reversed(checkpoints(run).values()):
+        try:
+            record = read_optimizer_record(checkpoint)
+        except DamagedFileError:
+            continue  # Resuming passes over such a checkpoint too.
+        return _recipe_of_model(run, checkpoint, record)
+    return _load_recipe_file(run)
+
+
+def _recipe_of_model(run: Path, model: Path, record: dict[str, Any]) -> Recipe:
+    """The copy of the recipe in `record`. Version 1 has only `recipe.yaml`, which is checked as far as it can be."""
+    from nmt.store import recipe_evidence
+
+    if "recipe" in record:
+        recipe = check(record["recipe"], Recipe)
+    else:
+        recipe = _load_recipe_file(run)
+        for checkpoint in checkpoints(run).values():
+            recipe = recipe_evidence.corrected_by_optimizer(recipe, checkpoint / OPTIMIZER_STATE)
+        if model == run:
+            recipe = recipe_evidence.corrected_by_log(recipe, read_log(run))
+    return recipe_evidence.corrected_by_model(recipe, model / MODEL_RECORD)
+
+
+def _load_recipe_file(run: Path) -> Recipe:
+    """Load `recipe.yaml`.
+
+    The user may edit the file, so it has no checksum. But if it were cut short, other values would silently fill in, so
     its last key has to be there.
     """
-    from nmt.recipe.reading import keys_given, load_recipe  # This loads yaml, which translating can do without.
+    from nmt.recipe.reading import keys_given, load_recipe
 
     path = run / RECIPE
     keys = keys_given(path, ()) if path.is_file() else set()
     if _LAST_RECIPE_KEY not in keys:
         raise damaged_file_error(path, f"it is missing, or ends before {_LAST_RECIPE_KEY}")
-    implied = [f"{key}={value}" for key, value in _VALUES_BEFORE_THEIR_KEYS.items() if key not in keys]
-    return load_recipe(path, [*implied, *overrides])
+    return load_recipe(path, [f"{key}={value}" for key, value in _VALUES_BEFORE_THEIR_KEYS.items() if key not in keys])
 
 
 def checkpoint_folder(run: Path, step: int) -> Path:
@@ -131,9 +229,9 @@ def model_folder(folder: Path) -> Path:
 
 
 def newest_run() -> Path:
-    """The run under `runs/` that saved a model most recently."""
+    """The run under `runs/` that saved a model most recently. It may lie one folder deeper, as those of a sweep do."""
     runs_by_record = {}
-    for run in RUNS.glob("[!.]*"):
+    for run in (*RUNS.glob("[!.]*"), *RUNS.glob("[!.]*/[!.]*")):
         if not is_run(run):
             continue
         for folder in (run, *checkpoints(run).values()):
@@ -171,4 +269,6 @@ def _parse_log_entry(line: bytes) -> dict[str, Any]:
     check(entry, _LogEntry)
     if entry["event"] in ("valid", "final"):
         check(entry, _ValidationEntry)
+    if entry["event"] == "change":
+        check(entry, _ChangeEntry)
     return entry

@@ -3,10 +3,10 @@
 import logging
 import os
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
@@ -20,19 +20,13 @@ from nmt.store.folders import owner_of
 from nmt.store.models import TrainedModel, save_model
 from nmt.store.tensors import read_tensors, write_tensors
 from nmt.system.outputs import atomic_file, atomic_folder, remove_folder, writing
-from nmt.system.records import Count, DamagedFileError, read_record, to_json, write_record
+from nmt.system.records import DamagedFileError, to_json, write_record
 from nmt.training.averaging import average_models
 from nmt.training.events import Validation
 
 log = logging.getLogger(__name__)
 
-_OPTIMIZER_RECORD = "optimizer.json"
-_OPTIMIZER_STATE = "optimizer.safetensors"
 _LOGGED_SCORES = ("step", "loss", "perplexity", "bleu", "chrf", "beam", "signature")
-
-
-class _OptimizerRecord(TypedDict):
-    crc32: Count
 
 
 @dataclass(frozen=True)
@@ -52,8 +46,8 @@ class Run:
     def record(self) -> dict[str, Any]:
         return runs.read_run(self.folder)
 
-    def write_description(self, recipe: Recipe, data: PreparedData, minutes: float | None) -> None:
-        """Store what this run is. The record comes first, since it marks the folder as one that nmt may write in."""
+    def write_record(self, data: PreparedData, minutes: float | None) -> None:
+        """Store `run.json`. It comes before any other file, since it marks the folder as one that nmt may write in."""
         folder = data.folder.resolve()
         where = {
             "absolute": folder,
@@ -61,11 +55,17 @@ class Run:
             "fingerprint": data.fingerprint,
         }
         write_record(self.folder / runs.RECORD, runs.FORMAT_VERSION, {"data": where, "minutes": minutes})
-        self.write_recipe(recipe)
 
     def write_recipe(self, recipe: Recipe) -> None:
+        """Store `recipe.yaml`, with a comment on each value that has not held from the start."""
+        changes = runs.read_changes(self.folder)
+        comments = "".join(f"# Update {change.step:,} began with a change of {change}.\n" for change in changes)
         with atomic_file(self.folder / runs.RECIPE) as file:
-            file.write(dump_recipe(recipe).encode())
+            file.write((comments + dump_recipe(recipe)).encode())
+
+    def log_changes(self, changes: Sequence[runs.RecipeChange], seconds: float) -> None:
+        for change in changes:
+            self.log("change", seconds=seconds, **change._asdict())
 
     def log(self, event: str, step: int, **values: Any) -> None:
         with writing(self.folder / runs.LOG), (self.folder / runs.LOG).open("ab") as file:
@@ -86,7 +86,9 @@ class Run:
 
     def final_validation(self) -> Validation | None:
         """The scores of the final model, and never those of a model that the run ended with before it was extended."""
-        last_step = max((entry["step"] for entry in runs.read_log(self.folder)), default=0)
+        last_step = max(
+            (entry["step"] for entry in runs.read_log(self.folder) if entry["event"] != "change"), default=0
+        )
         finals = (found for found in reversed(self.validations()) if found.is_final and found.step == last_step)
         return next(finals, None)
 
@@ -99,17 +101,27 @@ class Run:
             shutil.rmtree(partial_checkpoint, ignore_errors=True)
         return max((entry.get("seconds") or 0 for entry in entries), default=0)
 
-    def save_checkpoint(self, step: int, model: TrainedModel, optimizer_state: Mapping[str, np.ndarray]) -> None:
+    def save_checkpoint(
+        self, step: int, recipe: Recipe, model: TrainedModel, optimizer_state: Mapping[str, np.ndarray]
+    ) -> None:
         with atomic_folder(runs.checkpoint_folder(self.folder, step)) as folder:
             save_model(folder, model)
-            checksum = write_tensors(folder / _OPTIMIZER_STATE, optimizer_state)
-            write_record(folder / _OPTIMIZER_RECORD, runs.FORMAT_VERSION, {"crc32": checksum})
+            checksum = write_tensors(folder / runs.OPTIMIZER_STATE, optimizer_state)
+            write_record(
+                folder / runs.OPTIMIZER_RECORD, runs.FORMAT_VERSION, {"crc32": checksum, "recipe": asdict(recipe)}
+            )
+
+    def save_final_model(self, recipe: Recipe, model: TrainedModel) -> None:
+        """The record gets its own copy of the recipe, since a finished run's checkpoints may be deleted."""
+        content = {"data": self.record["data"], "minutes": self.record["minutes"], "recipe": asdict(recipe)}
+        write_record(self.folder / runs.RECORD, runs.FORMAT_VERSION, content)
+        save_model(self.folder, model)
 
     def load_checkpoint(self, step: int) -> tuple[TrainedModel, Mapping[str, np.ndarray]]:
         """The model and the optimiser's state. Each array is read only when it is asked for."""
         folder = runs.checkpoint_folder(self.folder, step)
-        record = read_record(folder / _OPTIMIZER_RECORD, runs.FORMAT_VERSION, _OptimizerRecord)
-        return load_model(folder), read_tensors(folder / _OPTIMIZER_STATE, record["crc32"])
+        record = runs.read_optimizer_record(folder)
+        return load_model(folder), read_tensors(folder / runs.OPTIMIZER_STATE, record["crc32"])
 
     def resumable_step(self) -> int:
         """The step of the latest whole checkpoint, or 0 if there is none yet. Damaged later ones are set aside."""
@@ -149,7 +161,7 @@ class Run:
         return max(validated, key=lambda validation: (validation.bleu, -validation.loss), default=None)
 
     def can_resume_from(self, step: int) -> bool:
-        return (runs.checkpoint_folder(self.folder, step) / _OPTIMIZER_RECORD).is_file()
+        return (runs.checkpoint_folder(self.folder, step) / runs.OPTIMIZER_RECORD).is_file()
 
     def set_aside_after(self, step: int) -> None:
         """Make the checkpoint of `step` the latest, which is the one that translates and resumes."""
@@ -170,7 +182,7 @@ class Run:
             holds_only_our_files = all(owner_of(path) for path in folder.glob("[!.]*"))
             if step not in wanted and holds_only_our_files:
                 remove_folder(folder)
-            for name in (_OPTIMIZER_RECORD, _OPTIMIZER_STATE):
+            for name in (runs.OPTIMIZER_RECORD, runs.OPTIMIZER_STATE):
                 (folder / name).unlink(missing_ok=True)
 
     def average_checkpoints(self, settings: TrainingSettings, steps: int) -> TrainedModel:

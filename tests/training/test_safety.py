@@ -163,7 +163,8 @@ def test_an_edited_recipe_is_applied_or_refused_and_says_which(cli, tiny):
         "Applying the change of training.learning_rate from 0.01 to 0.5"
         in cli("train", tiny, "--set", "training.learning_rate=0.5").err
     )
-    assert runs.read_log(RUN)[2]["learning_rate"] == pytest.approx(0.5 * (2 / 3) ** 0.5)
+    rates = [entry["learning_rate"] for entry in runs.read_log(RUN) if entry["event"] == "train"]
+    assert rates[2] == pytest.approx(0.5 * (2 / 3) ** 0.5)
 
 
 def test_a_finished_run_is_never_overwritten_but_can_go_on(cli, tiny):
@@ -288,6 +289,8 @@ def test_a_run_from_before_updates_mixed_lengths_resumes_as_it_began(cli, tiny):
     stop_after(2, tiny, overrides=single)
     recipe = RUN / "recipe.yaml"
     recipe.write_text(recipe.read_text().replace("  batches_per_update: 1\n", ""))
+    record = runs.checkpoint_folder(RUN, 2) / "optimizer.json"
+    record.write_text(json.dumps({"format_version": 1, "crc32": json.loads(record.read_text())["crc32"]}))
     assert "from 1 to 8" in cli("train", tiny, "--set", "training.batches_per_update=8", status=1).err
     stop_after(3, tiny)
     stop_after(4, RUN)

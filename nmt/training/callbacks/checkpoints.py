@@ -49,7 +49,7 @@ class CheckpointCallback(Callback):
     def _save(self, state: TrainerState, current: Snapshot) -> None:
         self._show_activity("saving")
         self._check_finite(current.model, state.step)
-        self._run.save_checkpoint(state.step, current.model, current.optimizer_state)
+        self._run.save_checkpoint(state.step, state.recipe, current.model, current.optimizer_state)
         self._run.prune_checkpoints(state.recipe.training, state.steps)
         self._saved_step = state.step
         self._last_save = time.monotonic()

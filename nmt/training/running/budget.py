@@ -8,6 +8,7 @@ from nmt.corpus.prepared import PreparedData
 from nmt.errors import Argument, Message, NmtError
 from nmt.recipe.reading import LENGTH_KEYS, apply_overrides, with_values
 from nmt.recipe.settings import Recipe
+from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.training.data.batches import Updates
 from nmt.training.optimizer import warmup_steps
@@ -48,7 +49,7 @@ class TimeBudget:
         self.has_estimated = True
         return with_values(recipe, {"training.steps": steps, "training.warmup_steps": warmup, "training.refits": None})
 
-    def resume(self, recipe: Recipe, run: Run, saved: Recipe) -> Recipe:
+    def resume(self, recipe: Recipe, run: Run) -> Recipe:
         """The recipe for a run that has begun, which keeps whatever was chosen for it."""
         asked = self.minutes
         self.minutes = run.record["minutes"]
@@ -57,6 +58,7 @@ class TimeBudget:
         if asked != self.minutes:
             advice = Message("Name a new folder with ", Argument("out"), ".")
             raise NmtError(f"{run.folder} holds a run of another length.", advice)
+        saved = runs.read_edited_recipe(run.folder)  # It has the latest fit, which a checkpoint may lack.
         if not self._has_recipe:
             return apply_overrides(saved, self._overrides)
         keys = ("steps", "warmup_steps", "refits")

@@ -51,11 +51,12 @@ class TrainingRequest:
         # A run's own `recipe.yaml` stands for that run, with its data and its folder.
         named_run = path.parent if path and path.name == runs.RECIPE and runs.is_run(path.parent) else None
         if named_run:
-            self.recipe = runs.read_recipe(named_run, overrides)
+            self.recipe = runs.read_edited_recipe(named_run, overrides)
         elif path:
             self.recipe = load_recipe(path, overrides)
         else:
             self.recipe = apply_overrides(Recipe(), overrides)
+        self._named_run = named_run
         self._keys_given = keys_given(None if named_run else path, overrides)  # A run's own recipe lists every key.
         if self.recipe.training.tensorboard:
             import_extra("tensorboard", "tensorboard", "training.tensorboard")
@@ -87,17 +88,17 @@ class TrainingRequest:
             return seconds_per_update(self.config(recipe), recipe.training, self.data, device) / group.size
 
         if saved:
-            recipe = self.budget.resume(recipe, self.run, saved)
+            recipe = self.budget.resume(recipe, self.run)
             if _BATCHES_KEY not in self._keys_given:  # The run may have begun under another default.
                 recipe = with_values(recipe, {_BATCHES_KEY: saved.training.batches_per_update})
         else:
             recipe = self.budget.plan(recipe, self.data, self._parent, time_update)
-        if recipe.training.start_from:
+        if recipe.training.start_from and not (saved and self._named_run):  # A run's own recipe has the parent's keys.
             inherited = saved.model if saved else self.config(recipe).to_settings()
             recipe = replace(recipe, model=replace(inherited, **recipe.model.dropouts()))
         self._check_fit(recipe, device, group)
         self._note_unused_keys(recipe.training)
-        return replace(recipe, data=self._true_data_settings(recipe.data))
+        return replace(recipe, data=self._true_data_settings((saved or recipe).data))
 
     def _open_data_of_recipe(self, name: PathOrName, path: Path | None) -> PreparedData:
         folder = self.recipe.data_folder
@@ -172,4 +173,10 @@ class TrainingRequest:
 def _find_recipe_file(name: PathOrName) -> Path | None:
     if name is None:
         return None
+    if not runs.is_run(Path(name)) and Path(name, runs.LOG).is_file() and Path(name, runs.RECIPE).is_file():
+        again = Call("train", Path(name, runs.RECIPE), out="DIR")
+        raise NmtError(
+            f"{name} has lost its {runs.RECORD}, which says what data it was trained on.",
+            Message("Restore that from a copy, or train by the same recipe again with ", again, "."),
+        )
     return find_recipe(Path(name, runs.RECIPE) if runs.is_run(Path(name)) else name)

@@ -14,6 +14,7 @@ from nmt.training.run import Run
 log = logging.getLogger(__name__)
 
 CHANGEABLE_KEYS = LENGTH_KEYS | {
+    "training.refits",  # A timed run may have been fitted again since its checkpoint.
     # These do not affect the updates.
     "training.validate_every",
     "training.validation_pairs",
@@ -48,7 +49,7 @@ def resume_step(run: Run, recipe: Recipe, data: PreparedData) -> int | None:
     if not run.has_work:
         return 0
     _check_same_data(run, data)
-    changes = _describe_changes(runs.read_recipe(run.folder), recipe)
+    changes = _changes(runs.read_recipe(run.folder), recipe)
     if run.is_finished and not changes:
         step = run.step_to_rebuild_from()
         if step is None:
@@ -61,9 +62,17 @@ def resume_step(run: Run, recipe: Recipe, data: PreparedData) -> int | None:
     if step == 0 or steps < min_steps:
         raise NmtError(f"{run.folder} cannot go on from update {step:,} to update {steps:,}.", _START_ANOTHER)
     log.info("Resuming %s after update %s.", run.folder, f"{step:,}")
-    for change in changes.values():
-        log.info("Applying the change of %s.", change)
     return step
+
+
+def changes_after(run: Run, step: int, recipe: Recipe) -> list[runs.RecipeChange]:
+    """What going on by `recipe` changes, compared with the checkpoint of `step`. Each change gets a note."""
+    if step == 0:
+        return []
+    changes = _changes(runs.read_checkpoint_recipe(run.folder, step), recipe, step)
+    for change in changes:
+        log.info("Applying the change of %s.", change)
+    return changes
 
 
 def _check_same_data(run: Run, data: PreparedData) -> None:
@@ -76,30 +85,42 @@ def _check_same_data(run: Run, data: PreparedData) -> None:
         )
 
 
-def _describe_changes(saved: Recipe, recipe: Recipe) -> dict[str, str]:
-    """For each key that differs, its change in words."""
+def _changes(saved: Recipe, recipe: Recipe, step: int = 0) -> list[runs.RecipeChange]:
+    """The keys that differ, as changes that hold after update `step`."""
     old, new = saved.flat(), recipe.flat()
-    changes = {}
+    changes = []
     for key in old:
         if old[key] == new[key] or key.startswith("data."):  # The fingerprint speaks for the data.
             continue
         if key in LENGTH_KEYS and new[key] is None:  # It was cleared by the other way to give the length.
             continue
-        before, after = ("null" if value is None else value for value in (old[key], new[key]))
-        changes[key] = f"{key} from {before} to {after}"
+        changes.append(runs.RecipeChange(step + 1, key, old[key], new[key]))
     return changes
 
 
-def _check_changes(run: Run, recipe: Recipe, changes: dict[str, str]) -> None:
+def _check_changes(run: Run, recipe: Recipe, changes: list[runs.RecipeChange]) -> None:
     # A linear schedule has ended at a rate of zero, so only eq. 3 can go on where it stopped.
-    is_extended = recipe.training.schedule == "inverse_sqrt" and bool(changes.keys() & LENGTH_KEYS)
+    is_extended = recipe.training.schedule == "inverse_sqrt" and any(change.key in LENGTH_KEYS for change in changes)
     allowed = set() if run.is_finished and not is_extended else CHANGEABLE_KEYS
-    refused = ", ".join(change for key, change in changes.items() if key not in allowed)
+    refused = [change for change in changes if change.key not in allowed]
     if not refused:
         return
-    if run.is_finished:
-        raise NmtError(f"{run.folder} holds a finished run, which cannot take a change of {refused}.", _START_ANOTHER)
-    raise NmtError(
-        f"{run.folder} holds a run, which cannot take a change of {refused}.",
-        Message(Call("train", run.folder), " resumes it as it was. ", _START_ANOTHER),
-    )
+    kind = "a finished run" if run.is_finished else "a run"
+    problem = f"{run.folder} holds {kind}, which cannot take a change of {', '.join(map(str, refused))}."
+    in_file = runs.read_edited_recipe(run.folder).flat()
+    if any(in_file[change.key] == change.new for change in refused):
+        raise NmtError(problem, Message(f"Undo the edit to {run.folder / runs.RECIPE}. ", _START_ANOTHER))
+    advice = Message(_START_ANOTHER, _advice_to_sweep(refused))
+    if not run.is_finished:
+        advice = Message(Call("train", run.folder), " resumes it as it was. ", advice)
+    raise NmtError(problem, advice)
+
+
+def _advice_to_sweep(refused: list[runs.RecipeChange]) -> Message:
+    """Someone who changes a single key is probably comparing its values."""
+    if len(refused) > 1:
+        return Message()
+    if refused[0].key == "training.seed":
+        return Message(" To train with several seeds, use ", Call("sweep", "RECIPE", seeds=3), ".")
+    sweep = Call("sweep", "RECIPE", overrides=[f"{refused[0].key}=A,B"])
+    return Message(" To compare several values, use ", sweep, ".")

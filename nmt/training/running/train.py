@@ -14,7 +14,6 @@ from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import load_model
 from nmt.store import runs
 from nmt.store.claims import claim_run
-from nmt.store.models import save_model
 from nmt.training import distributed
 from nmt.training.callbacks import Callback, CallbackList
 from nmt.training.callbacks.checkpoints import CheckpointCallback
@@ -92,19 +91,25 @@ def train(
             return TrainResult(run.folder, run.final_validation(), run.first_validation())
         config = load_model(runs.checkpoint_folder(run.folder, step)).config if step else request.config(resolved)
         check_disk(run.folder, config, resolved.training, count_updates(request.data, resolved.training))
+        changes = resuming.changes_after(run, step, resolved)
         if run.is_finished:
             run.reopen(step)
-        run.write_description(resolved, request.data, request.budget.minutes)
+        run.write_record(request.data, request.budget.minutes)
+        earlier_seconds = run.rewind(step)
+        run.log_changes(changes, earlier_seconds)
+        run.write_recipe(resolved)
         if starts_followers:
             stack.enter_context(distributed.with_followers(group, own_device, follower.__name__))
         assignment = group.broadcast(Assignment(run, resolved, request.data.folder, step, threads))
-        return _train_as_leader(assignment.build_trainer(group, own_device), run, request.budget, progress)
+        trainer = assignment.build_trainer(group, own_device)
+        return _train_as_leader(trainer, run, request.budget, earlier_seconds, progress)
 
 
-def _train_as_leader(trainer: Trainer, run: Run, budget: TimeBudget, listener: ProgressListener | None) -> TrainResult:
+def _train_as_leader(
+    trainer: Trainer, run: Run, budget: TimeBudget, earlier_seconds: float, listener: ProgressListener | None
+) -> TrainResult:
     """Give the trainer its callbacks, let it make the updates, and store the final model."""
     recipe, stop = trainer.recipe, trainer.stop
-    earlier_seconds = run.rewind(trainer.step)
     progress = ProgressCallback(listener, trainer.state, stop, trainer.execution.compiled)
     validator = Validator(trainer.updates.data, recipe, trainer.learner, progress.show_activity)
 
@@ -146,7 +151,7 @@ def _train_as_leader(trainer: Trainer, run: Run, budget: TimeBudget, listener: P
 def _finish(trainer: Trainer, run: Run, validator: Validator, callbacks: Callback) -> Validation | None:
     """Store the final model, and then validate it."""
     model = trainer.snapshot().model
-    save_model(run.folder, model)
+    run.save_final_model(trainer.recipe, model)
     try:
         validation = validator.validate(model, trainer.step, model.metadata.beam)
     except DivergenceError:
