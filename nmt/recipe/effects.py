@@ -1,15 +1,26 @@
 """Which keys of a recipe have no effect, given its other keys."""
 
+from typing import NamedTuple
+
+from nmt.errors import MessageLike
 from nmt.recipe.settings import GAINS, TrainingSettings
 
 
-def unused_keys(settings: TrainingSettings) -> dict[str, str]:
-    """The keys that have no effect under these settings, each with the reason."""
-    unused: dict[str, str] = {}
+class NoEffect(NamedTuple):
+    """Why a key has no effect. Both fields are clauses, which follow `because` and `or`."""
+
+    reason: str
+    remedy: MessageLike
+
+
+def unused_keys(settings: TrainingSettings) -> dict[str, NoEffect]:
+    """The keys of the section `training` that have no effect under these settings."""
+    unused: dict[str, NoEffect] = {}
     if settings.start_from:
-        unused |= dict.fromkeys(GAINS, "the weights come from another model")
+        unused |= dict.fromkeys(GAINS, NoEffect("the weights come from another model", "train from random weights"))
     if settings.batching != "length":
-        unused["batches_per_update"] = "training.batching is not length"
+        unused["batches_per_update"] = NoEffect("training.batching is not length", "set training.batching=length")
     if settings.optimizer != "muon":
-        unused |= dict.fromkeys(("muon_momentum", "muon_iterations"), "training.optimizer is not muon")
+        without_muon = NoEffect("training.optimizer is not muon", "set training.optimizer=muon")
+        unused |= dict.fromkeys(("muon_momentum", "muon_iterations"), without_muon)
     return unused

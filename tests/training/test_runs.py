@@ -59,12 +59,13 @@ def test_bfloat16_is_the_default_where_it_is_native_and_changes_the_model(tiny):
     assert auto == bfloat16 != float32
 
 
-def test_a_key_that_can_have_no_effect_is_named(cli, tiny):
-    both = ["--set", "training.muon_iterations=3", "--set", "training.sublayer_gain=0.5"]
-    new = cli("train", tiny, *both, "--set", "training.optimizer=muon", "--out", "new").err
+def test_a_key_of_a_file_that_can_have_no_effect_is_named(cli, tiny):
+    Path("both.yaml").write_text(f"extends: {tiny}\ntraining: {{muon_iterations: 3, sublayer_gain: 0.5}}\n")
+    new = cli("train", "both.yaml", "--set=training.optimizer=muon", "--set=model.d_ff=24", "--out", "new").err
     assert "no effect" not in new
     assert "sublayer_gain 0.5" in new
-    adapted = cli("train", tiny, *both, "--from", "new").err
+    adapted = cli("train", "both.yaml", "--from", "new").err
+    assert "keeps the model's own model.d_ff, whatever" in adapted
     assert all(f"training.{key} has no effect" in adapted for key in ("muon_iterations", "sublayer_gain"))
 
 

@@ -63,3 +63,10 @@ class TimeBudget:
             return apply_overrides(saved, self._overrides)
         keys = ("steps", "warmup_steps", "refits")
         return with_values(recipe, {f"training.{key}": getattr(saved.training, key) for key in keys})
+
+
+def provisional_recipe(data: PreparedData, parent: ModelConfig | None) -> Recipe:
+    """The recipe that a timed run would choose, apart from the sizes, which it takes the device to choose."""
+    if parent:
+        return choose_fine_tuning_recipe(parent)
+    return choose_recipe(data, seconds=1, time_update=lambda _: 1)

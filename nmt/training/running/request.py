@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -12,13 +13,14 @@ from nmt.errors import Argument, Call, Message, NmtError, import_extra
 from nmt.families.loading import open_model
 from nmt.recipe.effects import unused_keys
 from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe, with_values
-from nmt.recipe.settings import DataSettings, Recipe, TrainingSettings
+from nmt.recipe.settings import DataSettings, ModelSettings, Recipe, TrainingSettings
 from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.training.distributed import ProcessGroup
 from nmt.training.run import Run
-from nmt.training.running.budget import TimeBudget
+from nmt.training.running.budget import TimeBudget, provisional_recipe
 from nmt.training.running.checks import check_data, check_device
+from nmt.training.running.overrides import OverrideCheck
 from nmt.training.running.timing import seconds_per_update
 
 log = logging.getLogger(__name__)
@@ -50,13 +52,8 @@ class TrainingRequest:
         path = _find_recipe_file(name)
         # A run's own `recipe.yaml` stands for that run, with its data and its folder.
         named_run = path.parent if path and path.name == runs.RECIPE and runs.is_run(path.parent) else None
-        if named_run:
-            self.recipe = runs.read_edited_recipe(named_run, overrides)
-        elif path:
-            self.recipe = load_recipe(path, overrides)
-        else:
-            self.recipe = apply_overrides(Recipe(), overrides)
-        self._named_run = named_run
+        self._path, self._named_run, self._overrides = path, named_run, overrides
+        self.recipe = self._load_recipe(overrides, default=Recipe())
         self._keys_given = keys_given(None if named_run else path, overrides)  # A run's own recipe lists every key.
         if self.recipe.training.tensorboard:
             import_extra("tensorboard", "tensorboard", "training.tensorboard")
@@ -69,19 +66,27 @@ class TrainingRequest:
             self.data = self._open_data_of_recipe(name, path)
         self._check_data_settings()
         self._is_data_of_recipe = self.data.folder.resolve() == (self.recipe.data_folder or Path()).resolve()
-        self._parent: ModelConfig | None = None
         self.run = Run(Path(out or named_run or self._default_folder(path, start_from, minutes)))
 
     def config(self, recipe: Recipe) -> ModelConfig:
-        """The configuration of the model that a new run by `recipe` trains. This is for after `resolve_recipe`."""
+        """The configuration of the model that a new run by `recipe` trains."""
         return self._parent or ModelConfig.from_settings(recipe.model, len(self.data.vocabulary))
+
+    def check_overrides(self) -> None:
+        """Refuse an override that has no effect. This needs no device, and writes nothing."""
+        saved = self._saved_recipe
+        parent = None
+        if self.recipe.training.start_from:
+            parent = saved.model if saved else self.config(self.recipe).to_settings()
+        default = Recipe() if self._path else saved or provisional_recipe(self.data, self._parent)
+        load = partial(self._load_recipe, default=default)
+        is_timed = bool(self.budget.minutes)
+        OverrideCheck(self._overrides, load, self.data, parent, saved, is_timed).refuse_those_without_effect()
 
     def resolve_recipe(self, device: torch.device, group: ProcessGroup) -> Recipe:
         """The recipe as the run will follow it, with nothing left to choose."""
-        recipe = self.recipe
-        saved = runs.read_recipe(self.run.folder) if self.run.has_work else None
-        if recipe.training.start_from and not saved:
-            self._parent = self._parent_config(recipe.training.start_from)
+        self.check_overrides()
+        recipe, saved = self.recipe, self._saved_recipe
 
         def time_update(recipe: Recipe) -> float:
             self._check_fit(recipe, device, group)
@@ -95,10 +100,25 @@ class TrainingRequest:
             recipe = self.budget.plan(recipe, self.data, self._parent, time_update)
         if recipe.training.start_from and not (saved and self._named_run):  # A run's own recipe has the parent's keys.
             inherited = saved.model if saved else self.config(recipe).to_settings()
-            recipe = replace(recipe, model=replace(inherited, **recipe.model.dropouts()))
+            model = replace(inherited, **recipe.model.dropouts())
+            self._note_replaced_keys(recipe.model, model)
+            recipe = replace(recipe, model=model)
         self._check_fit(recipe, device, group)
-        self._note_unused_keys(recipe.training)
+        self._note_unused_keys(recipe)
         return replace(recipe, data=self._true_data_settings((saved or recipe).data))
+
+    def _load_recipe(self, overrides: Sequence[str], default: Recipe) -> Recipe:
+        """The recipe that was named, or else `default`, with these overrides."""
+        if self._named_run:
+            return runs.read_edited_recipe(self._named_run, overrides)
+        if self._path:
+            return load_recipe(self._path, overrides)
+        return apply_overrides(default, overrides)
+
+    @cached_property
+    def _saved_recipe(self) -> Recipe | None:
+        """What the run in the folder was trained under, if there is one."""
+        return runs.read_recipe(self.run.folder) if self.run.has_work else None
 
     def _open_data_of_recipe(self, name: PathOrName, path: Path | None) -> PreparedData:
         folder = self.recipe.data_folder
@@ -118,9 +138,6 @@ class TrainingRequest:
                 f"data.lowercase is true, but {self.data.folder} keeps its capitals.",
                 Message("Prepare it with ", options, ", and train on that."),
             )
-        if "data.vocab_size" in self._keys_given and settings.vocab_size not in (None, len(vocabulary)):
-            outcome = f". The model gets the data's {len(vocabulary)} pieces."
-            log.info(Message("data.vocab_size only applies to ", Call("prepare"), outcome))
 
     def _default_folder(self, recipe_path: Path | None, start_from: PathOrName, minutes: float | None) -> Path:
         """A folder under `runs/` whose name says what was asked for, such as `base-en-de-10min`."""
@@ -135,8 +152,12 @@ class TrainingRequest:
             words.append(f"{minutes:g}min")
         return runs.RUNS / "-".join(words)
 
-    def _parent_config(self, name: str) -> ModelConfig:
-        """The configuration of the model to fine-tune, once that model is known to suit the data."""
+    @cached_property
+    def _parent(self) -> ModelConfig | None:
+        """The configuration of the model that a new run fine-tunes, once that model is known to suit the data."""
+        name = self.recipe.training.start_from
+        if not name or self._saved_recipe:
+            return None
         parent = open_model(name)
         if not self.data.vocabulary.is_extension_of(parent.vocabulary):
             raise NmtError(
@@ -154,10 +175,22 @@ class TrainingRequest:
         check_device(config, recipe.training, device, group)
         check_data(config, recipe.training, self.data)
 
-    def _note_unused_keys(self, settings: TrainingSettings) -> None:
-        for key, reason in unused_keys(settings).items():
+    def _note_unused_keys(self, recipe: Recipe) -> None:
+        """A recipe file may serve several runs, so its keys get a note where an override would be refused."""
+        pieces, settings = len(self.data.vocabulary), recipe.training
+        if "data.vocab_size" in self._keys_given and self.recipe.data.vocab_size not in (None, pieces):
+            outcome = f". The model gets the data's {pieces} pieces."
+            log.info(Message("data.vocab_size only applies to ", Call("prepare"), outcome))
+        for key, no_effect in unused_keys(settings).items():
             if f"training.{key}" in self._keys_given and getattr(settings, key) != getattr(TrainingSettings(), key):
-                log.info("training.%s has no effect, because %s.", key, reason)
+                log.info("training.%s has no effect, because %s.", key, no_effect.reason)
+
+    def _note_replaced_keys(self, asked: ModelSettings, inherited: ModelSettings) -> None:
+        differing = [
+            f"model.{name}" for name, value in asdict(asked).items() if value not in (None, getattr(inherited, name))
+        ]
+        if replaced := [key for key in differing if key in self._keys_given]:
+            log.info("Fine-tuning keeps the model's own %s, whatever the recipe says.", ", ".join(replaced))
 
     def _true_data_settings(self, settings: DataSettings) -> DataSettings:
         """The recipe's `data` section, corrected to describe the data that the run really uses."""
