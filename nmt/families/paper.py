@@ -5,8 +5,11 @@ from pathlib import Path
 from nmt.families import marian
 from nmt.families.base import Json
 from nmt.families.huggingface.files import write_json
+from nmt.recipe.settings import ModelSettings
 from nmt.store.models import TrainedModel
 from nmt.vocabulary import Vocabulary, learned
+
+_FIXED_IN_THE_LAYOUT = ("gated", "norm_kind", "norm_epsilon", "biases", "scale_attention", "tied")
 
 
 class Paper(marian.Marian):
@@ -21,8 +24,12 @@ class Paper(marian.Marian):
         config, obstacles = model.config, []
         if config.norm == "pre":
             obstacles.append("it is pre-norm (model.norm), and the layout is post-norm")
-        if config.positions == "learned":
-            obstacles.append("its positions are learned (model.positions), and the layout's are sinusoids")
+        if config.positions != "sinusoidal":
+            obstacles.append(f"its positions are {config.positions} (model.positions), and the layout's are sinusoids")
+        for key in _FIXED_IN_THE_LAYOUT:
+            value, fixed = getattr(config, key), getattr(ModelSettings(), key)
+            if value != fixed:
+                obstacles.append(f"model.{key} is {value}, and the layout has only {fixed}".lower())
         if not config.heads * config.d_k == config.heads * config.d_v == config.d_model:
             obstacles.append(f"d_k is {config.d_k} and d_v is {config.d_v}, and both must be d_model / heads")
         if model.vocabulary.lowercase:

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmt.model.pretrained import build_network
 from nmt.model.transformer import Transformer
 from nmt.store.models import TrainedModel
 from nmt.store.tensors import Tensors
@@ -29,7 +28,7 @@ class LiveArrays(Tensors):
 def load_network(model: TrainedModel, device: torch.device = CPU, dtype: torch.dtype = torch.float32) -> Transformer:
     """The model's network, in evaluation mode. The weights go to the device one at a time."""
     weights = {name: _as_tensor(model.weights, name).to(device, dtype) for name in model.weights}
-    network = build_network(model.config).load(weights).to(device, dtype).eval()
+    network = Transformer(model.config).load(weights).to(device, dtype).eval()
     network.output.absent = model.vocabulary.absent
     return network
 

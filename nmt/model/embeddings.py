@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from nmt.store.config import ModelConfig
+from nmt.store.positions import position_table
 
 
 def sinusoids(length: int, d_model: int) -> Tensor:
@@ -26,17 +27,19 @@ class Embeddings(nn.Module):
         source_size = config.source_vocab_size  # It is set only if the source has a vocabulary of its own.
         self.source_weight = nn.Parameter(torch.empty(source_size, config.d_model)) if source_size else None
         self.positions: Tensor
-        table = sinusoids(config.max_positions, config.d_model)
-        if config.positions == "learned":
-            self.positions = nn.Parameter(table)
-        else:
-            self.register_buffer("positions", table, persistent=False)
+        if config.positions == "sinusoidal":
+            self.register_buffer("positions", sinusoids(config.max_positions, config.d_model), persistent=False)
+        elif config.positions == "learned":
+            self.positions = nn.Parameter(torch.empty(config.max_positions, config.d_model))
+        else:  # M2M100 has sinusoids of its own, and relative positions add nothing here.
+            self.register_buffer("positions", torch.from_numpy(position_table(config, {})), persistent=False)
         self.dropout = nn.Dropout(config.dropout)
 
     def initialize(self) -> None:
         """Entries of size 1/√d_model give the scaled lookups, and the first logits, unit variance."""
-        for weight in self.parameters():
-            nn.init.normal_(weight, std=weight.size(1) ** -0.5)
+        for weight in (self.weight, self.source_weight, self.positions):
+            if isinstance(weight, nn.Parameter):
+                nn.init.normal_(weight, std=weight.size(1) ** -0.5)
 
     def forward(self, ids: Tensor, positions: Tensor, source: bool = False) -> Tensor:
         weight = self.source_weight if source and self.source_weight is not None else self.weight
@@ -48,13 +51,13 @@ class Embeddings(nn.Module):
 
 
 class OutputProjection(nn.Module):
-    """Hidden states to logits, through the embedding matrix, unscaled (§3.4)."""
+    """Hidden states to logits, through the embedding matrix, unscaled (§3.4). An untied model has its own."""
 
     absent: tuple[int, ...] = ()  # Whoever takes a softmax must leave out these rows of an imported model.
 
     def __init__(self, config: ModelConfig, embeddings: Embeddings) -> None:
         super().__init__()
-        self.weight = embeddings.weight
+        self.weight = embeddings.weight if config.tied else nn.Parameter(torch.empty_like(embeddings.weight))
         self.bias = nn.Parameter(torch.zeros(config.vocab_size)) if config.output_bias else None
 
     def forward(self, states: Tensor) -> Tensor:

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from nmt.model.attention import Attend, SelfAttention, SourceAttention
+from nmt.model.attention import Attend, AttendToSource, SelfAttention, SourceAttention
 from nmt.model.linear import Linear
+from nmt.model.norms import build_norm
 from nmt.store.config import ModelConfig
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -19,16 +20,29 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 class FeedForward(nn.Module):
-    """max(0, x W₁ + b₁) W₂ + b₂ (eq. 2)."""
+    """max(0, x W₁ + b₁) W₂ + b₂ (eq. 2). The paper has no dropout here."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.expand = Linear(config.d_model, config.d_ff)
         self.activation = ACTIVATIONS[config.activation]
+        self.dropout = nn.Dropout(config.activation_dropout)
         self.contract = Linear(config.d_ff, config.d_model)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.contract(self.activation(self.expand(x)))
+        return self.contract(self.dropout(self.activation(self.expand(x))))
+
+
+class GatedFeedForward(FeedForward):
+    """(activation(x W) ⊗ x V) W₂, which departs from the paper (Shazeer 2020). One matrix holds W and V."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        self.expand = Linear(config.d_model, config.d_ff, config.d_ff)
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate, value = self.expand(x).chunk(2, -1)
+        return self.contract(self.dropout(self.activation(gate.clone()) * value))  # ReLU would overwrite `gate`.
 
 
 class Residual(nn.Module):
@@ -37,7 +51,7 @@ class Residual(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.pre_norm = config.norm == "pre"
-        self.norm = nn.LayerNorm(config.d_model)
+        self.norm = build_norm(config)
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, x: Tensor, sublayer: nn.Module, *arguments: Any) -> Tensor:
@@ -53,7 +67,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.self_attention = SelfAttention(config)
         self.self_residual = Residual(config)
-        self.feed_forward = FeedForward(config)
+        self.feed_forward = GatedFeedForward(config) if config.gated else FeedForward(config)
         self.feed_forward_residual = Residual(config)
 
     def forward(self, x: Tensor, attend: Attend) -> Tensor:
@@ -65,7 +79,7 @@ class DecoderAttention(NamedTuple):
     """The functions by which one decoder layer attends to the target so far, and to the source."""
 
     target: Attend
-    source: Callable[[Tensor], Tensor]  # It takes q alone, because it holds the source's keys and values.
+    source: AttendToSource
 
 
 class DecoderLayer(nn.Module):
@@ -77,7 +91,7 @@ class DecoderLayer(nn.Module):
         self.self_residual = Residual(config)
         self.source_attention = SourceAttention(config)
         self.source_residual = Residual(config)
-        self.feed_forward = FeedForward(config)
+        self.feed_forward = GatedFeedForward(config) if config.gated else FeedForward(config)
         self.feed_forward_residual = Residual(config)
 
     def forward(self, x: Tensor, attention: DecoderAttention) -> Tensor:

@@ -17,4 +17,5 @@ class Linear(nn.Linear):
         """The paper gives no initialisation; its authors' code has Xavier uniform for each map, and zero biases."""
         for matrix in self.weight.detach().split(self.widths):
             nn.init.xavier_uniform_(matrix)
-        nn.init.zeros_(self.bias)
+        if self.bias is not None:
+            nn.init.zeros_(self.bias)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from nmt.engines.pytorch.attention import RecordingAttention
 from nmt.errors import Argument, Message, NmtError
 from nmt.model.arrays import load_network
-from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
 from nmt.store.models import TrainedModel
 from nmt.text.normalizing import normalize
@@ -80,17 +80,16 @@ def record_attention(
     recorder = RecordingAttention()
     with torch.inference_mode():
         load_network(model)(Sequences.from_lists([best.source_ids]), Sequences.from_lists([decoder_input]), recorder)
-    encoder_weights = recorder.weights[: config.encoder_layers]
-    decoder_weights = recorder.weights[config.encoder_layers :]  # Self-attention and cross-attention alternate.
+    weights = {kind: torch.cat(layers).numpy() for kind, layers in recorder.weights.items()}
 
     # As a query, a decoder position is named for the piece that it writes. As a key, it is named for the one it read.
     source_labels = readable_pieces(vocabulary.source_pieces(best.source_ids))
     output_labels = readable_pieces(vocabulary.target_pieces(decoder_output))
     input_labels = ["<s>", *output_labels[:-1]]
     maps = {
-        "encoder": AttentionMap(source_labels, source_labels, torch.cat(encoder_weights).numpy()),
-        "decoder": AttentionMap(output_labels, input_labels, torch.cat(decoder_weights[0::2]).numpy()),
-        "cross": AttentionMap(output_labels, source_labels, torch.cat(decoder_weights[1::2]).numpy()),
+        "encoder": AttentionMap(source_labels, source_labels, weights["encoder"]),
+        "decoder": AttentionMap(output_labels, input_labels, weights["decoder"]),
+        "cross": AttentionMap(output_labels, source_labels, weights["cross"]),
     }
     return SentenceAttention(normalize(sentence), best.text, maps)
 

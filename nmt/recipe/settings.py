@@ -9,7 +9,8 @@ from msgspec import Meta
 
 AUGMENTATIONS = ("capitals", "title_case", "no_final_mark", "typos", "copied_spans")
 GAINS = ("sublayer_gain", "embedding_gain")
-DROPOUTS = ("dropout",)  # These keys of the model act only in training, so fine-tuning may change them.
+# These keys of the model act only in training, so fine-tuning may change them.
+DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
 PositiveInt = Annotated[int, Meta(ge=1)]
 PositiveFloat = Annotated[float, Meta(gt=0)]
@@ -17,6 +18,7 @@ Probability = Annotated[float, Meta(ge=0, lt=1)]
 Depth = Annotated[int, Meta(ge=1, lt=1000)]
 Width = Annotated[int, Meta(ge=1, lt=100_000)]
 Gain = Annotated[float, Meta(gt=0, lt=100)]
+Factor = Annotated[float, Meta(gt=0, le=2**24)]
 
 
 def key(default: Any, meaning: str) -> Any:
@@ -44,8 +46,9 @@ class StackSettings:
 
     layers: Depth = key(6, "The number of layers in each stack, N.")
     decoder_layers: Depth | None = key(None, "The number of layers in the decoder. If null, it is `layers`.")
-    positions: Literal["sinusoidal", "learned", "pretrained"] = key(
-        "sinusoidal", "How positions are encoded. Fine-tuning writes `pretrained` if the model has its own way."
+    positions: Literal["sinusoidal", "learned", "relative", "pretrained"] = key(
+        "sinusoidal",
+        "How positions are encoded. `relative` is as in T5. Fine-tuning writes `pretrained` for a model's own way.",
     )
 
 
@@ -59,9 +62,22 @@ class NetworkSettings:
     d_k: Width | None = key(None, "The width of a head's queries and keys. If null, it is `d_model / heads`.")
     d_v: Width | None = key(None, "The width of a head's values. If null, it is `d_model / heads`.")
     dropout: Probability = key(0.1, "The dropout on the outputs of sub-layers and on the sums of embeddings.")
+    attention_dropout: Probability = key(0.0, "The dropout on the weights of attention.")
+    activation_dropout: Probability = key(0.0, "The dropout on the activations of the feed-forward networks.")
+    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = key(
+        "relu", "The activation of the feed-forward networks."
+    )
+    gated: bool = key(False, "Whether a second projection multiplies the activations. With `swish`, that is SwiGLU.")
     norm: Literal["post", "pre"] = key(
         "post", "Whether to normalise after the residual sum, as the paper does, or before the sub-layer."
     )
+    norm_kind: Literal["layer", "rms"] = key("layer", "Whether the norms are LayerNorm or RMSNorm, which has no bias.")
+    norm_epsilon: Factor = key(1e-5, "The ε that the norms add to the variance.")
+    biases: bool = key(True, "Whether the linear maps and the norms inside the stacks have biases.")
+    scale_attention: bool = key(True, "Whether the scores of attention are divided by √d_k.")
+    scale_embeddings: bool = key(True, "Whether the embeddings are multiplied by √d_model.")
+    tied: bool = key(True, "Whether the output projection uses the embedding matrix.")
+    output_bias: bool = key(False, "Whether the logits have a bias.")
     max_positions: Annotated[int, Meta(ge=8, lt=100_000)] = key(1024, "The longest sequence that the model takes.")
 
 

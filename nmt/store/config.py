@@ -6,13 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta
 
-from nmt.recipe.settings import Depth, ModelSettings, NetworkSettings, Width
+from nmt.recipe.settings import Depth, Factor, ModelSettings, NetworkSettings, Width
 from nmt.system.checks import check
 
 PAPER = "paper"  # This is the family of every model that nmt trains from random weights.
 
 Size = Annotated[int, Meta(ge=1, le=2**24)]
-Factor = Annotated[float, Meta(gt=0, le=2**24)]
 WeightShapes = dict[str, tuple[int, ...]]
 
 
@@ -28,21 +27,10 @@ class ModelConfig(NetworkSettings):
     d_v: Width
     positions: Literal["sinusoidal", "learned", "relative", "m2m"]  # The last two are T5's and M2M100's.
 
-    # Pretrained families depart from the paper in these, which `Transformer` follows.
-    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = "relu"
-    output_bias: bool = False
-    scale_embeddings: bool = True
+    # Only pretrained families set these.
     source_vocab_size: Size | None = None  # This is set if the source has an embedding matrix of its own.
-
-    # They also depart from it in these, which only `PretrainedTransformer` follows.
-    norm_kind: Literal["layer", "rms"] = "layer"
-    norm_epsilon: Factor = 1e-5
-    biases: bool = True  # The linear maps and the norms inside the stacks have biases.
     relative_buckets: Size = 32
     relative_distance: Size = 128
-    scale_attention: bool = True  # The scores are divided by √d_k.
-    gated: bool = False  # `expand` has 2 d_ff rows, and the activated first half multiplies the second.
-    tied: bool = True  # The output projection uses the embedding matrix.
     output_scale: Factor = 1.0  # This multiplies the decoder's output.
 
     @classmethod
@@ -65,14 +53,13 @@ class ModelConfig(NetworkSettings):
         config = check(values, cls)
         if config.positions == "relative" and not 2 <= config.relative_buckets // 2 < config.relative_distance:
             raise ValueError("its relative positions have too few buckets, or too short a distance")
-        if config.norm_kind == "rms" and config.biases:
-            raise ValueError("its RMS norms have biases")
         return config
 
     def to_settings(self) -> ModelSettings:
         """As much of this configuration as a recipe can say."""
         values = {field.name: getattr(self, field.name) for field in fields(NetworkSettings)}
-        values["positions"] = self.positions if self.positions in ("sinusoidal", "learned") else "pretrained"
+        has_own_positions = self.family != PAPER and self.positions not in ("sinusoidal", "learned")
+        values["positions"] = "pretrained" if has_own_positions else self.positions
         return ModelSettings(layers=self.encoder_layers, decoder_layers=self.decoder_layers, **values)
 
     @property
@@ -86,8 +73,10 @@ class ModelConfig(NetworkSettings):
                 modules |= {f"{stack}.{layer}.{name}": shape for name, shape in self._layer_shapes(stack).items()}
 
         shapes = {f"{name}.weight": shape for name, shape in modules.items()}
-        if self.biases:
-            shapes |= {f"{name}.bias": shape[:1] for name, shape in modules.items()}
+        for name, shape in modules.items():
+            is_rms_norm = name.endswith("norm") and self.norm_kind == "rms"
+            if self.biases and not is_rms_norm:
+                shapes[f"{name}.bias"] = shape[:1]
         shapes["embeddings.weight"] = (self.vocab_size, self.d_model)
         if self.source_vocab_size:
             shapes["embeddings.source_weight"] = (self.source_vocab_size, self.d_model)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nmt.model.attention import visibility
+from nmt.engines.pytorch.attention import needs_plain_kernel
+from nmt.model.attention import DotProductAttention, plain_attention, visibility
 from nmt.model.sequences import Sequences
 
 _VECTOR_WIDTH = 16  # A register holds this many float32 numbers. Softmax is several times slower on a shorter row.
@@ -23,8 +24,19 @@ class MatmulAttention:
     def __init__(self) -> None:
         self._cache: dict[tuple[Any, ...], Tensor] = {}
 
-    def __call__(self, queries: Sequences, keys: Sequences, causal: bool, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
-        return _MatmulAttentionFunction.apply(self, queries, keys, causal, q, k, v)
+    def __call__(
+        self,
+        queries: Sequences,
+        keys: Sequences,
+        causal: bool,
+        formula: DotProductAttention,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
+    ) -> Tensor:
+        if needs_plain_kernel(formula):
+            return plain_attention(queries, keys, causal, formula, q, k, v)
+        return _MatmulAttentionFunction.apply(self, queries, keys, causal, formula.scale, q, k, v)
 
     def pad(self, sentences: Sequences, x: Tensor, min_length: int = 1) -> Tensor:
         """Gather [tokens, heads, d] into [sentences * heads, length, d], with a length of at least `min_length`."""
@@ -85,6 +97,7 @@ class _MatmulAttentionFunction(torch.autograd.Function):
         queries: Sequences,
         keys: Sequences,
         causal: bool,
+        scale: float,
         q: Tensor,
         k: Tensor,
         v: Tensor,
@@ -95,10 +108,11 @@ class _MatmulAttentionFunction(torch.autograd.Function):
         k = attention.pad(keys, k, min_key_length)  # [sentences * heads, key length, d_k]
         v = attention.pad(keys, v, min_key_length)  # [sentences * heads, key length, d_v]
         mask = attention.additive_mask(keys, causal, heads, k.size(1))
-        weights = mask.add(q.bmm(k.mT), alpha=q.size(-1) ** -0.5).softmax(-1)
+        weights = mask.add(q.bmm(k.mT), alpha=scale).softmax(-1)
         cast_weights = weights.to(v.dtype)
 
         ctx.layout = (attention, queries, keys)
+        ctx.scale = scale
         ctx.save_for_backward(q, k, v, weights, cast_weights)
         return attention.unpad(queries, cast_weights.bmm(v))
 
@@ -113,10 +127,10 @@ class _MatmulAttentionFunction(torch.autograd.Function):
         # For weights w with the gradient g, the gradient before the softmax is w g - w Σ(w g).
         grad_scores = grad_output.bmm(v.mT).to(weights.dtype).mul_(weights)
         grad_scores.addcmul_(weights, grad_scores.sum(-1, keepdim=True), value=-1)
-        grad_scores = grad_scores.mul_(q.size(-1) ** -0.5).to(q.dtype)
+        grad_scores = grad_scores.mul_(ctx.scale).to(q.dtype)
 
         grad_q = grad_scores.bmm(k)
         grad_k = grad_scores.mT.bmm(q)
         grad_v = cast_weights.mT.bmm(grad_output)
         gradients = attention.unpad(queries, grad_q), attention.unpad(keys, grad_k), attention.unpad(keys, grad_v)
-        return None, None, None, None, *gradients
+        return None, None, None, None, None, *gradients

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from nmt.engines.pytorch import hardware
+from nmt.engines.pytorch.attention import fused_attention
 from nmt.errors import Argument, Message, NmtError
-from nmt.model.attention import fused_attention
 from nmt.model.transformer import Transformer
 from nmt.recipe.settings import TrainingSettings
 from nmt.system.cores import HeapTrimmer
@@ -73,7 +73,7 @@ class Learner:
 
         self._criterion = FusedLoss(settings.label_smoothing, plan.loss_chunk_size)
         if plan.device.type == "cpu":
-            use_window_dropout(network, network.config.dropout)
+            use_window_dropout(network)
         if plan.compiled:
             _compile_in_place(network, self._criterion)
         self.objective: nn.Module = Objective(network, self._criterion, plan)

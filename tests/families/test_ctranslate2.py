@@ -33,7 +33,20 @@ def assert_ctranslate2_agrees(model, source_spm, target_spm):
     assert [result.hypotheses[0] for result in found] == expected
 
 
-@pytest.mark.parametrize("changes", [{}, {"norm": "pre"}, {"positions": "learned"}, {"heads": 1}], ids=str)
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"norm": "pre"},
+        {"positions": "learned"},
+        {"heads": 1},
+        {"gated": True, "activation": "swish", "norm_kind": "rms", "output_bias": True},
+        {"biases": False, "norm_epsilon": 0.1, "tied": False, "scale_attention": False, "scale_embeddings": False},
+        {"positions": "relative"},
+        {"positions": "relative", "d_k": 6, "d_v": 6, "activation": "gelu_tanh"},
+    ],
+    ids=str,
+)
 def test_forced_scores_and_greedy_output_equal_ours(changes):
     model = our_model(**changes)
     export(model, OUT)
@@ -60,7 +73,7 @@ def test_ids_that_an_imported_table_skips_are_not_taken_for_the_unknown_piece():
     assert_ctranslate2_agrees(model, "source.spm", "target.spm")
 
 
-@pytest.mark.parametrize("changes", [{"d_k": 2}, {"d_k": 6, "d_v": 6}], ids=str)
+@pytest.mark.parametrize("changes", [{"d_k": 2}, {"d_k": 6, "d_v": 6}, {"d_k": 2, "positions": "relative"}], ids=str)
 def test_other_head_sizes_are_refused(changes):
     with pytest.raises(NmtError, match="d_model / heads = 4"):
         export(our_model(**changes), OUT)

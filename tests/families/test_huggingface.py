@@ -47,8 +47,11 @@ def assert_transformers_agrees(model):
     assert normalize(tokenizer.decode(output[0], skip_special_tokens=True)) == vocabulary.decode([expected])[0]
 
 
-def test_transformers_gives_our_logits_and_our_greedy_output():
-    model = our_model()
+@pytest.mark.parametrize(
+    "changes", [{}, {"activation": "gelu_tanh", "scale_embeddings": False, "output_bias": True}], ids=str
+)
+def test_transformers_gives_our_logits_and_our_greedy_output(changes):
+    model = our_model(**changes)
     export(model, OUT)
     assert_transformers_agrees(model)
 
@@ -108,6 +111,13 @@ def test_the_layout_loses_nothing(heads, width, output_bias, source_size):
     ("changes", "reason"),
     [
         ({"norm": "pre"}, "pre-norm"),
+        ({"positions": "relative"}, "positions are relative"),
+        ({"gated": True}, "model.gated is true"),
+        ({"norm_kind": "rms"}, "model.norm_kind is rms"),
+        ({"norm_epsilon": 0.1}, "model.norm_epsilon is 0.1"),
+        ({"biases": False}, "model.biases is false"),
+        ({"scale_attention": False}, "model.scale_attention is false"),
+        ({"tied": False}, "model.tied is false"),
         ({"positions": "learned"}, "learned"),
         ({"d_k": 2}, "d_k is 2"),
         ({"lowercase": True}, "lowercased"),

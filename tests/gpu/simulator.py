@@ -178,19 +178,21 @@ class Card(TorchDispatchMode):
     def _release(self, key):
         self.allocated -= self._storages.pop(key)
 
-    def attention(self, q, k, v, attn_mask=None, *, is_causal=False):
+    def attention(self, q, k, v, attn_mask=None, *, is_causal=False, scale=None):
         """Torch's attention, by the CPU's fused kernel wherever CUDA would take one of its own."""
         tensors = [tensor for tensor in (q, k, v, attn_mask) if tensor is not None]
         can_fuse = all(tensor.dim() == 4 and tensor.stride(-1) == 1 for tensor in tensors)
         if q.is_cuda and not can_fuse:
             self.unfused_attention[place_in_nmt()] += 1
         if not q.is_cuda or not can_fuse or q.size(-1) != v.size(-1):
-            return torch._C._nn.scaled_dot_product_attention(q, k, v, attn_mask, is_causal=is_causal)
+            return torch._C._nn.scaled_dot_product_attention(q, k, v, attn_mask, is_causal=is_causal, scale=scale)
         if torch.is_autocast_enabled("cuda"):
             q, k, v = (tensor.to(torch.get_autocast_dtype("cuda")) for tensor in (q, k, v))
         if attn_mask is not None and attn_mask.dtype == torch.bool:
             attn_mask = torch.zeros_like(attn_mask, dtype=q.dtype).masked_fill(~attn_mask, -torch.inf)
-        return aten._scaled_dot_product_flash_attention_for_cpu(q, k, v, is_causal=is_causal, attn_mask=attn_mask)[0]
+        return aten._scaled_dot_product_flash_attention_for_cpu(
+            q, k, v, is_causal=is_causal, attn_mask=attn_mask, scale=scale
+        )[0]
 
 
 def place_in_nmt():

@@ -1,6 +1,7 @@
 """The model against torch's own Transformer layers, and against the paper's formulas."""
 
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -10,7 +11,8 @@ from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 from torch.testing import assert_close
 
-from nmt.model.attention import RecordingAttention, fused_attention
+from nmt.engines.pytorch.attention import fused_attention
+from nmt.model.attention import plain_attention
 from nmt.model.embeddings import sinusoids
 from nmt.model.sequences import Sequences
 from nmt.model.transformer import Transformer
@@ -62,7 +64,7 @@ def torch_logits(network):
 
 
 @pytest.mark.filterwarnings("ignore:enable_nested_tensor")
-@pytest.mark.parametrize("kernel", [fused_attention, RecordingAttention()], ids=["fused", "as written"])
+@pytest.mark.parametrize("kernel", [fused_attention, plain_attention], ids=["fused", "as written"])
 @pytest.mark.parametrize("options", [{}, {"norm": "pre"}, {"positions": "learned"}], ids=str)
 def test_outputs_and_gradients_match_torch_transformer(options, kernel):
     network = random_network(**options).double()
@@ -82,7 +84,7 @@ def test_heads_with_narrow_keys_follow_equation_1():
         (q[:, 2 * h : 2 * h + 2] @ k[:, 2 * h : 2 * h + 2].T / math.sqrt(2)).softmax(1) @ v[:, 5 * h : 5 * h + 5]
         for h in range(3)
     ]
-    ours = attention(x, lambda q, k, v: fused_attention(sentence, sentence, False, q, k, v))
+    ours = attention(x, partial(plain_attention, sentence, sentence, False))
     assert_close(ours, attention.output(torch.cat(heads, dim=1)))
 
 
@@ -107,12 +109,27 @@ def test_a_batch_equals_its_sentences_one_at_a_time(pairs):
 def test_dropout_acts_on_embedding_sums_and_sublayer_outputs_only():
     network, calls = random_network(dropout=0.1).train(), []
     for name, module in network.named_modules():
-        if isinstance(module, nn.Dropout):
+        if isinstance(module, nn.Dropout) and module.p:
             module.register_forward_hook(lambda module, *_, name=name: calls.append((name.split(".")[-2], module.p)))
     network(Sequences.from_lists(SOURCES), Sequences.from_lists(TARGETS))
     encoder = ["self_residual", "feed_forward_residual"]
     decoder = ["self_residual", "source_residual", "feed_forward_residual"]
     assert calls == [(name, 0.1) for name in ["embeddings", *encoder * 2, "embeddings", *decoder * 3]]
+
+
+@pytest.mark.parametrize(("key", "place"), [("attention_dropout", "formula"), ("activation_dropout", "feed_forward")])
+@pytest.mark.parametrize("gated", [False, True])
+def test_the_other_dropouts_act_on_attention_weights_and_on_activations(key, place, gated):
+    network, inputs = random_network(gated=gated, **{key: 0.3}).train(), []
+    for name, module in network.named_modules():
+        if isinstance(module, nn.Dropout) and module.p:
+            assert name.endswith(f"{place}.dropout") and module.p == 0.3
+            module.register_forward_pre_hook(lambda _, given: inputs.extend(given))
+    network(Sequences.from_lists(SOURCES), Sequences.from_lists(TARGETS), fused_attention)
+    if key == "attention_dropout":
+        assert len(inputs) == 2 + 2 * 3 and all(torch.allclose(x.sum(-1), torch.tensor(1.0)) for x in inputs)
+    else:
+        assert [x.size(1) for x in inputs] == [network.config.d_ff] * (2 + 3)
 
 
 def test_loading_keeps_the_one_matrix_tied():

@@ -63,7 +63,14 @@ sentence = st.lists(st.integers(4, 28), min_size=1, max_size=9)
     pairs=st.lists(st.tuples(sentence, sentence), min_size=1, max_size=6),
     micro_batch_tokens=st.sampled_from([1, 17, 1000]),
     multiples=st.sampled_from([(1, 1, 1), (32, 4, 2), (8, 2, 8)]),
-    options=st.sampled_from([{}, {"norm": "pre", "d_k": 2, "d_v": 5}, {"output_bias": True, "source_vocab_size": 30}]),
+    options=st.sampled_from(
+        [
+            {},
+            {"norm": "pre", "d_k": 2, "d_v": 5},
+            {"output_bias": True, "source_vocab_size": 30},
+            {"positions": "relative", "scale_attention": False, "gated": True, "tied": False},
+        ]
+    ),
 )
 def test_packing_filler_accumulation_and_kernels_leave_loss_and_gradients_unchanged(
     pairs, micro_batch_tokens, multiples, options
@@ -97,7 +104,7 @@ def test_lower_precision_and_other_devices_stay_close_to_float32(device, dtype):
 @pytest.mark.slow
 def test_the_gpu_path_compiles_without_a_break_and_matches(monkeypatch, caplog):
     """Traces what a GPU would run, fused attention included, but executes the traced graphs on the CPU."""
-    from nmt.model.attention import fused_attention
+    from nmt.engines.pytorch.attention import fused_attention
 
     compile = torch.compile
     monkeypatch.setattr(torch, "compile", lambda f, **kw: compile(f, **kw, backend="aot_eager", fullgraph=True))
@@ -133,7 +140,7 @@ def test_when_compiling_fails_there_is_one_warning_and_the_same_gradients(compil
 
 def test_windowed_masks_are_distributed_like_dropout():
     torch.manual_seed(0)
-    masks, x = WindowDropout(0.3), torch.empty(50, 40)
+    masks, x = WindowDropout(0.3, {}), torch.empty(50, 40)
     drawn = torch.stack([masks.mask(x).flatten() for _ in range(2000)])
     assert drawn.unique().tolist() == pytest.approx([0, 1 / 0.7])
     dropped = (drawn == 0).float()
@@ -144,7 +151,7 @@ def test_windowed_masks_are_distributed_like_dropout():
 
 
 def test_a_mask_does_not_depend_on_the_sizes_before_it():
-    fresh, grown = WindowDropout(0.3), WindowDropout(0.3)
+    fresh, grown = WindowDropout(0.3, {}), WindowDropout(0.3, {})
     grown.mask(torch.empty(100_001))
     drawn = []
     for masks in (fresh, grown):

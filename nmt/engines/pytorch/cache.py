@@ -6,7 +6,6 @@ they have in common, and all of a sentence's beams share its source.
 
 import math
 import warnings
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from nmt.model.attention import DotProductAttention
 from nmt.model.layers import DecoderAttention
 from nmt.model.sequences import Sequences
 
@@ -29,12 +29,12 @@ class GatheredAttention:
         self.rows = rows
         self.mask = None if mask is None else mask[:, :, None]
 
-    def __call__(self, k: Tensor, v: Tensor, q: Tensor, bias: Tensor | None = None) -> Tensor:
-        """`bias` [heads, 1, length] is added to the scores. It replaces the mask, so the keys must have no padding."""
+    def __call__(self, k: Tensor, v: Tensor, formula: DotProductAttention, q: Tensor) -> Tensor:
         k = F.embedding(self.rows, k)  # [hypotheses, heads, length, d_k]
         v = F.embedding(self.rows, v)  # [hypotheses, heads, length, d_v]
-        mask = self.mask if bias is None else bias[None]
-        return F.scaled_dot_product_attention(q[:, :, None], k, v, mask)[:, :, 0]
+        # Only the target has a bias by position, and it has no padding.
+        mask = formula.position_bias(1, self.length)[None] if formula.position_bias else self.mask
+        return F.scaled_dot_product_attention(q[:, :, None], k, v, mask, scale=formula.scale)[:, :, 0]
 
 
 class SparseAttention:
@@ -58,13 +58,15 @@ class SparseAttention:
         self.mask = None if mask is None else mask.view(-1, length)
         self.transposes_softmax = length < _MIN_VECTORISED_LENGTH < len(rows)
 
-    def __call__(self, k: Tensor, v: Tensor, q: Tensor, bias: Tensor | None = None) -> Tensor:
+    def __call__(self, k: Tensor, v: Tensor, formula: DotProductAttention, q: Tensor) -> Tensor:
         hypotheses, heads, d_k = q.shape
         queries = q.reshape(-1, d_k)
-        torch.sparse.sampled_addmm(self.sparse_scores, queries, k.T, beta=0, alpha=d_k**-0.5, out=self.sparse_scores)
+        torch.sparse.sampled_addmm(
+            self.sparse_scores, queries, k.T, beta=0, alpha=formula.scale, out=self.sparse_scores
+        )
         scores = self.scores if self.mask is None else self.scores + self.mask
-        if bias is not None:
-            scores = (scores.view(hypotheses, heads, -1) + bias[:, 0]).flatten(0, 1)
+        if formula.position_bias:
+            scores = (scores.view(hypotheses, heads, -1) + formula.position_bias(1, self.length)[:, 0]).flatten(0, 1)
         weights = scores.T.softmax(0).T if self.transposes_softmax else scores.softmax(1)
         sums, *_ = torch.embedding_bag(
             v, self.rows, self.offsets, per_sample_weights=weights.flatten(), include_last_offset=True
@@ -148,15 +150,15 @@ def _store_and_attend(
     attention: GatheredAttention | SparseAttention,
     layer: _StoredLayer,
     new_rows: slice,
+    formula: DotProductAttention,
     q: Tensor,
     k: Tensor,
     v: Tensor,
-    bias: Callable[[int, int], Tensor] | None = None,
 ) -> Tensor:
     """Write this step's keys and values to `new_rows`, and attend to the target so far."""
     layer.keys[new_rows].view_as(k).copy_(k)
     layer.values[new_rows].view_as(v).copy_(v)
-    return attention(layer.keys, layer.values, q, None if bias is None else bias(1, attention.length))
+    return attention(layer.keys, layer.values, formula, q)
 
 
 def _enlarged(x: Tensor, rows: int) -> Tensor:

@@ -10,12 +10,12 @@ import torch
 from nmt.engines.beams import Beams, Candidates
 from nmt.engines.engine import Ids, RunningBatch, Step, StepConstraints
 from nmt.engines.pytorch import batch_sizes, hardware
+from nmt.engines.pytorch.attention import RecordingAttention, fused_attention
 from nmt.engines.pytorch.cache import KeyValueCache
 from nmt.engines.pytorch.candidates import ConstraintMask, ensemble_log_probs, top_candidates, upload
 from nmt.engines.pytorch.network import InferenceNetwork
 from nmt.engines.stepwise import StepwiseBatch
 from nmt.errors import Argument, Message, NmtError
-from nmt.model.attention import RecordingAttention
 from nmt.model.sequences import Sequences
 from nmt.store.models import TrainedModel
 
@@ -92,7 +92,9 @@ class TorchEngine:
 
     def _score(self, source: Sequences, target: Sequences, labels: Sequence[Ids]) -> np.ndarray:
         label_chunks = self._to_device(labels).ids.split(_SCORE_CHUNK_ROWS)
-        state_chunks = [network.transformer(source, target).split(_SCORE_CHUNK_ROWS) for network in self._networks]
+        state_chunks = [
+            network.transformer(source, target, fused_attention).split(_SCORE_CHUNK_ROWS) for network in self._networks
+        ]
         log_probs = []
         for index, ids in enumerate(label_chunks):
             logits = [
@@ -106,8 +108,7 @@ class TorchEngine:
         recorder = RecordingAttention()
         with self._inference():
             transformer(self._to_device(sources), self._to_device(decoder_inputs), recorder)
-            # The encoder's layers come first. Each decoder layer then attends to the target, and next to the source.
-            to_source = recorder.weights[len(transformer.encoder) + 1 :: 2]
+            to_source = recorder.weights["cross"]
             padded = torch.stack(to_source, 1).float().cpu().numpy()  # [sentences, layers, heads, target, source]
         return [
             weights[:, :, : len(target), : len(source)]
@@ -136,5 +137,5 @@ class TorchEngine:
 
 def _encode(network: InferenceNetwork, source: Sequences, capacity: int) -> KeyValueCache:
     """Run the encoder, and return a cache that holds the source's keys and values."""
-    memory = network.transformer.encode(source)
+    memory = network.transformer.encode(source, fused_attention)
     return KeyValueCache(source, network.transformer.project_keys_values(memory), capacity)

@@ -22,7 +22,8 @@ def export(model: TrainedModel, folder: Path) -> None:
     """Write float32 weights, which CTranslate2 can quantise as it loads them, and the SentencePiece model."""
     config = model.config
     # Only the attention with relative positions in CTranslate2 takes heads of another width.
-    if config.positions != "relative" and not config.heads * config.d_k == config.heads * config.d_v == config.d_model:
+    has_usual_heads = config.heads * config.d_k == config.d_model
+    if config.d_k != config.d_v or not (has_usual_heads or config.positions == "relative"):
         raise NmtError(
             f"CTranslate2 cannot express this model: its heads have d_k = {config.d_k} and d_v = {config.d_v}, "
             f"and both must be d_model / heads = {config.d_model / config.heads:g}.",
@@ -85,11 +86,13 @@ def _weight_names(config: ModelConfig) -> WeightNames:
 def _set_weights(spec: Any, model: TrainedModel) -> None:
     for name, tensor in to_their_layout(model.weights, _weight_names(model.config)).items():
         *path, attribute = name.split(".")
-        if path[-1] == "layer_norm":
-            attribute = {"weight": "gamma", "bias": "beta"}[attribute]
         module = spec
         for key in path:
             module = module[int(key)] if key.isdecimal() else getattr(module, key)
+        if path[-1] == "layer_norm":
+            attribute = {"weight": "gamma", "bias": "beta"}[attribute]
+            if model.config.norm_kind == "layer" and not model.config.biases:  # Without one, it would be an RMSNorm.
+                module.beta = np.zeros_like(tensor)
         setattr(module, attribute, tensor)
     if not model.config.source_vocab_size:
         spec.encoder.embeddings[0].weight = spec.decoder.embeddings.weight
@@ -115,11 +118,11 @@ def _set_positions_and_scales(stack: Any, model: TrainedModel) -> None:
             layer.self_attention.relative_attention_max_distance = np.int32(config.relative_distance)
     else:  # CTranslate2's own sinusoids have other frequencies, and start at position 1.
         stack.position_encodings.encodings = position_table(config, model.weights)
-    if not config.scale_attention:
-        for layer in stack.layer:
-            layer.self_attention.queries_scale = 1.0
-            if hasattr(layer, "attention"):  # Only the decoder attends to the source.
-                layer.attention.queries_scale = 1.0
+    queries_scale = config.d_k**-0.5 if config.scale_attention else 1.0
+    for layer in stack.layer:
+        layer.self_attention.queries_scale = queries_scale
+        if hasattr(layer, "attention"):  # Only the decoder attends to the source.
+            layer.attention.queries_scale = queries_scale
 
 
 def _set_vocabulary(spec: Any, model: TrainedModel) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from nmt.corpus.prepared import PreparedData
-from nmt.model.pretrained import build_network
+from nmt.model.transformer import Transformer
 from nmt.recipe.settings import TrainingSettings
 from nmt.store.config import ModelConfig
 from nmt.training.data.batches import Pairs, Updates
@@ -35,7 +35,7 @@ def seconds_per_update(
     plan = replace(plan_execution(config, settings, device), compiled=False)
     pairs = Updates(data, settings, config.max_positions)[1]
     with explaining_memory(device):
-        seconds = _time_update(Learner(build_network(config).initialize(), settings, plan), pairs)
+        seconds = _time_update(Learner(Transformer(config).initialize(), settings, plan), pairs)
     gc.collect()  # The run is about to be planned by the memory that is free.
     return seconds
 

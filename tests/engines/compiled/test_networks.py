@@ -28,6 +28,8 @@ VARIANTS = [
     {"activation": "swish", "output_bias": True, "source_vocab_size": 300},
     {"activation": "gelu", "scale_embeddings": False},
     {"norm": "pre", "positions": "m2m"},
+    {"norm_kind": "rms", "gated": True, "activation": "swish", "positions": "relative"},
+    {"biases": False, "tied": False, "norm_epsilon": 0.1},
     T5 | {"output_scale": 0.7},
     T5 | {"gated": True, "activation": "gelu_tanh", "tied": False},
 ]
