@@ -10,6 +10,8 @@ from nmt.errors import NmtError
 
 if TYPE_CHECKING:
     from nmt.corpus.preparing import prepare
+    from nmt.experiments.comparing import compare
+    from nmt.experiments.sweeping import sweep
     from nmt.families.exporting.export import export
     from nmt.inspecting.describing import info
     from nmt.scoring import score
@@ -18,11 +20,13 @@ if TYPE_CHECKING:
     from nmt.translating.translator import Translator
 
 __version__ = "0.1.0"
-__all__ = ["NmtError", "Translator", "average", "export", "info", "prepare", "score", "train"]
+__all__ = ["NmtError", "Translator", "average", "compare", "export", "info", "prepare", "score", "sweep", "train"]
 
 # Imported on first use, because torch takes seconds to load and most commands begin without it.
 _HOMES = {
     "average": "training.averaging",
+    "compare": "experiments.comparing",
+    "sweep": "experiments.sweeping",
     "export": "families.exporting.export",
     "prepare": "corpus.preparing",
     "train": "training.running.train",

@@ -15,7 +15,20 @@ from nmt.cli.options import flag
 from nmt.cli.wording import WORDING
 from nmt.errors import NmtError
 
-COMMANDS = ("prepare", "train", "translate", "score", "compare", "info", "attend", "plot", "average", "export", "serve")
+COMMANDS = (
+    "prepare",
+    "train",
+    "translate",
+    "score",
+    "sweep",
+    "compare",
+    "info",
+    "attend",
+    "plot",
+    "average",
+    "export",
+    "serve",
+)
 
 _SIGNAL_STATUS_BASE = 128  # A shell reports an end by signal N as the exit status 128 + N.
 

@@ -55,6 +55,10 @@ Overrides = Annotated[
         "--set", metavar="KEY=VALUE", help="Change a recipe key, as in `training.steps=200`. Repeat it for more keys."
     ),
 ]
+TrainingData = Annotated[
+    list[Path] | None, typer.Option(help="Train on this folder of prepared data. Default: the recipe's.")
+]
+StartFrom = Annotated[list[str] | None, typer.Option("--from", help=f"Fine-tune {MODEL_HELP}.")]
 
 
 def at_most_one(values: Sequence[Value] | None, problem: str, advice: str) -> Value | None:
@@ -74,6 +78,11 @@ def single_data_folder(folders: Sequence[Path] | None) -> Path | None:
     return at_most_one(
         folders, "A run trains on one prepared folder.", "Give --data once, or prepare the files together."
     )
+
+
+def single_initial_model(names: Sequence[str] | None) -> str | None:
+    """The value of `--from`, which may not be repeated."""
+    return at_most_one(names, "A run starts from one model.", "Give --from once.")
 
 
 def with_translation_options(*names: str) -> Callable[[Command], Command]:

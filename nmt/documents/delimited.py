@@ -155,10 +155,14 @@ def _is_all_quoted(row: _Row) -> bool:
     return all(map(_QUOTED_CELL.fullmatch, row.cells))
 
 
+def never_a_formula(text: str) -> str:
+    """The text, with an apostrophe before it if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _RISKY_START.match(text) else text
+
+
 def _spell(text: str, original: str, dialect: _Dialect) -> str:
     """A new cell, which has quotes if it needs them or if the `original` has them, and which is never a formula."""
-    if _RISKY_START.match(text):
-        text = f"'{text}"
+    text = never_a_formula(text)
     if _QUOTED_CELL.fullmatch(original):
         needs_quotes = True
     elif dialect.separator == "\t":

@@ -1,1 +1,1 @@
-"""Describing one recipe, run or model, and comparing several runs."""
+"""Describing one recipe, run or model, and estimating what training would take."""

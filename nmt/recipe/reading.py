@@ -26,6 +26,7 @@ KEYS: dict[str, Field[Any]] = {
     f"{section}.{key.name}": key for section in SECTIONS for key in fields(getattr(Recipe(), section))
 }
 LENGTH_KEYS = {"training.steps", "training.passes"}
+SWEEP = "sweep"  # This section is no part of a `Recipe`, and `recipe/sweeps.py` reads it.
 
 _NULLS = ("", "~", "null", "none")
 _MAX_NUMBER = 1e15  # Beyond this, a float no longer holds every whole number.
@@ -64,17 +65,32 @@ def keys_given(path: Path | None, overrides: Sequence[str]) -> set[str]:
     return keys
 
 
+def sweep_section(path: Path) -> tuple[Path, yaml.Node] | None:
+    """The `sweep` section of the recipe, or of the nearest one that it extends, with the file that holds it."""
+    for file in reversed(_values_by_file(path)):
+        for _, section, node in mapping_entries(file, _parse_yaml(file), "the recipe"):
+            if section == SWEEP:
+                return (path if file == path.resolve() else file), node
+    return None
+
+
 def apply_overrides(recipe: Recipe, overrides: Sequence[str], origin: str | None = None) -> Recipe:
     """Apply texts of the form `key=value`, and then check the keys against each other."""
     for text in overrides:
-        name, equals_sign, value = (part.strip() for part in text.partition("="))
-        if not equals_sign:
-            problem = Message(Argument("overrides", [text]), ": a value is missing.")
-            raise NmtError(problem, "Write KEY=VALUE, as in training.steps=200.")
-        recipe = with_values(recipe, {name: _read_value(Argument("overrides"), name, value)})
+        name, value = split_override(text)
+        recipe = with_values(recipe, {name: read_value(Argument("overrides"), name, value)})
     if conflict := recipe.conflict():
         raise NmtError(Message(origin or Argument("overrides"), f": {conflict}"))
     return recipe
+
+
+def split_override(text: str) -> tuple[str, str]:
+    """The key and the value in `key=value`."""
+    name, equals_sign, value = (part.strip() for part in text.partition("="))
+    if not equals_sign:
+        problem = Message(Argument("overrides", [text]), ": a value is missing.")
+        raise NmtError(problem, "Write KEY=VALUE, as in training.steps=200.")
+    return name, value
 
 
 def with_values(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
@@ -104,20 +120,22 @@ def _values_by_file(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[Path
     if path.resolve() in extended_by:
         raise NmtError(f"{path} extends itself, directly or through others.", "Remove one `extends`.")
     inherited, values = {}, {}
-    for place, section, node in _entries(path, _parse_yaml(path), "the recipe"):
+    for place, section, node in mapping_entries(path, _parse_yaml(path), "the recipe"):
         if section == "extends":
-            parent = _scalar(place, section, node)
+            parent = scalar_text(place, section, node)
             # In a user's own base.yaml, `extends: base.yaml` means the shipped one.
             is_own_name = parent.removesuffix(".yaml") == path.stem and path.parent != shipped_folder("recipes")
             parent_path = find_recipe(parent, shipped_folder("recipes") if is_own_name else path.parent)
             inherited = _values_by_file(parent_path, (*extended_by, path.resolve()))
+        elif section == SWEEP:
+            continue
         elif section not in SECTIONS:
             raise _unknown_key_error(place, section)
         elif node.value:  # A section may be empty.
-            for key_place, key, value in _entries(path, node, section):
+            for key_place, key, value in mapping_entries(path, node, section):
                 name = f"{section}.{key}"
                 is_quoted = bool(getattr(value, "style", None))
-                values[name] = _read_value(key_place, name, _scalar(key_place, name, value), is_quoted)
+                values[name] = read_value(key_place, name, scalar_text(key_place, name, value), is_quoted)
     return inherited | {path.resolve(): values}
 
 
@@ -137,7 +155,7 @@ def _parse_yaml(path: Path) -> yaml.Node | None:
         raise NmtError(f"{path} is not a YAML recipe.", _SEE_THE_FORM) from None
 
 
-def _entries(path: Path, node: yaml.Node | None, description: str) -> Iterator[tuple[str, str, yaml.Node]]:
+def mapping_entries(path: Path, node: yaml.Node | None, description: str) -> Iterator[tuple[str, str, yaml.Node]]:
     """Yield the place in the file, the key and the value of each entry of a mapping."""
     if not isinstance(node, yaml.MappingNode):
         line = f", line {node.start_mark.line + 1}" if node else ""
@@ -145,18 +163,19 @@ def _entries(path: Path, node: yaml.Node | None, description: str) -> Iterator[t
     seen = set()
     for key, value in node.value:
         place = f"{path}, line {key.start_mark.line + 1}"
-        name = _scalar(place, "a key", key)
+        name = scalar_text(place, "a key", key)
         if name in seen:
             raise NmtError(f"{place}: {name} is given twice.", "Keep one.")
         seen.add(name)
         yield place, name, value
 
 
-def _scalar(place: str, name: str, node: yaml.Node) -> str:
+def scalar_text(place: str, name: str, node: yaml.Node) -> str:
     """The text of a single value. The weights may also be written as a mapping."""
     if name == "training.weights" and isinstance(node, yaml.MappingNode):
         entries = (
-            f"{_scalar(place, 'a weight', part)}={_scalar(place, 'a weight', weight)}" for part, weight in node.value
+            f"{scalar_text(place, 'a weight', part)}={scalar_text(place, 'a weight', weight)}"
+            for part, weight in node.value
         )
         return ",".join(entries)
     if not isinstance(node, yaml.ScalarNode):
@@ -167,7 +186,7 @@ def _scalar(place: str, name: str, node: yaml.Node) -> str:
 def _unknown_key_error(place: MessageLike, name: str) -> NmtError:
     key = name.rpartition(".")[2]
     in_another_section = [known for known in KEYS if known.endswith(f".{key}")]
-    similar = in_another_section or difflib.get_close_matches(name, [*KEYS, *SECTIONS, "extends"], n=1)
+    similar = in_another_section or difflib.get_close_matches(name, [*KEYS, *SECTIONS, SWEEP, "extends"], n=1)
     problem = Message(place, f": unknown key {name}.")
     if not similar:
         return NmtError(problem, Message(Call("info", "base"), " lists the keys."))
@@ -176,7 +195,7 @@ def _unknown_key_error(place: MessageLike, name: str) -> NmtError:
     return NmtError(problem, f"Did you mean {similar[0]}?")
 
 
-def _read_value(place: MessageLike, name: str, text: str, is_quoted: bool = False) -> Any:
+def read_value(place: MessageLike, name: str, text: str, is_quoted: bool = False) -> Any:
     """The value that `text` stands for, checked against the declaration of the key."""
     if name not in KEYS:
         raise _unknown_key_error(place, name)
@@ -191,7 +210,11 @@ def _read_value(place: MessageLike, name: str, text: str, is_quoted: bool = Fals
         wanted = describe(declared)
         if name == "training.weights":
             wanted = "names, each once, with numbers from 0 to a million, such as own=10,web=0.5"
-        advice = "Write a number as in 4000, 0.1 or 1e-4." if "," in text and name != "training.weights" else ""
+        advice: MessageLike = ""
+        if "," in text and name != "training.weights":
+            advice = Message(
+                "Write a number as in 4000, 0.1 or 1e-4. ", Call("sweep"), " trains each of several values."
+            )
         if isinstance(error, OverflowError):
             advice = f"No number in a recipe may reach {_MAX_NUMBER:.0e}."
         raise NmtError(Message(place, f": {name} is {text or 'empty'}, but must be {wanted}."), advice) from None

@@ -1,0 +1,1 @@
+"""Many runs at once: training a sweep, and comparing runs in a table."""
