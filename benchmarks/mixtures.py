@@ -128,7 +128,8 @@ class Trials:
         """In a process of its own, whose whole time counts."""
         run, asked = self.folder / "runs" / name, [recipe] if recipe else []
         if self.toy:
-            asked, settings = [recipe or "multi30k"], [*settings, *TOY, "training.steps=2"]
+            by_key = {text.partition("=")[0]: text for text in (*settings, *TOY, "training.steps=2")}
+            asked, settings = [recipe or "multi30k"], by_key.values()
         elif minutes:
             asked += ["--minutes", self.arguments.minutes or minutes]
         asked += ["--threads=1"] * self.arguments.side_by_side

@@ -54,5 +54,8 @@ def train(
         folder = result.folder
         change = f"went from {result.before.bleu:.2f} to" if result.before else "is"
         summary = f"Finished {folder}. Validation BLEU {change} {final.bleu:.2f} ({final.signature})."
+        if final.bleu == 0:  # Lines of under four words never score more, however right they are.
+            change = f"went from {result.before.chrf:.2f} to" if result.before else "is"
+            summary += f" chrF, which suits short lines too, {change} {final.chrf:.2f}."
         terminal.print_message(summary, "bold")
         terminal.print_message(f"Next: `nmt translate --model {folder}` or `nmt score --model {folder}`.")

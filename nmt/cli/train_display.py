@@ -53,6 +53,9 @@ def _print_validation(validation: Validation) -> None:
     terminal.print_message(f"Validation after {validation.step:,} updates: {summary} (beam {validation.beam})", "bold")
     for label, part in validation.parts.items():
         terminal.print_message(f"  {label}: BLEU {part['bleu']:.2f}, chrF {part['chrf']:.2f} ({part['pairs']:,} pairs)")
+    if parent := validation.parent:
+        scores = f"BLEU {parent.bleu:.2f}, chrF {parent.chrf:.2f} ({parent.pairs:,} pairs, beam 1)"
+        terminal.print_message(f"  the parent's data: {scores}")
     for source, translation, _ in validation.samples:
         terminal.print_message(f"  {source[:_MAX_SAMPLE_CHARACTERS]}", "dim")
         terminal.print_message(f"  > {translation[:_MAX_SAMPLE_CHARACTERS]}")

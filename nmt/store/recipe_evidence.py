@@ -24,6 +24,8 @@ def corrected_by_model(recipe: Recipe, model_record: Path) -> Recipe:
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return recipe
     model = config.to_settings()
+    if recipe.training.start_from and config.positions not in ("sinusoidal", "learned"):
+        model = replace(model, positions=recipe.model.positions)  # Releases differ in their word for a family's own.
     true_config = ModelConfig.from_settings(model, config.vocab_size)
     for name, value in asdict(recipe.model).items():
         if value is None:  # A size that the recipe leaves open stays open, if it comes to the same.

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, NotRequired, Required, TypedDict
 
@@ -55,6 +56,18 @@ class _OptimizerRecord(TypedDict):
     recipe: NotRequired[Recipe]  # The checkpoint was saved under this. Version 1 has none.
 
 
+@dataclass(frozen=True)
+class ParentScores:
+    """A fine-tuned model's scores on the validation set of the model that it started from, with a greedy search."""
+
+    data: str  # This is the folder of the parent's prepared data.
+    fingerprint: str
+    pairs: Count
+    loss: Measure
+    bleu: Measure
+    chrf: Measure
+
+
 class _LogEntry(TypedDict, total=False):
     """One line of the log. A measure that was not finite is logged as null."""
 
@@ -71,6 +84,7 @@ class _LogEntry(TypedDict, total=False):
     signature: str
     is_monotonous: bool
     parts: dict[str, dict[str, Measure]]
+    parent: ParentScores
 
 
 class _ValidationEntry(TypedDict):
@@ -102,6 +116,16 @@ class RecipeChange(NamedTuple):
 
 def is_run(folder: Path) -> bool:
     return (folder / RECORD).is_file()
+
+
+def run_of(model: Path) -> Path | None:
+    """The run that a model's folder is, or belongs to as a checkpoint or as an earlier final model."""
+    folder = model.resolve()
+    if folder.parent.name == CHECKPOINTS:
+        folder = folder.parent.parent
+    elif folder.name.startswith("model-at-"):
+        folder = folder.parent
+    return folder if is_run(folder) else None
 
 
 def read_run(run: Path) -> dict[str, Any]:

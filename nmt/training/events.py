@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.recipe.settings import Recipe
+from nmt.store.runs import ParentScores
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Validation:
     parts: dict[str, dict[str, float]] = field(default_factory=dict)
     is_monotonous: bool = False  # The model gave nearly the same output for every input.
     is_final: bool = False  # These are the scores of the model that the run ends with.
+    parent: ParentScores | None = None  # The first and the final validation of a fine-tuning have these.
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from nmt.store import runs
 from nmt.store.folders import owner_of
 from nmt.store.models import TrainedModel, save_model
 from nmt.store.tensors import read_tensors, write_tensors
+from nmt.system.checks import check
 from nmt.system.outputs import atomic_file, atomic_folder, remove_folder, writing
 from nmt.system.records import DamagedFileError, to_json, write_record
 from nmt.training.averaging import average_models
@@ -77,7 +78,8 @@ class Run:
         for entry in runs.read_log(self.folder):
             if entry["event"] in ("valid", "final") and all(entry.get(name) is not None for name in _LOGGED_SCORES):
                 scores = {name: entry[name] for name in (*_LOGGED_SCORES, "parts", "is_monotonous") if name in entry}
-                validations.append(Validation(**scores, samples=[], is_final=entry["event"] == "final"))
+                parent = check(entry.get("parent"), runs.ParentScores | None)
+                validations.append(Validation(**scores, samples=[], is_final=entry["event"] == "final", parent=parent))
         return validations
 
     def first_validation(self) -> Validation | None:
@@ -187,18 +189,15 @@ class Run:
 
     def average_checkpoints(self, settings: TrainingSettings, steps: int) -> TrainedModel:
         """The final model of a run of `steps` updates."""
-        folders = []
+        models = []
         for step in steps_to_average(settings, steps):
-            folder = runs.checkpoint_folder(self.folder, step)
             try:
-                load_model(folder)
+                models.append(load_model(runs.checkpoint_folder(self.folder, step)))
             except DamagedFileError as error:
                 log.warning(Message(f"The checkpoint of update {step} is left out of the average: ", error.message))
-            else:
-                folders.append(folder)
-        if len(folders) > 1:
-            log.info("The final model is the mean of the last %d checkpoints.", len(folders))
-        return average_models(folders)
+        if len(models) > 1:
+            log.info("The final model is the mean of the last %d checkpoints.", len(models))
+        return average_models(models)
 
     def unfinish(self) -> None:
         """Withdraw the final model, so that the run stands at its latest checkpoint."""

@@ -170,6 +170,11 @@ def test_fine_tuning_adds_characters_and_both_exports_hold_the_result(family, cl
         overrides=["training.validation_pairs=1", "decoding.beam=1"],
     )
 
+    mean = open_model(nmt.average(folder, "tuned", out="mean").folder)  # The parent gets the added characters too.
+    np.testing.assert_allclose(
+        mean.weights["embeddings.weight"], open_model("tuned").weights["embeddings.weight"], atol=1e-6
+    )
+
     parent, tuned = (nmt.Translator.load(name, precision="float32") for name in (folder, "tuned"))
     sources, targets = [f"{line} {{x}}" for line in KNOWN], [f"Ä{line} {{x}}" for line in TARGETS[:2]]
     scored = tuned.score(sources, targets)  # the data's languages are now the default

@@ -92,6 +92,16 @@ def test_a_run_without_a_copy_is_checked_against_its_other_files(cli, release):
     assert "model.d_model from 12 to 24, training.optimizer from muon to adam" in shown
 
 
+@pytest.mark.parametrize("family", ["t5", "m2m100", "marian"])
+def test_a_stored_fine_tuning_has_the_switches_of_its_model_though_its_recipe_lacks_them(cli, family):
+    for name in (family, f"{family}-data"):
+        shutil.copytree(RELEASES / "8ed1684" / name, name, copy_function=shutil.copyfile)
+    config, model = nmt.info(family).shape, runs.read_recipe(Path(family)).model
+    for name in ("activation", "biases", "norm_kind", "scale_attention", "output_bias"):
+        assert getattr(model, name) == getattr(config, name)
+    assert "finished already" in cli("train", family).err
+
+
 def test_a_model_key_that_a_stored_recipe_lacks_has_the_models_value(tiny):
     stop_after(2, tiny, overrides=["model.norm=pre"])
     assert ModelSettings().norm != "pre"

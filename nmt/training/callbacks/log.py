@@ -61,4 +61,6 @@ def validation_entry(validation: Validation) -> dict[str, Any]:
         del entry["parts"]
     if not validation.is_monotonous:
         del entry["is_monotonous"]
+    if not validation.parent:
+        del entry["parent"]
     return {"event": "final" if validation.is_final else "valid", **entry}

@@ -33,6 +33,7 @@ from nmt.training.running.assignment import Assignment
 from nmt.training.running.budget import TimeBudget
 from nmt.training.running.checks import check_disk
 from nmt.training.running.cpu_contention import yielding_cores
+from nmt.training.running.forgetting import ParentValidator, report_forgetting
 from nmt.training.running.host import using_device
 from nmt.training.running.request import TrainingRequest
 from nmt.training.running.summary import log_summary
@@ -88,7 +89,9 @@ def train(
         step = resuming.resume_step(run, resolved, request.data)
         if step is None:
             launched.broadcast(None)  # The run is finished, so the followers get no assignment.
-            return TrainResult(run.folder, run.final_validation(), run.first_validation())
+            result = TrainResult(run.folder, run.final_validation(), run.first_validation())
+            report_forgetting(result, resolved, request.data)
+            return result
         config = load_model(runs.checkpoint_folder(run.folder, step)).config if step else request.config(resolved)
         check_disk(run.folder, config, resolved.training, count_updates(request.data, resolved.training))
         changes = resuming.changes_after(run, step, resolved)
@@ -102,7 +105,9 @@ def train(
             stack.enter_context(distributed.with_followers(group, own_device, follower.__name__))
         assignment = group.broadcast(Assignment(run, resolved, request.data.folder, step, threads))
         trainer = assignment.build_trainer(group, own_device)
-        return _train_as_leader(trainer, run, request.budget, earlier_seconds, progress)
+        result = _train_as_leader(trainer, run, request.budget, earlier_seconds, progress)
+    report_forgetting(result, resolved, request.data)
+    return result
 
 
 def _train_as_leader(
@@ -129,9 +134,12 @@ def _train_as_leader(
 
         log_summary(run.folder, trainer)
         before = run.first_validation()
+        parent_validator = ParentValidator(trainer, before, progress.show_activity)
         if recipe.training.start_from and trainer.step == 0:
-            before = validator.validate(trainer.snapshot().model, step=0, beam=recipe.decoding.beam)
+            model = trainer.snapshot().model
+            before = validator.validate(model, step=0, beam=recipe.decoding.beam)
             if before:
+                before = replace(before, parent=parent_validator.validate(model, step=0))
                 callbacks.on_validation(before)
         trainer.fit(callbacks)
         with suppress(Abandoned), stop.interruptible():
@@ -140,7 +148,7 @@ def _train_as_leader(
             saved = f"and saved after update {trainer.step:,}" if trainer.step else "before the first update"
             log.info("Stopped, %s. The same command resumes %s.", saved, run.folder)
             raise stop.exception()
-        final = _finish(trainer, run, validator, callbacks)
+        final = _finish(trainer, run, validator, parent_validator, callbacks)
         if final is None:
             log.info("The final model is saved in %s, without a validation score.", run.folder)
             if stop.requested:
@@ -148,7 +156,9 @@ def _train_as_leader(
     return TrainResult(run.folder, final, before)
 
 
-def _finish(trainer: Trainer, run: Run, validator: Validator, callbacks: Callback) -> Validation | None:
+def _finish(
+    trainer: Trainer, run: Run, validator: Validator, parent_validator: ParentValidator, callbacks: Callback
+) -> Validation | None:
     """Store the final model, and then validate it."""
     model = trainer.snapshot().model
     run.save_final_model(trainer.recipe, model)
@@ -158,6 +168,6 @@ def _finish(trainer: Trainer, run: Run, validator: Validator, callbacks: Callbac
         run.unfinish()
         raise
     if validation:
-        validation = replace(validation, is_final=True)
+        validation = replace(validation, is_final=True, parent=parent_validator.validate(model, trainer.step))
         callbacks.on_validation(validation)
     return validation
