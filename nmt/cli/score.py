@@ -82,8 +82,10 @@ def score(
     """Score translations with sacreBLEU and chrF, or compare several systems.
 
     With nothing to read, it translates the newest run's test set and scores that. Several files are compared
-    with the first, by 95% intervals and a paired bootstrap test.
+    with the first, by 95% intervals and a paired bootstrap test. That covers the choice of sentences, and not the
+    luck of training.
     """
+    from nmt.scoring.caveats import has_short_lines, warn_of_other_quotes, warn_of_short_lines
     from nmt.scoring.report import score_systems
     from nmt.scoring.texts import read_text
     from nmt.scoring.tokenizers import check_tokenizer
@@ -127,12 +129,16 @@ def score(
     scorer = _create_scorer(evaluation, ref, target=target, lowercase=lowercase, tokenize=tokenize, ter=ter)
     with terminal.progress() as progress:
         scores = score_systems(scorer, progress, paper, confidence, sentences, differences)
+    is_short = has_short_lines(scorer, scores[0])
+    if is_short and not sentences:  # The BLEU of a sentence leaves out the n-grams that it is too short for.
+        warn_of_short_lines()
+    warn_of_other_quotes(scorer, scores)
     if as_json:
         score_display.print_json(scores, evaluation.search)
     elif sentences:
         score_display.print_sentence_scores(scores)
     else:
-        score_display.print_corpus_scores(scores)
+        score_display.print_corpus_scores(scores, has_short_lines=is_short)
 
 
 def _read_systems(paths: list[Path], encoding: str | None, may_translate: bool) -> list["NamedText"]:

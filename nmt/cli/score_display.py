@@ -25,12 +25,17 @@ def format_score(fields: Mapping[str, Any], metric: str) -> str:
     return text
 
 
-def print_corpus_scores(systems: list["Score"]) -> None:
+def print_corpus_scores(systems: list["Score"], *, has_short_lines: bool) -> None:
     """Print a table of the systems' scores, followed by the sentences where they differ most, if there are any."""
+    signatures = systems[0].signatures
+    if has_short_lines:
+        signatures = {"chrf": signatures["chrf"]} | signatures
+    cells = [[_format_cell(system, metric, has_short_lines) for metric in signatures] for system in systems]
     if len(systems) == 1:
-        _print_one_system(systems[0])
+        titles = [METRIC_TITLES[metric] for metric in signatures]
+        terminal.print_table(zip(titles, cells[0], signatures.values(), strict=True))
     else:
-        _print_several_systems(systems)
+        _print_several_systems(systems, cells, signatures)
     if reported := systems[0].paper_reported:
         terminal.print_result(
             f"On newstest2014 the paper reports {reported['base']} (base) and {reported['big']} (big)."
@@ -70,18 +75,21 @@ def print_json(systems: list["Score"], search_settings: dict[str, Any]) -> None:
     terminal.print_result(to_json(output, indent=2))
 
 
-def _print_one_system(system: "Score") -> None:
-    terminal.print_table(
-        [METRIC_TITLES[metric], format_score(vars(system), metric), signature]
-        for metric, signature in system.signatures.items()
-    )
+def _format_cell(system: "Score", metric: str, has_short_lines: bool) -> str:
+    text = format_score(vars(system), metric)
+    if has_short_lines and metric in ("bleu", "paper_bleu"):
+        return f"{text} (lines too short)"
+    return text
 
 
-def _print_several_systems(systems: list["Score"]) -> None:
-    signatures = systems[0].signatures
-    rows = [[system.name, *(format_score(vars(system), metric) for metric in signatures)] for system in systems]
+def _print_several_systems(systems: list["Score"], cells: list[list[str]], signatures: dict[str, str]) -> None:
+    rows = [[system.name, *row] for system, row in zip(systems, cells, strict=True)]
     terminal.print_table(rows, header=["System", *(METRIC_TITLES[metric] for metric in signatures)])
     terminal.print_result("\n± is a 95% interval; p is from a paired bootstrap test against the first system.")
+    terminal.print_result(
+        "Both cover the choice of sentences, and not the luck of training: two seeds of one recipe can differ "
+        "significantly.\nTo compare recipes, train several seeds of each with `nmt sweep`."
+    )
     terminal.print_table([METRIC_TITLES[metric], signature] for metric, signature in signatures.items())
 
 

@@ -7,6 +7,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+import sacrebleu
 
 import nmt
 
@@ -38,12 +39,14 @@ def test_a_file_and_a_pipe_give_the_same_scores(scored):
     assert file["chrf"] == pipe["chrf"]
 
 
-def test_perfect_short_output_shows_chrf_beside_its_zero_bleu_and_both_signatures(cli):
-    write("short", ["Guten Morgen Anna"])
-    bleu, chrf = (line.split() for line in cli("score", "short", "--ref", "short").out.splitlines())
-    assert (bleu[:2], chrf[:2]) == (["BLEU", "0.00"], ["chrF", "100.00"])
-    assert bleu[2].startswith("nrefs:1|case:mixed|eff:no|tok:13a|")
-    assert chrf[2].startswith("nrefs:1|")
+def test_lines_that_are_too_short_for_bleu_show_chrf_first_and_both_signatures(cli):
+    write("short", ["Eiche", "Guten Morgen Anna"])
+    shown = cli("score", "short", "--ref", "short")
+    chrf, bleu = (" ".join(line.split()) for line in shown.out.splitlines())
+    assert chrf.startswith("chrF 100.00 nrefs:1|")
+    assert bleu.startswith("BLEU 0.00 (lines too short) nrefs:1|case:mixed|eff:no|tok:13a|")
+    assert "too short for BLEU" in shown.err
+    assert cli("score", "short", "short", "--ref", "short").out.split()[:3] == ["System", "chrF", "BLEU"]
 
 
 def test_each_further_reference_counts(scored):
@@ -218,3 +221,24 @@ def test_json_holds_nothing_that_a_terminal_obeys_and_loses_nothing(cli):
     assert printed.replace("\n", "").isprintable()
     assert "ü 中" in printed
     assert json.loads(printed)["systems"][0]["name"] == odd
+
+
+def test_several_files_are_compared_with_a_word_on_the_luck_of_training(cli):
+    assert "not the luck of training" in cli("score", "good", "bad", "--ref", "ref.de").out
+    assert "luck" not in cli("score", "good", "--ref", "ref.de").out
+
+
+@pytest.mark.parametrize(
+    ("written", "expected", "said"),
+    [
+        ("Il n’a plus d’eau dans l’arrosoir.", "Il n'a plus d'eau dans l'arrosoir.", "such as ’ for '"),
+        ('Sie sagte "guten Morgen" und ging.', "Sie sagte „guten Morgen“ und ging.", 'such as " for “'),
+    ],
+)
+def test_other_apostrophes_or_quotes_get_sacrebleus_figure_and_the_cause(cli, written, expected, said):
+    write("out", [written])
+    write("ref", [expected])
+    shown = cli("score", "out", "--ref", "ref", "--json")
+    assert json.loads(shown.out)["bleu"] == pytest.approx(sacrebleu.corpus_bleu([written], [[expected]]).score)
+    assert said in shown.err and "BLEU would be 100.00" in shown.err
+    assert cli("score", "ref", "--ref", "ref").err == ""
