@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nmt.corpus.readers.request import LanguageTags, RawPair, ReadRequest
-from nmt.documents.parsing.states import is_state_field, is_unknown_state, skip_reason_for_field
+from nmt.corpus.readers.unknown_states import UnknownStates
+from nmt.documents.parsing.states import is_state_field
 from nmt.errors import Argument, Message, NmtError
-from nmt.text.inputs import InputFile
 from nmt.text.languages import known_language
 from nmt.text.normalizing import normalize
 
@@ -23,7 +23,6 @@ _BOILERPLATE_PREFIX_LENGTH = 8
 # These limit how much of a table a message quotes.
 _MAX_QUOTED_LENGTH = 30
 _MAX_QUOTED_CELLS = 12
-_MAX_QUOTED_STATES = 5
 
 
 class ColumnsError(NmtError):
@@ -48,7 +47,11 @@ class TableSchema:
     language_columns: tuple[int, int] | None = None
     state_columns: Sequence[tuple[int, str]] = ()
 
-    def read_pair(self, row: Row) -> RawPair:
+    def states_in(self, rows: Sequence[Row]) -> list[tuple[str, str]]:
+        """The title and the value of each cell in these rows that holds a state."""
+        return [(title, state) for column, title in self.state_columns for state in column_values(rows, column)]
+
+    def read_pair(self, row: Row, unknown_states: UnknownStates) -> RawPair:
         """The pair that a row holds."""
         languages = self.languages
         if self.language_columns:
@@ -57,7 +60,7 @@ class TableSchema:
         skip_reason = ""
         for column, title in self.state_columns:
             if not skip_reason and column not in self.text_columns:
-                skip_reason = skip_reason_for_field(title, cell_at(row, column))
+                skip_reason = unknown_states.skip_reason(title, cell_at(row, column))
         first, second = self.text_columns
         return languages, cell_at(row, first), cell_at(row, second), skip_reason
 
@@ -65,21 +68,6 @@ class TableSchema:
 def find_state_columns(header: Row) -> list[tuple[int, str]]:
     """The index and the title of each column that says whether a row is confirmed."""
     return [(column, title) for column, title in enumerate(header) if is_state_field(title)]
-
-
-def warn_of_unknown_states(file: InputFile, rows: Sequence[Row], schema: TableSchema, request: ReadRequest) -> None:
-    """Warn of states that we do not recognise, since their rows are read as confirmed."""
-    if request.unconfirmed:
-        return
-    for column, title in schema.state_columns:
-        states = dict.fromkeys(column_values(rows, column))
-        unknown = [repr(state[:_MAX_QUOTED_LENGTH]) for state in states if is_unknown_state(title, state)]
-        if unknown and column not in schema.text_columns:
-            listing = " or ".join(unknown[:_MAX_QUOTED_STATES])
-            file.warn(
-                f"{file.name}: rows whose {title.strip()} is {listing} are read as confirmed. "
-                "If they are not, remove them, or mark them as Draft."
-            )
 
 
 def requested_column_names(request: ReadRequest) -> list[str]:

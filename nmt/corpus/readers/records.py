@@ -13,7 +13,6 @@ from nmt.corpus.readers.columns import (
     TableSchema,
     find_state_columns,
     unclear_columns_error,
-    warn_of_unknown_states,
 )
 from nmt.corpus.readers.headers import schema_from_header
 from nmt.corpus.readers.languages import OtherLanguagesError
@@ -21,6 +20,7 @@ from nmt.corpus.readers.nesting import MAX_DEPTH, as_mapping, as_text, flatten, 
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.corpus.readers.tables import read_table
 from nmt.corpus.readers.titles import familiar_language
+from nmt.corpus.readers.unknown_states import UnknownStates
 from nmt.errors import Argument, Message
 from nmt.text.inputs import InputFile
 
@@ -64,11 +64,11 @@ def read_records(
 
     depth, schema = located
     keys, sample_rows = tables[depth]
-    warn_of_unknown_states(file, sample_rows, schema, request)
+    unknown_states = UnknownStates(file, request, schema.states_in(sample_rows))
     for _ in range(depth):
         records = inner_records(records)
     for fields in map(flatten, records):
-        yield schema.read_pair([fields.get(key, "") for key in keys])
+        yield schema.read_pair([fields.get(key, "") for key in keys], unknown_states)
 
 
 def _take_sample(records: Iterator[Any]) -> list[Any]:

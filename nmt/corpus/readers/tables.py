@@ -18,11 +18,11 @@ from nmt.corpus.readers.columns import (
     holds_language_codes,
     holds_text,
     unclear_columns_error,
-    warn_of_unknown_states,
 )
 from nmt.corpus.readers.headers import find_header, is_below_full_row
 from nmt.corpus.readers.request import RawPair, ReadRequest
 from nmt.corpus.readers.titles import MAX_CODE_LENGTH, familiar_language, parse_title, stated_languages
+from nmt.corpus.readers.unknown_states import UnknownStates
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.inputs import InputFile
 from nmt.text.languages import known_language
@@ -57,12 +57,12 @@ def read_table(
 
     width = _delimited_width(file, sample, header, request) if delimited else MAX_COLUMNS
     _warn_of_ambiguous_header(file, sample, schema, request)
-    warn_of_unknown_states(file, body, schema, request)
+    unknown_states = UnknownStates(file, request, schema.states_in(body))
     for row in itertools.chain(body, rows):
         if len(row) > width and not request.columns and "".join(row[width:]).strip():
             skipped["too many columns"] += 1
         elif row != header:
-            yield schema.read_pair(row)
+            yield schema.read_pair(row, unknown_states)
 
 
 def _delimited_width(file: InputFile, sample: Sequence[Row], header: Row | None, request: ReadRequest) -> int:

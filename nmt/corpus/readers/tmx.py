@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from nmt.corpus.readers.languages import choose_languages
 from nmt.corpus.readers.request import LanguageTags, RawPair, ReadRequest
+from nmt.corpus.readers.unknown_states import UnknownStates
 from nmt.documents.parsing.inline_codes import inline_text, markup_as_text
-from nmt.documents.parsing.states import skip_reason_for_field
 from nmt.documents.parsing.xml_stream import XML_LANG, Element, children, descendants, local_name, stream_elements
 from nmt.text.inputs import InputFile
 from nmt.text.languages import base_language, fits, full_tag, has_region
@@ -33,6 +33,7 @@ _REJECTED_STATUSES = ("deprecated", "superseded", "notrecommended", "obsolete", 
 def read_tmx(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> Iterator[RawPair]:
     """The pairs of a translation memory. A property of the unit or of either variant may give a reason to skip one."""
     is_omegat = 'creationtool="omegat' in file.sample().lower()
+    unknown_states = UnknownStates(file, request)
     for languages, unit, variants in _units_with_variants(file, request, skipped):
         texts = ["", ""]
         skip_reason = ""
@@ -42,7 +43,7 @@ def read_tmx(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> It
             for element in parent:
                 name = local_name(element)
                 if name == "prop" and not skip_reason:
-                    skip_reason = skip_reason_for_field(element.get("type", ""), element.text or "")
+                    skip_reason = unknown_states.skip_reason(element.get("type", ""), element.text or "")
                 elif name == "seg" and parent is not unit:
                     texts[side] = inline_text(element)
         if is_omegat:

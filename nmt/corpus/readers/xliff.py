@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from nmt.corpus.readers.file_names import catalogue_language, pair_in_name
 from nmt.corpus.readers.request import RawPair, ReadRequest
+from nmt.corpus.readers.unknown_states import UnknownStates
 from nmt.documents.parsing.inline_codes import MarkupById, inline_text, markup_as_text
 from nmt.documents.parsing.xliff import (
     PHRASE_CODE,
@@ -24,6 +25,7 @@ def read_xliff(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> 
     """The pairs of an XLIFF file, one for each segment."""
     name_language = None if pair_in_name(file.name) else catalogue_language(file.name)
     file_markup: dict[str, tuple[str, str]] = {}
+    unknown_states = UnknownStates(file, request)
     for element in stream_elements(file, {*UNIT_NAMES, "tag"}):
         if local_name(element) == "tag":  # Trados defines the markup of the whole file ahead of the units.
             file_markup.update(markup_definitions(element))
@@ -36,6 +38,8 @@ def read_xliff(file: InputFile, request: ReadRequest, skipped: Counter[str]) -> 
                 target_language = unit_target_language
                 if not target_language and target is not None:
                     target_language = target.get(XML_LANG)
+                if not skip_reason and target is not None and element.get("approved") != "yes":
+                    skip_reason = unknown_states.skip_reason("target state", target.get("state", ""))
                 languages = source_language, target_language or name_language
                 yield languages, _plain_text(source, element, markup), _plain_text(target, element, markup), skip_reason
 

@@ -79,12 +79,28 @@ def test_a_column_of_other_states_costs_no_row():
     assert read({"a.csv": table(rows("State", "MT", "New York"))})[0] == [GOOD, BAD]
 
 
-def test_a_status_that_we_do_not_know_is_named(caplog):
-    column = "Status", "Signed off", "Entwurf"
-    read({"a.csv": table(rows(*column)), "b.json": json.dumps(records(*column))})
-    assert [message.partition(" are read")[0] for message in caplog.messages] == [
-        f"{name}: rows whose Status is 'Entwurf'" for name in ("a.csv", "b.json")
-    ]
+UNKNOWN = {
+    "a.csv": table(rows("Status", "Signed off", "Entwurf")),
+    "state.csv": table(rows("State", "final", "Entwurf")),
+    "a.json": json.dumps(records("status", "valid", "Entwurf")),
+    "a.tmx": DOUBTED["field.tmx"][0].replace("Draft", "Entwurf"),
+    "a.xlf": units("", "", 'state="x-Entwurf"'),
+}
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_a_state_that_we_do_not_know_is_named_and_confirms_nothing(name, caplog):
+    assert read({name: UNKNOWN[name]}, unconfirmed=True) == ([GOOD, BAD], "en-de", {})
+    assert caplog.text == ""
+    assert read({name: UNKNOWN[name]}) == ([GOOD], "en-de", {"unconfirmed": 1})
+    [warning] = caplog.messages
+    assert "Entwurf' are skipped" in warning and "unconfirmed" in warning
+
+
+def test_an_unknown_state_far_down_a_table_is_named_too(caplog):
+    content = table([*rows("Status", "Approved", "Approved"), *[(*GOOD, "Approved")] * 300, (*BAD, "Черновик")])
+    assert read({"a.csv": content})[2] == {"unconfirmed": 1}
+    assert "'Черновик' are skipped" in caplog.text
 
 
 def test_where_nothing_is_confirmed_the_way_to_take_it_is_named(caplog):
