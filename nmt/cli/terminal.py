@@ -13,11 +13,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from nmt.cli.wording import WORDING
-from nmt.errors import Message
+from nmt.errors import Message, NmtError
 from nmt.system import Progress
+from nmt.system.outputs import is_disk_full
 from nmt.text.lines import read_batches
 
 if TYPE_CHECKING:
@@ -57,14 +58,22 @@ def printable(text: str) -> str:
 def print_message(message: str, style: str | None = None) -> None:
     """Write a line for the user to standard error. `style` is one of rich's, such as `bold`."""
     text = printable(message)
-    if _messages_need_rich():
-        console().print(text, style=style)
-    elif sys.stderr is not None:
-        try:
+    try:
+        if _messages_need_rich():
+            console().print(text, style=style)
+        elif sys.stderr is not None:
             sys.stderr.write(f"{text}\n")
             sys.stderr.flush()
-        except BrokenPipeError:
-            console().on_broken_pipe()
+    except BrokenPipeError:
+        console().on_broken_pipe()
+    except OSError:  # The messages' disk may be full, and that of the work another.
+        _discard_output(sys.stderr)
+
+
+def _discard_output(stream: TextIO) -> None:
+    """Lead a stream that has failed to nowhere. What is left in its buffer would otherwise fail again at the exit."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _messages_need_rich() -> bool:
@@ -80,8 +89,31 @@ def print_warning(message: str) -> None:
 
 def print_result(line: str) -> None:
     """Write one line of results to standard output, unescaped and in UTF-8 whatever the locale."""
-    sys.stdout.buffer.write(line.encode(errors="backslashreplace") + b"\n")
-    sys.stdout.buffer.flush()
+    with writing_results():
+        sys.stdout.buffer.write(line.encode(errors="backslashreplace") + b"\n")
+        sys.stdout.buffer.flush()
+
+
+@contextmanager
+def writing_results() -> Iterator[None]:
+    """Name standard output as the place if its disk is full. The system's own error names none."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename or not is_disk_full(error):
+            raise
+        _discard_output(sys.stdout)
+        problem = f"Could not write standard output: {error.strerror}."
+        raise NmtError(problem, "Make room, or send it to another place.") from error
+
+
+@contextmanager
+def noting_replacement(out: Path) -> Iterator[None]:
+    """Say so if the block has replaced a file that was not empty, since a slip of the hand may have named it."""
+    old_size = os.path.getsize(out) if os.path.isfile(out) else 0
+    yield
+    if old_size:
+        print_message(f"Replaced {out}, which held {old_size:,} bytes.")
 
 
 def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
@@ -99,7 +131,7 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
         table.add_row(*row)
 
     stdout_console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
-    with stdout_console.capture() as capture:
+    with writing_results(), stdout_console.capture() as capture:
         stdout_console.print(table)
     for line in capture.get().rstrip("\n").split("\n"):
         print_result(line.rstrip())

@@ -1,6 +1,7 @@
 """`nmt translate` translates lines of text, or a document."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -29,11 +30,13 @@ def translate(
         ),
     ] = STANDARD_STREAM,
     model: options.Models = None,
-    out: Annotated[
-        Path | None,
+    out_name: Annotated[
+        str | None,
         typer.Option(
+            "--out",
+            metavar="PATH",
             help="Write to this folder, or this file, which may end in `.gz`, `.bz2` or `.xz`. "
-            "An existing catalogue is merged with the new translations."
+            "An existing catalogue is merged with the new translations.",
         ),
     ] = None,
     output_format: Annotated[
@@ -74,8 +77,7 @@ def translate(
         _check_allowed_with_force(translation_options)
     if "align" in translation_options and output_format != "jsonl":
         raise NmtError("--align needs --format jsonl, which has a place for the links.", "Add it.")
-    if out and is_standard_output(out):
-        out = None
+    out = _output_path(out_name, path)
 
     layout = _choose_layout(output_format, is_forced=bool(force), is_n_best="n_best" in translation_options)
     job = create_job(
@@ -88,7 +90,7 @@ def translate(
         force=force or (),
         columns=columns or (),
     )
-    with job.claimed():
+    with job.claimed(), _reporting_on_output(job.kind, out):
         from nmt.translating.translator import Translator
 
         translator = Translator.load(model or None, device=device, precision=precision, threads=threads)
@@ -101,6 +103,24 @@ def translate(
         else:
             with terminal.progress() as progress:
                 job.run(translator, progress)
+
+
+def _output_path(name: str | None, source: Path) -> Path | None:
+    """Where the translation goes, or None for standard output. A `Path` would forget the slash that marks a folder."""
+    if name is None or is_standard_output(Path(name)):
+        return None
+    if name.endswith(("/", "/.")) and not source.is_dir():
+        example = Path(name, "translation.txt" if source == STANDARD_STREAM else source.name)
+        raise NmtError(f"{name} is a folder.", Message("Name a file, as in ", Argument("out", example), "."))
+    return Path(name)
+
+
+def _reporting_on_output(kind: str, out: Path | None) -> AbstractContextManager[None]:
+    if out is None:
+        return terminal.writing_results()
+    if kind in FORMATS and FORMATS[kind].is_catalogue:  # It is merged, and loses nothing.
+        return nullcontext()
+    return terminal.noting_replacement(out)
 
 
 def _check_allowed_with_force(translation_options: dict[str, Any]) -> None:

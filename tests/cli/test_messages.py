@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 MESSAGES = ["", "[red]a[/red] :smile: \x1b[2J\t", "ü 中 \udc80  ", "two\n\nlines\n", "long " * 100]
 WRITE_MESSAGES = f"for message in {MESSAGES!a}: terminal.print_message(message, 'red')"
+MODEL = Path(__file__).parents[1] / "releases/8ed1684/finished"
 WITH_RICH = "terminal.console()\n"
 
 
@@ -43,3 +45,33 @@ def test_the_work_goes_on_when_no_one_reads_standard_error():
         plain = run(WRITE_MESSAGES, broken)
         drawn = run(WITH_RICH + WRITE_MESSAGES, broken)
     assert (plain.returncode, plain.stdout) == (drawn.returncode, b"True\n")
+
+
+needs_a_full_disk = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+
+
+@needs_a_full_disk
+@pytest.mark.parametrize("start", ["", WITH_RICH], ids=["plain", "rich"])
+def test_the_work_goes_on_when_standard_error_is_on_a_full_disk(start):
+    with open("/dev/full", "wb") as full:
+        finished = run(start + WRITE_MESSAGES, full)
+    assert finished.returncode == 0 and finished.stdout
+
+
+@needs_a_full_disk
+@pytest.mark.parametrize("command", [["score", "a.txt", "--ref", "a.txt"], ["translate", "a.txt", "--model", MODEL]])
+def test_a_full_disk_under_standard_output_is_named(command):
+    Path("a.txt").write_text("I need a new map.\n")
+    with open("/dev/full", "wb") as full:
+        failed = subprocess.run([sys.executable, "-m", "nmt", *command], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert failed.returncode == 1
+    assert failed.stderr.splitlines()[-1].startswith("Error: Could not write standard output: No space left on device.")
+
+
+def test_translating_says_when_it_replaces_a_file_and_takes_no_folders_name_for_a_files(cli):
+    arguments = "translate", "--model", MODEL, "--out"
+    assert "Replaced" not in cli(*arguments, "a.de", stdin="I need a map.").err
+    Path("a.de").write_text("old")
+    assert "Replaced a.de, which held 3 bytes." in cli(*arguments, "a.de", stdin="I need a map.").err
+    assert "new/ is a folder" in cli(*arguments, "new/", stdin="I need a map.", status=1).err
+    assert not Path("new").exists()
