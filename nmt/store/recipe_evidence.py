@@ -28,10 +28,10 @@ def corrected_by_model(recipe: Recipe, model_record: Path) -> Recipe:
         model = replace(model, positions=recipe.model.positions)  # Releases differ in their word for a family's own.
     true_config = ModelConfig.from_settings(model, config.vocab_size)
     for name, value in asdict(recipe.model).items():
-        if value is None:  # A size that the recipe leaves open stays open, if it comes to the same.
-            left_open = replace(model, **{name: value})
-            if ModelConfig.from_settings(left_open, config.vocab_size) == true_config:
-                model = left_open
+        as_written = replace(model, **{name: value})
+        # A size that the recipe leaves open stays open, if it comes to the same.
+        if value is None and ModelConfig.from_settings(as_written, config.vocab_size) == true_config:
+            model = as_written
     return replace(recipe, model=model, decoding=decoding)
 
 

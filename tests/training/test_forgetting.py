@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import nmt
+from nmt.corpus.prepared import PreparedData
 from nmt.store import runs
 from nmt.training.running import forgetting
 from tests.training.helpers import stop_after
@@ -21,7 +22,8 @@ def _parent_and_other_data():
     for name in ("finished", "data", "text"):
         shutil.copytree(RELEASE / name, name, copy_function=shutil.copyfile)
     shutil.copyfile(RELEASE / "recipe.yaml", "recipe.yaml")
-    nmt.prepare("text/train.de", "text/train.en", vocabulary="finished", out="reversed", threads=1)
+    pairs = zip(*(Path(f"text/train.{code}").read_text("utf-8").splitlines() for code in ("de", "en")), strict=True)
+    nmt.prepare(list(pairs)[:40], source="de", target="en", vocabulary="finished", out="reversed", threads=1)
 
 
 def greedy_scores(model):
@@ -46,6 +48,8 @@ def test_the_parents_validation_set_is_scored_before_and_after_also_when_resumed
     shown = cli("train", "tuned").err
     assert f"chrF from {before.chrf:.2f} to {after.chrf:.2f}" in shown
     assert "`nmt prepare data reversed --vocabulary finished --out reversed-mixed`" in shown
+    old_pairs, new_pairs = (PreparedData.open(name).pairs for name in ("data", "reversed"))
+    assert f"--set training.weights=reversed={round(old_pairs / new_pairs)} to give both" in shown
 
 
 def test_a_large_validation_set_is_sampled(monkeypatch):

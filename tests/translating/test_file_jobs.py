@@ -81,7 +81,7 @@ def test_an_interrupted_job_goes_on_and_gives_the_same_bytes_and_counts(interrup
     resumed, rest = interruptible(name, "--out=out")
     assert Path("out").read_bytes() == Path("whole").read_bytes()
     assert 0 < len(rest) < len(everything) <= len(first) + len(rest)
-    assert resumed.err.splitlines()[-1] == unbroken.err.splitlines()[-1]
+    assert resumed.err.splitlines()[-2:] == [unbroken.err.splitlines()[-1], "Replaced out, which held 8 bytes."]
     assert list(Path().glob(".out*")) == []
 
 

@@ -101,13 +101,22 @@ def report_forgetting(result: TrainResult, recipe: Recipe, data: PreparedData) -
     if not has_fallen or after.fingerprint == data.fingerprint:
         log.info(finding)
     elif folder.name in (part.origin.name for part in data.parts("train")):
-        more = Argument("overrides", [f"training.weights={folder.name}=3"])
-        log.warning(Message(f"{finding} To forget less, train again with more weight on that data, as in ", more, "."))
+        log.info(f"{finding} That data is mixed in already, and training.weights sets its share.")
     else:
-        own = _short_path(data.folder)
-        prepare = Call("prepare", folder, own, vocabulary=parent, out=own.with_name(f"{own.name}-mixed"))
-        advice = Message("To forget less, mix that data back in with ", prepare, ", and fine-tune on the result.")
-        log.warning(Message(f"{finding} ", advice))
+        log.warning(Message(f"{finding} ", _advice_to_mix(parent, folder, data)))
+
+
+def _advice_to_mix(parent: str, parent_folder: Path, data: PreparedData) -> Message:
+    """How to train on both sets. Each folder becomes a part of its own name, and the new one must not be drowned."""
+    folder = _short_path(data.folder)
+    prepare = Call("prepare", parent_folder, folder, vocabulary=parent, out=f"{folder}-mixed")
+    advice = Message("To forget less, mix that data back in with ", prepare, ", and fine-tune on the result.")
+    with suppress(NmtError):
+        weight = round(PreparedData.open(parent_folder).pairs / data.pairs)
+        if weight > 1:
+            weights = Argument("overrides", [f"training.weights={folder.name}={weight}"])
+            return Message(advice, " Add ", weights, " to give both an equal share.")
+    return advice
 
 
 def _short_path(path: Path) -> Path:
