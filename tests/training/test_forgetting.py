@@ -23,7 +23,7 @@ def _parent_and_other_data():
         shutil.copytree(RELEASE / name, name, copy_function=shutil.copyfile)
     shutil.copyfile(RELEASE / "recipe.yaml", "recipe.yaml")
     pairs = zip(*(Path(f"text/train.{code}").read_text("utf-8").splitlines() for code in ("de", "en")), strict=True)
-    nmt.prepare(list(pairs)[:40], source="de", target="en", vocabulary="finished", out="reversed", threads=1)
+    nmt.prepare(list(pairs)[:15], source="de", target="en", vocabulary="finished", out="reversed", threads=1)
 
 
 def greedy_scores(model):
@@ -50,6 +50,11 @@ def test_the_parents_validation_set_is_scored_before_and_after_also_when_resumed
     assert "`nmt prepare data reversed --vocabulary finished --out reversed-mixed`" in shown
     old_pairs, new_pairs = (PreparedData.open(name).pairs for name in ("data", "reversed"))
     assert f"--set training.weights=reversed={round(old_pairs / new_pairs)} to give both" in shown
+
+
+def test_new_data_that_is_named_after_its_direction_is_lifted_by_weighing_the_parents_down(cli):
+    shutil.move("reversed", "de-en")
+    assert "--set training.weights=data=0." in cli(*(word.replace("reversed", "de-en") for word in COMMAND)).err
 
 
 def test_a_large_validation_set_is_sampled(monkeypatch):

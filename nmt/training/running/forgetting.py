@@ -111,12 +111,17 @@ def _advice_to_mix(parent: str, parent_folder: Path, data: PreparedData) -> Mess
     folder = _short_path(data.folder)
     prepare = Call("prepare", parent_folder, folder, vocabulary=parent, out=f"{folder}-mixed")
     advice = Message("To forget less, mix that data back in with ", prepare, ", and fine-tune on the result.")
-    with suppress(NmtError):
-        weight = round(PreparedData.open(parent_folder).pairs / data.pairs)
-        if weight > 1:
-            weights = Argument("overrides", [f"training.weights={folder.name}={weight}"])
-            return Message(advice, " Add ", weights, " to give both an equal share.")
-    return advice
+    try:
+        ratio = round(PreparedData.open(parent_folder).pairs / data.pairs)
+    except NmtError:
+        return advice
+    if ratio <= 1:
+        return advice
+    # A folder such as `prepared/en-de` has the name of a direction, and a weight on that would lift both parts.
+    is_direction = any(part.origin.direction == folder.name for part in data.parts("train"))
+    name, weight = (parent_folder.name, 1 / ratio) if is_direction else (folder.name, ratio)
+    weights = Argument("overrides", [f"training.weights={name}={weight:.3g}"])
+    return Message(advice, " Add ", weights, " to give both an equal share.")
 
 
 def _short_path(path: Path) -> Path:
