@@ -1,5 +1,6 @@
 """`--minutes`. The clock is simulated: real timings belong in benchmarks."""
 
+import shutil
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -53,6 +54,19 @@ def test_a_run_whose_speed_changes_ends_on_time_and_is_repeated_by_its_recipe(ti
     falling = rates[rates.index(max(rates)) :]
     assert falling == sorted(falling, reverse=True) and falling[-1] < 0.03 * falling[0]
     assert weights(train(run / "recipe.yaml", out="again").folder) == weights(run)
+
+
+@pytest.mark.parametrize("by_its_folder", [True, False])
+def test_a_run_that_was_fitted_again_after_its_last_checkpoint_keeps_the_new_length(tiny, clock, by_its_folder):
+    clock.later = 1.5
+    overrides = ["training.schedule=linear", "training.warmup_steps=null", "training.save_every=25"]
+    arguments = {"minutes": 1.5, "overrides": overrides, "out": Path("run")}
+    stop_after(45, tiny, **arguments)
+    fitted = runs.read_recipe(Path("run"))
+    shutil.rmtree(runs.checkpoint_folder(Path("run"), 45))  # A kill would have left only the one before.
+    assert runs.read_recipe(Path("run")).training.refits != fitted.training.refits
+    result = train("run") if by_its_folder else train(tiny, **arguments)
+    assert runs.read_recipe(result.folder) == fitted
 
 
 @pytest.mark.parametrize("text", ["soon", "9=5", "9=20, 5=30", "1.5=9"])
