@@ -20,6 +20,6 @@ def plot(
     from nmt.store.runs import newest_run
 
     folders = runs or [newest_run()]
-    with claim_file(out):
+    with claim_file(out), terminal.noting_replacement(out):
         write_curves(folders, out)
     terminal.print_message(f"Wrote {out}, from {', '.join(map(str, folders))}.")

@@ -15,25 +15,21 @@ def train(
         str | None,
         typer.Argument(help="Train by this YAML file or shipped recipe, such as `demo`, or resume this run."),
     ] = None,
-    data: Annotated[
-        list[Path] | None, typer.Option(help="Train on this folder of prepared data. Default: the recipe's.")
-    ] = None,
+    data: options.TrainingData = None,
     out: Annotated[Path | None, typer.Option(help="Write the run to this folder. Default: one in `runs/`.")] = None,
     overrides: options.Overrides = None,
     minutes: Annotated[
         float | None,
         typer.Option(help="Fit the run into this many minutes. Without a recipe, the other settings are chosen too."),
     ] = None,
-    start_from: Annotated[
-        list[str] | None, typer.Option("--from", help="Fine-tune this run, model folder or pretrained model.")
-    ] = None,
+    start_from: options.StartFrom = None,
     device: options.Device = "auto",
     devices: Annotated[int, typer.Option(min=1, help="Train in this many processes, one for each GPU.")] = 1,
     threads: options.Threads = None,
 ) -> None:
     """Train a model. Ctrl-C saves a checkpoint before it stops, and the same command again resumes the run."""
     data_folder = options.single_data_folder(data)
-    initial_model = options.at_most_one(start_from, "A run starts from one model.", "Give --from once.")
+    initial_model = options.single_initial_model(start_from)
     from nmt.training.running import train as running
 
     keep_freed_memory()

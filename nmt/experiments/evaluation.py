@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
-import nmt
 from nmt.corpus.parts import WHOLE_SPLIT, NamedPart
 from nmt.corpus.prepared import SIDES, PreparedData
 from nmt.errors import NmtError
@@ -164,7 +163,7 @@ def _perplexity(loss: float, count: int) -> float:
 @functools.cache
 def _code_digest() -> str:
     """A hash of nmt's source, so that an edit to the model, the search or a metric gets new scores."""
-    return _digest(*(path.read_bytes() for path in sorted(Path(nmt.__file__).parent.rglob("*.py"))))
+    return _digest(*(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
 
 
 def _digest(*contents: bytes) -> str:

@@ -100,7 +100,7 @@ def _check_is_same_run(request: TrainingRequest, recipe: Recipe) -> None:
     advice = Message("To start another sweep, name a new folder with ", Argument("out"), ".")
     if run.record["data"]["fingerprint"] != request.data.fingerprint:
         raise NmtError(f"It was trained on other data than {request.data.folder} now holds.", advice)
-    if changes := resuming._changes(runs.read_recipe(run.folder), recipe):
+    if changes := resuming.recipe_changes(runs.read_recipe(run.folder), recipe):
         raise NmtError(f"It has begun, and cannot take a change of {', '.join(map(str, changes))}.", advice)
 
 

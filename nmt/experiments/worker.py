@@ -17,6 +17,7 @@ from nmt.corpus.prepared import open_training_data
 from nmt.errors import Message, MessageLike, NmtError
 from nmt.experiments.evaluation import EvaluationSet, evaluate
 from nmt.system.cores import keep_freed_memory
+from nmt.system.environment import child_environment
 from nmt.training.events import Status, Validation
 from nmt.training.running.train import train
 
@@ -64,6 +65,7 @@ class RunProcess:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", f"from {__name__} import main; main({other_end.fileno()})"],
                 stdin=subprocess.DEVNULL,
+                env=child_environment(),
                 pass_fds=[other_end.fileno()],
                 process_group=0,  # Ctrl-C reaches only the sweep, which then stops its workers.
             )

@@ -8,7 +8,7 @@ import regex
 from sacrebleu.metrics import BLEU
 from sacrebleu.tokenizers.tokenizer_base import BaseTokenizer
 
-from nmt.errors import Argument, Message, NmtError, import_extra
+from nmt.errors import Argument, Message, NmtError
 from nmt.text.languages import base_language, known_language
 from nmt.text.scripts import HAN, HANGUL, KANA
 
@@ -115,7 +115,8 @@ def moses_tokenize(
         )
     if looks_tokenized(lines):
         return iter(lines)
-    sacremoses = import_extra("sacremoses", "moses", "The Moses tokeniser")
+    import sacremoses  # This takes long to load.
+
     normalizer = sacremoses.MosesPunctNormalizer(language)
     tokenizer = sacremoses.MosesTokenizer(language)
     if ascii_punctuation:

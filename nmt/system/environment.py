@@ -1,8 +1,14 @@
-"""Leaving the host program's environment variables as they were."""
+"""Environment variables: those of the host program, which stay as they were, and those of our own processes."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def child_environment() -> dict[str, str]:
+    """The environment in which another Python imports what this one does, such as an edited copy of nmt."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
 
 @contextmanager

@@ -23,7 +23,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from nmt.errors import Argument, Message, NmtError
-from nmt.system.environment import restoring_variable
+from nmt.system.environment import child_environment, restoring_variable
 from nmt.training.execution import summarize_error
 
 log = logging.getLogger(__name__)
@@ -221,6 +221,7 @@ def _start_followers(
             follower = subprocess.Popen(
                 [sys.executable, "-P", "-m", module, *arguments],
                 stdin=subprocess.DEVNULL,
+                env=child_environment(),
                 pass_fds=[writing_end],
                 process_group=0,  # Ctrl-C reaches only the leader, which then tells the others to stop.
             )

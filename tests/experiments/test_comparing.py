@@ -72,10 +72,10 @@ def test_seeds_become_one_row_and_are_never_tested_against_each_other(cli, tiny)
     assert [row.scores["all"]["bleu"].p_value for row in rows] == [None] * 3
 
 
-def test_the_papers_bleu_is_that_of_score(cli, tiny):
-    nmt.train(tiny, out="a", overrides=["training.steps=80", "training.learning_rate=0.02"])
-    paper = json.loads(cli("score", "--model", "a", "--split", "valid", "--paper", "--json").out)
-    scores = nmt.compare("a").rows[0].scores["all"]
+def test_the_papers_bleu_is_that_of_score(cli):
+    shutil.copytree(Path(__file__).parents[1] / "releases/8ed1684", ".", dirs_exist_ok=True)
+    paper = json.loads(cli("score", "--model", "finished", "--split", "valid", "--paper", "--json").out)
+    scores = nmt.compare("finished").rows[0].scores["all"]
     assert (scores["paper_bleu"].mean, scores["bleu"].mean) == (paper["paper_bleu"], paper["bleu"])
     assert scores["paper_bleu"].mean > 0
 

@@ -12,7 +12,7 @@ from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.errors import Argument, Call, Message, NmtError, import_extra
 from nmt.families.loading import open_model
 from nmt.recipe.effects import unused_keys
-from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe, with_values
+from nmt.recipe.reading import apply_overrides, find_recipe, keys_given, load_recipe, sweep_section, with_values
 from nmt.recipe.settings import DataSettings, ModelSettings, Recipe, TrainingSettings
 from nmt.store import runs
 from nmt.store.config import ModelConfig
@@ -66,6 +66,7 @@ class TrainingRequest:
             self.data = self._open_data_of_recipe(name, path)
         self._check_data_settings()
         self._is_data_of_recipe = self.data.folder.resolve() == (self.recipe.data_folder or Path()).resolve()
+        self.names_a_sweep = path is not None and sweep_section(path) is not None
         self.run = Run(Path(out or named_run or self._default_folder(path, start_from, minutes)))
 
     def config(self, recipe: Recipe) -> ModelConfig:

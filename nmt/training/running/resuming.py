@@ -49,7 +49,7 @@ def resume_step(run: Run, recipe: Recipe, data: PreparedData) -> int | None:
     if not run.has_work:
         return 0
     _check_same_data(run, data)
-    changes = _changes(runs.read_recipe(run.folder), recipe)
+    changes = recipe_changes(runs.read_recipe(run.folder), recipe)
     if run.is_finished and not changes:
         step = run.step_to_rebuild_from()
         if step is None:
@@ -69,7 +69,7 @@ def changes_after(run: Run, step: int, recipe: Recipe) -> list[runs.RecipeChange
     """What going on by `recipe` changes, compared with the checkpoint of `step`. Each change gets a note."""
     if step == 0:
         return []
-    changes = _changes(runs.read_checkpoint_recipe(run.folder, step), recipe, step)
+    changes = recipe_changes(runs.read_checkpoint_recipe(run.folder, step), recipe, step)
     for change in changes:
         log.info("Applying the change of %s.", change)
     return changes
@@ -85,7 +85,7 @@ def _check_same_data(run: Run, data: PreparedData) -> None:
         )
 
 
-def _changes(saved: Recipe, recipe: Recipe, step: int = 0) -> list[runs.RecipeChange]:
+def recipe_changes(saved: Recipe, recipe: Recipe, step: int = 0) -> list[runs.RecipeChange]:
     """The keys that differ, as changes that hold after update `step`."""
     old, new = saved.flat(), recipe.flat()
     changes = []

@@ -10,7 +10,7 @@ import torch
 
 from nmt.engines.pytorch import hardware
 from nmt.engines.pytorch.devices import choose_device
-from nmt.errors import Argument, Message, NmtError
+from nmt.errors import Argument, Call, Message, NmtError
 from nmt.families.loading import load_model
 from nmt.store import runs
 from nmt.store.claims import claim_run
@@ -74,6 +74,8 @@ def train(
         follower.follow(group, own_device)
         return TrainResult(run.folder, final=None)
 
+    if request.names_a_sweep and not out:
+        log.info(Message("This is only the baseline of a sweep. ", Call("sweep", recipe), " trains all its rows."))
     threads = max(1, (threads or hardware.core_count()) // group.local_size)
     with ExitStack() as stack:
         stack.enter_context(using_device(own_device))
