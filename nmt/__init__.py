@@ -10,9 +10,9 @@ from nmt.errors import NmtError
 
 if TYPE_CHECKING:
     from nmt.corpus.preparing import prepare
+    from nmt.engines.exporting import export
     from nmt.experiments.comparing import compare
     from nmt.experiments.sweeping import sweep
-    from nmt.families.exporting.export import export
     from nmt.inspecting.describing import info
     from nmt.scoring import score
     from nmt.training.averaging import average
@@ -27,7 +27,7 @@ _HOMES = {
     "average": "training.averaging",
     "compare": "experiments.comparing",
     "sweep": "experiments.sweeping",
-    "export": "families.exporting.export",
+    "export": "engines.exporting",
     "prepare": "corpus.preparing",
     "train": "training.running.train",
     "Translator": "translating.translator",

@@ -4,6 +4,9 @@ import torch
 
 from nmt.model.transformer import Transformer
 from nmt.store.config import ModelConfig
+from nmt.store.models import ModelMetadata
+
+METADATA = ModelMetadata(source_language=None, target_language=None, longest_source=9, beam=1, alpha=0)
 
 
 def small_config(**changes):
@@ -18,7 +21,10 @@ def random_network(seed=0, **changes):
     torch.manual_seed(seed)
     network = Transformer(small_config(**changes)).initialize()
     with torch.no_grad():
-        for parameter in network.parameters():
+        for name, parameter in network.named_parameters():
+            # Without eq. 1's scale, training makes up for it. Otherwise the softmax would magnify every rounding error.
+            if not network.config.scale_attention and name.endswith(("project.weight", "query.weight")):
+                parameter[: network.config.heads * network.config.d_k] *= network.config.d_k**-0.5
             if parameter.dim() == 1:
                 parameter += 0.1 * torch.randn_like(parameter)
     return network.eval()

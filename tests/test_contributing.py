@@ -1,4 +1,4 @@
-"""The three additions that CONTRIBUTING.md shows are made to a copy of the package, and then used."""
+"""The examples of CONTRIBUTING.md and docs/changing-the-model.md are made to a copy of the package, and then used."""
 
 import json
 import os
@@ -9,11 +9,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from safetensors.numpy import load_file
 
 from tests.families.pretrained import write_t5
 
 ROOT = Path(__file__).parents[1]
 RELEASE = ROOT / "tests/releases/8ed1684"
+MODEL_PAGE = (ROOT / "docs/changing-the-model.md").read_text("utf-8")
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +25,7 @@ def checkout(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checkout")
     for name in ("nmt", "recipes", "data"):
         shutil.copytree(ROOT / name, folder / name)
-    page = (ROOT / "CONTRIBUTING.md").read_text("utf-8")
+    page = (ROOT / "CONTRIBUTING.md").read_text("utf-8") + MODEL_PAGE
     for path, code in re.findall(r"^```python\n# (\S+)\n(.*?)^```", page, re.M | re.S):
         assert not (folder / path).exists()
         (folder / path).write_text(code, "utf-8")
@@ -62,10 +64,17 @@ def test_the_new_format_is_translated(nmt):
     assert nmt("translate", "en.ini", "--model", "finished") == "shopping=Sie hat Brot gekauft.\n"
 
 
-def test_the_new_key_changes_training_and_stored_models_take_its_default(nmt):
-    for rate in ("0", "0.5"):
-        settings = ["training.steps=3", "decoding.beam=1", f"model.activation_dropout={rate}"]
-        nmt("train", "recipe.yaml", "--out", rate, *(f"--set={setting}" for setting in settings))
-    assert Path("0/model.safetensors").read_bytes() != Path("0.5/model.safetensors").read_bytes()
-    for model, rate in (("0.5", 0.5), ("finished", 0), ("t5", 0)):
-        assert json.loads(nmt("info", model, "--json"))["shape"]["activation_dropout"] == rate
+def test_the_example_of_changing_the_model_trains_and_translates_and_stored_models_take_the_default(nmt, checkout):
+    [script] = re.findall(r"^```sh\n(.*?)^```", MODEL_PAGE, re.M | re.S)
+    briefly = "--set training.steps=4 --set training.validation_pairs=4 --set training.validate_every=2"
+    script = script.replace("nmt train demo", f"nmt train demo {briefly}")
+    variables = {"PYTHONPATH": str(checkout), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    shown = subprocess.run(["bash", "-euc", script], env=os.environ | variables, capture_output=True, text=True)
+    assert shown.returncode == 0, shown.stderr
+    assert shown.stderr.count("give way to it") == 2  # Training and translating have one note each.
+
+    stored = load_file("runs/temperature/model.safetensors")
+    temperatures = [array for name, array in stored.items() if name.endswith(".temperature")]
+    assert len(temperatures) == 2 + 2 * 2 and all((array != 1).all() for array in temperatures)
+    info = json.loads(nmt("info", "finished", "--json"))
+    assert not info["shape"]["head_temperature"] and info["kernels"]["translating"].startswith("int8")

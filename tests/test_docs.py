@@ -90,6 +90,7 @@ def test_the_examples_use_flags_and_recipe_keys_that_exist():
     examples = re.findall(r"\bnmt ([a-z]+) ([^`#|&\n]*)", text)
     used = {f"nmt {command} {flag}" for command, rest in examples for flag in re.findall(r"--[a-z-]+", rest)}
     keys = set(re.findall(r"\b((?:data|model|training|decoding)\.\w+)=", text))
+    keys.remove("model.head_temperature")  # The page on changing the model shows how to add it.
     assert "nmt score --ref" in used and "model.heads" in keys
     assert (sorted(used - known), sorted(keys - KEYS.keys())) == ([], [])
 

@@ -25,7 +25,7 @@ def export(
 
     The folder holds the weights and the vocabulary, and works without nmt.
     """
-    from nmt.families.exporting import export as exporting
+    from nmt.engines import exporting
 
     exporting.export(model, to=to.value, out=out)
     terminal.print_message(f"Wrote {out}.")

@@ -1,5 +1,6 @@
 """Chooses the engine, the device and the precision for this machine. Torch is imported only if it is needed."""
 
+import ctypes
 import logging
 import os
 import sys
@@ -9,6 +10,7 @@ from functools import cache
 from nmt.engines.compiled import levels, library
 from nmt.engines.compiled.engine import CompiledEngine
 from nmt.engines.engine import Engine
+from nmt.engines.probing.verdict import NetworkVerdict, describe_bypassed, is_source_edited, judge
 from nmt.errors import Argument, Message, NmtError
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
@@ -21,31 +23,83 @@ _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # These are NVIDIA's,
 
 
 def choose_engine(
-    models: Sequence[TrainedModel], device: str, precision: str, threads: int | None, workers: int | None
+    models: Sequence[TrainedModel],
+    device: str,
+    precision: str,
+    threads: int | None,
+    workers: int | None,
+    quiet: bool = False,
 ) -> Engine:
-    """Load the models into the engine that suits the device and the precision.
+    """Load the models into the engine that suits the device and the precision, and that computes `nmt/model/`.
 
-    `workers` batches are translated in parallel, by default one for each of the `threads`.
+    `workers` batches are translated in parallel, by default one for each of the `threads`. Unless it is `quiet`, an
+    edited network gets one note.
     """
     for name, count in {"threads": threads, "workers": workers}.items():
         if count is not None and count < 1:
             raise NmtError(Message(Argument(name), f" is {count}."), "Give 1 or more.")
     threads = threads or physical_cores()
     workers = min(workers or threads, threads)
+    insists_on_int8 = precision == "int8"
     device, precision = resolve_device(device, precision, [model.config for model in models])
+    verdicts = [judge(model) for model in models]
+    bypassed = []
+    if precision == "int8" and not all(map(_core_follows, models, verdicts)):
+        if insists_on_int8:
+            raise NmtError(
+                Message(
+                    Argument("precision", "int8"),
+                    " runs the compiled core, which does not compute the network in nmt/model/.",
+                ),
+                Message("Leave it out, or give ", Argument("precision", "float32"), "."),
+            )
+        precision = "float32"
+        bypassed.append("int8")
+
+    engine: Engine
     try:
         if precision == "int8":
-            core = library.load(levels.library_path(str(library.chosen_level())))
-            return CompiledEngine(models, core, threads, workers)
-        from nmt.engines.pytorch import engine, hardware
+            engine = CompiledEngine(models, _load_core(), threads, workers)
+        else:
+            from nmt.engines.pytorch import hardware
+            from nmt.engines.pytorch.engine import TorchEngine
 
-        with hardware.raising_memory_errors():
-            return engine.TorchEngine(models, device, precision, threads, workers)
+            with hardware.raising_memory_errors():
+                engine = torch_engine = TorchEngine(models, device, precision, threads, workers)
+            bypassed += torch_engine.bypassed
     except MemoryError as error:
         raise NmtError(
             f"There is not enough memory on {device} for this model in {precision}.",
             "Free some, or take a smaller model.",
         ) from error
+    if not quiet:
+        _note_edits(models, verdicts, bypassed)
+    return engine
+
+
+def _load_core() -> ctypes.CDLL:
+    return library.load(levels.library_path(str(library.chosen_level())))
+
+
+def _core_follows(model: TrainedModel, verdict: NetworkVerdict) -> bool:
+    """Whether the compiled core computes what `nmt/model/` does for this model."""
+    if not verdict.is_standard or not is_source_edited():
+        return verdict.is_standard
+    from nmt.engines.compiled.probing import core_is_standard
+
+    return core_is_standard(model, _load_core())
+
+
+def _note_edits(models: Sequence[TrainedModel], verdicts: Sequence[NetworkVerdict], bypassed: list[str]) -> None:
+    sentences = [
+        f"{model.folder or 'This model'} was trained without the present edits to nmt/model/, and now runs with them."
+        for model, verdict in zip(models, verdicts, strict=True)
+        if not verdict.is_as_trained
+    ]
+    if bypassed:
+        sentences.append(describe_bypassed(bypassed))
+    if sentences:
+        log.warning(" ".join(sentences))
 
 
 def resolve_device(device: str, precision: str, configs: Sequence[ModelConfig] = ()) -> tuple[str, str]:
@@ -76,9 +130,11 @@ def resolve_device(device: str, precision: str, configs: Sequence[ModelConfig] =
     return device, "float32"
 
 
-def describe_engine(device: str, config: ModelConfig) -> str:
+def describe_engine(device: str, config: ModelConfig, is_standard: bool) -> str:
     """The precision and the engine that would run this model on this device by default, in words."""
     _, precision = resolve_device(device, "auto", [config])
+    if precision == "int8" and not is_standard:
+        return "float32 (torch, since the compiled core does not compute the network in nmt/model/)"
     if precision == "int8":
         return f"int8 (the compiled core, {library.chosen_level()})"
     return f"{precision} (torch)"

@@ -1,4 +1,4 @@
-"""Bringing records of versions 1 and 2 up to version 3. They name no family, so that is inferred here."""
+"""Bringing records of earlier versions up to date. Versions 1 and 2 name no family, so that is inferred here."""
 
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ def migrate_vocabulary_record(record: dict[str, Any], folder: Path) -> dict[str,
 
 
 def migrate_model_record(record: dict[str, Any], vocabulary: Vocabulary) -> dict[str, Any]:
+    if record["format_version"] < 4:
+        record = record | {"probe": None}
     if record["format_version"] >= 3:
         return record
     # A model that was trained from random weights has the paper's network, whoever's vocabulary it uses. Marian's

@@ -8,17 +8,21 @@ from pathlib import Path
 import torch
 
 from nmt.corpus.prepared import PreparedData, open_training_data
+from nmt.engines.probing.cases import probe_length
+from nmt.engines.probing.verdict import judge
 from nmt.engines.pytorch import hardware
 from nmt.engines.pytorch.devices import choose_device
+from nmt.engines.pytorch.probing import probe_network
 from nmt.engines.selection import describe_engine
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.inspecting.estimating import Estimate, estimate_training
+from nmt.model.arrays import planned_shapes
 from nmt.recipe.reading import find_recipe, load_recipe
 from nmt.recipe.settings import Recipe
 from nmt.store import runs
-from nmt.store.config import ModelConfig
-from nmt.store.models import ModelMetadata
+from nmt.store.config import ModelConfig, WeightShapes, count_parameters
+from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.system.records import DamagedFileError, NewerFormatError
 from nmt.training.execution import plan_execution
 from nmt.vocabulary.direction import offered_languages
@@ -92,24 +96,27 @@ def info(
 
     # Overrides may change the config, and then the model that a run has saved is not the one being asked about.
     run_has_model = run is not None and (run.finished or bool(run.checkpoints))
+    trained = None
     if recipe is None or (run_has_model and not overrides):
         trained = open_model(name or path)
-        config = trained.config
+        config, shapes = trained.config, trained.weight_shapes
         sources, targets = offered_languages(trained.vocabulary, trained.metadata.languages)
         model = ModelInfo(trained.folder, sources, targets, **vars(trained.metadata))
     else:
         config = _planned_config(path, recipe, prepared, overrides)
+        shapes = planned_shapes(config)
         model = None
 
     torch_device = choose_device(device)
-    kernels = _describe_kernels(config, recipe, torch_device)
+    kernels = _describe_kernels(config, recipe, prepared, torch_device)
+    kernels["translating"] = _describe_translating(trained, config, shapes, torch_device)
     estimate = None
     if recipe and not is_run:
         estimate = estimate_training(path, overrides, recipe, config, prepared, torch_device, out)
     return Info(
         name=str(path),
         model=model,
-        parameters=config.parameters,
+        parameters=count_parameters(shapes),
         shape=config,
         data=_describe_data(recipe, prepared),
         settings=recipe,
@@ -199,11 +206,13 @@ def _describe_run(folder: Path) -> RunInfo:
     )
 
 
-def _describe_kernels(config: ModelConfig, recipe: Recipe | None, device: torch.device) -> dict[str, str]:
-    """Describe the device, and how training and translating would run on it."""
+def _describe_kernels(
+    config: ModelConfig, recipe: Recipe | None, data: PreparedData | None, device: torch.device
+) -> dict[str, str]:
+    """Describe the device, and how training would run on it."""
     settings = (recipe or Recipe()).training
     try:
-        training = str(plan_execution(config, settings, device))
+        training = str(plan_execution(config, settings, device, longest=data.longest if data else 0))
     except NmtError as error:
         # A recipe for another machine can still be looked at. The error names only a recipe key, and no `Argument`
         # or `Call`, so its text is the same for every interface.
@@ -211,5 +220,16 @@ def _describe_kernels(config: ModelConfig, recipe: Recipe | None, device: torch.
     return {
         "device": f"{hardware.device_name(device)} ({device}), {hardware.core_count()} cores",
         "training": training,
-        "translating": describe_engine(str(device), config),
     }
+
+
+def _describe_translating(
+    trained: TrainedModel | None, config: ModelConfig, shapes: WeightShapes, device: torch.device
+) -> str:
+    """Describe the engine for a trained model, or else for the one that is planned."""
+    if trained is None:
+        return describe_engine(str(device), config, probe_network(config, shapes, probe_length(config, 0)).is_standard)
+    try:
+        return describe_engine(str(device), config, judge(trained).is_standard)
+    except NmtError as error:  # A model of another network can still be looked at.
+        return str(error)

@@ -15,6 +15,10 @@ Size = Annotated[int, Meta(ge=1, le=2**24)]
 WeightShapes = dict[str, tuple[int, ...]]
 
 
+def count_parameters(shapes: WeightShapes) -> int:
+    return sum(math.prod(shape) for shape in shapes.values())
+
+
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig(NetworkSettings):
     """Everything that the network is built from. It inherits `d_model`, `heads` and the like from the recipe's keys."""
@@ -64,7 +68,7 @@ class ModelConfig(NetworkSettings):
 
     @property
     def weight_shapes(self) -> WeightShapes:
-        """The name and the shape of each array that a model of this configuration has."""
+        """The name and the shape of each array that the standard network has, without any edit to `nmt/model/`."""
         modules: WeightShapes = {}
         if self.norm == "pre":
             modules["encoder_norm"] = modules["decoder_norm"] = (self.d_model,)
@@ -92,7 +96,7 @@ class ModelConfig(NetworkSettings):
 
     @property
     def parameters(self) -> int:
-        return sum(math.prod(shape) for shape in self.weight_shapes.values())
+        return count_parameters(self.weight_shapes)
 
     def _layer_shapes(self, stack: str) -> WeightShapes:
         """The shape of the weight of each module in one layer."""

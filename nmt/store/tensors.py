@@ -50,6 +50,11 @@ class Tensors(Mapping[str, np.ndarray]):
         return len(self.shapes)
 
 
+def shapes_of(tensors: Mapping[str, np.ndarray]) -> Shapes:
+    """The shape of each array. None of a lazy mapping is read for it."""
+    return tensors.shapes if isinstance(tensors, Tensors) else {name: array.shape for name, array in tensors.items()}
+
+
 class _HeaderEntry(NamedTuple):
     """Where and how a safetensors file stores one array."""
 
@@ -63,7 +68,7 @@ def write_tensors(path: Path, tensors: Mapping[str, np.ndarray], metadata: dict[
 
     The arrays of a lazy mapping are fetched one at a time. The safetensors library would need them all at once.
     """
-    shapes = tensors.shapes if isinstance(tensors, Tensors) else {name: array.shape for name, array in tensors.items()}
+    shapes = shapes_of(tensors)
     names = sorted(shapes)
     header = _format_header({name: shapes[name] for name in names}, metadata)
     crc32 = zlib.crc32(header)

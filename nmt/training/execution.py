@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import torch
 
+from nmt.engines.probing.cases import probe_length
 from nmt.engines.pytorch import hardware
 from nmt.errors import NmtError
 from nmt.recipe.settings import TrainingSettings
 from nmt.store.config import ModelConfig
 from nmt.training.data.batches import NO_ROUNDING, BatchMultiples
 from nmt.training.memory import memory_needs
+from nmt.training.probing import check_fast_paths
 
 # These are fractions of the memory that the parameters leave. The rest is for the allocator's gaps.
 _ACTIVATION_MEMORY_FRACTION = 0.6
@@ -35,25 +37,39 @@ class ExecutionPlan:
     loss_chunk_size: int  # The logits of this many tokens exist at once.
     multiples: BatchMultiples
     compiled: bool
+    # These two fast paths give way to the plain ones if they do not follow an edit to `nmt/model/`.
+    fast_attention: bool
+    fused_loss: bool
+
+    @property
+    def bypassed(self) -> list[str]:
+        """The names of the fast paths that are not used."""
+        is_used = {"the attention of training": self.fast_attention, "the fused loss": self.fused_loss}
+        return [name for name, used in is_used.items() if not used]
 
     def __str__(self) -> str:
+        kernels = "attention as batched products" if self.device.type == "cpu" else "fused attention"
+        if not self.fast_attention:
+            kernels = "plain attention"
         if self.device.type == "cpu":
-            kernels = "attention as batched products, windowed dropout"
-        elif self.device.type != "cuda":
-            kernels = "fused attention"
-        elif self.compiled:
-            kernels = "fused attention, compiled layers"
-        else:
-            kernels = "fused attention, not compiled (no Triton or C compiler)"
+            kernels += ", windowed dropout"
+        elif self.device.type == "cuda":
+            kernels += ", compiled layers" if self.compiled else ", not compiled (no Triton or C compiler)"
+        kernels += ", fused loss and Adam" if self.fused_loss else ", plain loss, fused Adam"
         dtype = str(self.dtype).removeprefix("torch.")
-        return f"{dtype}, {kernels}, fused loss and Adam, up to {self.micro_batch_tokens:,} tokens at once"
+        return f"{dtype}, {kernels}, up to {self.micro_batch_tokens:,} tokens at once"
 
 
 def plan_execution(
-    config: ModelConfig, settings: TrainingSettings, device: torch.device, processes: int = 1
+    config: ModelConfig, settings: TrainingSettings, device: torch.device, processes: int = 1, longest: int = 0
 ) -> ExecutionPlan:
-    """Choose whatever the recipe leaves open about training a model of `config` on `device`, before it is loaded."""
+    """Choose whatever the recipe leaves open about training a model of `config` on `device`, before it is loaded.
+
+    `longest` counts the pieces of the longest sentence that it will be trained on, if that is known.
+    """
     dtype = choose_dtype(settings.precision, device, config)
+    length = probe_length(config, longest)
+    fast_attention, fused_loss = check_fast_paths(config, settings.label_smoothing, device, length)
     needs = memory_needs(config, dtype, device, processes)
     spare_bytes = available_memory(device) - needs.fixed
     tokens = _round_down(_ACTIVATION_MEMORY_FRACTION * spare_bytes / needs.per_token, _MICRO_BATCH_MULTIPLE)
@@ -67,6 +83,8 @@ def plan_execution(
         loss_chunk_size=min(logit_rows, _MAX_CPU_LOSS_CHUNK if is_cpu else _MAX_GPU_LOSS_CHUNK),
         multiples=_choose_multiples(dtype, device),
         compiled=hardware.can_compile(device),
+        fast_attention=fast_attention,
+        fused_loss=fused_loss,
     )
 
 

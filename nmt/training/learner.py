@@ -11,21 +11,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from nmt.engines.probing.verdict import is_source_edited
 from nmt.engines.pytorch import hardware
-from nmt.engines.pytorch.attention import fused_attention
 from nmt.errors import Argument, Message, NmtError
+from nmt.model.attention import plain_attention
 from nmt.model.transformer import Transformer
 from nmt.recipe.settings import TrainingSettings
 from nmt.system.cores import HeapTrimmer
 from nmt.training.compiling import FallbackCompiler
-from nmt.training.cpu_attention import MatmulAttention
 from nmt.training.cpu_dropout import use_window_dropout
 from nmt.training.data import random_streams
 from nmt.training.data.batches import Batch, Pairs
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.execution import ExecutionPlan
-from nmt.training.loss import FusedLoss
+from nmt.training.loss import FusedLoss, PlainLoss
 from nmt.training.optimizer import Optimizer
+from nmt.training.probing import fast_kernel
 from nmt.training.stopping import Abandoned, StopRequest
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ BatchListener = Callable[[float], None]  # It takes the number of updates made s
 class Objective(nn.Module):
     """The network and the loss as one module, which maps a batch to its summed loss."""
 
-    def __init__(self, network: Transformer, criterion: FusedLoss, plan: ExecutionPlan) -> None:
+    def __init__(self, network: Transformer, criterion: FusedLoss | PlainLoss, plan: ExecutionPlan) -> None:
         super().__init__()
         self.network = network
         self.criterion = criterion
@@ -48,7 +49,7 @@ class Objective(nn.Module):
         device_type = self.plan.device.type
         is_mixed_precision = self.plan.dtype != torch.float32
         with torch.autocast(device_type, self.plan.dtype) if is_mixed_precision else nullcontext():
-            attention = MatmulAttention() if device_type == "cpu" else fused_attention
+            attention = fast_kernel(self.plan.device) if self.plan.fast_attention else plain_attention
             states = self.network(batch.source, batch.target, attention)  # [target tokens, d_model]
             return self.criterion(self.network.output, states, batch.labels, batch.loss_mask)
 
@@ -71,14 +72,16 @@ class Learner:
         self.optimizer = Optimizer(network, settings, plan.dtype)
         self._heap_trimmer = HeapTrimmer()
 
-        self._criterion = FusedLoss(settings.label_smoothing, plan.loss_chunk_size)
+        loss_class = FusedLoss if plan.fused_loss else PlainLoss
+        self._criterion = loss_class(settings.label_smoothing, plan.loss_chunk_size)
         if plan.device.type == "cpu":
             use_window_dropout(network)
         if plan.compiled:
             _compile_in_place(network, self._criterion)
         self.objective: nn.Module = Objective(network, self._criterion, plan)
         if group.size > 1:
-            self.objective = DistributedDataParallel(self.objective)
+            # An edit may leave a parameter unused, which torch would wait for.
+            self.objective = DistributedDataParallel(self.objective, find_unused_parameters=is_source_edited())
             # The buffers are constant. If each forward pass exchanged them, one process could not repeat its own.
             self.objective.broadcast_buffers = False
 
@@ -185,9 +188,10 @@ def _exchanging(batch: Batch) -> Iterator[None]:
         ) from error
 
 
-def _compile_in_place(network: Transformer, criterion: FusedLoss) -> None:
+def _compile_in_place(network: Transformer, criterion: FusedLoss | PlainLoss) -> None:
     """Compile the loss and the network. This goes layer by layer, so that each kind of layer is compiled only once."""
     compiler = FallbackCompiler()
-    criterion.softmax_gradient = compiler.compile(criterion.softmax_gradient)
+    if isinstance(criterion, FusedLoss):
+        criterion.softmax_gradient = compiler.compile(criterion.softmax_gradient)
     for layer in (*network.encoder, *network.decoder):
         layer.forward = compiler.compile(layer.forward)

@@ -1,8 +1,8 @@
-"""Label-smoothed cross-entropy (§5.4), fused with the output projection.
+"""Label-smoothed cross-entropy (§5.4): `PlainLoss` defines it, and `FusedLoss` is its fast path.
 
 The logits, [tokens, vocabulary], would be by far the largest tensor in training. Their gradient is simply the softmax
-minus the target distribution. So we take a chunk of tokens at a time, finish its backward pass at once, and never hold
-the logits of more than that chunk.
+minus the target distribution. So the fast path takes a chunk of tokens at a time, finishes its backward pass at once,
+and never holds the logits of more than that chunk.
 """
 
 from collections.abc import Callable
@@ -11,10 +11,42 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from nmt.model.embeddings import OutputProjection
 
 _MIN_PROBABILITY = 1e-37  # Past a loss of 85 nats, the probability underflows in float32.
+
+
+class PlainLoss:
+    """Projects the decoder's states to logits and sums their cross-entropy, a chunk of tokens at a time."""
+
+    def __init__(self, smoothing: float, chunk_size: int) -> None:
+        self.smoothing = smoothing
+        self.chunk_size = chunk_size
+
+    def __call__(self, output: OutputProjection, states: Tensor, labels: Tensor, loss_mask: Tensor) -> Tensor:
+        """The loss, summed over the tokens whose `loss_mask` is 1. `states` is [tokens, d_model]."""
+        if len(states) <= self.chunk_size:
+            return self._chunk_loss(output, states, labels, loss_mask)
+        chunks = zip(*(x.split(self.chunk_size) for x in (states, labels, loss_mask)), strict=True)
+        # The backward pass computes a chunk's logits again, so that they need not be kept.
+        losses = [checkpoint(self._chunk_loss, output, *chunk, use_reentrant=False) for chunk in chunks]
+        return torch.stack(losses).sum()
+
+    def _chunk_loss(self, output: OutputProjection, states: Tensor, labels: Tensor, loss_mask: Tensor) -> Tensor:
+        logits, labels = logits_and_labels(output, states, labels)
+        losses = F.cross_entropy(logits, labels, label_smoothing=self.smoothing, reduction="none")
+        return (losses * loss_mask).sum()
+
+
+def logits_and_labels(output: OutputProjection, states: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """The logits in float32 without the pieces that the model never writes, and the labels as indices into them."""
+    logits = output(states).float()
+    for row in sorted(output.absent, reverse=True):
+        logits = _without_row(logits.T, row).T
+        labels = labels - (labels > row).long()
+    return logits, labels
 
 
 def softmax_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Tensor, Tensor]:
@@ -37,7 +69,7 @@ def softmax_gradient(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[
 
 
 class FusedLoss:
-    """Projects the decoder's states to logits and sums their cross-entropy, a chunk of tokens at a time."""
+    """Computes what `PlainLoss` does, if the output projection is a matrix and a bias."""
 
     def __init__(self, smoothing: float, chunk_size: int) -> None:
         self.smoothing = smoothing
@@ -46,7 +78,6 @@ class FusedLoss:
         self.softmax_gradient: Callable[..., tuple[Tensor, Tensor]] = softmax_gradient
 
     def __call__(self, output: OutputProjection, states: Tensor, labels: Tensor, loss_mask: Tensor) -> Tensor:
-        """The loss, summed over the tokens whose `loss_mask` is 1. `states` is [tokens, d_model]."""
         weight: Tensor = output.weight
         bias: Tensor | None = output.bias
         for row in sorted(output.absent, reverse=True):  # A piece that the model never writes takes no probability.

@@ -6,7 +6,6 @@ Torch has a Muon too, but it works on one matrix at a time and always in bfloat1
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import cast
 
 import torch
 from torch import Tensor
@@ -65,7 +64,9 @@ class Muon:
         beta = self.settings.muon_momentum
         matrices_by_shape = defaultdict(list)
         for layer, momentum in zip(self.layers, self.momenta, strict=True):
-            gradient = cast(Tensor, layer.weight.grad)
+            gradient = layer.weight.grad
+            if gradient is None:  # An edit has frozen this layer, or passes it by.
+                continue
             if not is_finite.is_cpu:  # Averaging the momentum with itself leaves it unchanged.
                 gradient = torch.where(is_finite, gradient, momentum)
             momentum.lerp_(gradient, 1 - beta)

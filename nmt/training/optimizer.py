@@ -151,7 +151,7 @@ def _build_adam(parameters: list[nn.Parameter], settings: TrainingSettings) -> t
     """AdamW that decays the matrices, but not the biases and the gains of the norms."""
     groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in parameters if parameter.dim() > 1]},
-        {"params": [parameter for parameter in parameters if parameter.dim() == 1], "weight_decay": 0.0},
+        {"params": [parameter for parameter in parameters if parameter.dim() <= 1], "weight_decay": 0.0},
     ]
     adam = torch.optim.AdamW(
         groups,

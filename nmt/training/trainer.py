@@ -11,10 +11,14 @@ import torch
 from torch import Tensor
 
 from nmt.corpus.prepared import PreparedData
+from nmt.engines.pytorch.probing import probe_model
+from nmt.errors import NmtError
 from nmt.model.arrays import LiveArrays, load_network
 from nmt.recipe.settings import Recipe
 from nmt.store.models import TrainedModel
+from nmt.store.probes import Probe, same_network
 from nmt.training.callbacks import Callback, CallbackList, Snapshot
+from nmt.training.data.augmenting import max_source_length
 from nmt.training.data.batches import Pairs, Updates
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.events import TrainerState, TrainingMetrics
@@ -46,14 +50,18 @@ class Trainer:
         self.group = group
         self.step = step
         self.updates = Updates(data, recipe.training, model.config.max_positions)
-        plan = plan_execution(model.config, recipe.training, device, group.size)
+        longest = max_source_length(recipe.training, data.longest)
+        plan = plan_execution(model.config, recipe.training, device, group.size, longest)
         with explaining_memory(device):
-            self.learner = Learner(load_network(model, device), recipe.training, plan, group)
+            network = load_network(model, device, seed=recipe.training.seed)
+            self.learner = Learner(network, recipe.training, plan, group)
         self.stop = self.learner.stop
         if optimizer_state:
             self.learner.optimizer.load(optimizer_state)
         metadata = replace(model.metadata, beam=recipe.decoding.beam, alpha=recipe.decoding.alpha)
-        self._model_without_weights = replace(model, weights={}, metadata=metadata)
+        probe = probe_model(replace(model, weights=LiveArrays(network.weights())))
+        _check_same_network(probe, group)
+        self._model_without_weights = replace(model, weights={}, metadata=metadata, probe=probe)
         self._skipped_so_far = 0
 
     @property
@@ -72,7 +80,7 @@ class Trainer:
 
     def replace_weights(self, weights: Mapping[str, np.ndarray]) -> None:
         for name, tensor in self.learner.network.weights().items():
-            tensor.copy_(torch.from_numpy(weights[name]))
+            tensor.copy_(torch.as_tensor(weights[name]))
 
     def fit(self, callbacks: CallbackList) -> None:
         """Make updates until the last one, or until any process of the run is asked to stop."""
@@ -127,6 +135,16 @@ class Trainer:
         assert recipe.training.steps is not None
         self.recipe = recipe
         self.updates.steps = recipe.training.steps
+
+
+def _check_same_network(probe: Probe, group: ProcessGroup) -> None:
+    """Each process imports `nmt/model/` for itself, and so misses what a program has changed in the leader alone."""
+    [any_differs] = group.any(not same_network(group.broadcast(probe), probe))
+    if any_differs:
+        raise NmtError(
+            "The processes of this run compute different networks.",
+            "Make each edit in the files of nmt/model/, on every machine.",
+        )
 
 
 def _report_batch(callback: Callback, state: TrainerState, speed: SpeedMeter, position: float) -> None:

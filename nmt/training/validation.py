@@ -7,8 +7,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
+from statistics import fmean
 
 import torch
+from torch.nn import functional as F
 
 from nmt.corpus.parts import NamedPart
 from nmt.corpus.prepared import PreparedData
@@ -25,7 +27,7 @@ from nmt.training.data.batches import Batch, Pairs, Sentences
 from nmt.training.events import Validation
 from nmt.training.execution import summarize_error
 from nmt.training.learner import Learner
-from nmt.training.loss import FusedLoss
+from nmt.training.loss import logits_and_labels
 from nmt.training.stopping import Abandoned, DivergenceError, divergence_error
 from nmt.translating.translator import Translator
 from nmt.vocabulary.direction import Direction
@@ -45,6 +47,7 @@ class ValidationPart:
         count = min(len(part.rows), recipe.training.validation_pairs or len(part.rows))
         rows = [part.rows[index * len(part.rows) // count] for index in range(count)]
         self.label = part.label
+        self.direction = part.origin.direction
         self.sources = [sources[row] for row in rows]
         self.references = [references[row] for row in rows]
         self.language_options = data.language_options([part])
@@ -128,6 +131,7 @@ class Validator:
             precision="float32",
             threads=torch.get_num_threads(),
             workers=1,
+            quiet=True,
         )
         translations = []
         for part in self._parts:
@@ -141,14 +145,15 @@ class Validator:
 
     @torch.no_grad()
     def _loss(self, model: TrainedModel, batches: Iterable[Batch], step: int) -> float:
-        """The summed loss, without smoothing."""
+        """The summed cross-entropy of the plain network, without smoothing."""
         network = load_network(model, self._learner.plan.device)
-        criterion = FusedLoss(0.0, chunk_size=self._learner.plan.loss_chunk_size)
+        chunk_size = self._learner.plan.loss_chunk_size
         total = 0.0
         for batch in batches:
             batch = batch.to(self._learner.plan.device)
             states = network(batch.source, batch.target)
-            total += criterion(network.output, states, batch.labels, batch.loss_mask).item()
+            for chunk in zip(states.split(chunk_size), batch.labels.split(chunk_size), strict=True):
+                total += F.cross_entropy(*logits_and_labels(network.output, *chunk), reduction="sum").item()
         if not math.isfinite(total):
             raise divergence_error(step)
         return total
@@ -163,21 +168,31 @@ class Validator:
                 "The model gives nearly the same output for every input. Early in warm-up that is normal. "
                 "If it lasts, lower training.learning_rate or raise training.warmup_steps."
             )
-        scores = self._parts[0].score(translations, references)
+        scores = self._score_directions(by_part)
         loss = sum(losses) / self.target_tokens
         rows = list(zip(sources, translations, references, strict=True))
         return Validation(
             step=step,
             loss=loss,
             perplexity=math.exp(min(loss, _MAX_EXPONENT)),
-            bleu=scores.bleu,
-            chrf=scores.chrf,
+            bleu=fmean(each.bleu for each in scores),
+            chrf=fmean(each.chrf for each in scores),
             beam=beam,
-            signature=scores.signatures["bleu"],
+            signature=" ".join(dict.fromkeys(each.signatures["bleu"] for each in scores)),
             samples=rows[:: max(1, len(rows) // _SAMPLES)][:_SAMPLES],
             parts=self._score_parts(by_part, losses) if len(self._parts) > 1 else {},
             is_monotonous=is_monotonous,
         )
+
+    def _score_directions(self, by_part: list[list[str]]) -> list[Score]:
+        """A score for each direction, over all of its parts, with the tokenizer of its own target language."""
+        scores = []
+        for direction in dict.fromkeys(part.direction for part in self._parts if part.has_references):
+            indices = [index for index, part in enumerate(self._parts) if part.direction == direction]
+            translations = [line for index in indices for line in by_part[index]]
+            references = [line for index in indices for line in self._parts[index].references]
+            scores.append(self._parts[indices[0]].score(translations, references))
+        return scores
 
     def _score_parts(self, by_part: list[list[str]], losses: list[float]) -> dict[str, dict[str, float]]:
         results = {}

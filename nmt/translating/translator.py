@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TypeVar, Unpack
 
 from nmt.engines.generator import Generator
+from nmt.engines.probing.verdict import source_checksum
 from nmt.engines.selection import choose_engine
 from nmt.errors import NmtError
 from nmt.families.loading import open_model
@@ -39,11 +40,15 @@ class Translator:
         precision: str = "auto",
         threads: int | None = None,
         workers: int | None = None,
+        quiet: bool = False,
     ) -> None:
-        """`workers` is the number of batches that are translated side by side. By default each thread takes one."""
+        """`workers` is the number of batches that are translated side by side. By default each thread takes one.
+
+        `quiet` leaves out the note on an edited network.
+        """
         models = [model] if isinstance(model, TrainedModel) else list(model)
         _check_ensemble(models)
-        self.engine = engine = choose_engine(models, device, precision, threads, workers)
+        self.engine = engine = choose_engine(models, device, precision, threads, workers, quiet)
         self.precision = engine.precision
         first = models[0]
         self.vocabulary = first.vocabulary
@@ -52,7 +57,8 @@ class Translator:
             first.vocabulary,
             first.metadata,
             first.config,
-            [model.fingerprint for model in models],
+            # What was cached for a model must not outlive an edit to the network.
+            [f"{key} {source_checksum()}" if (key := model.fingerprint) else None for model in models],
             engine.device,
             engine.precision,
             engine.max_positions,

@@ -19,7 +19,7 @@ from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel, save_model
 from tests.engines.helpers import log_probs, model, penalty
 from tests.engines.toy import best, gathered, toy
-from tests.helpers import random_network
+from tests.helpers import METADATA, random_network
 
 EOS = 3
 
@@ -36,7 +36,7 @@ class ThreeWords:
 @pytest.mark.parametrize(("seed", "alpha"), [(0, 0.0), (1, 0.6), (2, 3.0)])
 def test_a_wide_beam_finds_what_exhaustive_search_finds(seed, alpha):
     network, sources = random_network(seed, vocab_size=7, decoder_layers=1), [[4, 5, 6, 6, EOS], [5, EOS]]
-    trained = TrainedModel(network.config, as_arrays(network.weights()), ThreeWords(), None)
+    trained = TrainedModel(network.config, as_arrays(network.weights()), ThreeWords(), METADATA)
     decoder = Generator(TorchEngine([trained], "cpu", "float32", 1, 1), ThreeWords())
     settings = SearchConfig(beam=81, alpha=alpha, n_best=5, max_length=4, stopping=EXACT)
     requests = [SearchRequest(tuple(ids), (2,)) for ids in sources]

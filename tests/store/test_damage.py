@@ -25,7 +25,7 @@ STATE = ["optimizer.json", "optimizer.safetensors"]
 DATA = [path.name for path in sorted((RELEASE / "data").iterdir()) if path.name != "dropped.jsonl"]  # nothing reads it
 WRONG = [None, "text", -1, 1.5, True, [1], {"a": 1}, 10**30, float("nan")]
 MAY_BE_MISSING = {"nmt-files.json", "nmt-export.json", "run.json"}  # as in older or other kinds of folder
-MAY_BE_NULL = {"source_language", "target_language", "source_vocab_size", "minutes", "licence"}
+MAY_BE_NULL = {"source_language", "target_language", "source_vocab_size", "minutes", "licence", "probe"}
 
 
 def open_data(folder):

@@ -108,7 +108,7 @@ def test_the_gpu_path_compiles_without_a_break_and_matches(monkeypatch, caplog):
 
     compile = torch.compile
     monkeypatch.setattr(torch, "compile", lambda f, **kw: compile(f, **kw, backend="aot_eager", fullgraph=True))
-    monkeypatch.setattr("nmt.training.learner.MatmulAttention", lambda: fused_attention)
+    monkeypatch.setattr("nmt.training.learner.fast_kernel", lambda _: fused_attention)
     monkeypatch.setattr("nmt.training.learner.use_window_dropout", lambda *_: None)
     network = random_network()
     for repeats, stance in ((1, "default"), (3, "fail_on_recompile")):

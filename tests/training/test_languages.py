@@ -200,3 +200,26 @@ def test_several_languages_get_advice_that_works_and_a_dump_that_names_them(cli)
     assert json.loads(dumped[-1]) == {"source": ROWS[-1]["en"], "target": ROWS[-1]["fr"], "direction": "en-fr"}
     with pytest.raises(nmt.NmtError, match="not a string"):
         nmt.prepare("named.tsv", source="en", target=["de", "fr"])
+
+
+def test_validation_scores_each_direction_with_its_own_tokenizer_and_takes_the_mean(monkeypatch):
+    characters = dict(zip(WORDS["en"], ["小猫", "小狗", "面包", "房子", "清水", "大树", "书本", "月亮"], strict=True))
+    rows = [row | {"zh": "".join(characters[word] for word in row["en"].split())} for row in ROWS]
+    data = PreparedData.open(nmt.prepare(rows, source="en", target="de,zh", vocab_size=400, out="data").folder)
+    ending = {"de": " Mond", "zh": "月亮"}
+    references = {target: [] for target in ending}
+
+    def nearly_right(_, lines, target, **options):
+        found = [row[target] for line in lines for row in rows if row["en"] == line]
+        references[target] += found
+        return [line + ending[target] for line in found]
+
+    monkeypatch.setattr(nmt.Translator, "translate", nearly_right)
+    small = ["model.layers=1", "model.decoder_layers=1", "model.d_model=16", "training.steps=1"]
+    final = nmt.train("demo", data=data.folder, overrides=small).final
+    scores = [
+        sacrebleu.corpus_bleu([line + ending[target] for line in lines], [lines], tokenize=tokenizer).score
+        for (target, lines), tokenizer in zip(references.items(), ("13a", "zh"), strict=True)
+    ]
+    assert scores[1] > 50 and final.bleu == pytest.approx(sum(scores) / 2)
+    assert "tok:13a" in final.signature and "tok:zh" in final.signature

@@ -10,10 +10,10 @@ import torch
 from nmt.engines.beams import Beams, Candidates
 from nmt.engines.engine import Ids, RunningBatch, Step, StepConstraints
 from nmt.engines.pytorch import batch_sizes, hardware
-from nmt.engines.pytorch.attention import RecordingAttention, fused_attention
-from nmt.engines.pytorch.cache import KeyValueCache
+from nmt.engines.pytorch.attention import RecordingAttention
 from nmt.engines.pytorch.candidates import ConstraintMask, ensemble_log_probs, top_candidates, upload
 from nmt.engines.pytorch.network import InferenceNetwork
+from nmt.engines.pytorch.search_paths import choose_search_paths
 from nmt.engines.stepwise import StepwiseBatch
 from nmt.errors import Argument, Message, NmtError
 from nmt.model.sequences import Sequences
@@ -37,7 +37,11 @@ class TorchEngine:
         self._vocabulary = models[0].vocabulary
         self._torch_device = torch.device(device)
         self._threads = threads
-        self._networks = [InferenceNetwork(model, self._torch_device, precision) for model in models]
+        self._networks = [
+            InferenceNetwork.load(model, choose_search_paths(model), self._torch_device, precision) for model in models
+        ]
+        # These fast paths have given way to an edited network.
+        self.bypassed = list(dict.fromkeys(name for network in self._networks for name in network.paths.bypassed))
         self._lock = threading.RLock()  # Calls take turns, because torch has one thread count for the whole process.
 
     def batch_size(self, length: int, beam: int = 1) -> int:
@@ -63,7 +67,7 @@ class TorchEngine:
         with self._inference():
             source = self._to_device(sources)
             capacity = source.grid.numel() * 5 // 4 * beam  # This allows for outputs a quarter longer than the inputs.
-            caches = [_encode(network, source, capacity) for network in self._networks]
+            decoders = [network.start_decoding(source, capacity) for network in self._networks]
         apply_constraints = ConstraintMask()
         position = -1
 
@@ -74,8 +78,8 @@ class TorchEngine:
             with self._inference():
                 ids, positions, parents = upload(inputs, self._torch_device)  # One copy moves all.
                 logits = [
-                    network.output(network.transformer.decode(ids, positions, cache.advance(parents)))
-                    for network, cache in zip(self._networks, caches, strict=True)
+                    network.output(decode(ids, positions, parents))
+                    for network, decode in zip(self._networks, decoders, strict=True)
                 ]
                 log_probs = apply_constraints(ensemble_log_probs(logits), constraints)
                 candidates = top_candidates(beams, log_probs, width)
@@ -92,9 +96,7 @@ class TorchEngine:
 
     def _score(self, source: Sequences, target: Sequences, labels: Sequence[Ids]) -> np.ndarray:
         label_chunks = self._to_device(labels).ids.split(_SCORE_CHUNK_ROWS)
-        state_chunks = [
-            network.transformer(source, target, fused_attention).split(_SCORE_CHUNK_ROWS) for network in self._networks
-        ]
+        state_chunks = [network.states(source, target).split(_SCORE_CHUNK_ROWS) for network in self._networks]
         log_probs = []
         for index, ids in enumerate(label_chunks):
             logits = [
@@ -133,9 +135,3 @@ class TorchEngine:
 
     def _to_device(self, sentences: Sequence[Ids]) -> Sequences:
         return Sequences.from_lists(sentences).to(self._torch_device)
-
-
-def _encode(network: InferenceNetwork, source: Sequences, capacity: int) -> KeyValueCache:
-    """Run the encoder, and return a cache that holds the source's keys and values."""
-    memory = network.transformer.encode(source, fused_attention)
-    return KeyValueCache(source, network.transformer.project_keys_values(memory), capacity)

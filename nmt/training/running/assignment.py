@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from nmt.corpus.prepared import PreparedData
+from nmt.engines.probing.verdict import judge
 from nmt.families.loading import open_model
 from nmt.model.arrays import as_arrays
 from nmt.model.transformer import Transformer
@@ -16,6 +17,7 @@ from nmt.training.data.augmenting import max_source_length
 from nmt.training.distributed import ProcessGroup
 from nmt.training.extending import extend_embeddings
 from nmt.training.run import Run
+from nmt.training.running.checks import check_resumable
 from nmt.training.trainer import Trainer
 
 
@@ -32,6 +34,7 @@ class Assignment:
         if self.step == 0:
             return Trainer(initial_model(self.recipe, data), self.recipe, data, device, group=group)
         model, optimizer_state = self.run.load_checkpoint(self.step)
+        check_resumable(model)
         return Trainer(model, self.recipe, data, device, group=group, step=self.step, optimizer_state=optimizer_state)
 
 
@@ -45,7 +48,9 @@ def initial_model(recipe: Recipe, data: PreparedData) -> TrainedModel:
         alpha=recipe.decoding.alpha,
     )
     if recipe.training.start_from:
-        parent = extend_embeddings(open_model(recipe.training.start_from), data.vocabulary)
+        parent = open_model(recipe.training.start_from)
+        judge(parent)  # This refuses a parent that was trained with other edits.
+        parent = extend_embeddings(parent, data.vocabulary)
         longest = max(metadata.longest_source, parent.metadata.longest_source)
         metadata = replace(metadata, longest_source=longest, licence=parent.metadata.licence)
         config = replace(parent.config, **recipe.model.dropouts())

@@ -6,10 +6,13 @@ from pathlib import Path
 import torch
 
 from nmt.corpus.prepared import PreparedData
+from nmt.engines.probing.verdict import judge
 from nmt.errors import Argument, Message, NmtError
+from nmt.model.transformer import Transformer
 from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
 from nmt.store.config import ModelConfig
+from nmt.store.models import TrainedModel
 from nmt.system.disks import format_size, nearest_existing
 from nmt.training.data.mixing import Mixture
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
@@ -55,6 +58,16 @@ def check_data(config: ModelConfig, settings: TrainingSettings, data: PreparedDa
     if not any(line.strip() for line in references):
         raise NmtError(
             f"{data.folder} has no validation text.", Message("Prepare it with ", Argument("valid"), " or more pairs.")
+        )
+
+
+def check_resumable(checkpoint: TrainedModel) -> None:
+    """Refuse to go on with another network than a run began with, since no single one would describe the result."""
+    has_same_weights = Transformer(checkpoint.config).weights().keys() == checkpoint.weights.keys()
+    if not (judge(checkpoint).is_as_trained and has_same_weights):
+        raise NmtError(
+            f"{checkpoint.folder} was trained without the present edits to nmt/model/.",
+            Message("Undo them to resume the run, or start another with ", Argument("out"), "."),
         )
 
 

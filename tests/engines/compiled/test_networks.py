@@ -11,14 +11,16 @@ from hypothesis import strategies as st
 from nmt.engines.compiled import batch, engine, library, workspace
 from nmt.engines.engine import SearchRequest
 from nmt.engines.generator import ForcedPair, Generator
+from nmt.engines.probing.verdict import NetworkVerdict
 from nmt.engines.pytorch.candidates import ConstraintMask
+from nmt.engines.pytorch.network import SearchPaths
 from nmt.engines.search_config import DEFAULT, EXACT, FAST, SearchConfig, StoppingRule
 from nmt.engines.selection import choose_engine
 from nmt.errors import NmtError
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel
 from tests.engines.toy import Stepwise, best, gathered
-from tests.helpers import random_network
+from tests.helpers import METADATA, random_network
 
 T5 = {"norm_kind": "rms", "biases": False, "positions": "relative", "scale_attention": False, "norm": "pre"}
 T5 |= {"relative_buckets": 8, "relative_distance": 9, "scale_embeddings": False}
@@ -58,7 +60,7 @@ class Pieces:
 
 def model(seed=0, **changes):
     network = random_network(seed, **{"d_model": 48, "max_positions": 24} | changes)
-    return TrainedModel(network.config, as_arrays(network.weights()), Pieces(network.config.vocab_size), None)
+    return TrainedModel(network.config, as_arrays(network.weights()), Pieces(network.config.vocab_size), METADATA)
 
 
 def decoder(*models, precision="int8", threads=1, workers=None):
@@ -73,6 +75,13 @@ def sentences(random, size, count):
 def _small_blocks(monkeypatch):
     """So that a few rows fill the buffers to their ends."""
     monkeypatch.setattr(workspace, "_BLOCK_ROWS", 7)
+
+
+@pytest.fixture(autouse=True)
+def _no_probe(monkeypatch):
+    """The probe has tests of its own, and would take longer than the hundreds of models here."""
+    monkeypatch.setattr("nmt.engines.selection.judge", lambda _: NetworkVerdict(is_standard=True, is_as_trained=True))
+    monkeypatch.setattr("nmt.engines.pytorch.engine.choose_search_paths", lambda _: SearchPaths("fast", True))
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: "-".join(map(str, variant.values())))
