@@ -4,6 +4,7 @@ import runpy
 import signal
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,31 @@ def _no_message_in_an_f_string(monkeypatch):
 
     for kind in (Message, NmtError):
         monkeypatch.setattr(kind, "__format__", refuse, raising=False)
+
+
+# These functions run the probe. Each has its module, and what its result depends on while `nmt/model/` is unedited.
+PROBING = {
+    "probe_network": ("engines.pytorch.probing", lambda config, shapes, length: (config, length, *shapes.items())),
+    "choose_search_paths": ("engines.pytorch.engine", lambda model: (model.config, model.metadata.longest_source)),
+    "check_fast_paths": ("training.execution", lambda *arguments: arguments),
+}
+PROBED = {}
+
+
+@pytest.fixture(autouse=True)
+def _each_network_probed_once(request, monkeypatch):
+    """The same few networks are loaded a thousand times, and only the tests in `tests/model/` edit them."""
+
+    def once(probe, key, *arguments):
+        found = (probe, key(*arguments))
+        if found not in PROBED:
+            PROBED[found] = probe(*arguments)
+        return PROBED[found]
+
+    for name, (module_name, key) in PROBING.items():
+        module = sys.modules.get(f"nmt.{module_name}")  # Importing it would load torch for every test.
+        if module and request.path.parent.name != "model":
+            monkeypatch.setattr(module, name, partial(once, getattr(module, name), key))
 
 
 @dataclass

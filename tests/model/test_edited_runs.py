@@ -111,3 +111,16 @@ def test_unedited_code_translates_and_exports_without_torch(tiny):
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.simulated
+@pytest.mark.parametrize("names", [("sigmoid", "temperature"), ("only in forward",)], ids=str)
+def test_the_plain_paths_run_on_a_card_as_on_the_cpu(simulate, names, tiny, monkeypatch):
+    for name in names:
+        apply(monkeypatch, EDITS[name])
+    monkeypatch.setattr("nmt.training.execution._MAX_GPU_LOSS_CHUNK", 256)
+    overrides = ["model.dropout=0", "training.steps=2", "training.validation_pairs=1"]
+    on_cpu = nmt.train(tiny, overrides=[*overrides, "training.precision=float32"], device="cpu", out="cpu").final
+    with simulate("T4"):
+        assert nmt.train(tiny, overrides=overrides, out="card").final.loss == pytest.approx(on_cpu.loss, rel=0.002)
+        assert len(nmt.Translator.load("card").translate(["I am sick."], max_length=3, bare=True)) == 1

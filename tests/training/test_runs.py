@@ -35,6 +35,9 @@ training.label_smoothing=0 training.weight_decay=0.1 training.clip_norm=0.001
 training.seed=2 training.micro_batch_tokens=200 training.batching=random training.subword_dropout=0.5
 training.sublayer_gain=0.5 training.capitals=0.5 training.title_case=0.5 training.no_final_mark=0.5
 training.typos=0.5 training.copied_spans=0.5 training.embedding_gain=0.5 training.batches_per_update=1
+model.attention_dropout=0.2 model.activation_dropout=0.2 model.activation=gelu model.gated=true model.norm_kind=rms
+model.norm_epsilon=0.1 model.biases=false model.scale_attention=false model.scale_embeddings=false model.tied=false
+model.output_bias=true model.positions=relative
 """.split()  # noqa: SIM905
 TESTED_APART = {"max_positions", "start_from", "precision", "validate_every", "validation_pairs", "save_every"}
 TESTED_APART |= {"keep_checkpoints", "average_last", "muon_momentum", "muon_iterations", "tensorboard"}
