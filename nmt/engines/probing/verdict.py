@@ -54,4 +54,4 @@ def source_checksum() -> int:
 
 def describe_bypassed(fast_paths: Sequence[str]) -> str:
     """A sentence on the fast paths that the probe has ruled out."""
-    return f"These fast paths compute something else than nmt/model/, and give way to it: {', '.join(fast_paths)}."
+    return f"These fast paths differ from nmt/model/, and give way to it: {', '.join(fast_paths)}."
