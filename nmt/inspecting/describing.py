@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -17,7 +17,7 @@ from nmt.engines.selection import describe_engine
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.inspecting.estimating import Estimate, estimate_training
-from nmt.model.arrays import planned_shapes
+from nmt.model.arrays import CPU, planned_shapes
 from nmt.recipe.reading import find_recipe, load_recipe
 from nmt.recipe.settings import Recipe
 from nmt.store import runs
@@ -25,6 +25,7 @@ from nmt.store.config import ModelConfig, WeightShapes, count_parameters
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.system.records import DamagedFileError, NewerFormatError
 from nmt.training.execution import plan_execution
+from nmt.training.running.host import using_device
 from nmt.vocabulary.direction import offered_languages
 
 log = logging.getLogger(__name__)
@@ -102,9 +103,12 @@ def info(
         config, shapes = trained.config, trained.weight_shapes
         sources, targets = offered_languages(trained.vocabulary, trained.metadata.languages)
         model = ModelInfo(trained.folder, sources, targets, **vars(trained.metadata))
+        if recipe:  # An early release wrote `sinusoidal` into the recipe of any fine-tuned model.
+            recipe = replace(recipe, model=replace(recipe.model, positions=config.to_settings().positions))
     else:
         config = _planned_config(path, recipe, prepared, overrides)
-        shapes = planned_shapes(config)
+        with using_device(CPU):  # Building a network may use random numbers, and import torch's compiler.
+            shapes = planned_shapes(config)
         model = None
 
     torch_device = choose_device(device)

@@ -62,7 +62,7 @@ class ModelConfig(NetworkSettings):
     def to_settings(self) -> ModelSettings:
         """As much of this configuration as a recipe can say."""
         values = {field.name: getattr(self, field.name) for field in fields(NetworkSettings)}
-        has_own_positions = self.family != PAPER and self.positions not in ("sinusoidal", "learned")
+        has_own_positions = self.positions == "m2m" or (self.positions == "relative" and self.family != PAPER)
         values["positions"] = "pretrained" if has_own_positions else self.positions
         return ModelSettings(layers=self.encoder_layers, decoder_layers=self.decoder_layers, **values)
 

@@ -15,7 +15,7 @@ import nmt
 from nmt.families.loading import open_model
 from nmt.model.arrays import load_network
 from nmt.store.models import save_model
-from nmt.training.loss import FusedLoss
+from nmt.training.loss import FusedLoss, PlainLoss
 from tests.families.helpers import ENGLISH, GERMAN, SOURCES, TARGETS, our_model, sentences, write_marian
 
 OPUS = Path("opus")
@@ -55,11 +55,12 @@ def test_the_padding_row_is_left_out_of_scores_and_of_the_search(theirs):
     assert min(found.log_probs) > -10
 
 
-def test_the_loss_leaves_it_out():
+@pytest.mark.parametrize("loss", [PlainLoss, FusedLoss])
+def test_the_loss_leaves_it_out(loss):
     output = load_network(open_model(OPUS)).output
     torch.manual_seed(0)
     states, labels = torch.randn(7, 12, requires_grad=True), torch.randint(len(output.weight) - 1, (7,))
-    ours = FusedLoss(0.1, chunk_size=3)(output, states, labels, torch.ones(7))
+    ours = loss(0.1, chunk_size=3)(output, states, labels, torch.ones(7))
     plain = F.cross_entropy(output(states)[:, :-1], labels, label_smoothing=0.1, reduction="sum")
     wanted = states, output.weight, output.bias
     torch.testing.assert_close((ours, *torch.autograd.grad(ours, wanted)), (plain, *torch.autograd.grad(plain, wanted)))

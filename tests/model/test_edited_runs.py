@@ -11,9 +11,11 @@ import pytest
 from safetensors.numpy import load_file
 
 import nmt
+from nmt.server.pairs import LanguagePairs
 from tests.model.edits import EDITS, apply
 from tests.training.helpers import stop_after, weights
 
+RELEASE = Path(__file__).parents[1] / "releases/8ed1684"
 REFUSAL = "was trained with another network"
 
 
@@ -33,6 +35,7 @@ def test_an_edit_to_equation_1_trains_validates_and_translates_and_no_other_code
         assert notes(by_default) == 1 and "without the present edits" not in by_default.err
         assert by_default.out == cli("translate", "--model=edited", "--precision=float32", stdin="I am sick.\n").out
         assert "does not compute" in cli("translate", "--model=edited", "--precision=int8", stdin="A\n", status=1).err
+        assert LanguagePairs.load(["edited"], "auto", "auto", threads=1).translators[0].precision == "float32"
         assert nmt.info("edited").kernels["translating"].startswith("float32")
         for run, to in (("edited", "ctranslate2"), ("plain", "huggingface")):
             assert "the unedited network" in cli("export", run, "--to", to, "--out", "out", status=1).err
@@ -74,6 +77,7 @@ def test_other_weights_are_trained_saved_resumed_averaged_and_counted(name, tiny
     assert nmt.info("run").parameters == sum(array.size for array in stored.values())
     assert len(nmt.Translator.load("run").translate(["I am sick."], max_length=3)) == 1
     if name == "gate at 1":
+        assert nmt.info(tiny, overrides=overrides).parameters == nmt.info("run").parameters
         gates = [array for key, array in stored.items() if key.endswith(".gate")]
         assert len(gates) == 2 * 2 + 3 and all(np.abs(gates - np.float32(1)) > 1e-4)
 
@@ -101,9 +105,18 @@ def test_a_key_that_this_code_lacks_is_passed_over_only_if_the_probe_agrees(tiny
         nmt.Translator.load("edited")
 
 
+@pytest.mark.parametrize("run", ["t5", "m2m100"])
+def test_a_fine_tuned_run_from_before_the_switches_were_keys_is_described_by_its_model(run):
+    shutil.copytree(RELEASE / run, run)
+    found = nmt.info(run)
+    assert (found.settings.model.positions, found.settings.model.norm) == ("pretrained", "pre")
+    assert found.settings.model.norm_kind == found.shape.norm_kind == ("rms" if run == "t5" else "layer")
+    assert found.kernels["translating"].startswith("int8")
+
+
 def test_unedited_code_translates_and_exports_without_torch(tiny):
     nmt.train(tiny, out="new")
-    shutil.copytree(Path(__file__).parents[1] / "releases/8ed1684/finished", "old")
+    shutil.copytree(RELEASE / "finished", "old")
     program = (
         "import sys, nmt\n"
         "for run in 'new', 'old': assert nmt.Translator.load(run).precision == 'int8'\n"
