@@ -20,6 +20,9 @@ import regex
 
 from benchmarks.office import office_file
 from nmt import NmtError, Translator
+from nmt.corpus.hashing import hash_words, sentence_keys
+from nmt.corpus.noise import repairs
+from nmt.corpus.noise.prose import prose_in
 from nmt.documents.messages.format_strings import FORMAT_STRINGS
 from nmt.documents.recognition import recognize
 from nmt.documents.rewriting import translate_document
@@ -122,6 +125,7 @@ UNITS += [
     "\u0301\u0316",
     ":) ",
 ]
+UNITS += ["<script>", "Ã¤", "Ã¤é ", "a'", "&amp;amp;", "&#1"]
 
 PATTERNS = "PRINTF POSITIONAL_PRINTF BRACES POSITIONAL_BRACES ICU_CHOICE PLACEHOLDER ADDRESS HANDLE TAG COMMENT"
 PATTERNS += " ENTITY CODE BLOB BOLD COLOUR EMOTICON COLUMN"
@@ -294,6 +298,12 @@ def as_a_file(kind: str, text: str) -> None:
         translate_document(file, kind, lambda some, _: [[*one, Inline("text", " b")] for one in some], "en", "de")
 
 
+def noise_in_a_pair(text: str) -> None:
+    for scanner in repairs.may_be_faulty, repairs.fix_encoding, repairs.is_garbled, repairs.is_tokenized, prose_in:
+        scanner(text)
+    repairs.remove_stray_markup(text, "A frog.")
+
+
 def scanners() -> Iterator[tuple[str, Scanner]]:
     for name in PATTERNS.split():
         pattern = getattr(syntax, name)
@@ -301,6 +311,8 @@ def scanners() -> Iterator[tuple[str, Scanner]]:
     yield "scan", lambda text: scan([Inline("text", text)])
     yield "sentence_ends", partial(sentence_ends, language="en")
     yield "normalize", normalize
+    yield "noise in a pair", noise_in_a_pair
+    yield "hashing", lambda text: (sentence_keys([text]), hash_words([text]))
     yield "recognize", recognize
     yield "wrapping", lambda text: (list(wrapping.paragraphs([text, text])), wrapping.rewrap(text, [text, text]))
     yield "drop_invented_markup", lambda text: arguments.drop_invented_markup(text, text, is_format=True)

@@ -118,6 +118,14 @@ def test_defaults(multilingual_run, excerpts):
 
 
 @slow
+def test_dirty(excerpts):
+    benchmark("dirty", "dirty", corpora=excerpts)
+    kinds = Path("dirty/kinds.txt").read_text().split()
+    assert (kinds.count("clean"), kinds.count("french"), len(kinds)) == (300, 22, 388)
+    assert len(Path("dirty/train.de").read_bytes().splitlines()) == len(kinds)
+
+
+@slow
 @linux_only
 def test_first_update():
     assert_prints(benchmark("first_update", "--pairs", 2000), "peak # MB, own # MB", "first update after # s")

@@ -22,8 +22,8 @@ def prepare(
         list[str] | None,
         typer.Argument(
             metavar="[CORPUS | RECIPE | FILE...]",
-            help="Prepare a named corpus, a recipe's corpus, or your own files and folders. The names are `demo`, "
-            "`multi30k-en-de`, `multi30k-en-fr`, `wmt14-en-de`, `wmt14-en-fr` and their reverses, such as "
+            help="Prepare a named corpus, a recipe's corpus, or your own files, folders and prepared data. The names "
+            "are `demo`, `multi30k-en-de`, `multi30k-en-fr`, `wmt14-en-de`, `wmt14-en-fr` and their reverses, such as "
             "`demo-de-en`. Default: the recipe `base`, for WMT14 English-German.",
         ),
     ] = None,
@@ -75,6 +75,14 @@ def prepare(
             help="Drop pairs with one side this many times as long as the other. `inf` drops none. Default: 2.5."
         ),
     ] = None,
+    keep_noise: Annotated[
+        bool,
+        flag(
+            "--keep-noise",
+            "Keep copies, stray markup, and pairs that are garbled, tokenised, swapped, misaligned or in another "
+            "language as they are.",
+        ),
+    ] = False,
     mirror: Annotated[
         str | None,
         typer.Option(
@@ -96,7 +104,13 @@ def prepare(
 
     inputs = inputs or []
     reading = ReadOptions(source, target, columns, encoding, unconfirmed, both_directions)
-    common: dict[str, Any] = {"max_length": max_length, "max_ratio": max_ratio, "mirror": mirror, "threads": threads}
+    common: dict[str, Any] = {
+        "max_length": max_length,
+        "max_ratio": max_ratio,
+        "keep_noise": keep_noise,
+        "mirror": mirror,
+        "threads": threads,
+    }
     if dump:
         for pairs in preparing.kept_pairs(*inputs, reading=reading, **common):
             if pairs:

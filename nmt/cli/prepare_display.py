@@ -23,7 +23,7 @@ class _CountRow(NamedTuple):
 
 def print_report(report: "PrepareReport") -> None:
     """Print the counts for each file if there are several, then the totals, and then the command to run next."""
-    from nmt.corpus.prepared import DROPPED
+    from nmt.corpus.prepared import CLEANED, DROPPED
 
     if len(report.files) > 1:
         _print_file_counts(report)
@@ -33,8 +33,13 @@ def print_report(report: "PrepareReport") -> None:
     width = max(len(f"{row.number:,}") for row in rows)
     terminal.print_table((row.title, f"{row.number:>{width},} {row.note}") for row in rows)
 
-    dropped = f", with the dropped pairs in {DROPPED}" if report.dropped else ""
-    terminal.print_result(terminal.printable(f"Wrote {report.folder}{dropped}."))
+    saved = []
+    if report.dropped:
+        saved.append(f"the dropped pairs in {DROPPED}")
+    if report.cleaned:
+        saved.append(f"the cleaned pairs in {CLEANED}")
+    details = f", with {' and '.join(saved)}" if saved else ""
+    terminal.print_result(terminal.printable(f"Wrote {report.folder}{details}."))
     terminal.print_result(terminal.printable(f"Next: {WORDING.call(report.next_step)}"))
 
 
@@ -65,6 +70,8 @@ def _pair_rows(report: "PrepareReport") -> Iterator[_CountRow]:
         note = f"pairs given; found in the training files: {by_source:,} by source, {by_pair:,} by pair"
         yield _CountRow(_SPLIT_TITLES[split], report.pairs[split], note)
 
+    for reason, count in report.cleaned.items():
+        yield _CountRow("Cleaned", count, reason)
     if len(report.parts) > 1:
         for name, count in report.parts.items():
             yield _CountRow(f"Part {name}", count, "training pairs")

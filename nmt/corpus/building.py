@@ -1,35 +1,34 @@
 """From a corpus to a folder of prepared data, in three streaming passes: clean, sample, encode.
 
-Only the first reads the user's files. It leaves the cleaned text in a nameless file, the spool, for the other two.
+Only the first reads the user's files. It leaves the cleaned text in a spool for the other two.
 """
 
-import pickle
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
-from typing import IO, BinaryIO
 
 import numpy as np
 
 from nmt.corpus.chunks import Chunk, SentencePair, Verdict, isin_sorted
-from nmt.corpus.cleaning import clean
-from nmt.corpus.diagnosis import MAX_EXAMPLES, FileSample, diagnose, misalignment_warning
-from nmt.corpus.held_out import HeldOutSampler, sentence_hashes, write_held_out_set
+from nmt.corpus.held_out import HeldOutSampler, held_out_hashes, held_out_keys, write_held_out_set
 from nmt.corpus.ids import ChunkEncoder, write_ids
 from nmt.corpus.inputs import Corpus
-from nmt.corpus.misalignment import EXAMPLE_OFFSET, Misalignment
+from nmt.corpus.noise.filtering import NoiseFilter
+from nmt.corpus.overlap import SeenSentences
+from nmt.corpus.parent import held_out_parts
 from nmt.corpus.parts import merge_counts
-from nmt.corpus.prepared import HELD_OUT, PartCounts, finalize_prepared_data
+from nmt.corpus.prepared import HELD_OUT, PartCounts, PreparedData, finalize_prepared_data
 from nmt.corpus.provided_sets import ProvidedSet, shared_sentence_warnings
+from nmt.corpus.spool import Spool
 from nmt.corpus.statistics import CleaningStatistics
 from nmt.errors import Argument, Message, MessageLike, NmtError
-from nmt.system import Progress
 from nmt.vocabulary import Vocabulary
 from nmt.vocabulary.direction import Direction
 
+log = logging.getLogger(__name__)
+
 _VOCABULARY_SAMPLE_CHARACTERS = 50_000_000
-_DIAGNOSIS_SAMPLE_PAIRS = 2000
-_MIN_DIAGNOSIS_PAIRS_PER_PART = 100
 _COVERAGE_SAMPLE_PAIRS = 10_000
 _MAX_DEFAULT_THOUSANDS = 32
 _RESERVED_PIECES = 260  # Every vocabulary has the 256 bytes and the special tokens.
@@ -43,23 +42,26 @@ def default_vocab_size(characters: int, alphabet_size: int) -> int:
 
 
 class DatasetBuilder:
-    """Makes the passes over one corpus. Call `clean`, `sample`, perhaps `adapt_vocabulary`, and then `encode`."""
+    """Makes the passes over one corpus. Call `take`, `sample`, perhaps `adapt_vocabulary`, and then `encode`."""
 
     def __init__(
-        self, corpus: Corpus, spool: IO[bytes], dropped_file: BinaryIO, cores: int, progress: Progress
+        self,
+        corpus: Corpus,
+        spool: Spool,
+        statistics: CleaningStatistics,
+        seen_by_parent: SeenSentences | None,
+        cores: int,
     ) -> None:
+        """`seen_by_parent` is what the model to be fine-tuned was trained on. None of it is held out."""
         self.corpus = corpus
         self._spool = spool
         self._cores = cores
-        self._progress = progress
+        self._seen_by_parent = seen_by_parent
         self._origins = corpus.origins("train")
-        self.statistics = CleaningStatistics(corpus.train, dropped_file)
-        self.provided_sets = [
-            ProvidedSet(split, corpus.held_out[split], corpus.origins(split))
-            for split in HELD_OUT
-            if corpus.held_out.get(split)
-        ]
-        self.sampler = HeldOutSampler([split for split in HELD_OUT if not corpus.held_out.get(split)], self._origins)
+        self.statistics = statistics
+        self.provided_sets = [self._provided_set(split) for split in HELD_OUT if corpus.held_out.get(split)]
+        drawn_splits = [split for split in HELD_OUT if not corpus.held_out.get(split)]
+        self.sampler = HeldOutSampler(drawn_splits, self._origins, seen_by_parent)
 
         # The passes fill these in.
         self.part_counts: PartCounts = {}
@@ -68,52 +70,46 @@ class DatasetBuilder:
         self.unknown_share: float | None = None
         self.added_characters = ""
 
-    def clean(self, max_length: int, max_ratio: float) -> None:
-        """Judge each pair. Unless the corpus is published, no source of a provided set stays in training."""
-        for chunk in clean(self.corpus.train, max_length=max_length, max_ratio=max_ratio, cores=self._cores):
+    def take(self, cleaned: Iterable[Chunk], noise: NoiseFilter | None) -> None:
+        """Take in the corpus's chunks. Unless it is published, no sentence of a provided set stays in training."""
+        for chunk in cleaned:
+            was_kept = chunk.kept
             for provided in self.provided_sets:
                 provided.record_overlap(chunk)
             # Pairs are dropped only now, so that a sentence which is in both sets counts for both.
             if not self.corpus.published:
                 for provided in self.provided_sets:
-                    provided.exclude_from(chunk)
+                    provided.exclude_from(chunk, was_kept)
             self.statistics.record_chunk(chunk)
             self.sampler.observe(chunk)
-            pickle.dump(chunk, self._spool)
-            self._progress("Reading pairs", sum(self.statistics.read), None)
+            self._spool.write(chunk)
+        if noise is not None:
+            self.statistics.check_noise(noise.warnings)
+            self.warnings += noise.warnings
         if not any(self.statistics.kept):
             raise self._no_pairs_error()
+        if self._seen_by_parent is not None and self.sampler.splits and self.sampler.has_too_few:
+            self._inherit_held_out_sets(self._seen_by_parent.data)
 
-    def sample(self, *, for_vocabulary: bool) -> list[str]:
-        """Collect the held-out pairs and look for faults. With `for_vocabulary`, return text to learn pieces from."""
-        parts = self.corpus.train
-        is_trusted = self.corpus.published
-        samples = [FileSample(origin, part.name, []) for origin, part in zip(self._origins, parts, strict=True)]
-        misalignment_examples: dict[tuple[int, Misalignment], list[SentencePair]] = {}
-        if not is_trusted:
-            misalignment_examples = {key: [] for key in self.statistics.misalignments()}
-
-        vocabulary_text: list[str] = []
-        for chunk in self._read_spool("Sampling"):
-            self.statistics.record_drops(chunk, self.sampler.collect(chunk))
-            if not is_trusted and not parts[chunk.part_index].is_reversed:
-                samples[chunk.part_index].pairs.extend(self._pairs_for_diagnosis(chunk))
-            for (part_index, misalignment), examples in misalignment_examples.items():
-                if part_index == chunk.part_index:
-                    examples.extend(_examples_of(misalignment, chunk))
-            self.sampler.exclude_from(chunk)
-            if for_vocabulary:
-                share = _VOCABULARY_SAMPLE_CHARACTERS / self.statistics.kept_characters
-                rows = np.flatnonzero(_sample_mask(chunk, share))
-                vocabulary_text += chunk.source.lines(rows) + chunk.target.lines(rows)
-
-        for (part_index, misalignment), examples in misalignment_examples.items():
-            self.warnings.append(misalignment_warning(parts[part_index].name, misalignment, examples))
-        if not is_trusted:
-            self.warnings += self._content_warnings(samples)
         for provided in self.provided_sets:
+            if noise is not None:
+                self.warnings += provided.noise_warnings(noise)
+            if not self.corpus.published:
+                self.warnings += provided.content_warnings()
             self.warnings += provided.misalignment_warnings()
         self.warnings += shared_sentence_warnings(self.provided_sets)
+
+    def sample(self, *, for_vocabulary: bool) -> list[str]:
+        """Collect the held-out pairs. With `for_vocabulary`, return text to learn pieces from."""
+        vocabulary_text: list[str] = []
+        for chunk in self._spool.read("Sampling"):
+            self.statistics.record_drops(chunk, self.sampler.collect(chunk))
+            self.sampler.exclude_from(chunk)
+            if for_vocabulary:
+                rows = np.flatnonzero(
+                    chunk.sample_mask(_VOCABULARY_SAMPLE_CHARACTERS / self.statistics.kept_characters)
+                )
+                vocabulary_text += chunk.source.lines(rows) + chunk.target.lines(rows)
         return vocabulary_text
 
     def adapt_vocabulary(self, vocabulary: Vocabulary, *, extend: bool) -> Vocabulary:
@@ -122,14 +118,14 @@ class DatasetBuilder:
         target_alphabet: set[str] = set()
         tags: set[str] = set()
         sampled_pieces: list[str] = []
-        for chunk in self._read_spool("Checking the vocabulary"):
+        for chunk in self._spool.read("Checking the vocabulary"):
             self.sampler.exclude_from(chunk)
             rows = np.flatnonzero(chunk.kept)
             tagged_sources = [vocabulary.split_tag(line) for line in chunk.source.lines(rows)]
             tags.update(tag for tag, _ in tagged_sources)
             source_alphabet.update(*(text for _, text in tagged_sources))
             target_alphabet.update(*chunk.target.lines(rows))
-            for pair in chunk.pairs(_sample_mask(chunk, _COVERAGE_SAMPLE_PAIRS / sum(self.statistics.kept))):
+            for pair in chunk.pairs(chunk.sample_mask(_COVERAGE_SAMPLE_PAIRS / sum(self.statistics.kept))):
                 _, source = vocabulary.split_tag(pair.source)
                 sampled_pieces += vocabulary.source_pieces(*vocabulary.encode_source([source]))
                 sampled_pieces += vocabulary.target_pieces(*vocabulary.encode_target([pair.target]))
@@ -178,20 +174,35 @@ class DatasetBuilder:
             folder, vocabulary, source=source, target=target, counts=self.part_counts, longest=longest
         )
 
+    def _provided_set(self, split: str) -> ProvidedSet:
+        return ProvidedSet(split, self.corpus.held_out[split], self.corpus.origins(split), self._seen_by_parent)
+
+    def _inherit_held_out_sets(self, parent_data: PreparedData) -> None:
+        """Take the parent's sets in place of drawn ones, since it has seen nearly all of the corpus."""
+        parts = {split: held_out_parts(parent_data, split, self.corpus) for split in self.sampler.splits}
+        if not all(parts.values()):
+            return
+        log.info(
+            f"The model has seen nearly all of these pairs, so the held-out sets are those of {parent_data.folder}."
+        )
+        self.corpus.held_out.update(parts)
+        self.provided_sets += map(self._provided_set, parts)
+        self.provided_sets.sort(key=lambda provided: HELD_OUT.index(provided.split))
+        self.sampler.splits = []
+
     def _write_training_pairs(
         self, folder: Path, vocabulary: Vocabulary, max_length: int, held_out: list[SentencePair]
     ) -> int:
         """Write the ids of the pairs that remain, and return the length in pieces of the longest sentence."""
-        chunks = self._training_chunks(self._protected_hashes(held_out))
+        chunks = self._training_chunks(held_out)
         encoder = ChunkEncoder(vocabulary, [origin.languages for origin in self._origins])
-        leak = self._leak_verdict()
         longest = 0
         for chunk, lengths in write_ids(folder, chunks, encoder, max_length=max_length, cores=self._cores):
             # The earlier passes have recorded their drops, so these are only the verdicts of this one.
             verdicts = np.zeros_like(chunk.verdicts)
             verdicts[chunk.kept & (lengths == 0)] = Verdict.EMPTY
             verdicts[chunk.kept & (lengths > max_length)] = Verdict.TOO_LONG
-            verdicts[chunk.verdicts == leak] = leak
+            verdicts[chunk.verdicts == Verdict.HELD_OUT_SENTENCE] = Verdict.HELD_OUT_SENTENCE
             self.statistics.record_drops(chunk, verdicts)
 
             written_lengths = lengths[chunk.kept & (verdicts == Verdict.KEPT)]
@@ -199,69 +210,20 @@ class DatasetBuilder:
             longest = max(longest, int(written_lengths.max(initial=0)))
         return longest
 
-    def _protected_hashes(self, held_out: list[SentencePair]) -> np.ndarray:
-        """The sorted hashes of the held-out sentences that must not leak into training by way of another side."""
-        if len(self.corpus.directions) > 1:
-            # Published or not, no side of a held-out pair may come in by another direction.
-            return sentence_hashes(line for pair in held_out for line in (pair.source, pair.target))
-        if self.corpus.published:
-            return sentence_hashes([])
-        return sentence_hashes(pair.source for pair in held_out)
-
-    def _leak_verdict(self) -> Verdict:
-        """The verdict on a training pair that has one of the protected sentences."""
-        if len(self.corpus.directions) > 1:
-            return Verdict.HELD_OUT_IN_ANOTHER_DIRECTION
-        return Verdict.HELD_OUT_PAIR_REVERSED
-
-    def _training_chunks(self, protected_hashes: np.ndarray) -> Iterator[Chunk]:
+    def _training_chunks(self, held_out: list[SentencePair]) -> Iterator[Chunk]:
         """Yield the cleaned chunks, with every pair dropped that would give a held-out one away."""
+        keys, hashes = held_out_keys(held_out), held_out_hashes(held_out)
         is_multilingual = len(self.corpus.directions) > 1
-        leak = self._leak_verdict()
-        for chunk in self._read_spool("Encoding"):
+        for chunk in self._spool.read("Encoding"):
             self.sampler.exclude_from(chunk)
-            sides = [chunk.source, chunk.target] if is_multilingual else [chunk.target]
-            for side in sides:
-                chunk.verdicts[chunk.kept & isin_sorted(side.hashes, protected_hashes)] = leak
-            yield chunk
-
-    def _pairs_for_diagnosis(self, chunk: Chunk) -> list[SentencePair]:
-        """The chunk's contribution to the sample of its part."""
-        pairs_per_part = max(_MIN_DIAGNOSIS_PAIRS_PER_PART, _DIAGNOSIS_SAMPLE_PAIRS / len(self.corpus.train))
-        share = pairs_per_part / max(1, self.statistics.kept[chunk.part_index])
-        return chunk.pairs(_sample_mask(chunk, share))
-
-    def _content_warnings(self, training_samples: list[FileSample]) -> Iterator[MessageLike]:
-        """Yield warnings about the text of the training files and of the provided sets."""
-        samples = training_samples + [sample for provided in self.provided_sets for sample in provided.samples()]
-        for direction in self.corpus.directions:
-            yield from diagnose([sample for sample in samples if sample.origin.languages == direction], *direction)
-        for provided in self.provided_sets:
-            yield from provided.content_warnings()
-
-    def _read_spool(self, stage: str) -> Iterator[Chunk]:
-        """Yield the chunks again as `clean` left them, and report progress under the name `stage`."""
-        self._spool.seek(0)
-        total = sum(self.statistics.read)
-        done = 0
-        while done < total:
-            self._progress(stage, done, total)
-            chunk = pickle.load(self._spool)
-            done += chunk.size
+            if not self.corpus.published:
+                chunk.verdicts[chunk.kept & chunk.has_sentence_in(keys)] = Verdict.HELD_OUT_SENTENCE
+            elif is_multilingual:
+                # Even in a published corpus, no side of a held-out pair may come in by another direction.
+                for side in (chunk.source, chunk.target):
+                    chunk.verdicts[chunk.kept & isin_sorted(side.hashes, hashes)] = Verdict.HELD_OUT_SENTENCE
             yield chunk
 
     def _no_pairs_error(self) -> NmtError:
         reasons = [Message("\n", reason) for reason in self.statistics.loss_warnings()]
         return NmtError(Message("No pairs are left to train on.", *reasons))
-
-
-def _sample_mask(chunk: Chunk, share: float) -> np.ndarray:
-    """A mask of about `share` of the kept pairs, which are chosen by their hashes."""
-    return chunk.kept & ((chunk.hashes >> np.uint64(32)) < share * 2**32)
-
-
-def _examples_of(misalignment: Misalignment, chunk: Chunk) -> list[SentencePair]:
-    """The pairs that a warning about the misalignment shows, as far as they are in this chunk."""
-    line_numbers = np.arange(chunk.size) + chunk.first_line
-    first_example = misalignment.first_line + EXAMPLE_OFFSET
-    return chunk.pairs((line_numbers >= first_example) & (line_numbers < first_example + MAX_EXAMPLES))

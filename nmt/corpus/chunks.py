@@ -1,12 +1,14 @@
 """The form in which pairs pass through the stages of preparing: normalised, hashed and measured, many at a time."""
 
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum
 from hashlib import blake2b
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
+from nmt.corpus.hashing import sentence_keys
 from nmt.text.normalizing import normalize
 from nmt.text.scripts import HAN, HANGUL, KANA
 
@@ -26,16 +28,37 @@ class Verdict(IntEnum):
     TOO_LONG = 2
     LENGTH_RATIO = 3
     REPEATED = 4
-    HELD_OUT_SOURCE = 5
-    SOURCE_IN_VALIDATION_SET = 6
-    SOURCE_IN_TEST_SET = 7
-    HELD_OUT_PAIR_REVERSED = 8
-    HELD_OUT_IN_ANOTHER_DIRECTION = 9
+    GARBLED = 5
+    TOKENISED = 6
+    COPY = 7
+    WRONG_LANGUAGE = 8
+    MISALIGNED = 9
+    HELD_OUT_SOURCE = 10
+    HELD_OUT_SENTENCE = 11
+    SENTENCE_IN_VALIDATION_SET = 12
+    SENTENCE_IN_TEST_SET = 13
 
     @property
     def reason(self) -> str:
         """The verdict in the words that reports and the file of dropped pairs use."""
         return self.name.lower().replace("_", " ")
+
+
+class Mending(StrEnum):
+    """What was wrong with a pair that has been cleaned, in the words that reports use."""
+
+    GARBLED_CHARACTERS = "garbled characters"
+    STRAY_MARKUP = "stray markup"
+    SWAPPED_SIDES = "swapped sides"
+
+
+class Repair(NamedTuple):
+    """A pair of a chunk as it was before it was cleaned."""
+
+    mending: Mending
+    row: int
+    source: str
+    target: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +76,7 @@ class ChunkSide:
 
     text: bytes  # These are the normalised lines, joined by line feeds.
     hashes: np.ndarray  # Each line has one of 64 bits.
+    keys: np.ndarray  # These are hashes too, but they ignore case and punctuation.
     widths: np.ndarray  # These are lengths that compare across scripts.
     endings: np.ndarray  # A question has 1, an exclamation 2, and any other line 0.
 
@@ -60,8 +84,9 @@ class ChunkSide:
         """The lines with the indices `rows`."""
         if len(rows) == 0:
             return []
-        lines = self.text.split(b"\n")
-        return [lines[row].decode() for row in rows.tolist()]
+        line_feeds = np.flatnonzero(np.frombuffer(self.text, np.uint8) == ord("\n"))
+        starts, ends = np.append(0, line_feeds + 1)[rows].tolist(), np.append(line_feeds, len(self.text))[rows].tolist()
+        return [self.text[start:end].decode() for start, end in zip(starts, ends, strict=True)]
 
 
 @dataclass
@@ -73,6 +98,7 @@ class Chunk:
     verdicts: np.ndarray
     part_index: int = 0
     first_line: int = 1
+    repairs: list[Repair] = field(default_factory=list)
 
     @classmethod
     def from_lines(cls, sources: list[str], targets: list[str]) -> "Chunk":
@@ -96,9 +122,21 @@ class Chunk:
         return self.verdicts == Verdict.KEPT
 
     @property
+    def kept_characters(self) -> int:
+        return sum(int(side.widths[self.kept].sum()) for side in (self.source, self.target))
+
+    @property
     def length_features(self) -> np.ndarray:
         """The widths and endings that `find_misalignments` goes by, `[4, lines]`."""
         return np.stack([self.source.widths, self.target.widths, self.source.endings, self.target.endings])
+
+    def sample_mask(self, share: float) -> np.ndarray:
+        """A mask of about `share` of the kept pairs, which are chosen by their hashes."""
+        return self.kept & ((self.hashes >> np.uint64(32)) < share * 2**32)
+
+    def has_sentence_in(self, sorted_keys: np.ndarray) -> np.ndarray:
+        """A mask of the pairs that have one of these keys on either side."""
+        return isin_sorted(self.source.keys, sorted_keys) | isin_sorted(self.target.keys, sorted_keys)
 
     def pairs(self, mask: np.ndarray) -> list[SentencePair]:
         """The pairs for which `mask` is true."""
@@ -121,7 +159,7 @@ def _make_side(raw_lines: list[str], *, target: bool) -> ChunkSide:
     text = b"\n".join(encoded)
     byte_counts = np.fromiter(map(len, encoded), np.int64, len(encoded))
     hashes = _hashes(text, encoded, target=target)
-    return ChunkSide(text, hashes, _widths(lines, byte_counts), _endings(text, byte_counts))
+    return ChunkSide(text, hashes, sentence_keys(lines), _widths(lines, byte_counts), _endings(text, byte_counts))
 
 
 def _hashes(text: bytes, lines: list[bytes], *, target: bool) -> np.ndarray:

@@ -1,21 +1,26 @@
 """Sampling validation and test sets from the training data, and writing held-out sets to disk."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from nmt.corpus.chunks import Chunk, SentencePair, Verdict, isin_sorted
+from nmt.corpus.hashing import sentence_keys
+from nmt.corpus.noise.repairs import fix_encoding
+from nmt.corpus.overlap import SeenSentences
 from nmt.corpus.parts import Origin
 from nmt.corpus.prepared import SIDES
 from nmt.errors import Argument, Hint, Message, NmtError, Topic
 from nmt.text.languages import split_language_tag
+from nmt.text.normalizing import normalize
 
 _MAX_SET_SIZE = 1000  # This is the size of a set that is sampled from a large corpus.
 _SOURCES_PER_HELD_OUT = 20  # From a small corpus, each set takes one source in so many.
 _PAIRS_TO_SCORE_A_PART = 200
+_MAX_PAIRS_TO_COMPARE = 500_000  # A larger corpus hardly misses the pairs that share a sentence with a held-out one.
 _LINE_BREAKS = re.compile("[\n\r\x0b\x0c\x1c-\x1e\x85\u2028\u2029]")
 
 PairsByOrigin = list[tuple[Origin, list[SentencePair]]]
@@ -26,17 +31,25 @@ class HeldOutSampler:
 
     A source that has several translations gives one pair, and its others are dropped: none may be trained on.
     Of two opposite directions, the second goes by its targets, so that both hold out the same pairs.
+    A pair that shares a sentence with another of its direction comes last, since that one would be lost to training.
 
     Every chunk has to pass through `observe` before any is given to `is_held_out` or `collect`.
     """
 
-    def __init__(self, splits: Sequence[str], origins: Sequence[Origin]) -> None:
-        """`splits` are the sets to sample, and `origins` has one entry for each training part."""
+    def __init__(self, splits: Sequence[str], origins: Sequence[Origin], seen_by_parent: SeenSentences | None) -> None:
+        """`splits` are the sets to sample, and `origins` has one entry for each training part.
+
+        No pair is held out that has a side which the model to be fine-tuned has seen.
+        """
+        self._seen_by_parent = seen_by_parent
         self.splits = splits
         self._origins = origins
         self._smallest_hashes = dict.fromkeys(origins, np.empty(0, np.uint64))
         self._collected: dict[tuple[int, str], tuple[Origin, SentencePair]] = {}  # The keys are hash and direction.
+        self._observed_pairs = 0
         directions = list(dict.fromkeys(origin.languages for origin in origins))
+        # Each array is `[2, sentences]`, with their keys and the hashes of their pairs.
+        self._sentences: dict[tuple[str, str], list[np.ndarray]] = {direction: [] for direction in directions}
         self._directions_hashed_by_target = {
             (source, target)
             for index, (source, target) in enumerate(directions)
@@ -48,11 +61,22 @@ class HeldOutSampler:
         capacity = _MAX_SET_SIZE * _SOURCES_PER_HELD_OUT
         origin = self._origins[chunk.part_index]
         smallest = self._smallest_hashes[origin]
-        hashes = self._hashes(chunk)[chunk.kept]
+        hashes = self._hashes(chunk)
+        is_candidate = chunk.kept
+        self._observed_pairs += int(chunk.kept.sum())
+        if self._observed_pairs <= _MAX_PAIRS_TO_COMPARE:
+            for side in (chunk.source, chunk.target):
+                self._sentences[origin.languages].append(np.stack([side.keys, hashes])[:, chunk.kept])
         if len(smallest) == capacity:
-            hashes = hashes[hashes < smallest[-1]]
+            is_candidate &= hashes < smallest[-1]
+        hashes = hashes[is_candidate & ~self._is_seen(chunk, is_candidate)]
         new = np.unique(hashes[~isin_sorted(hashes, smallest)])
         self._smallest_hashes[origin] = np.insert(smallest, smallest.searchsorted(new), new)[:capacity]
+
+    @property
+    def has_too_few(self) -> bool:
+        """Whether the pairs that were observed cannot fill the sets and still leave some to train on."""
+        return len(self._smallest_of_all) <= len(self.splits)
 
     def is_held_out(self, chunk: Chunk) -> np.ndarray:
         """A mask of the kept pairs whose source is held out."""
@@ -69,10 +93,11 @@ class HeldOutSampler:
         origin = self._origins[chunk.part_index]
         hashes = self._hashes(chunk)
         is_held_out = self.is_held_out(chunk)
+        is_seen = self._is_seen(chunk, is_held_out)
         verdicts = np.zeros_like(chunk.verdicts)
         for row, pair in zip(np.flatnonzero(is_held_out), chunk.pairs(is_held_out), strict=True):
             key = int(hashes[row]), origin.direction
-            if key in self._collected:
+            if key in self._collected or is_seen[row]:
                 verdicts[row] = Verdict.HELD_OUT_SOURCE
             else:
                 self._collected[key] = origin, pair
@@ -89,6 +114,14 @@ class HeldOutSampler:
             sets[split][origin].append(pair)
         return {split: list(pairs_by_origin.items()) for split, pairs_by_origin in sets.items()}
 
+    def _is_seen(self, chunk: Chunk, mask: np.ndarray) -> np.ndarray:
+        """Which of the pairs that `mask` selects have a side that the model to be fine-tuned has seen."""
+        is_seen = np.zeros_like(mask)
+        if self._seen_by_parent is not None and self.splits:
+            rows = np.flatnonzero(mask)
+            is_seen[rows] = self._seen_by_parent.has_either_side(chunk.source.lines(rows), chunk.target.lines(rows))
+        return is_seen
+
     def _hashes(self, chunk: Chunk) -> np.ndarray:
         """The hashes of the side that decides whether a pair of this chunk is held out."""
         if self._origins[chunk.part_index].languages in self._directions_hashed_by_target:
@@ -96,13 +129,18 @@ class HeldOutSampler:
         return chunk.source.hashes
 
     @cached_property
+    def _smallest_of_all(self) -> np.ndarray:
+        return np.unique(np.concatenate(list(self._smallest_hashes.values())))
+
+    @cached_property
     def _held_out_hashes(self) -> np.ndarray:
         """The sorted hashes of the sources of all splits together."""
-        smallest = np.unique(np.concatenate(list(self._smallest_hashes.values())))
-        if len(smallest) <= len(self.splits):
+        smallest = self._smallest_of_all
+        if self.has_too_few:
             sets = Message(Argument("valid"), " and ", Argument("test"))
+            kind = "different sentences" if self._seen_by_parent is None else "sentences that are new to the model"
             raise NmtError(
-                f"Too few different sentences ({len(smallest)}) to train on some and hold out others.",
+                f"Too few {kind} ({len(smallest)}) to train on some and hold out others.",
                 Message("Add more files, or give ", sets, ".", Hint(Topic.SEE_THE_PAIRS)),
             )
         selections = [self._select(smallest, _MAX_SET_SIZE)]
@@ -117,12 +155,30 @@ class HeldOutSampler:
     def _select(self, sorted_hashes: np.ndarray, max_per_split: int) -> np.ndarray:
         """The smallest hashes, enough to give each split its share of them, and at least one."""
         per_split = max(1, min(max_per_split, len(sorted_hashes) // _SOURCES_PER_HELD_OUT))
-        return sorted_hashes[: per_split * len(self.splits)]
+        is_costly = isin_sorted(sorted_hashes, self._hashes_that_share_a_sentence)
+        return sorted_hashes[np.argsort(is_costly, kind="stable")[: per_split * len(self.splits)]]
+
+    @cached_property
+    def _hashes_that_share_a_sentence(self) -> np.ndarray:
+        """The sorted hashes of the pairs that have a side in common with another pair of their direction."""
+        found = [np.empty(0, np.uint64)]
+        if self._observed_pairs <= _MAX_PAIRS_TO_COMPARE:
+            for arrays in filter(None, self._sentences.values()):
+                keys, hashes = np.concatenate(arrays, axis=1)
+                different_keys, counts = np.unique(keys, return_counts=True)
+                found.append(hashes[isin_sorted(keys, different_keys[counts > 1])])
+        return np.sort(np.concatenate(found))
 
 
-def sentence_hashes(lines: Iterable[str]) -> np.ndarray:
-    """The sorted hashes that these sentences would have on either side of other pairs, where no language tag stands."""
-    untagged = [text for _, text in map(split_language_tag, lines)]
+def held_out_keys(pairs: Sequence[SentencePair]) -> np.ndarray:
+    """The sorted keys of both sides of these pairs, as they are and as they would be mended in the training data."""
+    lines = [line for pair in pairs for line in (pair.source, pair.target)]
+    return np.unique(sentence_keys([normalize(line) for line in {*lines, *map(fix_encoding, lines)}]))
+
+
+def held_out_hashes(pairs: Sequence[SentencePair]) -> np.ndarray:
+    """The sorted hashes that the sides of these pairs would have in other pairs, where no language tag stands."""
+    untagged = [split_language_tag(line)[1] for pair in pairs for line in (pair.source, pair.target)]
     return np.sort(Chunk.from_lines(untagged, untagged).target.hashes)
 
 

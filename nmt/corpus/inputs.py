@@ -11,8 +11,10 @@ from typing import Any
 
 from nmt.corpus.directions import add_reversed_parts, parse_languages, read_directions
 from nmt.corpus.parts import Origin, assign_origins
+from nmt.corpus.prepared import RECORD, SIDES, PreparedData
 from nmt.corpus.readers import InputFile, Part, Rows, input_from_rows, read_pairs
 from nmt.corpus.readers.file_names import file_extension, split_language
+from nmt.corpus.training_text import training_parts
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.languages import base_language
 
@@ -119,7 +121,7 @@ def paths_on_disk(inputs: Iterable[Path | InputFile]) -> list[Path]:
 
 def open_corpus(paths: Sequence[Path | InputFile], options: ReadOptions) -> Corpus:
     """Open the training files, which must have pairs for every language that was asked for."""
-    parts = options.read_parts(paths)
+    parts = _read_training_parts(paths, options)
     for side in ("source", "target"):
         present = {base_language(getattr(part, side) or "") for part in parts}
         for tag in parse_languages(getattr(options, side)):
@@ -172,6 +174,38 @@ def open_held_out(paths: Sequence[Path | InputFile], corpus: Corpus, options: Re
     if not parts:
         raise NmtError(
             f"{paths[0]} has no pairs in a direction that is trained.", "Name another file, or leave it out."
+        )
+    return parts
+
+
+def _read_training_parts(paths: Sequence[Path | InputFile], options: ReadOptions) -> list[Part]:
+    """The parts of any prepared data among the inputs, and then those of the files, in the same languages."""
+    folders = [path for path in paths_on_disk(paths) if (path / RECORD).is_file()]
+    if not folders:
+        return options.read_parts(paths)
+    prepared = [part for folder in folders for part in _prepared_parts(PreparedData.open(folder), options)]
+    files = [path for path in paths if path not in folders]
+    if not files:
+        return prepared
+    source = options.source or ",".join(part.source or "" for part in prepared)
+    target = options.target or ",".join(part.target or "" for part in prepared)
+    parts = replace(options, source=source, target=target).read_parts(files)
+    named = [
+        replace(part, source=part.source or parts[0].source, target=part.target or parts[0].target) for part in prepared
+    ]
+    return named + parts
+
+
+def _prepared_parts(data: PreparedData, options: ReadOptions) -> list[Part]:
+    """The training pairs of prepared data, as far as they are in the languages that `options` names."""
+    parts = training_parts(data)
+    for side in SIDES:
+        if wanted := set(map(base_language, parse_languages(getattr(options, side)))):
+            parts = [part for part in parts if base_language(getattr(part, side) or "") in {*wanted, ""}]
+    if not parts:
+        raise NmtError(
+            f"{data.folder} is prepared data from {data.source_language} to {data.target_language}.",
+            Message("Leave it out, or correct ", Argument("source"), " and ", Argument("target"), "."),
         )
     return parts
 

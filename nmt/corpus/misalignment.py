@@ -4,13 +4,14 @@ A sentence and its translation are about equally long, as Gale and Church (1993)
 neither is. That holds for any pair of languages.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-EXAMPLE_OFFSET = 3  # The examples in a warning begin this many lines after the misalignment does.
-
-_MAX_MISALIGNMENTS = 3
+_FIRST_SEARCH_LINES = 2000
+_SEARCH_GROWTH = 8
+_MIN_DESCRIBED_LINES = 20
 _SHIFTS = (1, -1, 2, -2, 3, -3)
 _WINDOW_LINES = 100
 _STRIDE_LINES = 20  # This is the distance from one window to the next.
@@ -38,24 +39,39 @@ class Misalignment:
 
 
 def find_misalignments(features: np.ndarray) -> list[Misalignment]:
-    """The first few misaligned stretches. `features` is `[4, lines]`: both sides' widths, then their endings."""
-    widths, endings = features[:2], features[2:]
-    log_lengths = np.log(widths + np.float32(_WIDTH_SMOOTHING))
+    """The misaligned stretches. `features` is `[4, lines]`: both sides' widths, then their endings."""
+    log_lengths, endings = _log_lengths(features), features[2:]
+    misalignments: list[Misalignment] = []
+    # Each search looks only as far ahead as it has to, so that many stretches take no longer than few.
+    start, lines = 0, _FIRST_SEARCH_LINES
+    while True:
+        rows = slice(start, start + lines)
+        misalignment = _first_misalignment(log_lengths[:, rows], endings[:, rows], line_offset=start)
+        if misalignment and misalignment.last_line:
+            misalignments.append(misalignment)
+            start, lines = misalignment.last_line, _FIRST_SEARCH_LINES
+        elif start + lines < features.shape[1]:
+            lines *= _SEARCH_GROWTH
+        else:
+            return [*misalignments, misalignment] if misalignment else misalignments
+
+
+def describe_stretches(features: np.ndarray, mask: np.ndarray) -> Iterator[Misalignment]:
+    """Yield the longer runs of lines that `mask` marks as misaligned, each with its shift."""
+    bounds = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    for start, end in bounds.tolist():
+        if end - start >= _MIN_DESCRIBED_LINES:
+            window = features[:, start : min(end, start + _WINDOW_LINES)]
+            shift = _best_shift(_log_lengths(window), window[2:], slice(None))
+            yield Misalignment(start + 1, end if end < len(mask) else None, shift)
+
+
+def _log_lengths(features: np.ndarray) -> np.ndarray:
+    log_lengths = np.log(features[:2] + np.float32(_WIDTH_SMOOTHING))
     # One language may be wordier throughout, so the typical difference is taken out.
     first_lines = log_lengths[:, :_LINES_FOR_LENGTH_RATIO]
     log_lengths[1] += np.median(first_lines[0] - first_lines[1])
-
-    misalignments: list[Misalignment] = []
-    start = 0
-    while len(misalignments) < _MAX_MISALIGNMENTS:
-        misalignment = _first_misalignment(log_lengths[:, start:], endings[:, start:], line_offset=start)
-        if misalignment is None:
-            break
-        misalignments.append(misalignment)
-        if misalignment.last_line is None:
-            break
-        start = misalignment.last_line
-    return misalignments
+    return log_lengths
 
 
 def _first_misalignment(log_lengths: np.ndarray, endings: np.ndarray, line_offset: int) -> Misalignment | None:

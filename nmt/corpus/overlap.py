@@ -16,7 +16,7 @@ class SeenSentences:
 
     def __init__(self, data: PreparedData) -> None:
         data.check()
-        self._vocabulary = data.vocabulary
+        self.data = data
         self._spellers = {target: Speller(data.vocabulary, target=target) for target in (False, True)}
         batches = training_batches(data, range(data.pairs))
         self._keys = np.concatenate([sentence_keys(sources + targets) for sources, targets in batches])
@@ -28,9 +28,14 @@ class SeenSentences:
 
     def _has(self, lines: Sequence[str], *, target: bool) -> np.ndarray:
         lines = [normalize(line) for line in lines]
-        if not self._vocabulary.wordwise:
+        is_seen = self._has_keys(lines)
+        if not self.data.vocabulary.wordwise:
             # A pretrained vocabulary changes or loses some characters, as it did in the training set.
-            lines = [self._spellers[target].line(self._vocabulary.encode_line(line, target=target)) for line in lines]
+            rows = (self.data.vocabulary.encode_line(line, target=target) for line in lines)
+            is_seen |= self._has_keys(list(map(self._spellers[target].line, rows)))
+        return is_seen
+
+    def _has_keys(self, lines: Sequence[str]) -> np.ndarray:
         keys = sentence_keys(lines)
         return isin_sorted(keys, self._keys) & (keys != 0)
 

@@ -13,6 +13,7 @@ from nmt.corpus.parts import WHOLE_SPLIT, NamedPart, Origin, parts_from_counts
 from nmt.errors import Argument, Call, Message, NmtError
 from nmt.families.loading import load_vocabulary
 from nmt.store import runs
+from nmt.store.folders import earlier_folder
 from nmt.system import manifest
 from nmt.system.checks import Count
 from nmt.system.outputs import recover
@@ -22,6 +23,7 @@ from nmt.vocabulary import Vocabulary
 FORMAT_VERSION = 2
 RECORD = "prepared.json"
 DROPPED = "dropped.jsonl"
+CLEANED = "cleaned.jsonl"
 SIDES = ("source", "target")
 HELD_OUT = ("valid", "test")
 OFFSET_TYPE = np.dtype("<i8")
@@ -203,7 +205,8 @@ def open_training_data(folder: Path) -> PreparedData:
     # The relative path holds when the whole project has moved, the absolute one when only the run has.
     candidates = [(run / record["relative"]).resolve(), Path(record["absolute"])]
     existing = [candidate for candidate in candidates if candidate.is_dir()]
-    for candidate in existing:
+    earlier = [earlier_folder(candidate, record["fingerprint"]) for candidate in existing]
+    for candidate in filter(Path.is_dir, [*existing, *earlier]):
         data = PreparedData.open(candidate)
         if data.fingerprint == record["fingerprint"]:
             return data

@@ -7,9 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from nmt.corpus.building import DatasetBuilder, default_vocab_size
+from nmt.corpus.chunks import Chunk
 from nmt.corpus.cleaning import clean
+from nmt.corpus.earlier_data import keep_earlier_data
 from nmt.corpus.inputs import (
     Corpus,
     HeldOut,
@@ -20,12 +23,15 @@ from nmt.corpus.inputs import (
     open_held_out,
     paths_on_disk,
 )
+from nmt.corpus.noise.filtering import NoiseFilter
+from nmt.corpus.parent import sentences_of_parent
 from nmt.corpus.parts import parts_from_counts
-from nmt.corpus.prepared import DROPPED, FORMAT_VERSION, RECORD
+from nmt.corpus.prepared import CLEANED, DROPPED, FORMAT_VERSION, RECORD
 from nmt.corpus.readers import Rows
 from nmt.corpus.report import PrepareReport
 from nmt.corpus.request import PrepareRequest, resolve_request
-from nmt.corpus.statistics import count_skipped
+from nmt.corpus.spool import Spool
+from nmt.corpus.statistics import CleaningStatistics, count_skipped
 from nmt.errors import Argument, Call, Message, MessageLike, NmtError
 from nmt.families.loading import open_vocabulary
 from nmt.store.claims import claim_folder, protect_inputs
@@ -56,6 +62,7 @@ def prepare(
     vocabulary: str | Path | Vocabulary | None = None,
     max_length: int | None = None,
     max_ratio: float | None = None,
+    keep_noise: bool = False,
     mirror: str | Path | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -65,6 +72,7 @@ def prepare(
     `inputs` is the name of a corpus, a recipe, or files. With none, it is the recipe `base`. `vocabulary` gives pieces
     to use in place of new ones: those of a prepared folder, a run, a model folder or a pretrained model, which gains
     the characters that it lacks.
+    `keep_noise` leaves copies, stray markup, and pairs that are swapped, misaligned or in another language as they are.
     Several sets for `valid` or `test` are joined. Pairs in memory, as tuples or records, may stand for files.
     """
     vocabulary_source = None
@@ -75,7 +83,7 @@ def prepare(
         _check_vocabulary_options(vocabulary, vocab_size, lowercase)
     progress = progress or _ignore_progress
     options = ReadOptions(source, target, columns, encoding, unconfirmed, both_directions)
-    request = resolve_request(inputs, options, max_length, max_ratio)
+    request = resolve_request(inputs, options, max_length, max_ratio, keep_noise)
     training_paths = paths_on_disk(request.files)
 
     corpus = None
@@ -95,26 +103,35 @@ def prepare(
             corpus = request.open(options, mirror, folder, progress)
         _add_held_out_sets(corpus, {"valid": valid, "test": test}, options, training_paths, folder)
 
-        spool = stack.enter_context(tempfile.TemporaryFile(dir=partial))
-        dropped_file = stack.enter_context((partial / DROPPED).open("wb"))
-        builder = DatasetBuilder(corpus, spool, dropped_file, _count_workers(threads), progress)
-        builder.clean(request.max_length, request.max_ratio)
+        start_from = vocabulary_source if _is_model(vocabulary_source) else None
+        seen = sentences_of_parent(Path(start_from), corpus) if start_from and not corpus.published else None
+        cores = _count_workers(threads)
+        spool = Spool(stack.enter_context(tempfile.TemporaryFile(dir=partial)), progress)
+        dropped_file, cleaned_file = (stack.enter_context((partial / name).open("wb")) for name in (DROPPED, CLEANED))
+        statistics = CleaningStatistics(corpus.train, dropped_file, cleaned_file)
+        builder = DatasetBuilder(corpus, spool, statistics, seen, cores)
+        with tempfile.TemporaryFile(dir=partial) as file:
+            builder.take(*_clean(corpus, request, Spool(file, progress), cores, progress))
         text = builder.sample(for_vocabulary=vocabulary is None)
         if vocabulary is None:
             progress("Learning the vocabulary", 0, None)
             size = vocab_size or request.vocab_size
             vocabulary = _learn_vocabulary(builder, text, size, lowercase or request.lowercase)
         elif not vocabulary.wordwise:  # Only a pretrained vocabulary may be unable to spell the text.
-            vocabulary = builder.adapt_vocabulary(vocabulary, extend=_is_model(vocabulary_source))
+            vocabulary = builder.adapt_vocabulary(vocabulary, extend=start_from is not None)
         elif vocabulary.targets or len(corpus.directions) > 1:
             builder.check_languages(vocabulary)
         del text  # The sample can be large, and encoding has no use for it.
         builder.encode(partial, vocabulary, request.max_length)
+        earlier = keep_earlier_data(folder, partial)
 
-    if replaces_data:
+    if earlier:
+        log.info(
+            f"Replaced the prepared data in {folder}. Runs on the old data find it in {earlier}, until you delete it."
+        )
+    elif replaces_data:
         log.info(f"Replaced the prepared data in {folder}")
     _log_warnings(builder.warnings)
-    start_from = vocabulary_source if _is_model(vocabulary_source) else None
     return _make_report(builder, folder, vocabulary, request.next_step(folder, start_from))
 
 
@@ -123,21 +140,23 @@ def kept_pairs(
     reading: ReadOptions,
     max_length: int | None,
     max_ratio: float | None,
+    keep_noise: bool,
     mirror: str | None,
     threads: int | None,
 ) -> Iterator[list[dict[str, str]]]:
     """Yield, in batches, the pairs that cleaning keeps, before any are held out or counted in pieces."""
-    request = resolve_request(inputs, reading, max_length, max_ratio)
+    request = resolve_request(inputs, reading, max_length, max_ratio, keep_noise)
     corpus = request.open(reading, mirror, None, _ignore_progress)
     parts = corpus.train
-    cores = _count_workers(threads)
     read = kept = 0
-    for chunk in clean(parts, max_length=request.max_length, max_ratio=request.max_ratio, cores=cores):
-        read += chunk.size
-        kept += int(chunk.kept.sum())
-        part = parts[chunk.part_index]
-        direction = {"direction": f"{part.source}-{part.target}"} if len(corpus.directions) > 1 else {}
-        yield [{"source": pair.source, "target": pair.target, **direction} for pair in chunk.pairs(chunk.kept)]
+    with tempfile.TemporaryFile() as file:
+        chunks, _ = _clean(corpus, request, Spool(file, _ignore_progress), _count_workers(threads), _ignore_progress)
+        for chunk in chunks:
+            read += chunk.size
+            kept += int(chunk.kept.sum())
+            part = parts[chunk.part_index]
+            direction = {"direction": f"{part.source}-{part.target}"} if len(corpus.directions) > 1 else {}
+            yield [{"source": pair.source, "target": pair.target, **direction} for pair in chunk.pairs(chunk.kept)]
 
     skipped_by_reason = count_skipped(parts)
     skipped = "".join(f", {count:,} skipped as {reason}" for reason, count in skipped_by_reason.items())
@@ -147,6 +166,15 @@ def kept_pairs(
         advice = Message("Check ", Argument("source"), ", ", Argument("target"), " and ", Argument("columns"), ".")
         raise NmtError(f"No pairs are left to train on: {read:,} read{skipped}.", advice)
     log.info(f"From {corpus.source} to {corpus.target}: {kept:,} pairs kept, {read - kept:,} dropped{skipped}.")
+
+
+def _clean(
+    corpus: Corpus, request: PrepareRequest, spool: Spool, cores: int, progress: Progress
+) -> tuple[Iterator[Chunk], NoiseFilter | None]:
+    """The chunks of the corpus with their verdicts, and the filter of noise that they pass through, if any does."""
+    noise = None if corpus.published or request.keep_noise else NoiseFilter(corpus.train, spool, cores)
+    limits: dict[str, Any] = {"max_length": request.max_length, "max_ratio": request.max_ratio}
+    return clean(corpus.train, **limits, noise=noise, cores=cores, progress=progress), noise
 
 
 def _check_vocabulary_options(vocabulary: Vocabulary, vocab_size: int | None, lowercase: bool) -> None:
@@ -218,6 +246,7 @@ def _make_report(builder: DatasetBuilder, folder: Path, vocabulary: Vocabulary, 
         read=sum(statistics.read),
         skipped=dict(count_skipped(corpus.train)),
         dropped=statistics.dropped_by_reason(),
+        cleaned=statistics.cleaned_by_reason(),
         held_out=sum(builder.split_sizes[split] for split in builder.sampler.splits),
         pairs=builder.split_sizes,
         overlap={provided.split: provided.overlap() for provided in builder.provided_sets},

@@ -28,6 +28,7 @@ class PrepareReport:
     read: int
     skipped: dict[str, int]  # This counts the entries that were no pairs, such as fuzzy ones, by reason.
     dropped: dict[str, int]  # This counts the pairs that were dropped, by reason.
+    cleaned: dict[str, int]  # This counts the pairs that were mended, by fault. They may be among the dropped ones too.
     held_out: int  # So many were taken out of those read, for a validation or test set that was not given.
     pairs: dict[str, int]  # These are the sizes of `train`, `valid` and `test`.
     overlap: dict[str, tuple[int, int]]  # So many of a given set's sources, and of its whole pairs, were `read` too.

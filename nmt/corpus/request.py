@@ -33,6 +33,7 @@ class PrepareRequest:
     lowercase: bool = False
     max_length: int = DataSettings.max_length
     max_ratio: float = MAX_RATIO
+    keep_noise: bool = False
 
     def open(self, options: ReadOptions, mirror: str | Path | None, out: Path | None, progress: Progress) -> Corpus:
         """Open the files. A named corpus is fetched first, once it is sure that there is room for it at `out`."""
@@ -54,7 +55,11 @@ class PrepareRequest:
 
 
 def resolve_request(
-    inputs: Sequence[str | Path | Rows], options: ReadOptions, max_length: int | None, max_ratio: float | None
+    inputs: Sequence[str | Path | Rows],
+    options: ReadOptions,
+    max_length: int | None,
+    max_ratio: float | None,
+    keep_noise: bool,
 ) -> PrepareRequest:
     """Check the arguments of `prepare`, and fill in the limits that they leave open."""
     request = _request_from_inputs(inputs)
@@ -65,7 +70,8 @@ def resolve_request(
         raise NmtError(Message(Argument("max_length"), problem))
     if max_ratio is not None and not max_ratio >= 1:  # This form refuses NaN too.
         raise NmtError(Message(Argument("max_ratio"), f" is {max_ratio}, and must be at least 1."))
-    return replace(request, max_length=max_length or request.max_length, max_ratio=max_ratio or request.max_ratio)
+    max_length, max_ratio = max_length or request.max_length, max_ratio or request.max_ratio
+    return replace(request, max_length=max_length, max_ratio=max_ratio, keep_noise=keep_noise)
 
 
 def _request_from_inputs(inputs: Sequence[str | Path | Rows]) -> PrepareRequest:

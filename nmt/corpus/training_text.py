@@ -5,7 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from nmt.corpus.prepared import PreparedData, Side
+from nmt.corpus.parts import Origin
+from nmt.corpus.prepared import SIDES, PreparedData, Side
+from nmt.corpus.readers import Part
 from nmt.vocabulary import Vocabulary
 
 _BATCH_PAIRS = 5000
@@ -38,6 +40,18 @@ class Speller:
         offsets = np.array(side.offsets[rows.start : rows.stop + 1])
         ids = side.ids[offsets[0] : offsets[-1]].tolist()
         return [self.line(ids[start:end]) for start, end in pairwise((offsets - offsets[0]).tolist())]
+
+
+def training_parts(data: PreparedData) -> list[Part]:
+    """The training pairs as inputs of `prepare`. All are called after the folder."""
+    data.check()
+
+    def make_part(origin: Origin, rows: range) -> Part:
+        # A language that nothing named is stored under the name of its side.
+        source, target = (None if language in SIDES else language for language in origin.languages)
+        return Part(str(data.folder), source, target, lambda _: training_batches(data, rows))
+
+    return [make_part(part.origin, part.rows) for part in data.parts("train")]
 
 
 def training_batches(data: PreparedData, rows: range) -> Iterator[tuple[list[str], list[str]]]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmt.errors import Argument, Message, NmtError
-from nmt.store.folders import owner_of
+from nmt.store.folders import EARLIER_DATA, owner_of
 from nmt.system import manifest
 from nmt.system.outputs import LOCK, PARTIAL, commit, locked, recover, writing
 from nmt.system.records import DamagedFileError, read_record
@@ -20,7 +20,8 @@ from nmt.system.records import DamagedFileError, read_record
 # Among the inputs, `-` is standard input. A name that is no file, such as that of a model on the hub, does no harm.
 Inputs = Iterable[str | Path | None]
 
-_IGNORED_NAMES = {LOCK, PARTIAL, ".DS_Store", "lost+found"}  # These never block an output, and are never replaced.
+# These never block an output, and are never replaced.
+_IGNORED_NAMES = {LOCK, PARTIAL, EARLIER_DATA, ".DS_Store", "lost+found"}
 _STDIN_DESCRIPTOR = 0
 _ANY_WRITE_PERMISSION = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _MAX_NAMES_SHOWN = 3

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from nmt.system import manifest
 
+EARLIER_DATA = "earlier-data"  # This subfolder of prepared data keeps what was replaced, for the runs that need it.
+_FINGERPRINT_DIGITS = 12
+
 _VOCABULARY = r"vocabulary\.json|(target_)?vocab\.json|[^/]*\.(spm|model)"
 _MODEL = rf"{_VOCABULARY}|(model|optimizer)\.(json|safetensors)"
 _RUN = rf"{_MODEL}|run\.json|recipe\.yaml|log\.jsonl|checkpoints(/step-\d+)?|model-at-\d+"
-_DATA = rf"{_VOCABULARY}|prepared\.json|dropped\.jsonl|(train|valid|test)\.(source|target)\.(ids|offsets|txt)"
+_DATA = rf"{_VOCABULARY}|prepared\.json|(dropped|cleaned)\.jsonl|(train|valid|test)\.(source|target)\.(ids|offsets|txt)"
 _PRETRAINED = rf"{_VOCABULARY}|[^/]*(config|vocabulary|tokenizer|index|map)\.json|[^/]*\.(safetensors|bin)|README\.md"
 
 
@@ -27,6 +30,11 @@ _KINDS = [
     _FolderKind("export", ("nmt-export.json",), rf"{_PRETRAINED}|nmt-export\.json"),
     _FolderKind("model", ("tokenizer_config.json", "source.spm", "pytorch_model.bin", "model.bin"), _PRETRAINED),
 ]
+
+
+def earlier_folder(data_folder: Path, fingerprint: str) -> Path:
+    """Where the prepared data with this fingerprint lies, once other data has replaced it in `data_folder`."""
+    return data_folder / EARLIER_DATA / fingerprint[:_FINGERPRINT_DIGITS]
 
 
 def owner_of(path: Path) -> str | None:

@@ -80,18 +80,32 @@ def is_another_language(text: str, language: str, odds: float) -> bool:
 
     Close relatives count as the same language. If the identifier does not know `language`, the answer is no.
     """
-    if language not in _known_languages():
+    if not knows_language(language):
         return False
-    family = close_relatives(language)
+    family = _labels_of_family(language)
     ranking = identifier().rank(text)
     _, best_probability = ranking[0]
-    family_probability = sum(probability for label, probability in ranking if base_language(label) in family)
+    family_probability = sum(probability for label, probability in ranking if label in family)
     return best_probability > odds * family_probability
+
+
+def likeliest_language(text: str) -> str:
+    label, _ = identifier().classify(text)
+    return base_language(label)
+
+
+def knows_language(language: str) -> bool:
+    return language in _known_languages()
 
 
 @functools.cache
 def _known_languages() -> set[str]:
     return set(map(base_language, identifier().labels))
+
+
+@functools.cache
+def _labels_of_family(language: str) -> set[str]:
+    return {label for label in identifier().labels if base_language(label) in close_relatives(language)}
 
 
 @functools.cache

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from nmt.corpus.prepared import PreparedData
+
 WORDS = {
     "the": "die", "and": "und", "is": "ist", "not": "nicht", "with": "mit", "cat": "Katze", "street": "Straße",
     "green": "grün", "sleeps": "schläft", "window": "Fenster", "yesterday": "gestern", "bridge": "Brücke",
@@ -21,6 +23,21 @@ def pairs(count, seed=0):
         words = chance.choices(list(WORDS), k=chance.randint(3, 14))
         made[" ".join(words) + "."] = " ".join(map(WORDS.get, words)) + "."
     return list(made.items())
+
+
+def slipped(rows, line, shift):
+    """From `line` on, each translation stands `shift` lines below its source."""
+    sources, targets = map(list, zip(*rows, strict=True))
+    rest = targets[line - 1 :]
+    return list(zip(sources, targets[: line - 1] + rest[-shift:] + rest[:-shift], strict=True))
+
+
+def turned(rows):
+    return [row[::-1] for row in rows]
+
+
+def held_out(folder, split):
+    return list(zip(*PreparedData.open(folder).text(split), strict=True))
 
 
 def write(stem, rows, languages=("en", "de")):
@@ -38,12 +55,12 @@ def training_pairs(data):
     return list(zip(decoded(data.source), decoded(data.target), strict=True))
 
 
-def dropped(folder):
-    return [json.loads(line) for line in Path(folder, "dropped.jsonl").read_bytes().splitlines()]
+def dropped(folder, name="dropped.jsonl"):
+    return [json.loads(line) for line in Path(folder, name).read_bytes().splitlines()]
 
 
 def contents(folder, pattern="*"):
-    return {path.name: path.read_bytes() for path in Path(folder).glob(pattern)}
+    return {path.name: path.read_bytes() for path in Path(folder).glob(pattern) if path.is_file()}
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -7,11 +7,7 @@ import pytest
 
 from nmt.corpus.prepared import PreparedData
 from nmt.corpus.preparing import prepare
-from tests.corpus.helpers import dropped, pairs, training_pairs, write
-
-
-def held_out(folder, split):
-    return list(zip(*PreparedData.open(folder).text(split), strict=True))
+from tests.corpus.helpers import dropped, held_out, pairs, training_pairs, write
 
 
 @pytest.mark.parametrize("tags", [("", ""), (">>de<< ", ">>en<< ")])
@@ -21,7 +17,7 @@ def test_no_held_out_pair_is_trained_on_the_other_way_round(tags, given):
     rows += [(tags[1] + german, english) for english, german in pairs(200)]
     write("valid", rows[:5])
     write("test", rows[205:215])
-    report = prepare(*write("train", rows), **({"valid": "valid", "test": "test"} if given else {}))
+    report = prepare(*write("train", rows), keep_noise=True, **({"valid": "valid", "test": "test"} if given else {}))
 
     def undirected(rows):
         return {frozenset((source.split("<< ")[-1], target)) for source, target in rows}
@@ -30,16 +26,57 @@ def test_no_held_out_pair_is_trained_on_the_other_way_round(tags, given):
     trained = training_pairs(PreparedData.open(report.folder))
     assert undirected(trained) == undirected(rows) - unseen
     assert len(trained) == 400 - 2 * len(unseen)
-    reversed_ = [entry for entry in dropped(report.folder) if entry["reason"] == "held out pair reversed"]
-    assert len(reversed_) == report.dropped["held out pair reversed"] >= 15
+    assert len(dropped(report.folder)) == sum(report.dropped.values()) >= 15
 
 
 def test_a_no_break_space_does_not_hide_a_reversed_pair():
     rows = [(english, german.replace(".", "\u202f!")) for english, german in pairs(100)]
-    report = prepare(*write("train", rows + [row[::-1] for row in rows]))
+    report = prepare(*write("train", rows + [row[::-1] for row in rows]), keep_noise=True)
     trained = {target.replace("\u202f", " ") for _, target in training_pairs(PreparedData.open(report.folder))}
     unseen = {source for source, _ in held_out(report.folder, "test")}
     assert any(source.endswith(" !") for source in unseen) and trained.isdisjoint(unseen)
+
+
+DISGUISES = [
+    lambda source, target: ("Something else.", target),
+    lambda source, target: (source, "Etwas anderes."),
+    lambda source, target: (source.upper(), "Etwas anderes."),
+    lambda source, target: ("Something else.", f"„{target.upper().replace(' ', ', ', 1)[:-1]}“!"),
+    lambda source, target: (target, "Etwas anderes."),
+]
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_no_side_of_a_held_out_pair_is_trained_on_in_any_case_or_punctuation(given):
+    rows = pairs(100)
+    sets = {"valid": rows[:5], "test": rows[5:10]} if given else {}
+    options = {"source": "en", "target": "de", "keep_noise": True, "max_ratio": 99, **sets}
+    disguised = [disguise(*row) for row in rows for disguise in DISGUISES]
+    folder = prepare(rows + disguised, **options).folder
+
+    def bare(line):
+        return re.sub(r"\W", "", line.casefold())
+
+    unseen = {bare(line) for split in ("valid", "test") for pair in held_out(folder, split) for line in pair}
+    expected = [row for row in rows + disguised if unseen.isdisjoint(map(bare, row))]
+    assert training_pairs(PreparedData.open(folder)) == expected != []
+
+
+def test_pairs_are_drawn_so_that_no_others_are_lost_with_them():
+    rows = pairs(200)
+    variants = [(source.upper(), f"Also {target}") for source, target in rows[:150]]
+    report = prepare(rows + variants, source="en", target="de")
+    assert (report.held_out, report.dropped) == (34, {})
+    assert set(held_out(report.folder, "valid") + held_out(report.folder, "test")) <= set(rows[150:])
+
+
+def test_a_held_out_line_is_found_in_any_script_and_punctuation_alone_matches_only_itself():
+    test = [("…", "我们，走吧！"), ("<b>Cats</b> &amp; dogs", "İYİ ΟΔΌΣ"), ("Green.", "GrÃ¼n.")]
+    leaks = [("…", "a"), ("b", "我们走吧"), ("cats & dogs!", "c"), ("d", "iyi οδός"), ("e", "Grün")]
+    others = [("?", "!"), ("f", "我们走"), ("Cats", "Grun")]
+    report = prepare(pairs(20) + leaks + others, source="en", target="de", valid=pairs(3, seed=1), test=test)
+    assert training_pairs(PreparedData.open(report.folder)) == pairs(20) + others
+    assert report.dropped == {"sentence in test set": len(leaks)}
 
 
 @pytest.mark.parametrize("split", ["valid", "test"])

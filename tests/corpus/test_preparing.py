@@ -50,7 +50,7 @@ def in_batches(rows, size):
 
 def test_ids_decode_to_the_pairs_that_were_given_in_any_script():
     rows = pairs(50) + SCRIPTS + [("A\ttab and </s>.", "Ein Tab und </s>.")]
-    data = PreparedData.open(prepare(*write("train", rows), **given_sets()).folder)
+    data = PreparedData.open(prepare(*write("train", rows), keep_noise=True, **given_sets()).folder)
     assert data.folder == Path("prepared/en-de")
     assert training_pairs(data) == [(source.replace("\t", " "), target) for source, target in rows]
     assert data.source.lengths().tolist() == [len(ids) for ids in data.vocabulary.encode_source(s for s, _ in rows)]
@@ -101,7 +101,7 @@ def test_no_source_of_a_given_set_is_trained_on_in_any_translation():
     files = write("train", [*rows, (rows[2][0], f"Also {rows[2][1]}")])
     report = prepare(*files, valid="valid", test="test")
     assert training_pairs(PreparedData.open(report.folder)) == rows[3:]
-    assert report.dropped == {"source in validation set": 2, "source in test set": 2}
+    assert report.dropped == {"sentence in validation set": 2, "sentence in test set": 2}
     assert [entry["line"] for entry in dropped(report.folder)] == [1, 2, 3, 101]
     assert report.overlap == {"valid": (2, 1), "test": (2, 2)}
 
@@ -212,7 +212,7 @@ def test_the_vocabulary_size_suits_the_corpus():
 
 @given(st.lists(st.tuples(st.text("ab ", max_size=3), st.text("ab", max_size=2))), st.integers(1, 9))
 def test_cleaning_keeps_the_first_of_each_pair_however_they_are_batched(rows, size):
-    chunks = clean([in_batches(rows, size)], max_length=9, max_ratio=9, cores=1)
+    chunks = clean([in_batches(rows, size)], max_length=9, max_ratio=9, noise=None, cores=1, progress=lambda *_: None)
     kept = [(pair.source, pair.target) for chunk in chunks for pair in chunk.pairs(chunk.kept)]
     tidy = ((" ".join(source.split()), target) for source, target in rows)
     assert kept == list(dict.fromkeys(filter(all, tidy)))

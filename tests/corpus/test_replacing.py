@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from nmt.corpus.prepared import PreparedData
+import nmt
+from nmt.corpus.prepared import PreparedData, open_training_data
 from nmt.corpus.preparing import prepare
 from nmt.errors import NmtError
 from tests.corpus.helpers import contents, pairs, write
@@ -26,7 +27,7 @@ def count(event, arguments):
         if steps < 0:
             os.kill(os.getpid(), 9)
 sys.addaudithook(count)
-prepare("new.en", "new.de", out="data")
+prepare("new.en", "new.de", out="data", keep_noise=True)
 """
 
 
@@ -68,6 +69,21 @@ def test_a_fault_late_in_the_input_leaves_the_old_data(old, cli):
     Path("new.de").write_bytes(Path("new.de").read_bytes() + b"Eine Zeile mehr.\n")
     assert "301" in cli("prepare", "new.en", "new.de", "--out", "data", status=1).err
     assert contents("data") == old
+
+
+def test_a_run_resumes_and_is_scored_on_its_own_data_after_that_was_replaced(cli, old):
+    shape = "model.layers=1", "model.d_model=16", "model.d_ff=16", "training.schedule=inverse_sqrt"
+    nmt.train("demo", data="data", out="elsewhere/run", overrides=[*shape, "training.steps=2"], threads=1)
+    assert "earlier-data" in cli("prepare", "new.en", "new.de", "--out", "data").err
+    prepare(*write("newer", pairs(50, seed=2)), out="data")
+    assert contents(open_training_data(Path("elsewhere/run")).folder) == old
+    cli("train", "elsewhere/run", "--set", "training.steps=3", "--threads", "1")
+    assert "BLEU" in cli("score", "--model", "elsewhere/run").out
+
+
+def test_data_that_comes_out_the_same_is_not_kept_twice(old):
+    prepare("old.en", "old.de", out="data")
+    assert sorted(path.name for path in Path("data").iterdir()) == sorted(old)
 
 
 def test_a_newer_format_is_neither_opened_nor_replaced(old):

@@ -45,8 +45,9 @@ def test_prepare_takes_files_and_pairs_in_memory():
     assert stages
 
     pairs = list(zip(SOURCES, REFERENCES, strict=True))
-    report = nmt.prepare(pairs[2:], source="en", target="de", valid=pairs[:1], test=pairs[1:2], vocabulary="finished")
-    assert Path(report.folder, "test.target.txt").read_text("utf-8") == f"{REFERENCES[1]}\n"
+    unseen = {"valid": [("It snows.", "Es schneit.")], "test": [("We row.", "Wir rudern.")]}
+    report = nmt.prepare(pairs, source="en", target="de", **unseen, vocabulary="finished")
+    assert Path(report.folder, "test.target.txt").read_text("utf-8") == "Wir rudern.\n"
 
 
 def test_train_reports_its_progress_and_its_scores():

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 from sentencepiece import SentencePieceProcessor
 
 import nmt
+from nmt.families.loading import open_vocabulary
 
 EXACT = ["--precision", "float32", "--bare", "--json"]
 
@@ -75,10 +76,10 @@ def test_prepared_data_and_a_recipe_start_the_same_run(release):
 
 @pytest.mark.parametrize("parent", ["finished", "huggingface"])
 def test_fine_tuning_starts_from_the_stored_weights_and_learns(release, parent):
-    new = {"valid": "text/valid", "test": "text/test", "vocabulary": parent, "threads": 1}
-    for language in ("en", "de"):  # the same pairs, but for the source's last mark, which keeps them in training
+    new = {"valid": "text/valid", "test": "text/test", "vocabulary": open_vocabulary(parent), "threads": 1}
+    for language in ("en", "de"):  # These are the same pairs but for one more letter, which keeps them in training.
         text = Path(f"text/valid.{language}").read_text("utf-8")
-        Path(f"field.{language}").write_text(text.replace("\n", " !\n") if language == "en" else text, "utf-8")
+        Path(f"field.{language}").write_text(text.replace("\n", " a\n"), "utf-8")
     data = nmt.prepare("field.en", "field.de", out="field", **new).folder
     settings = ["training.steps=10", "training.learning_rate=0.005"]
     run = nmt.train("recipe.yaml", data=data, out="tuned", start_from=parent, overrides=settings, threads=1)

@@ -148,6 +148,7 @@ def test_data_prepared_anew_is_noticed(cli, tiny, small_data):
     cli("prepare", small_data.parent / "train.de", small_data.parent / "train.en", "--out", "data")
     before = snapshot()
     assert "trained on other data" in cli("train", tiny, "--data", "data", "--out", RUN, status=1).err
+    shutil.rmtree("data/earlier-data")
     assert "prepared anew" in cli("score", status=1).err
     assert snapshot() == before
     cli("train", tiny, "--data", small_data, "--out", RUN)  # the same data, elsewhere
