@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from msgspec import Meta
 
 AUGMENTATIONS = ("capitals", "title_case", "no_final_mark", "typos", "copied_spans")
-GAINS = ("sublayer_gain", "embedding_gain")
+GAINS = ("sublayer_gain", "embedding_gain", "counted_gain")
 # These keys of the model act only in training, so fine-tuning may change them.
 DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
@@ -145,6 +145,9 @@ class TrainingSettings:
     )
     sublayer_gain: Gain = key(1.0, "A factor on the initial weights of each sub-layer's last matrix.")
     embedding_gain: Gain = key(1.0, "A factor on the initial embeddings.")
+    counted_gain: Annotated[float, Meta(ge=0, lt=100)] = key(
+        0.0, "Each initial embedding gains a vector of this length, from counts of its neighbours and its translations."
+    )
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = key(
         1, "The seed of the initial weights, the order of the batches and the dropout."
     )

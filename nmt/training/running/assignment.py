@@ -13,6 +13,7 @@ from nmt.model.transformer import Transformer
 from nmt.recipe.settings import Recipe
 from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata, TrainedModel
+from nmt.training.counted_embeddings import counted_embeddings
 from nmt.training.data.augmenting import max_source_length
 from nmt.training.distributed import ProcessGroup
 from nmt.training.extending import extend_embeddings
@@ -59,6 +60,8 @@ def initial_model(recipe: Recipe, data: PreparedData) -> TrainedModel:
     torch.default_generator.manual_seed(recipe.training.seed)
     config = ModelConfig.from_settings(recipe.model, len(data.vocabulary))
     network = Transformer(config).initialize(recipe.training.sublayer_gain, recipe.training.embedding_gain)
+    if gain := recipe.training.counted_gain:
+        network.embeddings.weight.detach().add_(counted_embeddings(data, recipe.training, config.d_model), alpha=gain)
     return TrainedModel(config, as_arrays(network.weights()), data.vocabulary, metadata)
 
 
