@@ -44,7 +44,7 @@ def attend(
         raise NmtError(f"--out is {out}.", "Give a name that ends in .html, .png or .svg.")
     model_name = options.at_most_one(model, "--model is given twice, and a picture shows one model.", "Drop one.")
 
-    with claim_file(out):
+    with claim_file(out), terminal.noting_replacement(out):
         from nmt.families.loading import open_model
         from nmt.plots.attention import Selection, record_attention
         from nmt.plots.heatmaps import write_heatmaps

@@ -48,14 +48,12 @@ def compare(
     progress = progress or (lambda stage, done, total: None)
     paths = _find_runs([Path(name) for name in names])
     data = open_training_data(paths[0])
-    vocabularies = {}
-    for path in paths:
-        model = open_model(path)
+    models = [open_model(path) for path in paths]
+    for path, model in zip(paths, models, strict=True):
         _check_languages(path, model, paths[0], data)
-        vocabularies[model.vocabulary.digest] = model.vocabulary
-    facts = [RunFacts.read(path) for path in paths]
+    facts = list(map(RunFacts.read, paths, models))
     text = _unseen_text(data, split, facts)
-    text = replace(text, lowercase=any(vocabulary.lowercase for vocabulary in vocabularies.values()))
+    text = replace(text, lowercase=any(model.vocabulary.lowercase for model in models))
 
     evaluations = {}
     for done, path in enumerate(paths):
@@ -65,7 +63,8 @@ def compare(
     groups = group_by_seed(facts)
     has_seeds = any(len(group) > 1 for group in groups)
     # Perplexities per piece can be compared only if the pieces are the same.
-    metrics = ["perplexity" if len(vocabularies) == 1 else "character_perplexity", "bleu", "paper_bleu", "chrf"]
+    has_one_vocabulary = len({model.vocabulary.digest for model in models}) == 1
+    metrics = ["perplexity" if has_one_vocabulary else "character_perplexity", "bleu", "paper_bleu", "chrf"]
     scores = _scores_over_seeds([[evaluations[run.folder] for run in group] for group in groups], metrics)
     if not has_seeds and len(groups) > 1:
         _add_bootstrap(scores, text, list(evaluations.values()), progress)

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import logging
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,16 +12,18 @@ from typing import Any, TypedDict, cast
 
 from nmt.corpus.parts import WHOLE_SPLIT, NamedPart
 from nmt.corpus.prepared import SIDES, PreparedData
-from nmt.errors import NmtError
+from nmt.engines.probing.verdict import judge
+from nmt.errors import Call, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.report import score_systems
 from nmt.scoring.texts import NamedText
-from nmt.scoring.tokenizers import default_tokenizer
 from nmt.store import runs
 from nmt.store.models import TrainedModel
 from nmt.system.records import read_record, to_json, write_record
 from nmt.translating.translator import Translator
+
+log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 FOLDER = "evaluations"  # This lies in a run's folder.
@@ -33,14 +36,15 @@ class SetScores(TypedDict):
 
     bleu: float
     chrf: float
-    paper_bleu: float | None  # The paper's procedure suits only one language at a time, and one that has spaces.
+    paper_bleu: float | None  # The paper's procedure suits only a known language that has spaces.
     perplexity: float  # This is per piece, as in the paper.
     character_perplexity: float  # Unlike the perplexity per piece, this does not depend on the vocabulary.
     signatures: dict[str, str]
 
 
 class RunEvaluation(TypedDict):
-    digest: str  # This stands for the model and the code that gave the rest.
+    model: str  # These two are hashes of the model and of the code that gave the rest.
+    code: str
     translations: list[str]
     scores: dict[str, SetScores]  # They are by the label of the set.
 
@@ -72,10 +76,14 @@ class EvaluationSet:
         sources, references = ([lines[row] for row in kept] for lines in (self.sources, self.references))
         return replace(self, sources=sources, references=references, parts=parts)
 
+    def digest(self) -> str:
+        parts = [[*part.origin, len(part.rows)] for part in self.parts]
+        return _digest(to_json([self.sources, self.references, parts, self.lowercase]).encode())
+
     def subsets(self) -> dict[str, list[NamedPart]]:
-        """The parts that are scored together, by label. BLEU can pool only languages that it tokenises alike."""
+        """The parts that are scored together, by label. Different directions are never pooled."""
         subsets = {}
-        if len({default_tokenizer(part.origin.target) for part in self.parts}) == 1:
+        if len({part.origin.direction for part in self.parts}) == 1:
             subsets[WHOLE_SPLIT] = self.parts
         for part in self.parts:
             subsets[part.label] = [part]
@@ -94,26 +102,48 @@ def select(items: Sequence[Any], parts: Sequence[NamedPart]) -> list[Any]:
 
 
 def evaluate(run: Path, text: EvaluationSet, *, device: str, threads: int | None) -> RunEvaluation:
-    """Translate and score `text` by the bare search in float32, unless this model and this code have done so before."""
-    description = [
-        text.sources,
-        text.references,
-        [[*part.origin, len(part.rows)] for part in text.parts],
-        text.lowercase,
-    ]
-    path = run / FOLDER / f"{text.split}-{_digest(to_json(description).encode())}.json"
-    digest = _digest((runs.model_folder(run) / runs.MODEL_RECORD).read_bytes(), _code_digest().encode())
-    with suppress(NmtError):  # The file may be missing or damaged, and is then made again.
-        stored = read_record(path, FORMAT_VERSION, RunEvaluation)
-        if stored["digest"] == digest:
-            return cast(RunEvaluation, stored)
+    """Translate and score `text` by the bare search in float32, unless this model and this code have done so before.
 
-    translations, log_probs = _translate_and_force(open_model(run), text, device, threads)
+    A run is scored only in the network that it was trained in. If that has been edited since, its stored scores hold.
+    """
+    path = run / FOLDER / f"{text.split}-{text.digest()}.json"
+    model_digest = _digest((runs.model_folder(run) / runs.MODEL_RECORD).read_bytes())
+    stored = _read_stored(path, model_digest)
+    if stored and stored["code"] == _code_digest():
+        return stored
+
+    model = open_model(run)
+    if not _has_network_of(model):
+        if stored is None:
+            raise NmtError(
+                f"{run} was trained with another network than nmt/model/ now has, and has no scores for this text yet.",
+                Message("Run ", Call("compare", run, split=text.split), " once with the code that trained it."),
+            )
+        log.info(f"{run} was trained with another network than nmt/model/ now has, so its stored scores are used.")
+        return stored
+
+    translations, log_probs = _translate_and_force(model, text, device, threads)
     scores = {label: _score_subset(text, label, translations, log_probs) for label in text.subsets()}
-    evaluation = RunEvaluation(digest=digest, translations=translations, scores=scores)
+    evaluation = RunEvaluation(model=model_digest, code=_code_digest(), translations=translations, scores=scores)
     with suppress(NmtError):  # The run may be someone else's, and read-only.
         write_record(path, FORMAT_VERSION, dict(evaluation))
     return evaluation
+
+
+def _read_stored(path: Path, model_digest: str) -> RunEvaluation | None:
+    """The model's evaluation in this file. One that is missing or damaged has to be made again."""
+    try:
+        stored = cast(RunEvaluation, read_record(path, FORMAT_VERSION, RunEvaluation))
+    except NmtError:
+        return None
+    return stored if stored["model"] == model_digest else None
+
+
+def _has_network_of(model: TrainedModel) -> bool:
+    try:
+        return judge(model).is_as_trained
+    except NmtError:  # The model was trained with an edit that is gone.
+        return False
 
 
 def _translate_and_force(
@@ -134,9 +164,7 @@ def _translate_and_force(
 def _score_subset(text: EvaluationSet, label: str, translations: list[str], log_probs: list[list[float]]) -> SetScores:
     parts = text.subsets()[label]
     scorer = text.scorer(label, [translations])
-    paper = (
-        scorer.tokenize == "13a" and scorer.language is not None and len({part.origin.target for part in parts}) == 1
-    )
+    paper = scorer.tokenize == "13a" and scorer.language is not None
     [score] = score_systems(
         scorer, lambda stage, done, total: None, paper=paper, confidence=False, sentences=False, differences=0
     )

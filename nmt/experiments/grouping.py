@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nmt.families.loading import open_model
 from nmt.recipe.sweeps import SEED
 from nmt.store import runs
+from nmt.store.models import TrainedModel
+from nmt.store.probes import Probe, is_standard, same_network
 
 # These say how often a run reports and how much it keeps, and do not change the model that it ends with.
 _BOOKKEEPING_KEYS = {
@@ -28,6 +29,7 @@ class RunFacts:
     seed: int
     settings: dict[str, Any]  # These are the recipe's keys but the seed, and whatever else makes the experiment.
     data_fingerprint: str
+    probe: Probe | None
     parameters: int
     finished: bool
     updates: int | None
@@ -35,7 +37,7 @@ class RunFacts:
     tokens_per_second: int | None  # This is the median of the speeds that were logged.
 
     @classmethod
-    def read(cls, folder: Path) -> "RunFacts":
+    def read(cls, folder: Path, model: TrainedModel) -> "RunFacts":
         record = runs.read_run(folder)
         settings = {
             key: value for key, value in runs.read_recipe(folder).flat().items() if key not in _BOOKKEEPING_KEYS
@@ -45,6 +47,7 @@ class RunFacts:
         settings |= dict.fromkeys(fitted)
         changes = [change for change in runs.read_changes(folder) if change.key not in _BOOKKEEPING_KEYS | fitted]
         settings["resumed"] = "; ".join(f"{change} at update {change.step}" for change in changes) or None
+        settings["network"] = "standard" if is_standard(model.probe) else "edited"
         entries = runs.read_log(folder)
         speeds = [entry["tokens_per_second"] for entry in entries if entry.get("tokens_per_second")]
         return cls(
@@ -52,7 +55,8 @@ class RunFacts:
             seed=settings.pop(SEED),
             settings=settings,
             data_fingerprint=record["data"]["fingerprint"],
-            parameters=open_model(folder).config.parameters,
+            probe=model.probe,
+            parameters=model.parameters,
             finished=is_finished(folder),
             updates=entries[-1]["step"] if entries else None,
             seconds=entries[-1].get("seconds") if entries else None,
@@ -65,7 +69,8 @@ class RunFacts:
             return False
         keys = (key for key in self.settings if not key.startswith("data."))
         has_same_settings = all(self.settings[key] == other.settings[key] for key in keys)
-        return has_same_settings and self.data_fingerprint == other.data_fingerprint
+        has_same_data = self.data_fingerprint == other.data_fingerprint
+        return has_same_settings and has_same_data and same_network(self.probe, other.probe)
 
 
 def is_finished(run: Path) -> bool:
@@ -76,11 +81,12 @@ def group_by_seed(all_runs: Sequence[RunFacts]) -> list[list[RunFacts]]:
     """Gather the seeds of each experiment. A seed that occurs twice is no new sample, and so starts another group."""
     groups: list[list[RunFacts]] = []
     for run in all_runs:
-        group = next((group for group in groups if all(map(run.is_another_seed_of, group))), None)
-        if group is None:
-            groups.append([run])
+        matching = [group for group in groups if all(map(run.is_another_seed_of, group))]
+        in_same_folder = [group for group in matching if group[0].folder.parent == run.folder.parent]
+        if matching:
+            (in_same_folder or matching)[0].append(run)
         else:
-            group.append(run)
+            groups.append([run])
     return groups
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 import psutil
 import torch
 
+from nmt.corpus.parts import WHOLE_SPLIT
 from nmt.engines.pytorch import hardware
-from nmt.engines.pytorch.devices import choose_device
+from nmt.engines.pytorch.devices import choose_device, usable_gpus
 from nmt.errors import Message, NmtError
 from nmt.experiments.worker import RunEnd, RunOrder, RunProcess, RunWarning, Slot
 from nmt.system import Progress
@@ -30,7 +31,7 @@ def plan_slots(runs: int, device: str, threads: int | None, bytes_per_run: int) 
     first = choose_device(device)
     devices = [str(first)]
     if first.type == "cuda" and device in ("auto", "cuda"):
-        devices = [gpu for gpu in map("cuda:{}".format, range(torch.cuda.device_count())) if _is_free(gpu)] or devices
+        devices = [gpu for gpu in usable_gpus() if _is_free(gpu)] or devices
     elif first.type == "cpu":
         memory = min(psutil.virtual_memory().available, hardware.host_memory())
         devices *= max(1, min(cores, memory // bytes_per_run))
@@ -84,10 +85,10 @@ def train_all(orders: Sequence[RunOrder], slots: Sequence[Slot], progress: Progr
 def _log_end(name: str, end: RunEnd) -> None:
     if end.error:
         log.warning(Message(f"{name} failed. ", end.error.message))
-    elif end.final:
-        log.info(f"Finished {name}: validation BLEU {end.final.bleu:.2f}, perplexity {end.final.perplexity:,.2f}.")
-    else:
-        log.info(f"Finished {name}.")
+    elif end.scores:
+        label, scores = next(iter(end.scores.items()))
+        part = "" if label == WHOLE_SPLIT else f" on {label}"
+        log.info(f"Finished {name}. Validation BLEU{part} is {scores['bleu']:.2f}.")
 
 
 def _stop(processes: list[RunProcess]) -> None:

@@ -7,18 +7,19 @@ from pathlib import Path
 
 import torch
 
+from nmt.engines.probing.verdict import judge
 from nmt.engines.pytorch.devices import choose_device
 from nmt.errors import Argument, Message, NmtError
 from nmt.experiments import folders
 from nmt.experiments.scheduling import plan_slots, train_all
 from nmt.experiments.worker import RunOrder, Slot
-from nmt.inspecting.estimating import Estimate, _with_memory
+from nmt.families.loading import open_model
+from nmt.inspecting.estimating import peak_memory
 from nmt.recipe.reading import find_recipe
 from nmt.recipe.settings import Recipe
 from nmt.recipe.sweeps import expand_sweep
 from nmt.store import runs
 from nmt.store.claims import claim_tree
-from nmt.store.config import ModelConfig
 from nmt.system import Progress
 from nmt.training.distributed import SINGLE_PROCESS
 from nmt.training.running import resuming
@@ -86,7 +87,8 @@ def _check_runs(orders: Sequence[RunOrder], device: torch.device) -> tuple[list[
             _check_is_same_run(request, recipe)
             if not request.run.is_finished:
                 unfinished.append(order)
-                max_bytes = max(max_bytes, _bytes_to_train(request.config(recipe), recipe, device))
+                peak_bytes, _ = peak_memory(request.config(recipe), recipe, None, device)
+                max_bytes = max(max_bytes, peak_bytes)
         except NmtError as error:
             raise NmtError(Message(f"{order.folder.name}: ", error.problem), error.advice) from error
     return unfinished, max_bytes
@@ -102,10 +104,8 @@ def _check_is_same_run(request: TrainingRequest, recipe: Recipe) -> None:
         raise NmtError(f"It was trained on other data than {request.data.folder} now holds.", advice)
     if changes := resuming.recipe_changes(runs.read_recipe(run.folder), recipe):
         raise NmtError(f"It has begun, and cannot take a change of {', '.join(map(str, changes))}.", advice)
-
-
-def _bytes_to_train(config: ModelConfig, recipe: Recipe, device: torch.device) -> int:
-    return _with_memory(Estimate(None, None, None, None, None, {}), config, recipe, None, device).memory_bytes or 1
+    if not judge(open_model(run.folder)).is_as_trained:
+        raise NmtError("It was trained without the present edits to nmt/model/.", advice)
 
 
 def _log_plan(folder: Path, total: int, unfinished: int, slots: Sequence[Slot]) -> None:

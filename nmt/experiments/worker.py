@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from nmt.corpus.prepared import open_training_data
 from nmt.errors import Message, MessageLike, NmtError
-from nmt.experiments.evaluation import EvaluationSet, evaluate
+from nmt.experiments.evaluation import EvaluationSet, SetScores, evaluate
 from nmt.system.cores import keep_freed_memory
 from nmt.system.environment import child_environment
 from nmt.training.events import Status, Validation
@@ -48,7 +48,7 @@ class RunEnd(NamedTuple):
     """How a run has ended."""
 
     error: NmtError | None = None
-    final: Validation | None = None
+    scores: dict[str, SetScores] | None = None  # They are on the validation set, by the label of each part.
 
 
 RunEvent = Status | RunWarning | RunEnd
@@ -97,7 +97,7 @@ def main(descriptor: int) -> None:
             _send(connection, event)
 
     try:
-        result = train(
+        train(
             order.recipe,
             data=order.data,
             out=order.folder,
@@ -108,11 +108,11 @@ def main(descriptor: int) -> None:
             progress=send_status,
         )
         text = EvaluationSet.of_split(open_training_data(order.folder), "valid")
-        evaluate(order.folder, text, device=slot.device, threads=slot.threads)
+        evaluation = evaluate(order.folder, text, device=slot.device, threads=slot.threads)
     except NmtError as error:
         _send(connection, RunEnd(NmtError(error.problem, error.advice)))
     else:
-        _send(connection, RunEnd(final=result.final))
+        _send(connection, RunEnd(scores=evaluation["scores"]))
 
 
 def _send(connection: Connection, event: RunEvent) -> None:

@@ -60,6 +60,7 @@ class RunInfo:
     finished: bool
     checkpoints: list[int]  # These are the steps at which they were saved.
     validation: dict[str, float]  # This has the latest `step`, `perplexity`, `bleu` and `chrf`.
+    changes: list[str]  # Resuming has made these changes to the recipe.
 
 
 @dataclass(frozen=True)
@@ -207,6 +208,7 @@ def _describe_run(folder: Path) -> RunInfo:
         finished=(folder / runs.MODEL_RECORD).exists(),
         checkpoints=list(runs.checkpoints(folder)),
         validation={key: latest[key] for key in _VALIDATION_KEYS if key in latest},
+        changes=[f"{change} at update {change.step}" for change in runs.read_changes(folder)],
     )
 
 

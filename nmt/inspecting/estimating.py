@@ -72,7 +72,8 @@ def estimate_training(
                 updates = Updates(data, recipe.training)
                 estimate = replace(estimate, updates=updates.steps, passes=updates.steps / updates.steps_per_pass)
             check_device(config, recipe.training, device)
-            estimate = _with_memory(estimate, config, recipe, data, device)
+            peak_bytes, basis = peak_memory(config, recipe, data, device)
+            estimate = replace(estimate, memory_bytes=peak_bytes, basis={"memory": basis})
             estimate = _with_time_and_disk(estimate, config, recipe, data, device)
             if estimate.updates:
                 check_disk(folder, config, recipe.training, estimate.updates)
@@ -81,9 +82,10 @@ def estimate_training(
     return estimate
 
 
-def _with_memory(
-    estimate: Estimate, config: ModelConfig, recipe: Recipe, data: PreparedData | None, device: torch.device
-) -> Estimate:
+def peak_memory(
+    config: ModelConfig, recipe: Recipe, data: PreparedData | None, device: torch.device
+) -> tuple[int, str]:
+    """The most bytes that training takes on the device, and in words what that figure rests on."""
     plan = plan_execution(config, recipe.training, device)
     needs = memory_needs(config, plan.dtype, device, processes=1)
     tokens = min(plan.micro_batch_tokens, recipe.training.batch_tokens)
@@ -96,7 +98,7 @@ def _with_memory(
         importlib.import_module("torch._dynamo")  # Every optimiser loads this, and it is large.
         peak_bytes += psutil.Process().memory_info().rss
         basis += ", and what this process holds already"
-    return replace(estimate, memory_bytes=peak_bytes, basis=estimate.basis | {"memory": basis})
+    return peak_bytes, basis
 
 
 def _search_bytes(config: ModelConfig, recipe: Recipe, data: PreparedData) -> int:

@@ -11,6 +11,7 @@ from nmt.families.loading import open_model
 from nmt.store import runs
 from nmt.store.claims import claim_folder
 from nmt.store.models import FORMAT_VERSION, TrainedModel, save_model
+from nmt.store.probes import same_network
 from nmt.training.extending import extend_embeddings
 from nmt.training.kinship import check_shared_start
 
@@ -86,4 +87,6 @@ def _incompatibility(model: TrainedModel, other: TrainedModel) -> str | None:
         return "vocabulary"
     # The code of the network may have been edited between the two.
     shapes, other_shapes = ({name: array.shape for name, array in each.weights.items()} for each in (model, other))
-    return "set of weights" if shapes != other_shapes else None
+    if shapes != other_shapes or not same_network(model.probe, other.probe):
+        return "network"
+    return None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sacrebleu.metrics import CHRF
+from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 from safetensors.numpy import load_file
 
@@ -72,12 +72,15 @@ def test_seeds_become_one_row_and_are_never_tested_against_each_other(cli, tiny)
     assert [row.scores["all"]["bleu"].p_value for row in rows] == [None] * 3
 
 
-def test_the_papers_bleu_is_that_of_score(cli):
-    shutil.copytree(Path(__file__).parents[1] / "releases/8ed1684", ".", dirs_exist_ok=True)
-    paper = json.loads(cli("score", "--model", "finished", "--split", "valid", "--paper", "--json").out)
-    scores = nmt.compare("finished").rows[0].scores["all"]
-    assert (scores["paper_bleu"].mean, scores["bleu"].mean) == (paper["paper_bleu"], paper["bleu"])
-    assert scores["paper_bleu"].mean > 0
+def test_the_papers_bleu_splits_compounds(tiny, small_data, monkeypatch):
+    nmt.train(tiny, out="a")
+    _, references = PreparedData.open(small_data).text("valid")
+    translations = [f"{line} Ost-West" for line in references]
+    monkeypatch.setattr(nmt.Translator, "translate", lambda *_, **__: translations)
+    scores = nmt.compare("a").rows[0].scores["all"]
+    split = [f"{line} Ost - West" for line in references]
+    assert scores["bleu"].mean == pytest.approx(BLEU().corpus_score(translations, [references]).score)
+    assert scores["paper_bleu"].mean == pytest.approx(BLEU().corpus_score(split, [references]).score)
 
 
 def test_scores_are_kept_until_the_model_or_the_code_changes(tiny, monkeypatch):

@@ -133,7 +133,7 @@ def test_what_the_layout_cannot_express_is_refused_with_the_reason(changes, reas
 def test_the_card_has_the_recipe_and_the_scores_of_the_exported_weights():
     run = Path("run")
     run.mkdir()
-    (run / runs.RECIPE).write_text("model:\n  d_model: 12\n")
+    (run / runs.RECIPE).write_text("model:\n  d_model: 12\n  heads: 2\ndecoding:\n  alpha: 0.6\n")
     events = [
         {"event": "valid", "step": 10, "bleu": 11.111, "chrf": 30, "perplexity": 9},
         {"event": "valid", "step": 20, "bleu": 22.222, "chrf": 40, "perplexity": 8},
@@ -148,4 +148,5 @@ def test_the_card_has_the_recipe_and_the_scores_of_the_exported_weights():
     assert yaml.safe_load(final.split("---")[1])["language"] == ["en", "de"]
     assert "| 20 | 33.33 | not measured | 7.00 |" in final
     assert "| 10 | 11.11 | 30.00 | 9.00 |" in early
-    assert "BLEU" not in unscored and "```yaml\nmodel:\n  d_model: 12\n```" in unscored
+    assert "BLEU" not in unscored
+    assert yaml.safe_load(unscored.split("```")[1].removeprefix("yaml"))["model"]["d_model"] == 12

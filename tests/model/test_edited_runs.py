@@ -11,6 +11,7 @@ import pytest
 from safetensors.numpy import load_file
 
 import nmt
+from nmt.experiments import evaluation
 from nmt.server.pairs import LanguagePairs
 from tests.model.edits import EDITS, apply
 from tests.training.helpers import stop_after, weights
@@ -88,6 +89,23 @@ def test_a_run_is_not_resumed_with_an_edit_that_it_did_not_begin_with(name, tiny
     apply(monkeypatch, EDITS[name])
     with pytest.raises(nmt.NmtError, match="trained without the present edits"):
         nmt.train(tiny)
+
+
+def test_a_run_is_scored_only_in_the_network_that_it_was_trained_in(cli, tiny, monkeypatch):
+    nmt.train(tiny, out="s/base-seed-1")
+    nmt.train(tiny, out="unscored")
+    [before] = nmt.compare("s").rows
+
+    apply(monkeypatch, EDITS["tanh"])
+    monkeypatch.setattr(evaluation, "_code_digest", lambda: "edited")
+    final = nmt.train(tiny, out="edited", overrides=["training.seed=2", "training.validation_pairs=null"]).final
+    plain, edited = nmt.compare("s", "edited").rows
+    assert (plain.settings, edited.settings) == ({"network": "standard"}, {"network": "edited"})
+    assert plain.scores["all"]["perplexity"] == before.scores["all"]["perplexity"]
+    assert edited.scores["all"]["perplexity"].mean == pytest.approx(final.perplexity, rel=1e-4)
+    assert "once with the code that trained it" in cli("compare", "unscored", "edited", status=1).err
+    assert "without the present edits" in cli("sweep", tiny, "--out", "s", status=1).err
+    assert "another network" in cli("average", "unscored", "edited", "--out", "mean", status=1).err
 
 
 def test_a_key_that_this_code_lacks_is_passed_over_only_if_the_probe_agrees(tiny):

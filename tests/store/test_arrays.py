@@ -91,7 +91,8 @@ def test_the_table_of_positions_is_the_networks(d_model):
 
 def test_models_open_average_and_export_without_torch():
     save_model(Path("a"), a := our_model())
-    save_model(Path("b"), b := our_model(seed=1))
+    noise = our_model(seed=1).weights
+    save_model(Path("b"), b := replace(a, weights={name: a.weights[name] + noise[name] / 9 for name in noise}))
     torch.save(write_marian(Path("opus")).state_dict(), "opus/pytorch_model.bin")
     Path("opus/model.safetensors").unlink()
     assert Path("first/config.json") in nmt.export("opus", to="huggingface", out="first").files  # converts the pickle

@@ -19,9 +19,8 @@ def choose_device(name: str = "auto") -> torch.device:
     """The device of this name, which must be usable. `auto` is the first GPU that torch can use, or else the CPU."""
     if name == "cpu":
         return torch.device("cpu")
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
-    usable = [gpu for gpu in gpus if _has_kernels(gpu)]
-    usable.append("cpu")
+    gpus = _gpus()
+    usable = [*usable_gpus(), "cpu"]
     # MPS comes last so that `auto` passes over it. It keeps a graph for every shape, and each batch has a new shape.
     if torch.backends.mps.is_available():
         usable.append("mps")
@@ -42,6 +41,14 @@ def choose_device(name: str = "auto") -> torch.device:
         raise NmtError(Message(Argument("device", name), f": {obstacle}."), f"{use_another}, or {_INSTALL_ANOTHER}.")
     problem = Message(Argument("device", name), f": torch {torch.__version__} finds no such device.")
     raise NmtError(problem, f"{use_another}.")
+
+
+def usable_gpus() -> list[str]:
+    return [gpu for gpu in _gpus() if _has_kernels(gpu)]
+
+
+def _gpus() -> list[str]:
+    return [f"cuda:{index}" for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)]
 
 
 def _has_kernels(gpu: str) -> bool:

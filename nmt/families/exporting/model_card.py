@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from nmt import __version__
+from nmt.errors import NmtError
 from nmt.families import get_family
 from nmt.store import runs
 from nmt.store.config import ModelConfig
@@ -111,8 +112,12 @@ def _format_score(score: object) -> str:
 
 
 def _recipe_section(run: Path) -> list[str]:
-    """The paragraphs with the run's recipe, or none if there is no recipe."""
-    path = run / runs.RECIPE
-    if not path.is_file():
+    """The paragraphs with the recipe that the run was trained under, or none if that is not known."""
+    from nmt.recipe.reading import dump_recipe  # This loads yaml, which a model without a run can do without.
+
+    try:
+        recipe = dump_recipe(runs.read_recipe(run))
+    except NmtError:
         return []
-    return ["## Recipe", f"```yaml\n{path.read_text('utf-8', 'replace').strip()}\n```"]
+    changes = [f"Update {change.step:,} began with a change of {change}." for change in runs.read_changes(run)]
+    return ["## Recipe", f"```yaml\n{recipe}```", *changes]

@@ -18,7 +18,6 @@ from nmt.training.data.augmenting import max_source_length
 from nmt.training.distributed import ProcessGroup
 from nmt.training.extending import extend_embeddings
 from nmt.training.run import Run
-from nmt.training.running.checks import check_resumable
 from nmt.training.trainer import Trainer
 
 
@@ -35,7 +34,6 @@ class Assignment:
         if self.step == 0:
             return Trainer(initial_model(self.recipe, data), self.recipe, data, device, group=group)
         model, optimizer_state = self.run.load_checkpoint(self.step)
-        check_resumable(model)
         return Trainer(model, self.recipe, data, device, group=group, step=self.step, optimizer_state=optimizer_state)
 
 

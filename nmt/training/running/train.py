@@ -31,7 +31,7 @@ from nmt.training.run import Run
 from nmt.training.running import follower, resuming
 from nmt.training.running.assignment import Assignment
 from nmt.training.running.budget import TimeBudget
-from nmt.training.running.checks import check_disk
+from nmt.training.running.checks import check_disk, check_resumable
 from nmt.training.running.cpu_contention import yielding_cores
 from nmt.training.running.forgetting import ParentValidator, report_forgetting
 from nmt.training.running.host import using_device
@@ -94,7 +94,10 @@ def train(
             result = TrainResult(run.folder, run.final_validation(), run.first_validation())
             report_forgetting(result, resolved, request.data)
             return result
-        config = load_model(runs.checkpoint_folder(run.folder, step)).config if step else request.config(resolved)
+        if step:
+            checkpoint = load_model(runs.checkpoint_folder(run.folder, step))
+            check_resumable(checkpoint)
+        config = checkpoint.config if step else request.config(resolved)
         check_disk(run.folder, config, resolved.training, count_updates(request.data, resolved.training))
         changes = resuming.changes_after(run, step, resolved)
         if run.is_finished:
