@@ -140,10 +140,21 @@ def test_a_language_that_the_identifier_does_not_know_is_spared():
     assert cleaned(rows, languages=("en", "gsw")) == rows
 
 
+def test_a_script_without_spaces_is_judged_too():
+    people = {"My sister": "我的姐姐", "The farmer": "那个农民", "Our teacher": "我们的老师", "A child": "一个孩子"}
+    times = {"today": "今天", "every morning": "每天早上", "after work": "下班以后", "at night": "晚上"}
+    deeds = {"reads the newspaper": "在家里看报纸", "drinks green tea": "喜欢喝绿茶", "buys fruit": "去商店买水果"}
+    choices = product(people.items(), times.items(), deeds.items())
+    rows = [(f"{who[0]} {what[0]} {when[0]}.", f"{who[1]}{when[1]}{what[1]}。") for who, when, what in choices]
+    noise = [("I would like to book a table.", "今晩テーブルを予約したいのですが。"), (rows[0][1], rows[0][1])]
+    assert cleaned(turned(rows[:5]) + rows[5:] + noise, languages=("en", "zh")) == rows
+
+
 def test_made_up_words_and_a_glossary_are_spared():
     cipher = str.maketrans("aeiounrst", "uoyiakzvq")
     rows = [(english, english.translate(cipher)) for english, _ in ROWS]
     assert cleaned(rows) == rows
+    assert cleaned(turned(rows)) == turned(rows)  # Only one side looks as if it belonged on the other.
     chance = random.Random(0)
     terms = [tuple("".join(chance.choices("abcdeilmnost", k=chance.randint(4, 18))) for _ in "st") for _ in range(500)]
     assert cleaned(terms) == terms
@@ -200,7 +211,7 @@ def test_what_was_dropped_and_cleaned_is_counted_and_saved_and_never_held_out(cl
     [
         (slipped(ROWS, 1, 1), "(?s)Most of the pairs are noise.*near line [12]\\..*1 line below"),
         (NOISE["copies"], "(?s)Most of the pairs are noise.*same text on both sides"),
-        ([(source, target.replace(".", " .")) for source, target in ROWS[:40]], "tokenised already"),
+        ([(source, target.replace(".", " . ")) for source, target in ROWS[:40]], "tokenised already"),
     ],
 )
 def test_data_that_is_faulty_throughout_is_refused_with_a_way_out(rows, message):

@@ -13,6 +13,7 @@ from nmt.corpus.noise.swaps import SideOdds, shared_word_share
 from nmt.text.identifying import close_relatives, knows_language
 
 _IDENTIFIED_PAIRS = 1000
+_MIN_VOTING_SHARE = 0.1
 _FOLD_BITS = 1
 _MAX_WORD_RATIO, _WORD_SLACK = 2.5, 2
 _MAX_SHARED_WORDS = 0.4  # If the sides have more of their words in common, they are in one language.
@@ -131,9 +132,16 @@ def turn_lines(sources: list[str], targets: list[str], mask: np.ndarray) -> Side
 
 
 def _direction_votes(labels: np.ndarray, languages: Sequence[str]) -> np.ndarray:
-    """For each pair, how many sides the identifier finds in their own language, less those in the other side's."""
+    """For each pair, 1 if the identifier finds the languages on their own sides, -1 if on each other's, and else 0.
+
+    If it finds them in only a few pairs, that is chance, and all votes are 0.
+    """
     as_source, as_target = (confirmed_lines(labels, language).astype(int) for language in languages)
-    return as_source[0] + as_target[1] - as_source[1] - as_target[0]
+    votes = as_source[0] + as_target[1] - as_source[1] - as_target[0]
+    is_clear = (votes != 0) & (np.abs(votes) == sum(map(knows_language, languages)))
+    if is_clear.sum() < _MIN_VOTING_SHARE * (labels != "").any(axis=0).sum():
+        return np.zeros_like(votes)
+    return np.sign(votes) * is_clear
 
 
 def _suspects(pairs: PairSet, screens: Sequence[LanguageScreen | None]) -> np.ndarray:

@@ -36,8 +36,8 @@ _MAX_ESCAPINGS = 2  # Crawled text is often escaped twice, as in `&amp;quot;`.
 
 
 def may_be_faulty(line: str) -> bool:
-    """A quick test, which every line passes in which the functions below find anything."""
-    if line.endswith((" .", " ?", " !")):
+    """A quick screen. If it says no of both sides, the functions below would find nothing in the pair."""
+    if line.rstrip().endswith((" .", " ?", " !")):
         return True
     if line.isascii():
         return "<" in line or "&" in line or "@" in line
@@ -59,6 +59,7 @@ def is_garbled(line: str) -> bool:
 
 def is_tokenized(line: str) -> bool:
     """Whether a line has the marks of subwords, or punctuation that stands apart from its words."""
+    line = line.rstrip()
     if line.endswith(" ."):
         return line[-3:-2].isalnum()
     if line.endswith((" ?", " !")) and " , " in line:  # French has a space before those two, but not before a comma.
