@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -9,7 +10,9 @@ import torch
 
 import nmt
 from nmt.experiments import scheduling
+from nmt.recipe.sweeps import expand_sweep
 from nmt.store import runs
+from nmt.store.claims import claim_tree
 from tests.training.helpers import launch, stop_after, weights
 
 
@@ -52,6 +55,14 @@ def test_a_sweep_with_one_bad_run_is_refused_before_any_is_trained(cli, tiny, ar
     assert not Path("runs").exists()
 
 
+def test_its_folder_is_claimed(cli, tiny):
+    nmt.train(tiny, out="run")
+    assert "run holds a single run" in cli("sweep", tiny, "--out", "run", status=1).err
+    assert "tiny.yaml is a file" in cli("sweep", tiny, "--out", tiny, status=1).err
+    with claim_tree(Path("busy")):
+        assert "Another nmt is writing busy" in cli("sweep", tiny, "--out", "busy", status=1).err
+
+
 def test_train_points_to_sweep_for_a_list_of_values(cli, tiny):
     assert "`nmt sweep` trains each" in cli("train", tiny, "--set", "training.seed=1,2,3", status=1).err
 
@@ -75,6 +86,16 @@ def test_each_free_gpu_gets_one_run(monkeypatch):
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu: (free[gpu], 100))
     assert scheduling.plan_slots(20, "auto", 8, 1) == [("cuda:1", 4), ("cuda:2", 4)]
     assert scheduling.plan_slots(20, "cuda:0", 8, 1) == [("cuda:0", 8)]
+
+
+@pytest.mark.slow
+def test_the_manuals_recipe_and_program_run(tiny, capsys):
+    page = (Path(__file__).parents[2] / "docs/experiments.md").read_text("utf-8")
+    recipe, program = (re.search(rf"^```{kind}\n(.*?)^```", page, re.M | re.S)[1] for kind in ("yaml", "python"))
+    Path("rows.yaml").write_text(recipe)
+    assert len(expand_sweep(Path("rows.yaml"), [], None)) == 12
+    exec(program.replace('"demo"', repr(tiny)), {})
+    assert "| heads-1 | heads=1 | 2 |" in capsys.readouterr().out
 
 
 @pytest.mark.slow

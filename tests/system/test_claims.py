@@ -100,8 +100,8 @@ def while_writing(monkeypatch, event):
 def test_the_table_has_every_command_that_takes_an_output(cli):
     from nmt.cli import COMMANDS as ALL
 
-    """`info` only looks at the disk of its `--out`, and writes nothing."""
-    assert {name for name in ALL if " --out " in cli(name, "--help").out} == {*COMMANDS, "info"}
+    """`info` only looks at the disk of its `--out`, and `sweep` has `train` write each run in its own."""
+    assert {name for name in ALL if " --out " in cli(name, "--help").out} == {*COMMANDS, "info", "sweep"}
 
 
 @each(COMMANDS)

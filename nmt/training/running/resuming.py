@@ -76,12 +76,10 @@ def changes_after(run: Run, step: int, recipe: Recipe) -> list[runs.RecipeChange
 
 
 def _check_same_data(run: Run, data: PreparedData) -> None:
-    original = run.record["data"]
-    if original["fingerprint"] != data.fingerprint:
-        how = f"To resume it, prepare the data as it was in {original['absolute']}, and name it with "
+    if run.record["data"]["fingerprint"] != data.fingerprint:
         raise NmtError(
             f"{run.folder} was trained on other data than {data.folder} now holds.",
-            Message(how, Argument("data"), ". ", _START_ANOTHER),
+            Message(Call("train", run.folder), " resumes it on its own data. ", _START_ANOTHER),
         )
 
 
