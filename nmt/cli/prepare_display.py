@@ -67,7 +67,7 @@ def _pair_rows(report: "PrepareReport") -> Iterator[_CountRow]:
         if split not in report.overlap:
             yield _CountRow(f"  {title}", report.pairs[split], "pairs held out")
     for split, (by_source, by_pair) in report.overlap.items():
-        note = f"pairs given; found in the training files: {by_source:,} by source, {by_pair:,} by pair"
+        note = f"pairs given; exact matches in the training files: {by_source:,} by source, {by_pair:,} by pair"
         yield _CountRow(_SPLIT_TITLES[split], report.pairs[split], note)
 
     for reason, count in report.cleaned.items():

@@ -93,9 +93,9 @@ def _repaired(raw: _RawChunk) -> Chunk:
         source, target = decoded
         if is_garbled(source) or is_garbled(target):
             verdicts[row] = Verdict.GARBLED
-        elif is_tokenized(source) or is_tokenized(target):
-            verdicts[row] = Verdict.TOKENISED
         else:
+            if is_tokenized(source) or is_tokenized(target):
+                verdicts[row] = Verdict.TOKENISED
             source, target = remove_stray_markup(source, target)
             if (source, target) != decoded:
                 repairs.append(Repair(Mending.STRAY_MARKUP, row, *decoded))

@@ -196,8 +196,9 @@ def _default_folder(request: PrepareRequest, both_directions: bool) -> Path | No
 def _check_outside_inputs(folder: Path, input_paths: Sequence[Path]) -> None:
     for path in input_paths:
         if path.is_dir() and folder.resolve().is_relative_to(path.resolve()):
+            place = "is an input" if folder.resolve() == path.resolve() else f"lies in {path}"
             raise NmtError(
-                f"{folder} lies in {path}, and would be read as input.",
+                f"{folder} {place}, so what is written there would be read as input.",
                 Message("Name a place outside with ", Argument("out"), "."),
             )
 

@@ -102,6 +102,32 @@ def test_without_language_codes_the_majority_decides_the_direction():
     assert cleaned(rows, languages=(None, None)) == ROWS[:150]
 
 
+def test_without_language_codes_a_side_is_held_to_the_language_that_prevails_in_it():
+    assert cleaned(ROWS[:200] + NOISE["French targets"][:20], languages=(None, None)) == ROWS[:200]
+    two_languages = ROWS[:60] + NOISE["French targets"]
+    assert cleaned(two_languages, languages=(None, None)) == two_languages
+
+
+def test_rare_words_do_not_confirm_each_other_in_turning_a_pair_round():
+    # Each source has a word that is otherwise German, and the names are too short for the identifier.
+    names = [(f"Kind {name} Xaver Yilmaz", f"Typ {name}er Zwerg Quirin") for name in ("Anton", "Berta", "Emil", "Ida")]
+    assert cleaned(ROWS[:200] + names) == ROWS[:200] + names
+
+
+def test_a_stray_space_before_a_full_stop_is_spared_unless_more_speaks_for_a_tokeniser():
+    mistyped = [(english, german.replace(".", " .")) for english, german, _ in SPARE]
+    tokenized = [("Yes , he sells bread .", "Ja, er verkauft Brot."), ("He sells bread .", "Er verkauft Brot .")]
+    assert cleaned(ROWS[:150] + mistyped[:3] + tokenized) == ROWS[:150] + mistyped[:3]
+    assert cleaned(ROWS[:150] + mistyped) == ROWS[:150]
+
+
+def test_a_list_of_names_is_not_taken_for_a_slip_where_their_translations_are_longer():
+    chance = random.Random(0)
+    names = ["".join(chance.choices("abdeiklmnost", k=chance.randint(5, 8))).title() for _ in range(60)]
+    rows = ROWS[:300] + [(name, f"Landkreis {name[::-1]}en") for name in names] + ROWS[300:]
+    assert cleaned(rows) == rows
+
+
 @pytest.mark.parametrize(("first", "last", "shift"), [(100, 160, 1), (300, 400, -2), (0, 80, 37)])
 def test_a_slipped_stretch_is_dropped(first, last, shift):
     rows = ROWS[:first] + slipped(ROWS[first:last], 1, shift) + ROWS[last:]
@@ -133,6 +159,11 @@ def test_short_lines_names_and_software_strings_are_spared():
 def test_a_task_within_one_language_keeps_its_copies(languages):
     rows = [(english.replace("draws", "drwas").replace("today", "tody"), english) for english, _ in ROWS[:150]]
     assert cleaned(rows, languages=languages) == rows
+
+
+def test_restoring_case_and_punctuation_is_a_task_within_one_language():
+    rows = [(english.lower().rstrip("."), english) for english, _ in ROWS[:150]]
+    assert cleaned(rows, languages=(None, None)) == rows
 
 
 def test_a_language_that_the_identifier_does_not_know_is_spared():

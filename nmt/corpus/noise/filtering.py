@@ -19,6 +19,7 @@ from nmt.corpus.noise.alignment import in_slipped_stretches, scattered_threshold
 from nmt.corpus.noise.judging import NoiseJudge, PairSet, learn_judge, turn_lines
 from nmt.corpus.noise.languages import is_foreign
 from nmt.corpus.noise.prose import prose_in
+from nmt.corpus.noise.repairs import may_be_mistyped
 from nmt.corpus.readers import Part
 from nmt.corpus.spool import Spool
 from nmt.corpus.workers import ordered_map
@@ -26,6 +27,7 @@ from nmt.text.languages import base_language, split_language_tag
 
 _SAMPLE_CHARACTERS = 6_000_000
 _MAX_STRETCHES_NAMED = 3
+_MAX_MISTYPED_SHARE = 0.05  # If more of a part seems tokenised, a space before a full stop is no typing error.
 
 Languages = tuple[str, str]
 
@@ -34,9 +36,9 @@ class _Suspect(NamedTuple):
     """One side of a pair, which may be in another language."""
 
     row: int
-    side: int
     line: str
     other_side: str
+    language: str  # This is the one that it should be in.
 
 
 @dataclass
@@ -64,12 +66,14 @@ class NoiseFilter:
 
     def filter(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """Read all of the chunks, and then yield them again, mended and with their verdicts."""
-        characters = np.zeros(len(self._parts))
+        characters, pairs, tokenized = np.zeros((3, len(self._parts)))
         for chunk in chunks:
             characters[chunk.part_index] += chunk.kept_characters
+            pairs[chunk.part_index] += chunk.size
+            tokenized[chunk.part_index] += (chunk.verdicts == Verdict.TOKENISED).sum()
             self._spool.write(chunk)
         self._learn(characters)
-        findings = self._judge()
+        findings = self._judge(is_raw=tokenized <= _MAX_MISTYPED_SHARE * pairs)
         for part_index, part_findings in findings.items():
             self._drop_misaligned(part_index, part_findings)
         for chunk in self._spool.read("Cleaning"):
@@ -103,14 +107,18 @@ class NoiseFilter:
                 self._judges[languages] = learned.judge
                 self._mismatched_scores |= learned.mismatched_scores
 
-    def _judge(self) -> dict[int, _Findings]:
-        """Judge every pair by itself, and return the findings of each part that has pairs."""
+    def _judge(self, is_raw: np.ndarray) -> dict[int, _Findings]:
+        """Judge every pair by itself, and return each part's findings. `is_raw` marks the untokenised parts."""
+        chunks = (
+            _with_stray_spaces_spared(chunk) if is_raw[chunk.part_index] else chunk
+            for chunk in self._spool.read("Looking for noise")
+        )
         judge_chunk = partial(_judge_chunk, judges=[self._judges.get(languages) for languages in self._languages])
         by_part: dict[int, list[_Findings]] = {}
-        for chunk, (findings, suspects) in ordered_map(judge_chunk, self._spool.read("Looking for noise"), self._cores):
+        for chunk, (findings, suspects) in ordered_map(judge_chunk, chunks, self._cores):
             # Only this process holds the identifier, which would take 100 MB in each worker.
             for suspect in suspects:
-                if is_foreign(suspect.line, suspect.other_side, self._languages[chunk.part_index][suspect.side]):
+                if is_foreign(suspect.line, suspect.other_side, suspect.language):
                     findings.verdicts[suspect.row] = Verdict.WRONG_LANGUAGE
             by_part.setdefault(chunk.part_index, []).append(findings)
         return {part_index: _joined(by_part.pop(part_index)) for part_index in list(by_part)}
@@ -138,9 +146,17 @@ def _base_languages(source: str | None, target: str | None) -> Languages:
 
 def _has_language_tag(chunk: Chunk) -> np.ndarray:
     """A mask of the sources that begin with a tag such as `>>de<<`. Their languages need not be the file's."""
-    if b">" not in chunk.source.text:
+    if b">>" not in chunk.source.text:
         return np.zeros(chunk.size, bool)
     return np.array([bool(split_language_tag(line)[0]) for line in chunk.source.lines(np.arange(chunk.size))])
+
+
+def _with_stray_spaces_spared(chunk: Chunk) -> Chunk:
+    """The chunk with those pairs kept after all that seemed tokenised, but may be mistyped."""
+    for pair in chunk.pairs(chunk.verdicts == Verdict.TOKENISED):
+        if may_be_mistyped(pair.source, pair.target):
+            chunk.verdicts[pair.line - chunk.first_line] = Verdict.KEPT
+    return chunk
 
 
 def _judge_chunk(chunk: Chunk, judges: Sequence[NoiseJudge | None]) -> tuple[_Findings, list[_Suspect]]:
@@ -163,8 +179,10 @@ def _judge_chunk(chunk: Chunk, judges: Sequence[NoiseJudge | None]) -> tuple[_Fi
         if any(prose_in(side[index]) for side in lines):
             findings.verdicts[rows[index]] = Verdict.COPY
     suspects = [
-        _Suspect(rows[index], side, lines[side][index], lines[1 - side][index])
-        for side, index in np.argwhere(judgement.suspects & ~has_equal_sides).tolist()
+        _Suspect(rows[index], lines[side][index], lines[1 - side][index], screen.language)
+        for side, screen in enumerate(judge.screens)
+        if screen is not None
+        for index in np.flatnonzero(judgement.suspects[side] & ~has_equal_sides).tolist()
     ]
     return findings, suspects
 

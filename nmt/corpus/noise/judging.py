@@ -104,13 +104,16 @@ def learn_judge(sample: PairSet, languages: Sequence[str]) -> LearnedJudge | Non
     is_swapped = side_odds.are_swapped(*sample.words, sample.part_indices)
     sample = sample.turned(is_swapped)
 
-    has_two_vocabularies = shared_word_share(*sample.words_of(is_translated)) < _MAX_SHARED_WORDS
+    # Pairs that differ only in case or punctuation count here, since restoring those is a task too.
+    is_changed = np.array([source_line != target_line for source_line, target_line in zip(*sample.lines, strict=True)])
+    has_two_vocabularies = shared_word_share(*sample.words_of(is_changed)) < _MAX_SHARED_WORDS
     has_a_direction = votes.any() or is_swapped.mean() < _MAX_SWAPPED_SHARE
     are_both_known = knows_language(source) and knows_language(target)
     if not (has_a_direction and (has_two_vocabularies or are_both_known)):
         return None
 
     labels = np.where(is_swapped[:_IDENTIFIED_PAIRS], labels[::-1], labels)
+    labels[:, ~is_translated[:_IDENTIFIED_PAIRS]] = ""  # A copy does not show which language a side should be in.
     sides = zip(("source", "target"), languages, sample.lines, sample.words, labels, strict=True)
     screens = [learn_screen(*side) for side in sides]
     is_sound = is_translated & ~_suspects(sample, screens).any(axis=0)

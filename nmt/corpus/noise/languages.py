@@ -22,13 +22,15 @@ _MIN_LETTERS = 12
 _ODDS = 30.0
 _MIN_CONFIRMED_SHARE = 0.2  # If the identifier confirms less of a side, it does not understand that text.
 _FOREIGN_SIDE_SHARE = 0.7
+_PREVAILING_SHARE = 0.8  # A side that nothing names is taken to be in the language that so many of its lines are in.
 _MAX_TOY_WORDS = 200  # A side with no more different words than this is made up, and may be in no language at all.
 
 
 class LanguageScreen:
     """The words that are familiar on one side of a corpus."""
 
-    def __init__(self, sample: HashedWords, is_confirmed: np.ndarray) -> None:
+    def __init__(self, language: str, sample: HashedWords, is_confirmed: np.ndarray) -> None:
+        self.language = language
         self._is_familiar = np.zeros(2**_TABLE_BITS, bool)
         self._add(sample.select(is_confirmed))
         self._add(sample.select(self._familiar_shares(sample) >= _MIN_FAMILIAR_SHARE))
@@ -67,15 +69,22 @@ def learn_screen(
     side: str, language: str, lines: Sequence[str], words: HashedWords, labels: np.ndarray
 ) -> LanguageScreen | None:
     """The screen of a side, if the identifier understands it. `labels` is what `identify` says of the first lines."""
+    if language == side:  # Nothing names the language.
+        language = _prevailing_language(labels) or side
     is_confirmed = confirmed_lines(labels, language)
     if is_confirmed.sum() > _MIN_CONFIRMED_SHARE * (labels != "").sum():
-        return LanguageScreen(words, np.pad(is_confirmed, (0, len(lines) - len(labels))))
+        return LanguageScreen(language, words, np.pad(is_confirmed, (0, len(lines) - len(labels))))
     if actual := _actual_language(lines, labels, language):
         raise NmtError(
             f"The {side} language should be {language_name(language)}, but the text is mostly {language_name(actual)}.",
             Message("Check the files and ", Argument(side), ". ", KEEP_AS_IT_IS),
         )
     return None
+
+
+def _prevailing_language(labels: np.ndarray) -> str | None:
+    counts = Counter(filter(None, labels.tolist()))
+    return next((label for label, count in counts.items() if count > _PREVAILING_SHARE * counts.total()), None)
 
 
 def _actual_language(lines: Sequence[str], labels: np.ndarray, language: str) -> str | None:

@@ -23,6 +23,7 @@ _MIN_CHANCE = 0.005
 _LENGTH_SMOOTHING = 10
 _MIN_SPREAD = 0.05
 _MAX_LENGTH_PENALTY = 3.0
+_MIN_SENTENCE_WORDS = 4
 
 
 class _Bags(NamedTuple):
@@ -61,7 +62,10 @@ class Lexicon:
         source_bags, target_bags = _Bags.from_words(sources), _Bags.from_words(targets)
         forward = self._forward.evidence(source_bags, target_bags)
         backward = self._backward.evidence(target_bags, source_bags)
-        return (forward + backward) / 2 + self._lengths.evidence(sources, targets)
+        as_sentences = (forward + backward) / 2 + self._lengths.evidence(sources, targets)
+        # A name or a term may be much longer in one language, or be spelt there in letters that are words elsewhere.
+        as_terms = np.maximum(forward, backward)
+        return np.where(np.minimum(sources.counts, targets.counts) < _MIN_SENTENCE_WORDS, as_terms, as_sentences)
 
 
 class _LengthModel:

@@ -60,11 +60,14 @@ def is_garbled(line: str) -> bool:
 def is_tokenized(line: str) -> bool:
     """Whether a line has the marks of subwords, or punctuation that stands apart from its words."""
     line = line.rstrip()
-    if line.endswith(" ."):
-        return line[-3:-2].isalnum()
-    if line.endswith((" ?", " !")) and " , " in line:  # French has a space before those two, but not before a comma.
-        return True
-    return _SUBWORD_MARK.search(line) is not None
+    return (line.endswith(" .") and line[-3:-2].isalnum()) or _is_surely_tokenized(line)
+
+
+def may_be_mistyped(source: str, target: str) -> bool:
+    """Whether a pair shows no more of a tokeniser than a space before the full stop of one side."""
+    if is_tokenized(source) and is_tokenized(target):
+        return False
+    return not (_is_surely_tokenized(source) or _is_surely_tokenized(target))
 
 
 def remove_stray_markup(source: str, target: str) -> tuple[str, str]:
@@ -80,6 +83,13 @@ def remove_stray_markup(source: str, target: str) -> tuple[str, str]:
     if stray_in_source - _HTML and stray_in_target - _HTML:  # The tags are translated, as `<laugh/>` is by `<lachen/>`.
         return source, target
     return _remove_tags(source, stray_in_source), _remove_tags(target, stray_in_target)
+
+
+def _is_surely_tokenized(line: str) -> bool:
+    # French has a space before a question mark and an exclamation mark, but not before a comma.
+    if line.rstrip().endswith((" .", " ?", " !")) and " , " in line:
+        return True
+    return _SUBWORD_MARK.search(line) is not None
 
 
 def _shared_elements(source: str, target: str) -> set[str]:

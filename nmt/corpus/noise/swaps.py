@@ -18,22 +18,28 @@ class SideOdds:
     def __init__(self, sources: HashedWords, targets: HashedWords, votes: np.ndarray, part_indices: np.ndarray) -> None:
         """Learn from a sample. A pair's vote is positive if it seems to run forward, and negative if it seems swapped.
 
-        The pairs with votes give a guess. Turning all pairs the same way and counting again improves it.
+        The pairs with votes give a guess. Turning all pairs the same way and counting again improves it. A pair that is
+        unclear must count as the rest of its part does, or else its own rare words would confirm a chance verdict.
         """
         for _ in range(_REFINEMENTS):
             self._count(sources, targets, votes)
-            votes = self._forward_odds(sources, targets)
-        self._swapped_counts = np.bincount(part_indices, votes < -_CLEAR_ODDS)
-        self._clear_counts = np.bincount(part_indices, np.abs(votes) > _CLEAR_ODDS)
+            odds = self._forward_odds(sources, targets)
+            self._swapped_counts = np.bincount(part_indices, odds < -_CLEAR_ODDS)
+            self._clear_counts = np.bincount(part_indices, np.abs(odds) > _CLEAR_ODDS)
+            votes = np.where(odds == 0, 0, odds + self._part_odds(part_indices))
 
     def are_swapped(self, sources: HashedWords, targets: HashedWords, part_indices: np.ndarray) -> np.ndarray:
         """A mask of the swapped pairs. One that is too short to tell runs as most others in its part do."""
-        shares = np.append(self._swapped_counts / self._clear_counts.clip(min=1), 0)  # The last is for later parts.
-        shares = shares.take(part_indices, mode="clip").clip(_RAREST_SHARE, 1 - _RAREST_SHARE)
-        return self._forward_odds(sources, targets) < np.log(shares / (1 - shares))
+        return self._forward_odds(sources, targets) + self._part_odds(part_indices) < 0
 
     def are_clearly_swapped(self, sources: HashedWords, targets: HashedWords) -> np.ndarray:
         return self._forward_odds(sources, targets) < -_CLEAR_ODDS
+
+    def _part_odds(self, part_indices: np.ndarray) -> np.ndarray:
+        """For each pair, the log odds that a pair of its part runs forward."""
+        shares = np.append(self._swapped_counts / self._clear_counts.clip(min=1), 0)  # The last is for later parts.
+        shares = shares.take(part_indices, mode="clip").clip(_RAREST_SHARE, 1 - _RAREST_SHARE)
+        return np.log((1 - shares) / shares)
 
     def _forward_odds(self, sources: HashedWords, targets: HashedWords) -> np.ndarray:
         """For each pair, the log odds that it runs from the source language to the target language."""
