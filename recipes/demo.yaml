@@ -17,8 +17,10 @@ training:
   passes: 5
   batch_tokens: 1024
   learning_rate: 0.006
+  warmup_steps: null        # a tenth of the run
   weight_decay: 0.1
   embedding_gain: 1.0
+  counted_gain: 0
 
 decoding:
   alpha: 0.6

@@ -17,10 +17,12 @@ training:
   passes: 50
   batch_tokens: 2048
   learning_rate: 0.004
+  warmup_steps: null        # a tenth of the run
   muon_momentum: 0.95
   weight_decay: 0.5
   subword_dropout: 0.1
   embedding_gain: 1.0
+  counted_gain: 0
 
 decoding:
   beam: 5
