@@ -12,9 +12,9 @@ from nmt.corpus.prepared import HELD_OUT, PreparedData, open_training_data
 from nmt.errors import Argument, Call, Message, NmtError
 from nmt.experiments import folders
 from nmt.experiments.evaluation import EvaluationSet, RunEvaluation, evaluate
-from nmt.experiments.grouping import RunFacts, differing_settings, group_by_seed, group_names, is_finished
+from nmt.experiments.grouping import RunFacts, differing_settings, group_by_seed, group_names
 from nmt.experiments.seeds import Measurement, over_seeds
-from nmt.experiments.tables import Comparison, ComparisonRow, describe_settings
+from nmt.experiments.tables import COSTS, Comparison, ComparisonRow, describe_settings
 from nmt.families.loading import open_model
 from nmt.recipe.sweeps import SEED
 from nmt.scoring.report import score_systems
@@ -22,6 +22,7 @@ from nmt.store import runs
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
 from nmt.text.languages import best_matches
+from nmt.training.run import Run
 from nmt.vocabulary.direction import offered_languages
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ def compare(
         raise NmtError(Message(Argument("split"), f" is {split}."), "Give valid or test.")
     progress = progress or (lambda stage, done, total: None)
     paths = _find_runs([Path(name) for name in names])
-    data = open_training_data(paths[0])
+    data = _open_baseline_data(paths[0])
     models = [open_model(path) for path in paths]
     for path, model in zip(paths, models, strict=True):
         _check_languages(path, model, paths[0], data)
@@ -56,9 +57,9 @@ def compare(
     text = replace(text, lowercase=any(model.vocabulary.lowercase for model in models))
 
     evaluations = {}
-    for done, path in enumerate(paths):
+    for done, (path, model) in enumerate(zip(paths, models, strict=True)):
         progress("Translating", done, len(paths))
-        evaluations[path] = evaluate(path, text, device=device, threads=threads)
+        evaluations[path] = evaluate(path, model, text, device=device, threads=threads)
 
     groups = group_by_seed(facts)
     has_seeds = any(len(group) > 1 for group in groups)
@@ -98,12 +99,21 @@ def _finished_runs_in(folder: Path) -> list[Path]:
     if not inside:
         advice = Message(f"Name one under {runs.RUNS}/, or compare files with ", Call("score"), ".")
         raise NmtError(f"{folder} is not a run, and holds none.", advice)
-    unfinished = [run.name for run in inside if not is_finished(run)]
+    unfinished = [run.name for run in inside if not Run(run).is_finished]
     if len(unfinished) == len(inside):
         raise NmtError(f"No run in {folder} has finished.", "Wait for one, or name the runs themselves.")
     if unfinished:
         log.warning(f"These runs of {folder} have not finished, and are left out: {', '.join(unfinished)}.")
-    return [run for run in inside if is_finished(run)]
+    return [run for run in inside if Run(run).is_finished]
+
+
+def _open_baseline_data(baseline: Path) -> PreparedData:
+    runs.read_run(baseline)  # A damaged record has its own advice.
+    try:
+        return open_training_data(baseline)
+    except NmtError as error:
+        advice = Message("The first run gives the text. Name another first, or run ", Call("prepare"), " as before.")
+        raise NmtError(error.problem, advice) from error
 
 
 def _check_languages(run: Path, model: TrainedModel, baseline: Path, baseline_data: PreparedData) -> None:
@@ -133,7 +143,7 @@ def _unseen_text(data: PreparedData, split: str, facts: Sequence[RunFacts]) -> E
             continue
         rows = [row for row, seen in enumerate(seen_in_training(other_data, text.sources, text.references)) if seen]
         if rows:
-            log.info(f"{run} was trained on {len(rows):,} pairs of {name}, so those are left out for every run.")
+            log.info(f"{run} was trained on {len(rows):,} of the pairs in {name}. No run is scored on those.")
         seen_rows.update(rows)
     if len(seen_rows) == len(text.sources):
         raise NmtError(f"Another run was trained on every pair of {name}.", "Name that run first.")
@@ -198,9 +208,8 @@ def _summarize_run(run: RunFacts, row: ComparisonRow, evaluation: RunEvaluation)
             measurement = row.scores[label][metric]
             scores[label][f"{metric}_interval"] = measurement.interval
             scores[label][f"{metric}_p_value"] = measurement.p_value if len(row.runs) == 1 else None
-    costs = ("parameters", "finished", "updates", "seconds", "tokens_per_second")
     summary = {"name": str(run.folder), "seed": run.seed, "settings": row.settings}
-    return summary | {cost: getattr(run, cost) for cost in costs} | {"scores": scores}
+    return summary | {cost: getattr(run, cost) for cost in COSTS} | {"scores": scores}
 
 
 def _notes(rows: Sequence[ComparisonRow], text: EvaluationSet) -> list[str]:

@@ -14,7 +14,6 @@ from nmt.corpus.parts import WHOLE_SPLIT, NamedPart
 from nmt.corpus.prepared import SIDES, PreparedData
 from nmt.engines.probing.verdict import judge
 from nmt.errors import Call, Message, NmtError
-from nmt.families.loading import open_model
 from nmt.scoring.metrics import Scorer
 from nmt.scoring.report import score_systems
 from nmt.scoring.texts import NamedText
@@ -92,16 +91,16 @@ class EvaluationSet:
     def scorer(self, label: str, translations: Sequence[list[str]]) -> Scorer:
         """A scorer for one subset of several systems' translations of the whole set."""
         parts = self.subsets()[label]
-        systems = [NamedText("the translations", select(lines, parts)) for lines in translations]
-        references = NamedText(f"the {self.split} set", select(self.references, parts))
+        systems = [NamedText("the translations", _select(lines, parts)) for lines in translations]
+        references = NamedText(f"the {self.split} set", _select(self.references, parts))
         return Scorer(systems, [references], parts[0].origin.target, self.lowercase)
 
 
-def select(items: Sequence[Any], parts: Sequence[NamedPart]) -> list[Any]:
+def _select(items: Sequence[Any], parts: Sequence[NamedPart]) -> list[Any]:
     return [items[row] for part in parts for row in part.rows]
 
 
-def evaluate(run: Path, text: EvaluationSet, *, device: str, threads: int | None) -> RunEvaluation:
+def evaluate(run: Path, model: TrainedModel, text: EvaluationSet, *, device: str, threads: int | None) -> RunEvaluation:
     """Translate and score `text` by the bare search in float32, unless this model and this code have done so before.
 
     A run is scored only in the network that it was trained in. If that has been edited since, its stored scores hold.
@@ -112,7 +111,6 @@ def evaluate(run: Path, text: EvaluationSet, *, device: str, threads: int | None
     if stored and stored["code"] == _code_digest():
         return stored
 
-    model = open_model(run)
     if not _has_network_of(model):
         if stored is None:
             raise NmtError(
@@ -155,7 +153,7 @@ def _translate_and_force(
     log_probs: list[list[float]] = []
     for part in text.parts:  # A model with a choice of languages must be told each part's.
         languages: Any = dict(zip(SIDES, part.origin.languages, strict=True)) if model.vocabulary.targets else {}
-        sources, references = select(text.sources, [part]), select(text.references, [part])
+        sources, references = _select(text.sources, [part]), _select(text.references, [part])
         translations += translator.translate(sources, bare=True, quiet=True, **languages)
         log_probs += [forced.log_probs for forced in translator.score(sources, references, **languages)]
     return translations, log_probs

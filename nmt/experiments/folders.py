@@ -22,10 +22,12 @@ def add_runs(folder: Path, names: Sequence[str]) -> None:
 
 
 def runs_in(folder: Path) -> list[Path]:
-    """The runs in any folder: first those of its sweep in their order, and then the others by name."""
+    """The runs in any folder: first those of its sweep in their order, then the others by name, then its sweeps'."""
     order = {name: index for index, name in enumerate(_recorded_names(folder))}
     found = [path for path in folder.glob("[!.]*") if runs.is_run(path)]
-    return sorted(found, key=lambda path: (order.get(path.name, len(order)), _natural_order(path.name)))
+    found.sort(key=lambda path: (order.get(path.name, len(order)), _natural_order(path.name)))
+    sweeps = [record.parent for record in sorted(folder.glob(f"[!.]*/{RECORD}")) if not record.parent.is_symlink()]
+    return found + [run for sweep in sweeps for run in runs_in(sweep)]
 
 
 def _recorded_names(folder: Path) -> list[str]:

@@ -11,14 +11,15 @@ from typing import Any
 from nmt.recipe.sweeps import SEED
 from nmt.store import runs
 from nmt.store.models import TrainedModel
-from nmt.store.probes import Probe, is_standard, same_network
+from nmt.store.probes import Probe, TrainingProbe, is_standard, same_network, same_training
+from nmt.training.run import Run
 
 # These say how often a run reports and how much it keeps, and do not change the model that it ends with.
 _BOOKKEEPING_KEYS = {
     f"training.{key}" for key in ("validate_every", "validation_pairs", "keep_checkpoints", "tensorboard")
 }
 # A timed run fits these to the speed that it happens to reach.
-_FITTED_KEYS = {f"training.{key}" for key in ("steps", "warmup_steps", "refits")}
+_FITTED_KEYS = {"training.steps", "training.refits"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class RunFacts:
     settings: dict[str, Any]  # These are the recipe's keys but the seed, and whatever else makes the experiment.
     data_fingerprint: str
     probe: Probe | None
+    training_probe: TrainingProbe | None
     parameters: int
     finished: bool
     updates: int | None
@@ -38,13 +40,16 @@ class RunFacts:
 
     @classmethod
     def read(cls, folder: Path, model: TrainedModel) -> "RunFacts":
-        record = runs.read_run(folder)
+        run = Run(folder)
+        record = run.record
         settings = {
             key: value for key, value in runs.read_recipe(folder).flat().items() if key not in _BOOKKEEPING_KEYS
         }
         settings["minutes"] = record["minutes"]
         fitted = _FITTED_KEYS if record["minutes"] else set()
         settings |= dict.fromkeys(fitted)
+        if run.has_fitted_warmup:
+            settings["training.warmup_steps"] = None
         changes = [change for change in runs.read_changes(folder) if change.key not in _BOOKKEEPING_KEYS | fitted]
         settings["resumed"] = "; ".join(f"{change} at update {change.step}" for change in changes) or None
         settings["network"] = "standard" if is_standard(model.probe) else "edited"
@@ -56,8 +61,9 @@ class RunFacts:
             settings=settings,
             data_fingerprint=record["data"]["fingerprint"],
             probe=model.probe,
+            training_probe=run.probe,
             parameters=model.parameters,
-            finished=is_finished(folder),
+            finished=run.is_finished,
             updates=entries[-1]["step"] if entries else None,
             seconds=entries[-1].get("seconds") if entries else None,
             tokens_per_second=round(statistics.median(speeds)) if speeds else None,
@@ -67,14 +73,16 @@ class RunFacts:
         """Whether both are finished, and differ in nothing but the seed. The same data may go by several names."""
         if not (self.finished and other.finished) or self.seed == other.seed:
             return False
+        return self.has_recipe_and_data_of(other) and self.has_code_of(other)
+
+    def has_recipe_and_data_of(self, other: "RunFacts") -> bool:
         keys = (key for key in self.settings if not key.startswith("data."))
         has_same_settings = all(self.settings[key] == other.settings[key] for key in keys)
-        has_same_data = self.data_fingerprint == other.data_fingerprint
-        return has_same_settings and has_same_data and same_network(self.probe, other.probe)
+        return has_same_settings and self.data_fingerprint == other.data_fingerprint
 
-
-def is_finished(run: Path) -> bool:
-    return (run / runs.MODEL_RECORD).is_file()
+    def has_code_of(self, other: "RunFacts") -> bool:
+        """Whether the probes of two runs of one recipe agree."""
+        return same_network(self.probe, other.probe) and same_training(self.training_probe, other.training_probe)
 
 
 def group_by_seed(all_runs: Sequence[RunFacts]) -> list[list[RunFacts]]:
@@ -93,10 +101,23 @@ def group_by_seed(all_runs: Sequence[RunFacts]) -> list[list[RunFacts]]:
 def differing_settings(groups: Sequence[Sequence[RunFacts]]) -> list[dict[str, Any]]:
     """Each group's values for the keys on which the groups disagree."""
     firsts = [group[0] for group in groups]
-    keys = [key for key, value in firsts[0].settings.items() if any(run.settings[key] != value for run in firsts)]
+    rows = [run.settings | {"code": _code_number(run, firsts)} for run in firsts]
+    data_names = {(run.settings["data.folder"], run.data_fingerprint) for run in firsts}
+    if len(data_names) > len({folder for folder, _ in data_names}):  # A folder has been prepared anew.
+        rows = [row | {"data.fingerprint": run.data_fingerprint[:8]} for row, run in zip(rows, firsts, strict=True)]
+    keys = [key for key, value in rows[0].items() if any(row[key] != value for row in rows)]
     if len({run.data_fingerprint for run in firsts}) == 1:
         keys = [key for key in keys if not key.startswith("data.")]
-    return [{key: run.settings[key] for key in keys} for run in firsts]
+    return [{key: row[key] for key in keys} for row in rows]
+
+
+def _code_number(run: RunFacts, all_runs: Sequence[RunFacts]) -> int:
+    """Among the runs that nothing but an edit tells apart, the first code is number 1, the next is 2, and so on."""
+    versions: list[RunFacts] = []
+    for other in filter(run.has_recipe_and_data_of, all_runs):
+        if not any(map(other.has_code_of, versions)):
+            versions.append(other)
+    return next((number for number, other in enumerate(versions, 1) if run.has_code_of(other)), 1)
 
 
 def group_names(groups: Sequence[Sequence[RunFacts]]) -> list[str]:

@@ -13,7 +13,7 @@ from nmt.corpus.parts import WHOLE_SPLIT
 from nmt.engines.pytorch import hardware
 from nmt.engines.pytorch.devices import choose_device, usable_gpus
 from nmt.errors import Message, NmtError
-from nmt.experiments.worker import RunEnd, RunOrder, RunProcess, RunWarning, Slot
+from nmt.experiments.worker import RunEnd, RunNote, RunOrder, RunProcess, Slot
 from nmt.system import Progress
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def train_all(orders: Sequence[RunOrder], slots: Sequence[Slot], progress: Progr
     idle = deque(slots)
     running: dict[RunProcess, float] = {}  # Each has the fraction of its updates that it has made.
     failures: dict[Path, NmtError] = {}
-    warnings_shown: set[str] = set()
+    notes_shown: set[str] = set()
     ended = 0
     try:
         while waiting or running:
@@ -68,10 +68,8 @@ def train_all(orders: Sequence[RunOrder], slots: Sequence[Slot], progress: Progr
                     process.connection.close()
                     del running[process]
                     idle.append(process.slot)
-                elif isinstance(event, RunWarning):
-                    if str(event.message) not in warnings_shown:
-                        warnings_shown.add(str(event.message))
-                        log.warning(Message(f"{folder.name}: ", event.message))
+                elif isinstance(event, RunNote):
+                    _log_note(folder.name, event, notes_shown)
                 else:
                     running[process] = event.step / event.steps
             progress(
@@ -80,6 +78,13 @@ def train_all(orders: Sequence[RunOrder], slots: Sequence[Slot], progress: Progr
     finally:
         _stop(list(running))
     return failures
+
+
+def _log_note(name: str, note: RunNote, shown: set[str]) -> None:
+    """Many runs have the same note, so it is shown once, and does not read as if it were that run's alone."""
+    if str(note.message) not in shown:
+        shown.add(str(note.message))
+        log.log(note.level, Message(f"{name} is the first run with this note: ", note.message))
 
 
 def _log_end(name: str, end: RunEnd) -> None:

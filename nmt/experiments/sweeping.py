@@ -1,19 +1,19 @@
 """`sweep`: training a recipe with several values of its keys, and with several seeds."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 
-from nmt.engines.probing.verdict import judge
 from nmt.engines.pytorch.devices import choose_device
 from nmt.errors import Argument, Message, NmtError
 from nmt.experiments import folders
 from nmt.experiments.scheduling import plan_slots, train_all
 from nmt.experiments.worker import RunOrder, Slot
-from nmt.families.loading import open_model
+from nmt.families.loading import load_latest_whole_model
 from nmt.inspecting.estimating import peak_memory
 from nmt.recipe.reading import find_recipe
 from nmt.recipe.settings import Recipe
@@ -23,6 +23,7 @@ from nmt.store.claims import claim_tree
 from nmt.system import Progress
 from nmt.training.distributed import SINGLE_PROCESS
 from nmt.training.running import resuming
+from nmt.training.running.checks import check_same_code
 from nmt.training.running.request import TrainingRequest
 
 log = logging.getLogger(__name__)
@@ -56,18 +57,18 @@ def sweep(
     """
     if runs.is_run(Path(recipe)):
         raise NmtError(f"{recipe} is a run, and a sweep starts from a recipe.", "Name the recipe of that run.")
-    path = find_recipe(recipe)
-    points = expand_sweep(path, overrides, seeds)
+    points = expand_sweep(find_recipe(recipe), overrides, seeds)
     if out is None:
-        single_run = TrainingRequest(path, data, None, points[0].overrides, start_from, None).run.folder
+        single_run = TrainingRequest(recipe, data, None, points[0].overrides, start_from, None).run.folder
         out = single_run.with_name(f"{single_run.name}-sweep")
     folder = Path(out)
     if runs.is_run(folder):
         raise NmtError(f"{folder} holds a single run.", Message("Name a new folder with ", Argument("out"), "."))
-    orders = [RunOrder(path, point.overrides, data, start_from, folder / point.name) for point in points]
+    orders = [RunOrder(recipe, point.overrides, data, start_from, folder / point.name) for point in points]
 
     with claim_tree(folder):
-        unfinished, bytes_per_run = _check_runs(orders, choose_device(device))
+        with _each_note_once(logging.getLogger(TrainingRequest.__module__)):
+            unfinished, bytes_per_run = _check_runs(orders, choose_device(device))
         # The threads depend on the whole sweep, and not on what is left of it, since they change how sums are rounded.
         slots = plan_slots(len(orders), device, threads, bytes_per_run)
         folders.add_runs(folder, [point.name for point in points])
@@ -104,8 +105,24 @@ def _check_is_same_run(request: TrainingRequest, recipe: Recipe) -> None:
         raise NmtError(f"It was trained on other data than {request.data.folder} now holds.", advice)
     if changes := resuming.recipe_changes(runs.read_recipe(run.folder), recipe):
         raise NmtError(f"It has begun, and cannot take a change of {', '.join(map(str, changes))}.", advice)
-    if not judge(open_model(run.folder)).is_as_trained:
-        raise NmtError("It was trained without the present edits to nmt/model/.", advice)
+    check_same_code(run, load_latest_whole_model(run.folder), recipe.training)
+
+
+@contextmanager
+def _each_note_once(logger: logging.Logger) -> Iterator[None]:
+    """A note on the recipe is the same for every run."""
+    shown: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        was_shown = record.getMessage() in shown
+        shown.add(record.getMessage())
+        return not was_shown
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
 
 
 def _log_plan(folder: Path, total: int, unfinished: int, slots: Sequence[Slot]) -> None:

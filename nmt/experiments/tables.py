@@ -18,7 +18,7 @@ _METRIC_TITLES = {
     "paper_bleu": "Paper's BLEU",
     "chrf": "chrF",
 }
-_COSTS = ("parameters", "finished", "updates", "seconds", "tokens_per_second")
+COSTS = ("parameters", "finished", "updates", "seconds", "tokens_per_second")
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])")  # An underscore inside a word is text.
 _LATEX_SIGNS = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
@@ -93,7 +93,7 @@ class Comparison:
         for row in self.rows:
             for label, scores in row.scores.items():
                 record: dict[str, Any] = {"name": row.name, **{key: as_text(v) for key, v in row.settings.items()}}
-                record |= {"seeds": len(row.seeds), **{name: getattr(row, name) for name in _COSTS}}
+                record |= {"seeds": len(row.seeds), **{name: getattr(row, name) for name in COSTS}}
                 record |= {"finished": as_text(row.finished), "set": label, "pairs": self.sets[label]["pairs"]}
                 for metric, measurement in scores.items():
                     record[metric] = measurement.mean

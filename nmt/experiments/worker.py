@@ -16,9 +16,11 @@ from typing import NamedTuple
 from nmt.corpus.prepared import open_training_data
 from nmt.errors import Message, MessageLike, NmtError
 from nmt.experiments.evaluation import EvaluationSet, SetScores, evaluate
+from nmt.families.loading import open_model
 from nmt.system.cores import keep_freed_memory
 from nmt.system.environment import child_environment
 from nmt.training.events import Status, Validation
+from nmt.training.running import forgetting
 from nmt.training.running.train import train
 
 
@@ -26,7 +28,7 @@ from nmt.training.running.train import train
 class RunOrder:
     """The arguments of `train` for one run."""
 
-    recipe: Path
+    recipe: str | Path
     overrides: list[str]
     data: str | Path | None
     start_from: str | Path | None
@@ -40,7 +42,8 @@ class Slot(NamedTuple):
     threads: int
 
 
-class RunWarning(NamedTuple):
+class RunNote(NamedTuple):
+    level: int
     message: MessageLike
 
 
@@ -51,7 +54,7 @@ class RunEnd(NamedTuple):
     scores: dict[str, SetScores] | None = None  # They are on the validation set, by the label of each part.
 
 
-RunEvent = Status | RunWarning | RunEnd
+RunEvent = Status | RunNote | RunEnd
 
 
 class RunProcess:
@@ -90,7 +93,8 @@ def main(descriptor: int) -> None:
     connection = Connection(descriptor)
     order, slot = connection.recv()
     threading.Thread(target=_stop_once_closed, args=(connection,), daemon=True).start()
-    logging.getLogger("nmt").addHandler(_WarningSender(connection))
+    logging.getLogger("nmt").addHandler(_NoteSender(connection))
+    forgetting.log.setLevel(logging.INFO)  # Of any other module, the sweep shows only the warnings.
 
     def send_status(event: Status | Validation) -> None:
         if isinstance(event, Status):
@@ -108,7 +112,7 @@ def main(descriptor: int) -> None:
             progress=send_status,
         )
         text = EvaluationSet.of_split(open_training_data(order.folder), "valid")
-        evaluation = evaluate(order.folder, text, device=slot.device, threads=slot.threads)
+        evaluation = evaluate(order.folder, open_model(order.folder), text, device=slot.device, threads=slot.threads)
     except NmtError as error:
         _send(connection, RunEnd(NmtError(error.problem, error.advice)))
     else:
@@ -126,10 +130,11 @@ def _stop_once_closed(connection: Connection) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-class _WarningSender(logging.Handler):
+class _NoteSender(logging.Handler):
     def __init__(self, connection: Connection) -> None:
-        super().__init__(logging.WARNING)
+        super().__init__()
         self._connection = connection
 
     def emit(self, record: logging.LogRecord) -> None:
-        _send(self._connection, RunWarning(record.msg if isinstance(record.msg, Message) else record.getMessage()))
+        message = record.msg if isinstance(record.msg, Message) else record.getMessage()
+        _send(self._connection, RunNote(record.levelno, message))

@@ -25,7 +25,7 @@ def open_model(name: str | Path | None) -> TrainedModel:
 
         if checkpoint := hub.find_checkpoint(str(name)):
             return importing.import_model(checkpoint)
-    model = _load_latest_whole_model(folder)
+    model = load_latest_whole_model(folder)
     if model.folder != folder:
         log.info("Using %s: the run is unfinished.", model.folder)
     elif name is None:
@@ -65,7 +65,7 @@ def _check_family(name: str | None, record_path: Path) -> None:
         )
 
 
-def _load_latest_whole_model(folder: Path) -> TrainedModel:
+def load_latest_whole_model(folder: Path) -> TrainedModel:
     *newer, oldest = runs.model_folders(folder)
     for candidate in newer:
         try:

@@ -6,7 +6,7 @@ The lists come from overrides such as `model.heads=1,4,16`, and from the rows in
 import hashlib
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -14,7 +14,8 @@ from typing import Any
 
 import yaml
 
-from nmt.errors import Argument, Message, NmtError
+from nmt.errors import Argument, Message, MessageLike, NmtError
+from nmt.recipe.effects import unused_keys
 from nmt.recipe.reading import (
     LENGTH_KEYS,
     load_recipe,
@@ -63,21 +64,29 @@ def expand_sweep(path: Path, overrides: Sequence[str], seeds: int | None) -> lis
     if count > MAX_RUNS:
         raise NmtError(f"The sweep has {count:,} runs, and may have {MAX_RUNS:,}.", "Give fewer values or seeds.")
 
+    combinations = [
+        (row, dict(zip(grid, combination, strict=True)))
+        for row, grid in zip(rows, grids, strict=True)
+        for combination in product(*grid.values())
+    ]
+    # An override that acts on some runs is left out of the others. One that acts on none stays, and is refused later.
+    acting = {key for _, values in combinations for key in given.keys() - _unused_keys(recipe, values)}
+
     values_by_name: dict[str, dict[str, Any]] = {}
     seen: set[Recipe] = set()
-    for row, grid in zip(rows, grids, strict=True):
-        for combination in product(*grid.values()):
-            values = dict(zip(grid, combination, strict=True))
-            varied = with_values(recipe, values)
-            if varied in seen:
-                continue
-            seen.add(varied)
-            # A row's own name stands for those of its keys that do not vary.
-            in_name = {key: values[key] for key in grid if not row.name or key in given or len(grid[key]) > 1}
-            name = _run_name(row.name, in_name)
-            if name in values_by_name:
-                raise NmtError(f"Two rows of the sweep would both be called {name}.", "Give each its own name.")
-            values_by_name[name] = values
+    for row, combination in combinations:
+        left_out = acting & _unused_keys(recipe, combination)
+        values = {key: value for key, value in combination.items() if key not in left_out}
+        varied = with_values(recipe, values)
+        if varied in seen:
+            continue
+        seen.add(varied)
+        # A row's own name stands for those of its keys that do not vary.
+        in_name = {key: values[key] for key in values if not row.name or key in given or len(row.grid[key]) > 1}
+        name = _run_name(row.name, in_name)
+        if name in values_by_name:
+            raise NmtError(f"Two rows of the sweep would both be called {name}.", "Give each its own name.")
+        values_by_name[name] = values
 
     return [
         SweepPoint(f"{name}-seed-{seed}", [f"{key}={as_text(value)}" for key, value in (values | {SEED: seed}).items()])
@@ -97,6 +106,10 @@ def as_text(value: Any) -> str:
     return str(value)
 
 
+def _unused_keys(recipe: Recipe, values: dict[str, Any]) -> set[str]:
+    return {f"training.{key}" for key in unused_keys(with_values(recipe, values).training)}
+
+
 def _read_overrides(overrides: Sequence[str]) -> Grid:
     grid: Grid = {}
     for override in overrides:
@@ -104,15 +117,20 @@ def _read_overrides(overrides: Sequence[str]) -> Grid:
         place = Argument("overrides", [override])
         if key in grid:
             raise NmtError(Message(place, f": {key} is given twice."), f"List its values once, as in {key}=A,B.")
-        items = [text]
-        if key != "training.weights":  # A single value of this key has commas.
-            items = [item.strip() for item in text.removeprefix("[").removesuffix("]").split(",")]
-        if len(items) > 1 and any(re.fullmatch(r"(0\d+)?", item) for item in items):
-            raise NmtError(
-                Message(place, ": a comma stands between two values."), "Write each number as in 25000, 0.001 or 1e-4."
-            )
-        grid[key] = [read_value(Argument("overrides"), key, item) for item in items]
+        grid[key] = [read_value(Argument("overrides"), key, item) for item in _split_list(place, key, text)]
     return grid
+
+
+def _split_list(place: MessageLike, key: str, text: str) -> list[str]:
+    """The values in text such as `1,4` or `[1, 4]`."""
+    if key == "training.weights":  # A single value of this key has commas.
+        return [text]
+    items = [item.strip() for item in text.removeprefix("[").removesuffix("]").split(",")]
+    if len(items) > 1 and any(re.fullmatch(r"(0\d+)?", item) for item in items):
+        raise NmtError(
+            Message(place, ": a comma stands between two values."), "Write each number as in 25000, 0.001 or 1e-4."
+        )
+    return items
 
 
 def _read_section(path: Path) -> tuple[list[_GridRow], int | None]:
@@ -146,18 +164,20 @@ def _read_row(file: Path, node: yaml.Node) -> _GridRow:
         elif key == SEED:
             raise NmtError(f"{place}: every row has the same seeds.", "Give their number as sweep.seeds.")
         else:
-            grid[key] = list(_read_values(place, key, value))
+            grid[key] = _read_values(place, key, value)
     return _GridRow(name, grid)
 
 
-def _read_values(place: str, key: str, node: yaml.Node) -> Iterator[Any]:
+def _read_values(place: str, key: str, node: yaml.Node) -> list[Any]:
     if isinstance(node, yaml.MappingNode) and "." not in key:
         raise NmtError(f"{place}: a row has no sections.", "Write each key in full, as in model.heads: [1, 4].")
-    items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+    if isinstance(node, yaml.SequenceNode):
+        items = [scalar_text(place, key, item) for item in node.value]
+    else:
+        items = _split_list(place, key, scalar_text(place, key, node))
     if not items:
         raise NmtError(f"{place}: {key} has an empty list.", "Give it a value, or remove it.")
-    for item in items:
-        yield read_value(place, key, scalar_text(place, key, item))
+    return [read_value(place, key, item) for item in items]
 
 
 def _seed_values(

@@ -1,5 +1,6 @@
-"""The probe that is stored with a model's weights, which says what network they were trained in."""
+"""The probes that are stored with a model and with a run, which say what code trained them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,6 +10,7 @@ from msgspec import Meta
 
 # Two computations of one network in float32 differ by a small fraction of this.
 _TOLERANCE = 3e-5
+_GRADIENT_TOLERANCE = 0.01  # A rounding error may switch a ReLU, and its gradient with it.
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,15 @@ class Probe:
     length: Annotated[int, Meta(ge=1)]  # The sentences of the long case had this many pieces.
     is_standard: bool  # The weights' names and the values were those of `engines/probing/reference.py`.
     values: list[list[float]]  # Each case has its log-probabilities, and the short case comes first.
+
+
+@dataclass(frozen=True)
+class TrainingProbe:
+    """A first pass of training through a narrow network. It shows edits to initial weights, dropout and loss."""
+
+    generator: float  # This sums some of torch's random numbers, which may differ between platforms.
+    values: list[float]  # These are the number of trained parameters, the loss, and the next random number.
+    gradient_norm: float
 
 
 def is_standard(probe: Probe | None) -> bool:
@@ -32,6 +43,15 @@ def same_network(first: Probe | None, second: Probe | None) -> bool:
     cases = list(zip(first.values, second.values, strict=False))
     comparable = cases if first.length == second.length else cases[:1]
     return bool(comparable) and all(agree(*values) for values in comparable)
+
+
+def same_training(first: TrainingProbe | None, second: TrainingProbe | None) -> bool:
+    """Whether nothing shows two probes of one recipe to differ. Those with other random numbers can show nothing."""
+    if first is None or second is None or not math.isclose(first.generator, second.generator, rel_tol=_TOLERANCE):
+        return True
+    has_same_gradient = math.isclose(first.gradient_norm, second.gradient_norm, rel_tol=_GRADIENT_TOLERANCE)
+    values = zip(first.values, second.values, strict=False)
+    return has_same_gradient and all(math.isclose(*pair, rel_tol=_TOLERANCE) for pair in values)
 
 
 def agree(

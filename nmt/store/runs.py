@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, NotRequired, Required, TypedDict
 
 from nmt.errors import Call, Message, NmtError
 from nmt.recipe.settings import Recipe
+from nmt.store.probes import TrainingProbe
 from nmt.system.checks import Count, Measure, check
 from nmt.system.records import DamagedFileError, damaged_file_error, read_record
 
@@ -46,7 +47,9 @@ class _RunRecord(TypedDict):
 
     data: _DataRecord
     minutes: Measure | None
-    recipe: NotRequired[Recipe]  # The final model was trained under this. Version 1 has none.
+    has_fitted_warmup: NotRequired[bool]  # A timed run chose its own warm-up. Version 1 lacks this and the rest.
+    probe: NotRequired[TrainingProbe]
+    recipe: NotRequired[Recipe]  # The final model was trained under this.
 
 
 class _OptimizerRecord(TypedDict):
@@ -255,9 +258,7 @@ def model_folder(folder: Path) -> Path:
 def newest_run() -> Path:
     """The run under `runs/` that saved a model most recently. It may lie one folder deeper, as those of a sweep do."""
     runs_by_record = {}
-    for run in (*RUNS.glob("[!.]*"), *RUNS.glob("[!.]*/[!.]*")):
-        if not is_run(run):
-            continue
+    for run in filter(is_run, (*RUNS.glob("[!.]*"), *RUNS.glob("[!.]*/[!.]*"))):
         for folder in (run, *checkpoints(run).values()):
             if (folder / MODEL_RECORD).is_file():
                 runs_by_record[folder / MODEL_RECORD] = run

@@ -1,16 +1,18 @@
 """Checks the fast paths of training against the plain ones, by their values and their gradients.
 
 Each check gives both paths the same inputs, and covers one operation. Over a whole network, a rounding error could
-switch a ReLU, and its gradient with it.
+switch a ReLU, and its gradient with it. `probe_training` gives what a run stores of the code that trains it.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from nmt.engines.probing.cases import LOUDNESS, ProbeCase, noise
+from nmt.engines.probing.cases import LOUDNESS, ProbeCase, narrowed, noise, short_case
 from nmt.engines.pytorch.attention import fused_attention
 from nmt.engines.pytorch.probing import (
     attention_has_weights,
@@ -24,7 +26,7 @@ from nmt.model.attention import DotProductAttention, Kernel, plain_attention
 from nmt.model.sequences import Sequences
 from nmt.model.transformer import Transformer
 from nmt.store.config import ModelConfig
-from nmt.store.probes import agree
+from nmt.store.probes import TrainingProbe, agree
 from nmt.training.cpu_attention import MatmulAttention
 from nmt.training.loss import FusedLoss, PlainLoss
 
@@ -43,6 +45,29 @@ def check_fast_paths(config: ModelConfig, smoothing: float, device: torch.device
         network.train()
         checks = [partial(_attention_follows, network, case, fast_kernel(device)) for case in cases]
         return all(map(passes, checks)), passes(partial(_loss_follows, network, cases[-1], smoothing))
+
+
+def probe_training(config: ModelConfig, smoothing: float) -> TrainingProbe:
+    """What the present code computes in a first pass from its own initial weights."""
+    with probing():
+        with suppress(Exception):
+            return _first_pass(narrowed(config), smoothing)
+        return _first_pass(config, smoothing)  # An edit may work only at the model's real sizes.
+
+
+@torch.enable_grad()
+def _first_pass(config: ModelConfig, smoothing: float) -> TrainingProbe:
+    torch.default_generator.manual_seed(0)
+    generator = F.dropout(torch.randn(64).abs() + torch.empty(64).uniform_()).sum()
+    network, case = Transformer(config).initialize().train(), short_case()
+    labels = torch.tensor(case.labels).flatten()
+    states = network(*case_inputs(case))
+    loss = PlainLoss(smoothing, len(labels))(network.output, states, labels, torch.ones(len(labels)))
+    loss.backward()
+    gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+    values = torch.tensor([len(gradients), loss.item(), torch.rand(()).item()])
+    gradient_norm = torch.nn.utils.get_total_norm(gradients)
+    return TrainingProbe(generator.item(), values.nan_to_num().tolist(), gradient_norm.nan_to_num().item())
 
 
 def _attention_follows(network: Transformer, case: ProbeCase, kernel: Kernel) -> bool:

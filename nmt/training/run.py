@@ -18,6 +18,7 @@ from nmt.recipe.settings import Recipe, TrainingSettings
 from nmt.store import runs
 from nmt.store.folders import owner_of
 from nmt.store.models import TrainedModel, save_model
+from nmt.store.probes import TrainingProbe
 from nmt.store.tensors import read_tensors, write_tensors
 from nmt.system.checks import check
 from nmt.system.outputs import atomic_file, atomic_folder, remove_folder, writing
@@ -47,7 +48,18 @@ class Run:
     def record(self) -> dict[str, Any]:
         return runs.read_run(self.folder)
 
-    def write_record(self, data: PreparedData, minutes: float | None) -> None:
+    @property
+    def has_fitted_warmup(self) -> bool:
+        """A timed run whose record does not say is taken to have chosen its own warm-up."""
+        return self.record.get("has_fitted_warmup", bool(self.record["minutes"]))
+
+    @property
+    def probe(self) -> TrainingProbe | None:
+        return check(self.record.get("probe"), TrainingProbe | None)
+
+    def write_record(
+        self, data: PreparedData, minutes: float | None, has_fitted_warmup: bool, probe: TrainingProbe
+    ) -> None:
         """Store `run.json`. It comes before any other file, since it marks the folder as one that nmt may write in."""
         folder = data.folder.resolve()
         where = {
@@ -55,7 +67,8 @@ class Run:
             "relative": os.path.relpath(folder, self.folder.resolve()),
             "fingerprint": data.fingerprint,
         }
-        write_record(self.folder / runs.RECORD, runs.FORMAT_VERSION, {"data": where, "minutes": minutes})
+        content = {"data": where, "minutes": minutes, "has_fitted_warmup": has_fitted_warmup, "probe": asdict(probe)}
+        write_record(self.folder / runs.RECORD, runs.FORMAT_VERSION, content)
 
     def write_recipe(self, recipe: Recipe) -> None:
         """Store `recipe.yaml`, with a comment on each value that has not held from the start."""
@@ -115,8 +128,7 @@ class Run:
 
     def save_final_model(self, recipe: Recipe, model: TrainedModel) -> None:
         """The record gets its own copy of the recipe, since a finished run's checkpoints may be deleted."""
-        content = {"data": self.record["data"], "minutes": self.record["minutes"], "recipe": asdict(recipe)}
-        write_record(self.folder / runs.RECORD, runs.FORMAT_VERSION, content)
+        write_record(self.folder / runs.RECORD, runs.FORMAT_VERSION, self.record | {"recipe": asdict(recipe)})
         save_model(self.folder, model)
 
     def load_checkpoint(self, step: int) -> tuple[TrainedModel, Mapping[str, np.ndarray]]:

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 
 import nmt
 from nmt.corpus.prepared import PreparedData
-from nmt.experiments import evaluation
+from nmt.experiments import evaluation, folders
 from nmt.experiments.seeds import welch_p_value
 from tests.corpus.helpers import pairs
 from tests.training.helpers import stop_after
@@ -70,6 +70,30 @@ def test_seeds_become_one_row_and_are_never_tested_against_each_other(cli, tiny)
     rows = nmt.compare("all/w8-seed-1", "all/w8-seed-2", "all/copy", "all/w8-seed-3", "./all/w8-seed-1").rows
     assert [row.seeds for row in rows] == [[1, 2], [1], [3]]
     assert [row.scores["all"]["bleu"].p_value for row in rows] == [None] * 3
+
+
+@pytest.mark.slow
+def test_timed_runs_are_one_row_only_if_they_were_given_the_same_warm_up(tiny):
+    for seed, warmup in enumerate(["null", "null", 1, 2], 1):
+        overrides = [f"training.seed={seed}", f"training.warmup_steps={warmup}"]
+        nmt.train(tiny, out=f"timed/{seed}", overrides=overrides, minutes=0.002 * seed)
+        record = json.loads(Path(f"timed/{seed}/run.json").read_text())
+        Path(f"timed/{seed}/run.json").write_text(json.dumps(record | {"minutes": 1}))  # Their speeds now differ.
+    found = [(row.seeds, row.settings["training.warmup_steps"]) for row in nmt.compare("timed").rows]
+    assert found == [([1, 2], None), ([3], 1), ([4], 2)]
+
+
+def test_a_folder_stands_for_its_sweeps_too_and_data_that_was_prepared_anew_is_a_change(cli, tiny):
+    for run, count in ("runs/single", 60), ("runs/s/base-seed-1", 70):
+        held_out = pairs(80)[70:]
+        data = nmt.prepare(pairs(count), valid=held_out[:5], test=held_out[5:], source="en", target="de", out="data")
+        nmt.train(tiny, data=data.folder, out=run)
+    folders.add_runs(Path("runs/s"), ["base-seed-1"])
+    first, second = nmt.compare("runs").rows
+    assert (first.name, second.name) == ("single", "s/base")
+    assert second.settings["data.fingerprint"] == PreparedData.open("data").fingerprint[:8]
+    shutil.rmtree("data")
+    assert "Name another first" in cli("compare", "runs/s", status=1).err
 
 
 def test_the_papers_bleu_splits_compounds(tiny, small_data, monkeypatch):

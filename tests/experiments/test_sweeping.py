@@ -55,6 +55,19 @@ def test_a_sweep_with_one_bad_run_is_refused_before_any_is_trained(cli, tiny, ar
     assert not Path("runs").exists()
 
 
+def test_data_that_is_missing_is_named_as_train_names_it(cli):
+    assert "`nmt prepare demo`" in cli("sweep", "demo", status=1).err
+
+
+@pytest.mark.slow
+def test_a_note_on_the_recipe_is_shown_once_and_each_fine_tuned_run_says_what_it_forgot(cli, tiny):
+    nmt.train(tiny, out="parent")
+    Path("more.yaml").write_text(f"extends: {tiny}\ntraining: {{muon_momentum: 0.5, warmup_steps: 9}}\n")
+    shown = cli("sweep", "more", "--from", "parent", "--seeds", "2", "--threads", "1").err
+    assert shown.count("muon_momentum has no effect") == shown.count("ends before its warm-up") == 1
+    assert "the data of parent, BLEU went from" in shown
+
+
 def test_its_folder_is_claimed(cli, tiny):
     nmt.train(tiny, out="run")
     assert "run holds a single run" in cli("sweep", tiny, "--out", "run", status=1).err

@@ -13,7 +13,8 @@ from safetensors.numpy import load_file
 import nmt
 from nmt.experiments import evaluation
 from nmt.server.pairs import LanguagePairs
-from tests.model.edits import EDITS, apply
+from nmt.training import loss
+from tests.model.edits import EDITS, TRAINING_EDITS, Edit, apply
 from tests.training.helpers import stop_after, weights
 
 RELEASE = Path(__file__).parents[1] / "releases/8ed1684"
@@ -106,6 +107,31 @@ def test_a_run_is_scored_only_in_the_network_that_it_was_trained_in(cli, tiny, m
     assert "once with the code that trained it" in cli("compare", "unscored", "edited", status=1).err
     assert "without the present edits" in cli("sweep", tiny, "--out", "s", status=1).err
     assert "another network" in cli("average", "unscored", "edited", "--out", "mean", status=1).err
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        Edit(loss, {"(losses * loss_mask)": "((losses + 1e-4 * logits.logsumexp(1) ** 2) * loss_mask)"}),
+        *(pytest.param(edit, marks=pytest.mark.slow) for edit in TRAINING_EDITS.values()),
+    ],
+    ids=["loss", *TRAINING_EDITS],
+)
+def test_an_edit_that_acts_only_in_training_is_another_experiment(edit, cli, tiny, monkeypatch):
+    nmt.train(tiny, out="s/base-seed-1")
+    stop_after(2, tiny, out="stopped")
+    apply(monkeypatch, edit)
+    for seed in 2, 3:
+        nmt.train(tiny, out=f"edited/{seed}", overrides=[f"training.seed={seed}"])
+    rows = nmt.compare("s", "edited").rows
+    assert [(row.seeds, row.settings) for row in rows] == [([1], {"code": 1}), ([2, 3], {"code": 2})]
+    for command in ("sweep", tiny, "--out", "s"), ("train", "stopped"):
+        assert "was trained with other code" in cli(*command, status=1).err
+
+    record = json.loads(Path("stopped/run.json").read_text())
+    record["probe"]["generator"] += 1  # A platform with other random numbers has other results without any edit.
+    Path("stopped/run.json").write_text(json.dumps(record))
+    assert nmt.train("stopped").final
 
 
 def test_a_key_that_this_code_lacks_is_passed_over_only_if_the_probe_agrees(tiny):

@@ -53,6 +53,19 @@ def test_rows_are_inherited_and_overrides_replace_their_keys():
     assert len(expand_sweep(Path("child.yaml"), [], seeds=2)) == 6
 
 
+def test_a_row_may_list_its_values_without_brackets():
+    rows = "sweep:\n  rows:\n  - model.heads: 1, 4\n  - training.weights: a=2, b=1\n"
+    assert list(expand(rows, seeds=1)) == ["heads-1-seed-1", "heads-4-seed-1", "weights-a_2_b_1-seed-1"]
+
+
+def test_an_override_is_left_out_of_the_runs_that_it_does_not_act_on():
+    assert list(expand("", ["training.optimizer=adam,muon", "training.muon_iterations=2,3"], 1).values()) == [
+        ["training.optimizer=adam", "training.seed=1"],
+        ["training.optimizer=muon", "training.muon_iterations=2", "training.seed=1"],
+        ["training.optimizer=muon", "training.muon_iterations=3", "training.seed=1"],
+    ]
+
+
 @pytest.mark.parametrize(
     ("section", "overrides", "message"),
     [

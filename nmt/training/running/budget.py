@@ -31,6 +31,7 @@ class TimeBudget:
         self.deadline = time.monotonic() + 60 * (minutes or 0)
         self.max_steps = math.inf
         self.has_estimated = False  # Once it has, the run's length is an estimate that needs correcting.
+        self.has_fitted_warmup = False
         self._has_recipe = has_recipe
         self._overrides = overrides
 
@@ -47,12 +48,14 @@ class TimeBudget:
         steps = max(2, round(min(self.max_steps, (self.deadline - time.monotonic()) / seconds_per_update)))
         warmup = warmup_steps(recipe.training, steps)
         self.has_estimated = True
+        self.has_fitted_warmup = recipe.training.warmup_steps is None
         return with_values(recipe, {"training.steps": steps, "training.warmup_steps": warmup, "training.refits": None})
 
     def resume(self, recipe: Recipe, run: Run) -> Recipe:
         """The recipe for a run that has begun, which keeps whatever was chosen for it."""
         asked = self.minutes
         self.minutes = run.record["minutes"]
+        self.has_fitted_warmup = run.has_fitted_warmup
         if not asked:
             return recipe
         if asked != self.minutes:

@@ -13,11 +13,14 @@ from nmt.recipe.settings import TrainingSettings
 from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
+from nmt.store.probes import same_training
 from nmt.system.disks import format_size, nearest_existing
 from nmt.training.data.mixing import Mixture
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.execution import available_memory, choose_dtype
 from nmt.training.memory import memory_needs
+from nmt.training.probing import probe_training
+from nmt.training.run import Run
 from nmt.training.running.disk import peak_disk_bytes
 
 
@@ -61,14 +64,16 @@ def check_data(config: ModelConfig, settings: TrainingSettings, data: PreparedDa
         )
 
 
-def check_resumable(checkpoint: TrainedModel) -> None:
-    """Refuse to go on with another network than a run began with, since no single one would describe the result."""
-    has_same_weights = Transformer(checkpoint.config).weights().keys() == checkpoint.weights.keys()
-    if not (judge(checkpoint).is_as_trained and has_same_weights):
-        raise NmtError(
-            f"{checkpoint.folder} was trained without the present edits to nmt/model/.",
-            Message("Undo them to resume the run, or start another with ", Argument("out"), "."),
-        )
+def check_same_code(run: Run, model: TrainedModel, settings: TrainingSettings) -> None:
+    """Refuse to go on with other code than trained the run's `model`, since neither would describe the result."""
+    has_same_weights = Transformer(model.config).weights().keys() == model.weights.keys()
+    if not (judge(model).is_as_trained and has_same_weights):
+        problem = f"{run.folder} was trained without the present edits to nmt/model/."
+    elif not same_training(run.probe, probe_training(model.config, settings.label_smoothing)):
+        problem = f"{run.folder} was trained with other code for the initial weights, the dropout or the loss."
+    else:
+        return
+    raise NmtError(problem, Message("Undo the change to go on, or name a new folder with ", Argument("out"), "."))
 
 
 def check_disk(folder: Path, config: ModelConfig, settings: TrainingSettings, steps: int) -> None:

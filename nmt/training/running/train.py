@@ -27,11 +27,12 @@ from nmt.training.data.batches import count_updates
 from nmt.training.distributed import SINGLE_PROCESS, ProcessGroup
 from nmt.training.events import ProgressListener, TrainResult, Validation
 from nmt.training.execution import explaining_memory
+from nmt.training.probing import probe_training
 from nmt.training.run import Run
 from nmt.training.running import follower, resuming
 from nmt.training.running.assignment import Assignment
 from nmt.training.running.budget import TimeBudget
-from nmt.training.running.checks import check_disk, check_resumable
+from nmt.training.running.checks import check_disk, check_same_code
 from nmt.training.running.cpu_contention import yielding_cores
 from nmt.training.running.forgetting import ParentValidator, report_forgetting
 from nmt.training.running.host import using_device
@@ -96,13 +97,14 @@ def train(
             return result
         if step:
             checkpoint = load_model(runs.checkpoint_folder(run.folder, step))
-            check_resumable(checkpoint)
+            check_same_code(run, checkpoint, resolved.training)
         config = checkpoint.config if step else request.config(resolved)
         check_disk(run.folder, config, resolved.training, count_updates(request.data, resolved.training))
+        probe = probe_training(replace(config, **resolved.model.dropouts()), resolved.training.label_smoothing)
         changes = resuming.changes_after(run, step, resolved)
         if run.is_finished:
             run.reopen(step)
-        run.write_record(request.data, request.budget.minutes)
+        run.write_record(request.data, request.budget.minutes, request.budget.has_fitted_warmup, probe)
         earlier_seconds = run.rewind(step)
         run.log_changes(changes, earlier_seconds)
         run.write_recipe(resolved)
