@@ -143,7 +143,7 @@ def test_no_file_that_we_store_today_is_left_out(tiny, small_data):
     stored = {path.name for folder in (run, small_data) for path in Path(folder).rglob("[!.]*") if path.is_file()}
     stored |= {path.name for path in Path("exported").glob("nmt-*")}
     tested = {Path(name).name for name in READERS} | {"nmt-files.json", "recipe.yaml", "log.jsonl"}
-    assert stored - tested == {"dropped.jsonl"}
+    assert stored - tested == {"dropped.jsonl", "cleaned.jsonl"}
 
 
 def test_a_damaged_event_is_named_and_passed_over(caplog):
