@@ -76,7 +76,7 @@ def test_before_the_data_exists_it_says_what_it_cannot_know(cli):
     assert re.search(r"updates +100,000\n +passes +unknown\n +memory +[\d.]+ GB\. It rests on", shown)
     assert re.search(r"time +[\d.]+ \w+\. It rests on an assumed \d+% of", shown)
     estimate = json.loads(cli("info", "multi30k", "--json").out)["estimate"]
-    assert (estimate["passes"], estimate["updates"], estimate["seconds"]) == (2.6, None, None)
+    assert (estimate["passes"], estimate["updates"], estimate["seconds"]) == (3, None, None)
 
 
 @pytest.mark.parametrize(

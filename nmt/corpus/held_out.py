@@ -150,13 +150,23 @@ class HeldOutSampler:
             for hashes in self._smallest_hashes.values():
                 if len(hashes) >= _SOURCES_PER_HELD_OUT:
                     selections.append(self._select(hashes, pairs_per_part))
-        return np.unique(np.concatenate(selections))
+        return self._sparing_shared_sentences(np.unique(np.concatenate(selections)))
 
     def _select(self, sorted_hashes: np.ndarray, max_per_split: int) -> np.ndarray:
         """The smallest hashes, enough to give each split its share of them, and at least one."""
         per_split = max(1, min(max_per_split, len(sorted_hashes) // _SOURCES_PER_HELD_OUT))
-        is_costly = isin_sorted(sorted_hashes, self._hashes_that_share_a_sentence)
-        return sorted_hashes[np.argsort(is_costly, kind="stable")[: per_split * len(self.splits)]]
+        return sorted_hashes[: per_split * len(self.splits)]
+
+    def _sparing_shared_sentences(self, selected: np.ndarray) -> np.ndarray:
+        """As many hashes of each origin as `selected` has, but first those whose pairs share no sentence."""
+        chosen = []
+        earlier = np.empty(0, np.uint64)
+        for hashes in self._smallest_hashes.values():
+            own = hashes[~isin_sorted(hashes, earlier)]  # A hash that several origins have counts for the first.
+            is_costly = isin_sorted(own, self._hashes_that_share_a_sentence)
+            chosen.append(own[np.argsort(is_costly, kind="stable")[: isin_sorted(own, selected).sum()]])
+            earlier = np.union1d(earlier, own)
+        return np.sort(np.concatenate(chosen))
 
     @cached_property
     def _hashes_that_share_a_sentence(self) -> np.ndarray:

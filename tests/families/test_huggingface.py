@@ -149,4 +149,4 @@ def test_the_card_has_the_recipe_and_the_scores_of_the_exported_weights():
     assert "| 20 | 33.33 | not measured | 7.00 |" in final
     assert "| 10 | 11.11 | 30.00 | 9.00 |" in early
     assert "BLEU" not in unscored
-    assert yaml.safe_load(unscored.split("```")[1].removeprefix("yaml"))["model"]["d_model"] == 12
+    assert yaml.safe_load(unscored.split("```yaml")[1].split("```")[0])["model"]["d_model"] == 12

@@ -1,16 +1,16 @@
 """The shipped recipes and the documented variations, against the paper's numbers."""
 
-import json
 import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 
 from nmt.model.transformer import Transformer
-from nmt.recipe.reading import load_recipe
+from nmt.recipe.reading import find_recipe, load_recipe
 from nmt.recipe.settings import Recipe
+from nmt.recipe.sweeps import expand_sweep
 from nmt.store.config import ModelConfig
 from nmt.system import shipped_folder
 
@@ -20,15 +20,31 @@ TABLE_3 = [BASE, *[BASE] * 4, 55_990_784, 58_354_688, 33_656_832, 48_369_664, 77
 TABLE_3 += [50_487_296, 88_272_896, *[BASE] * 4, BASE + 1024 * 512, 214_245_376]
 
 
-def test_every_documented_row_of_table_3_has_its_exact_parameter_count(cli):
+def table_3(name):
+    return [load_recipe(name, point.overrides) for point in expand_sweep(find_recipe(name), [], seeds=1)]
+
+
+def test_every_row_of_table_3_has_its_exact_and_documented_parameter_count():
     page = (Path(__file__).parents[2] / "docs/paper.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (?:base|big|[A-E]) \| `(.*?)` \| ([\d,]+) \|", page, re.MULTILINE)
-    assert [int(count.replace(",", "")) for _, count in rows] == TABLE_3
-    for (arguments, _), wanted in zip(rows, TABLE_3, strict=True):
-        name, *rest = shlex.split(arguments)
-        assert json.loads(cli("info", name, *rest, "--json").out)["parameters"] == wanted
-        network = Transformer(ModelConfig.from_settings(load_recipe(name, rest[1::2]).model, 37_000))
+    counts = re.findall(r"^\| (?:base|big|[A-E]) \|[^|]*\| ([\d,]+) \|", page, re.MULTILINE)
+    assert [int(count.replace(",", "")) for count in counts] == TABLE_3
+    for recipe, wanted in zip(table_3("table3"), TABLE_3, strict=True):
+        with torch.device("meta"):
+            network = Transformer(ModelConfig.from_settings(recipe.model, 37_000))
         assert sum(parameter.numel() for parameter in network.parameters()) == wanted
+        assert recipe.training.average_last == 1
+    assert (recipe.model, recipe.training.steps) == (load_recipe("big").model, 300_000)
+
+
+def test_the_small_table_3_changes_each_key_by_the_papers_factor():
+    def factors(name):
+        rows = [vars(ModelConfig.from_settings(r.model, 99)) | vars(r.training) for r in table_3(name)]
+        changes = [{key: value for key, value in row.items() if value != rows[0][key]} for row in rows]
+        return [{key: v if isinstance(v, str) else v / rows[0][key] for key, v in row.items()} for row in changes]
+
+    full, small = factors("table3"), factors("table3-multi30k")
+    assert small[1] == {"heads": 1 / 4, "d_k": 4, "d_v": 4}  # One head is a quarter of these, and an eighth of eight.
+    assert small[2:] == full[2:]
 
 
 @pytest.mark.parametrize(

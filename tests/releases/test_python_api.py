@@ -38,6 +38,7 @@ def test_prepare_takes_files_and_pairs_in_memory():
         valid="text/valid",
         test="text/test",
         vocab_size=340,
+        keep_noise=True,
         progress=lambda stage, done, total: stages.append(stage),
     )
     assert Path(report.folder, "valid.source.txt").read_bytes() == Path("text/valid.de").read_bytes()
@@ -153,6 +154,29 @@ def test_info_export_and_average():
     assert nmt.Translator.load(mean.folder, precision="float32").translate(SOURCES, bare=True) == BEST
     with pytest.raises(nmt.NmtError, match="nowhere"):
         nmt.info("nowhere")
+
+
+@pytest.mark.slow
+def test_sweep_and_compare():
+    stages = set()
+    result = nmt.sweep(
+        "recipe.yaml",
+        overrides=["training.steps=2"],
+        seeds=2,
+        data="data",
+        start_from="finished",
+        out="tuned",
+        device="cpu",
+        threads=2,
+        progress=lambda stage, done, total: stages.add(stage),
+    )
+    assert (len(result.runs), result.failures) == (2, {})
+    table = nmt.compare(
+        "finished", result.folder, split="test", device="cpu", threads=1, progress=lambda stage, *_: stages.add(stage)
+    )
+    assert [len(row.seeds) for row in table.rows] == [1, 2]
+    assert table.rows[0].scores["all"]["chrf"].mean == pytest.approx(sacrebleu.corpus_chrf(BEST, [REFERENCES]).score)
+    assert stages == {"Training", "Translating"}
 
 
 def test_no_keyword_of_the_python_page_is_left_out_above():
