@@ -157,7 +157,7 @@ def test_info_export_and_average():
 
 
 @pytest.mark.slow
-def test_sweep_and_compare():
+def test_sweep_and_compare(translator):
     stages = set()
     result = nmt.sweep(
         "recipe.yaml",
@@ -175,7 +175,9 @@ def test_sweep_and_compare():
         "finished", result.folder, split="test", device="cpu", threads=1, progress=lambda stage, *_: stages.add(stage)
     )
     assert [len(row.seeds) for row in table.rows] == [1, 2]
-    assert table.rows[0].scores["all"]["chrf"].mean == pytest.approx(sacrebleu.corpus_chrf(BEST, [REFERENCES]).score)
+    sources, references = (Path(f"text/test.{code}").read_text("utf-8").splitlines() for code in ("en", "de"))
+    chrf = sacrebleu.corpus_chrf(translator.translate(sources, bare=True), [references]).score
+    assert table.rows[0].scores["all"]["chrf"].mean == pytest.approx(chrf)
     assert stages == {"Training", "Translating"}
 
 
