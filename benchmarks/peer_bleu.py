@@ -1,7 +1,7 @@
 """The BLEU that the fastest peer, a transformers loop, reaches in a given time, to set beside `nmt train --minutes`.
 
-It has the shape, batch size and dropout of recipes/multi30k.yaml, and Adam with linear decay to zero when the time is
-up. Its batches are sorted by length, since it pays for padding in every layer. Only its updates count against the time.
+It has 2 + 2 layers of the width in recipes/multi30k.yaml, and Adam with linear decay to zero when the time is up. Its
+batches are sorted by length, since it pays for padding in every layer. Only its updates count against the time.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from nmt.system.cores import keep_freed_memory
 
 
 def train(data, seconds, peak):
-    recipe = load_recipe("multi30k")
+    recipe = load_recipe("multi30k", ["model.layers=2", "training.batch_tokens=1024"])
     job = {name: getattr(recipe.model, name) for name in ("layers", "d_model", "d_ff", "heads", "dropout")}
     job |= {"vocab_size": len(data.vocabulary), "batch_tokens": recipe.training.batch_tokens}
     job["pairs"] = list(zip(*id_lists(data), strict=True))
