@@ -121,7 +121,7 @@ def time_training(name, recipe, data, scratch, device, seconds):
         memory = peak_memory(device)
         ceiling = matmul_flops(device, trainer.execution.dtype)
         snapshot, began = trainer.snapshot(), time.monotonic()
-        Run(scratch / name).save_checkpoint(1, snapshot.model, snapshot.optimizer_state)
+        Run(scratch / name).save_checkpoint(1, recipe, snapshot.model, snapshot.optimizer_state)
         seconds_to_save = time.monotonic() - began
 
     settings, speed = recipe.training, statistics.median(stopwatch.speeds[len(stopwatch.speeds) // 2 :])

@@ -182,8 +182,9 @@ if "nmt.training.running.follower" in sys.orig_argv:
 def test_one_process_halves_its_micro_batches_while_the_other_keeps_its_own(tiny, tmp_path, monkeypatch, capfd, tokens):
     train(tiny, overrides=EXACT, out="alone", device="cpu")
     (tmp_path / "sitecustomize.py").write_text(FOLLOWER_HAS_LESS_MEMORY)
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *sys.path]))
-    train(tiny, overrides=[*EXACT, f"training.micro_batch_tokens={tokens}"], device="cpu", devices=2)
+    monkeypatch.syspath_prepend(tmp_path)
+    others = [text for text in EXACT if "micro_batch_tokens" not in text]
+    train(tiny, overrides=[*others, f"training.micro_batch_tokens={tokens}"], device="cpu", devices=2)
     assert "ran out of memory, so a micro-batch now has" in capfd.readouterr().err
     assert_same_training(RUN, "alone")
 

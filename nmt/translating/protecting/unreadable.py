@@ -22,7 +22,7 @@ _UNREADABLE_SIGN = "S"  # It takes along the number that it touches.
 _PICTURE = "P"
 _TOKEN = re.compile(
     r"(?P<picture>P++)"
-    r"|(?P<word>(?:[aL9]|(?<=9)\.(?=9))++)"  # A separator between two digits belongs to the word.
+    r"|(?P<word>(?:[aL9]|(?<=9)\.(?=9))+)"  # A separator between two digits belongs to the word.
     r"|(?P<sign>S++)"
 )
 
