@@ -1,13 +1,17 @@
 """The formats of documents. A format's module is imported only when a document needs it, so this loads quickly."""
 
 import importlib
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from nmt.errors import NmtError
+
 if TYPE_CHECKING:
     from nmt.documents.document import Document
 
+_MIN_PYTHON = (3, 11, 5)  # Before this, `re` mismatches a possessive repeat of a group, which every format relies on.
 _MAX_ARCHIVE_BYTES = 100_000_000  # `office/package.py` limits what an archive unpacks to.
 _XML_DECLARATION = r"(?:<\?xml[^>]*+>\s*+)?"
 _XML_PROLOGUE = rf"{_XML_DECLARATION}(?:(?><!--(?s:.*?)-->|<!DOCTYPE[^\[>]*+(?:\[[^\]]*+\]\s*+)?>)\s*+)*+"
@@ -34,6 +38,11 @@ class DocumentFormat(NamedTuple):
 
     def load_rewrite(self) -> "Callable[[Document], Any]":
         """Import the function that returns a document's text with its translations."""
+        if sys.version_info < _MIN_PYTHON:
+            raise NmtError(
+                f"Python {sys.version.split()[0]} has a fault in its regular expressions, which garbles documents.",
+                "Install nmt with Python 3.11.5 or newer. Plain lines can be translated with this one.",
+            )
         return importlib.import_module(f"nmt.documents.{self.module}").rewrite
 
     def load_merge(self) -> "Callable[[Document, Document], str]":

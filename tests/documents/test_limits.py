@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from nmt.documents import registry
 from nmt.errors import NmtError
 from tests.documents.helpers import backwards, same, translated
 
@@ -106,3 +107,9 @@ def test_a_declared_escape_codec_is_ignored(codec):
     page = f'<?xml encoding="{codec}"?>\n\nThe café is \\ud800 +2AA- très élégant.\n'
     for encoding in "cp1252", "utf-8":
         assert translated("a.md", page.encode(encoding), same) == page.encode(encoding)
+
+
+def test_a_python_whose_patterns_would_garble_a_document_is_refused(monkeypatch):
+    monkeypatch.setattr(registry, "_MIN_PYTHON", (99,))
+    with pytest.raises(NmtError, match="fault in its regular expressions"):
+        registry.FORMATS["html"].load_rewrite()
