@@ -35,7 +35,7 @@ from nmt.corpus.statistics import CleaningStatistics, count_skipped
 from nmt.errors import Argument, Call, Message, MessageLike, NmtError
 from nmt.families.loading import open_vocabulary
 from nmt.store.claims import claim_folder, protect_inputs
-from nmt.system import Progress
+from nmt.system import Progress, ignore_progress
 from nmt.system.cores import usable_cores
 from nmt.vocabulary import Vocabulary
 from nmt.vocabulary.learned import learn_vocabulary
@@ -81,7 +81,7 @@ def prepare(
         vocabulary = open_vocabulary(vocabulary) if vocabulary else None
     if vocabulary is not None:
         _check_vocabulary_options(vocabulary, vocab_size, lowercase)
-    progress = progress or _ignore_progress
+    progress = progress or ignore_progress
     options = ReadOptions(source, target, columns, encoding, unconfirmed, both_directions)
     request = resolve_request(inputs, options, max_length, max_ratio, keep_noise)
     training_paths = paths_on_disk(request.files)
@@ -146,11 +146,11 @@ def kept_pairs(
 ) -> Iterator[list[dict[str, str]]]:
     """Yield, in batches, the pairs that cleaning keeps, before any are held out or counted in pieces."""
     request = resolve_request(inputs, reading, max_length, max_ratio, keep_noise)
-    corpus = request.open(reading, mirror, None, _ignore_progress)
+    corpus = request.open(reading, mirror, None, ignore_progress)
     parts = corpus.train
     read = kept = 0
     with tempfile.TemporaryFile() as file:
-        chunks, _ = _clean(corpus, request, Spool(file, _ignore_progress), _count_workers(threads), _ignore_progress)
+        chunks, _ = _clean(corpus, request, Spool(file, ignore_progress), _count_workers(threads), ignore_progress)
         for chunk in chunks:
             read += chunk.size
             kept += int(chunk.kept.sum())
@@ -263,7 +263,3 @@ def _make_report(builder: DatasetBuilder, folder: Path, vocabulary: Vocabulary, 
 
 def _count_workers(threads: int | None) -> int:
     return threads or usable_cores(min(os.cpu_count() or 1, _MAX_WORKERS))
-
-
-def _ignore_progress(stage: str, done: int, total: int | None) -> None:
-    pass

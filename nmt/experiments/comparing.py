@@ -20,7 +20,7 @@ from nmt.recipe.sweeps import SEED
 from nmt.scoring.report import score_systems
 from nmt.store import runs
 from nmt.store.models import TrainedModel
-from nmt.system import Progress
+from nmt.system import Progress, ignore_progress
 from nmt.text.languages import best_matches
 from nmt.training.run import Run
 from nmt.vocabulary.direction import offered_languages
@@ -46,7 +46,7 @@ def compare(
     """
     if split not in HELD_OUT:
         raise NmtError(Message(Argument("split"), f" is {split}."), "Give valid or test.")
-    progress = progress or (lambda stage, done, total: None)
+    progress = progress or ignore_progress
     paths = _find_runs([Path(name) for name in names])
     data = _open_baseline_data(paths[0])
     models = [open_model(path) for path in paths]

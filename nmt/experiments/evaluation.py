@@ -19,15 +19,15 @@ from nmt.scoring.report import score_systems
 from nmt.scoring.texts import NamedText
 from nmt.store import runs
 from nmt.store.models import TrainedModel
+from nmt.system import ignore_progress
 from nmt.system.records import read_record, to_json, write_record
+from nmt.training.validation import perplexity
 from nmt.translating.translator import Translator
 
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 FOLDER = "evaluations"  # This lies in a run's folder.
-
-_MAX_EXPONENT = 700  # Above this, `math.exp` overflows.
 
 
 class SetScores(TypedDict):
@@ -163,9 +163,7 @@ def _score_subset(text: EvaluationSet, label: str, translations: list[str], log_
     parts = text.subsets()[label]
     scorer = text.scorer(label, [translations])
     paper = scorer.tokenize == "13a" and scorer.language is not None
-    [score] = score_systems(
-        scorer, lambda stage, done, total: None, paper=paper, confidence=False, sentences=False, differences=0
-    )
+    [score] = score_systems(scorer, ignore_progress, paper=paper, confidence=False, sentences=False, differences=0)
 
     # A pair that is blank, or too long for the model, has no log-probabilities.
     forced = [row for part in parts for row in part.rows if log_probs[row]]
@@ -183,7 +181,7 @@ def _score_subset(text: EvaluationSet, label: str, translations: list[str], log_
 
 
 def _perplexity(loss: float, count: int) -> float:
-    return math.exp(min(loss / count, _MAX_EXPONENT)) if count else math.nan
+    return perplexity(loss / count) if count else math.nan
 
 
 @functools.cache

@@ -51,7 +51,7 @@ class RunFacts:
         if run.has_fitted_warmup:
             settings["training.warmup_steps"] = None
         changes = [change for change in runs.read_changes(folder) if change.key not in _BOOKKEEPING_KEYS | fitted]
-        settings["resumed"] = "; ".join(f"{change} at update {change.step}" for change in changes) or None
+        settings["resumed"] = "; ".join(change.as_phrase() for change in changes) or None
         settings["network"] = "standard" if is_standard(model.probe) else "edited"
         entries = runs.read_log(folder)
         speeds = [entry["tokens_per_second"] for entry in entries if entry.get("tokens_per_second")]

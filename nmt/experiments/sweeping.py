@@ -20,7 +20,7 @@ from nmt.recipe.settings import Recipe
 from nmt.recipe.sweeps import expand_sweep
 from nmt.store import runs
 from nmt.store.claims import claim_tree
-from nmt.system import Progress
+from nmt.system import Progress, ignore_progress
 from nmt.training.distributed import SINGLE_PROCESS
 from nmt.training.running import resuming
 from nmt.training.running.checks import check_same_code
@@ -73,7 +73,7 @@ def sweep(
         slots = plan_slots(len(orders), device, threads, bytes_per_run)
         folders.add_runs(folder, [point.name for point in points])
         _log_plan(folder, len(orders), len(unfinished), slots)
-        failures = train_all(unfinished, slots, progress or (lambda stage, done, total: None))
+        failures = train_all(unfinished, slots, progress or ignore_progress)
     return SweepResult(folder, [order.folder for order in orders if order.folder not in failures], failures)
 
 

@@ -208,7 +208,7 @@ def _describe_run(folder: Path) -> RunInfo:
         finished=(folder / runs.MODEL_RECORD).exists(),
         checkpoints=list(runs.checkpoints(folder)),
         validation={key: latest[key] for key in _VALIDATION_KEYS if key in latest},
-        changes=[f"{change} at update {change.step}" for change in runs.read_changes(folder)],
+        changes=[change.as_phrase() for change in runs.read_changes(folder)],
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from nmt.scoring.metrics import Scorer, corpus_score, sentence_statistics
 from nmt.scoring.report import Score
 from nmt.scoring.texts import NamedText
+from nmt.system import ignore_progress
 
 log = logging.getLogger(__name__)
 
@@ -66,4 +67,4 @@ def _score_with_ascii_marks(scorer: Scorer, metric_name: str, system: NamedText)
         for text in (system, *scorer.references)
     )
     metric = scorer.metrics[metric_name]
-    return corpus_score(metric, sentence_statistics(metric, hypotheses, references, lambda *_: None)).score
+    return corpus_score(metric, sentence_statistics(metric, hypotheses, references, ignore_progress)).score

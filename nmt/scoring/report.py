@@ -9,7 +9,7 @@ from nmt.scoring.comparing import Bootstrap, Difference, largest_differences
 from nmt.scoring.metrics import Scorer, corpus_score, sentence_statistics
 from nmt.scoring.paper import paper_bleu
 from nmt.scoring.texts import NamedText
-from nmt.system import Progress
+from nmt.system import Progress, ignore_progress
 
 _MAX_BLEU = 100.0  # A perfect score comes out a rounding error higher than this.
 
@@ -72,7 +72,7 @@ def score(
     systems.append(_checked_text("the hypotheses", hypotheses))
 
     scorer = Scorer(systems, reference_texts, target, lowercase, tokenize, ter)
-    progress = progress or (lambda stage, done, total: None)
+    progress = progress or ignore_progress
     return score_systems(scorer, progress, paper, confidence, sentences, differences)[-1]
 
 

@@ -116,6 +116,12 @@ class RecipeChange(NamedTuple):
         old, new = ("null" if value is None else value for value in (self.old, self.new))
         return f"{self.key} from {old} to {new}"
 
+    def as_phrase(self) -> str:
+        return f"{self} at update {self.step}"
+
+    def as_sentence(self) -> str:
+        return f"Update {self.step:,} began with a change of {self}."
+
 
 def is_run(folder: Path) -> bool:
     return (folder / RECORD).is_file()

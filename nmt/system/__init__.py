@@ -8,6 +8,10 @@ from pathlib import Path
 Progress = Callable[[str, int, int | None], None]
 
 
+def ignore_progress(stage: str, done: int, total: int | None) -> None:
+    """The `Progress` of a caller who gave none."""
+
+
 def shipped_folder(name: str) -> Path:
     """The folder `recipes` or `data`, which lies inside the package once installed, and beside it in a checkout."""
     package = Path(__file__).parent.parent

@@ -73,7 +73,7 @@ class Run:
     def write_recipe(self, recipe: Recipe) -> None:
         """Store `recipe.yaml`, with a comment on each value that has not held from the start."""
         changes = runs.read_changes(self.folder)
-        comments = "".join(f"# Update {change.step:,} began with a change of {change}.\n" for change in changes)
+        comments = "".join(f"# {change.as_sentence()}\n" for change in changes)
         with atomic_file(self.folder / runs.RECIPE) as file:
             file.write((comments + dump_recipe(recipe)).encode())
 

@@ -174,7 +174,7 @@ class Validator:
         return Validation(
             step=step,
             loss=loss,
-            perplexity=math.exp(min(loss, _MAX_EXPONENT)),
+            perplexity=perplexity(loss),
             bleu=fmean(each.bleu for each in scores),
             chrf=fmean(each.chrf for each in scores),
             beam=beam,
@@ -206,6 +206,10 @@ class Validator:
                     "chrf": scores.chrf,
                 }
         return results
+
+
+def perplexity(mean_loss: float) -> float:
+    return math.exp(min(mean_loss, _MAX_EXPONENT))
 
 
 def _count_distinct(lines: list[str]) -> int:

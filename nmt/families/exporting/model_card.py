@@ -119,5 +119,5 @@ def _recipe_section(run: Path) -> list[str]:
         recipe = dump_recipe(runs.read_recipe(run))
     except NmtError:
         return []
-    changes = [f"Update {change.step:,} began with a change of {change}." for change in runs.read_changes(run)]
+    changes = [change.as_sentence() for change in runs.read_changes(run)]
     return ["## Recipe", f"```yaml\n{recipe}```", *changes]

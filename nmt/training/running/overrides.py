@@ -8,7 +8,7 @@ from pathlib import Path
 from nmt.corpus.prepared import PreparedData
 from nmt.errors import Argument, Call, Message, NmtError
 from nmt.recipe.effects import NoEffect, unused_keys
-from nmt.recipe.reading import apply_overrides
+from nmt.recipe.reading import apply_overrides, split_override
 from nmt.recipe.settings import DROPOUTS, ModelSettings, Recipe, TrainingSettings, parse_weights
 from nmt.training.data.batches import count_updates
 from nmt.training.data.mixing import Mixture
@@ -37,7 +37,7 @@ class OverrideCheck:
     def _why_no_effect(self, text: str, recipe: Recipe) -> NoEffect | None:
         if not _holds(text, recipe):
             return NoEffect("a later value replaces it", "drop the later one")
-        key = _key_of(text)
+        key, _ = split_override(text)
         value = recipe.flat()[key]
         if value is None or (self.saved and self.saved.flat()[key] == value):
             return None
@@ -127,13 +127,9 @@ class OverrideCheck:
     def _without(self, key: str) -> Recipe | None:
         """The recipe without the overrides of `key`, or None if its other keys cannot do without them."""
         try:
-            return self.load([text for text in self.overrides if _key_of(text) != key])
+            return self.load([text for text in self.overrides if split_override(text)[0] != key])
         except NmtError:
             return None
-
-
-def _key_of(override: str) -> str:
-    return override.partition("=")[0].strip()
 
 
 def _holds(override: str, recipe: Recipe) -> bool:

@@ -66,8 +66,11 @@ class TrainingRequest:
             self.data = self._open_data_of_recipe(name, path)
         self._check_data_settings()
         self._is_data_of_recipe = self.data.folder.resolve() == (self.recipe.data_folder or Path()).resolve()
-        self.names_a_sweep = path is not None and sweep_section(path) is not None
         self.run = Run(Path(out or named_run or self._default_folder(path, start_from, minutes)))
+
+    @property
+    def names_a_sweep(self) -> bool:
+        return self._path is not None and sweep_section(self._path) is not None
 
     def config(self, recipe: Recipe) -> ModelConfig:
         """The configuration of the model that a new run by `recipe` trains."""

@@ -75,7 +75,7 @@ def train(
         follower.follow(group, own_device)
         return TrainResult(run.folder, final=None)
 
-    if request.names_a_sweep and not out:
+    if not out and request.names_a_sweep:
         log.info(Message("This is only the baseline of a sweep. ", Call("sweep", recipe), " trains all its rows."))
     threads = max(1, (threads or hardware.core_count()) // group.local_size)
     with ExitStack() as stack:
