@@ -31,8 +31,9 @@ class Embeddings(nn.Module):
             self.register_buffer("positions", sinusoids(config.max_positions, config.d_model), persistent=False)
         elif config.positions == "learned":
             self.positions = nn.Parameter(torch.empty(config.max_positions, config.d_model))
-        else:  # M2M100 has sinusoids of its own, and relative positions add nothing here.
+        else:  # Marian and M2M100 have sinusoids of their own, and relative positions add nothing here.
             self.register_buffer("positions", torch.from_numpy(position_table(config, {})), persistent=False)
+        self.zero_start = config.zero_start
         self.dropout = nn.Dropout(config.dropout)
 
     def initialize(self) -> None:
@@ -43,7 +44,10 @@ class Embeddings(nn.Module):
 
     def forward(self, ids: Tensor, positions: Tensor, source: bool = False) -> Tensor:
         weight = self.source_weight if source and self.source_weight is not None else self.weight
-        x = F.embedding(positions, self.positions).add(F.embedding(ids, weight), alpha=self.scale)
+        embedded = F.embedding(ids, weight)
+        if self.zero_start and not source:  # This is Marian's way, and departs from the paper.
+            embedded = embedded * (positions > 0)[:, None]
+        x = F.embedding(positions, self.positions).add(embedded, alpha=self.scale)
         # On the CPU, the norms keep the type of their input, so after this no other cast is needed.
         if x.is_cpu and torch.is_autocast_enabled("cpu"):
             x = x.to(torch.get_autocast_dtype("cpu"))

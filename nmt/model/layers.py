@@ -78,7 +78,7 @@ class EncoderLayer(nn.Module):
 class DecoderAttention(NamedTuple):
     """The functions by which one decoder layer attends to the target so far, and to the source."""
 
-    target: Attend
+    target: Callable[..., Tensor]  # This is an `Attend`, but in the layers of `ssru.py`.
     source: AttendToSource
 
 

@@ -1,6 +1,6 @@
 """The encoder and decoder stacks, joined (§3, figure 1)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -13,6 +13,7 @@ from nmt.model.linear import Linear
 from nmt.model.norms import build_norm
 from nmt.model.relative import RelativeBias
 from nmt.model.sequences import Sequences
+from nmt.model.ssru import SSRUDecoderLayer, recur_over_sentences
 from nmt.store.config import ModelConfig
 
 
@@ -24,7 +25,8 @@ class Transformer(nn.Module):
         self.config = config
         self.embeddings = Embeddings(config)
         self.encoder = nn.ModuleList(EncoderLayer(config) for _ in range(config.encoder_layers))
-        self.decoder = nn.ModuleList(DecoderLayer(config) for _ in range(config.decoder_layers))
+        decoder_layer = SSRUDecoderLayer if config.decoder == "ssru" else DecoderLayer  # The paper has the second.
+        self.decoder = nn.ModuleList(decoder_layer(config) for _ in range(config.decoder_layers))
         top_norm = build_norm if config.norm == "pre" else nn.Identity  # A post-norm layer ends in a norm already.
         self.encoder_norm = top_norm(config)
         self.decoder_norm = top_norm(config)
@@ -58,11 +60,11 @@ class Transformer(nn.Module):
 
     def forward(self, source: Sequences, target: Sequences, kernel: Kernel = plain_attention) -> Tensor:
         """Hidden states for whole targets, shifted right. `output` turns each into the next token's logits."""
+        to_target: Callable[..., Tensor] = partial(kernel, target, target, True)
+        if self.config.decoder == "ssru":
+            to_target = partial(recur_over_sentences, target)
         attentions = [
-            DecoderAttention(
-                target=partial(kernel, target, target, True),
-                source=partial(kernel, target, source, False, k=k, v=v),
-            )
+            DecoderAttention(target=to_target, source=partial(kernel, target, source, False, k=k, v=v))
             for k, v in self.project_keys_values(self.encode(source, kernel))
         ]
         return self.decode(target.ids, target.positions, attentions)
@@ -72,7 +74,7 @@ class Transformer(nn.Module):
         for name, module in self.named_modules():
             if isinstance(module, Linear | Embeddings | RelativeBias):
                 module.initialize()
-                if name.endswith(("attention.output", "feed_forward.contract")):
+                if name.endswith(("attention.output", "feed_forward.contract", "ssru.value")):
                     module.weight.detach().mul_(sublayer_gain)
         self.embeddings.weight.detach().mul_(embedding_gain)
         if not self.config.tied:

@@ -56,6 +56,11 @@ class StackSettings:
 class NetworkSettings:
     """The model's keys that a `ModelConfig` inherits. A key that is declared here reaches the network as it is."""
 
+    decoder: Literal["attention", "ssru"] = key(
+        "attention",
+        "How the decoder follows its own output. `ssru` is the recurrent unit of Firefox's models. It comes with their "
+        "form of the sinusoids and their zero first input, so that it can be exported.",
+    )
     d_model: Width = key(512, "The width of every layer's input and output.")
     d_ff: Annotated[int, Meta(ge=1, lt=1_000_000)] = key(2048, "The inner width of the feed-forward networks.")
     heads: Annotated[int, Meta(ge=1, lt=10_000)] = key(8, "The number of attention heads, h.")
@@ -209,6 +214,8 @@ class Recipe:
                 f"model.heads is {model.heads}, which does not divide model.d_model ({model.d_model}). "
                 f"Try {' or '.join(map(str, nearest))}, or set model.d_k and model.d_v."
             )
+        if model.decoder == "ssru" and model.positions == "relative":
+            return "model.positions is relative, which needs self-attention, but model.decoder is ssru. Use sinusoidal."
         if model.positions == "pretrained" and not training.start_from:
             return "model.positions is pretrained, but there is no training.start_from. Use sinusoidal or learned."
         if (training.steps is None) == (training.passes is None):

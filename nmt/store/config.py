@@ -29,7 +29,8 @@ class ModelConfig(NetworkSettings):
     decoder_layers: Depth
     d_k: Width
     d_v: Width
-    positions: Literal["sinusoidal", "learned", "relative", "m2m"]  # The last two are T5's and M2M100's.
+    positions: Literal["sinusoidal", "learned", "relative", "m2m", "marian"]  # `store/positions.py` defines them.
+    zero_start: bool = False  # As in Marian, the decoder's first input is zero, and not the embedding of `bos`.
 
     # Only pretrained families set these.
     source_vocab_size: Size | None = None  # This is set if the source has an embedding matrix of its own.
@@ -47,6 +48,10 @@ class ModelConfig(NetworkSettings):
         values["d_v"] = settings.d_v or settings.d_model // settings.heads
         if settings.positions == "pretrained":  # The parent's configuration will replace this one.
             values["positions"] = "sinusoidal"
+        if settings.decoder == "ssru":  # Firefox's engine can compute neither of these in the paper's way.
+            values["zero_start"] = True
+            if values["positions"] == "sinusoidal":
+                values["positions"] = "marian"
         return cls(vocab_size=vocab_size, **values)
 
     @classmethod
@@ -57,13 +62,19 @@ class ModelConfig(NetworkSettings):
         config = check(values, cls)
         if config.positions == "relative" and not 2 <= config.relative_buckets // 2 < config.relative_distance:
             raise ValueError("its relative positions have too few buckets, or too short a distance")
+        if config.positions == "relative" and config.decoder == "ssru":
+            raise ValueError("it has relative positions, but no self-attention in its decoder")
         return config
 
     def to_settings(self) -> ModelSettings:
         """As much of this configuration as a recipe can say."""
         values = {field.name: getattr(self, field.name) for field in fields(NetworkSettings)}
-        has_own_positions = self.positions == "m2m" or (self.positions == "relative" and self.family != PAPER)
-        values["positions"] = "pretrained" if has_own_positions else self.positions
+        if self.positions == "marian" and self.decoder == "ssru":
+            values["positions"] = "sinusoidal"
+        elif self.positions in ("m2m", "marian") or (self.positions == "relative" and self.family != PAPER):
+            values["positions"] = "pretrained"
+        else:
+            values["positions"] = self.positions
         return ModelSettings(layers=self.encoder_layers, decoder_layers=self.decoder_layers, **values)
 
     @property
@@ -79,7 +90,7 @@ class ModelConfig(NetworkSettings):
         shapes = {f"{name}.weight": shape for name, shape in modules.items()}
         for name, shape in modules.items():
             is_rms_norm = name.endswith("norm") and self.norm_kind == "rms"
-            if self.biases and not is_rms_norm:
+            if self.biases and not is_rms_norm and not name.endswith("ssru.value"):
                 shapes[f"{name}.bias"] = shape[:1]
         shapes["embeddings.weight"] = (self.vocab_size, self.d_model)
         if self.source_vocab_size:
@@ -101,12 +112,14 @@ class ModelConfig(NetworkSettings):
     def _layer_shapes(self, stack: str) -> WeightShapes:
         """The shape of the weight of each module in one layer."""
         d_model, keys, values = self.d_model, self.heads * self.d_k, self.heads * self.d_v
-        shapes: WeightShapes = {
-            "self_attention.project": (2 * keys + values, d_model),
-            "self_attention.output": (d_model, values),
-            "feed_forward.expand": (2 * self.d_ff if self.gated else self.d_ff, d_model),
-            "feed_forward.contract": (d_model, self.d_ff),
-        }
+        shapes: WeightShapes = {}
+        if stack == "decoder" and self.decoder == "ssru":
+            shapes["ssru.forget"] = shapes["ssru.value"] = (d_model, d_model)
+        else:
+            shapes["self_attention.project"] = (2 * keys + values, d_model)
+            shapes["self_attention.output"] = (d_model, values)
+        shapes["feed_forward.expand"] = (2 * self.d_ff if self.gated else self.d_ff, d_model)
+        shapes["feed_forward.contract"] = (d_model, self.d_ff)
         if stack == "decoder":
             shapes["source_attention.query"] = (keys, d_model)
             shapes["source_attention.key_value"] = (keys + values, d_model)

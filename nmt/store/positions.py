@@ -25,9 +25,10 @@ def position_table(config: ModelConfig, weights: Mapping[str, np.ndarray]) -> np
         angles = positions / _WAVELENGTH_BASE ** (np.arange(0, config.d_model, 2) / config.d_model)
         table[:, 0::2] = np.sin(angles)
         table[:, 1::2] = np.cos(angles[:, :half])
-    elif config.positions == "m2m":
-        # fairseq puts all the sines before the cosines, spaces the frequencies differently, and counts from 2.
-        angles = (positions + _FAIRSEQ_FIRST_POSITION) / _WAVELENGTH_BASE ** (np.arange(half) / max(1, half - 1))
+    elif config.positions in ("marian", "m2m"):
+        # These put all the sines before the cosines, and space the frequencies differently. M2M100 counts from 2.
+        first_position = _FAIRSEQ_FIRST_POSITION if config.positions == "m2m" else 0
+        angles = (positions + first_position) / _WAVELENGTH_BASE ** (np.arange(half) / max(1, half - 1))
         table[:, :half] = np.sin(angles)
         table[:, half : 2 * half] = np.cos(angles)
     return table

@@ -15,6 +15,7 @@ from nmt.engines.probing.verdict import is_source_edited
 from nmt.engines.pytorch import hardware
 from nmt.errors import Argument, Message, NmtError
 from nmt.model.attention import plain_attention
+from nmt.model.ssru import SSRUDecoderLayer
 from nmt.model.transformer import Transformer
 from nmt.recipe.settings import TrainingSettings
 from nmt.system.cores import HeapTrimmer
@@ -194,4 +195,5 @@ def _compile_in_place(network: Transformer, criterion: FusedLoss | PlainLoss) ->
     if isinstance(criterion, FusedLoss):
         criterion.softmax_gradient = compiler.compile(criterion.softmax_gradient)
     for layer in (*network.encoder, *network.decoder):
-        layer.forward = compiler.compile(layer.forward)
+        if not isinstance(layer, SSRUDecoderLayer):  # Its loop would be compiled anew for every length.
+            layer.forward = compiler.compile(layer.forward)

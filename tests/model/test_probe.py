@@ -26,7 +26,7 @@ from tests.training.test_fast_paths import SOURCES, TARGETS, plain_gradients, tu
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 FAST = ("fast", True)
-SWITCHES = ("gated", "biases", "tied", "output_bias", "scale_attention", "scale_embeddings")
+SWITCHES = ("gated", "biases", "tied", "output_bias", "scale_attention", "scale_embeddings", "zero_start")
 KEYS = st.fixed_dictionaries(
     {
         "heads": st.sampled_from([1, 2, 3, 40]),
@@ -37,14 +37,15 @@ KEYS = st.fixed_dictionaries(
         "norm": st.sampled_from(["post", "pre"]),
         "norm_kind": st.sampled_from(["layer", "rms"]),
         "norm_epsilon": st.sampled_from([1e-5, 0.1]),
-        "positions": st.sampled_from(["sinusoidal", "learned", "relative", "m2m"]),
+        "positions": st.sampled_from(["sinusoidal", "learned", "relative", "m2m", "marian"]),
+        "decoder": st.sampled_from(["attention", "ssru"]),
         "activation": st.sampled_from(list(layers.ACTIVATIONS)),
         "source_vocab_size": st.sampled_from([None, 50]),
         "output_scale": st.sampled_from([1.0, 0.04]),
         **dict.fromkeys(("dropout", "attention_dropout", "activation_dropout"), st.sampled_from([0.0, 0.3])),
         **dict.fromkeys(SWITCHES, st.booleans()),
     }
-)
+).filter(lambda keys: (keys["decoder"], keys["positions"]) != ("ssru", "relative"))
 
 
 def without_vocabulary(longest=10, **changes):

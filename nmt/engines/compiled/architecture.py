@@ -32,8 +32,7 @@ class ModelPrograms:
         for model in models:
             networks.append(NetworkOperations(model, core, first_cache_layer=self.cache_layers))
             self.cache_layers += model.config.decoder_layers
-        # A slot of a cache holds one token's keys and values in bfloat16, two to a 32-bit word.
-        self.slot_words = max(network.key_width + network.value_width for network in networks) // 2
+        self.slot_words = max(network.slot_words for network in networks)
 
         logit_count = padded_size(models[0].config.vocab_size)
         to_logits = _decode_to_logits(networks, logit_count)
@@ -113,6 +112,9 @@ class NetworkOperations:
         self._state_width = padded_size(config.d_model)
         self.key_width = len(head_order(config.heads, config.d_k))
         self.value_width = len(head_order(config.heads, config.d_v))
+        # A slot of a cache holds a token's keys and values in bfloat16, two to a 32-bit word, or its cell in float32.
+        cell_words = self._state_width if config.decoder == "ssru" else 0
+        self.slot_words = max((self.key_width + self.value_width) // 2, cell_words)
 
         positions = self._position_table()
         self.encoder = self._encoder(positions)
@@ -136,11 +138,14 @@ class NetworkOperations:
         return specs
 
     def _decoder(self, positions: np.ndarray | None) -> list[OperationSpec]:
-        specs = [self._embed("embeddings.weight", positions)]
+        specs = [replace(self._embed("embeddings.weight", positions), zero_start=self._config.zero_start)]
         distance_bias = self._distance_bias("decoder")
         for layer in range(self._config.decoder_layers):
             cache_layer = self._first_cache_layer + layer
-            specs += self._self_attention(f"decoder.{layer}", TARGET, cache_layer, distance_bias)
+            if self._config.decoder == "ssru":
+                specs += self._ssru(f"decoder.{layer}", cache_layer)
+            else:
+                specs += self._self_attention(f"decoder.{layer}", TARGET, cache_layer, distance_bias)
             specs += self._source_attention(f"decoder.{layer}", cache_layer)
             specs += self._feed_forward(f"decoder.{layer}")
         return specs
@@ -154,6 +159,17 @@ class NetworkOperations:
             self._store_kv(view, cache_layer, skip=self.key_width),  # The queries come first, and are as wide as keys.
             self._attend(view, cache_layer, distance_bias),
             self._matmul(f"{name}.self_attention.output", HEADS, STATE),
+        )
+
+    def _ssru(self, name: str, cache_layer: int) -> list[OperationSpec]:
+        recur = OperationSpec(
+            OperationKind.RECUR, read=WIDE, gates=HEADS, outputs=self._state_width, view=TARGET, layer=cache_layer
+        )
+        return self._residual(
+            f"{name}.self_residual",
+            self._matmul(f"{name}.ssru.value", STATE, WIDE),
+            self._matmul(f"{name}.ssru.forget", STATE, HEADS),
+            recur,
         )
 
     def _source_attention(self, name: str, cache_layer: int) -> list[OperationSpec]:
@@ -172,12 +188,12 @@ class NetworkOperations:
         return self._residual(f"{name}.feed_forward_residual", expand, contract)
 
     def _residual(self, name: str, *sublayer: OperationSpec) -> list[OperationSpec]:
-        """A sub-layer with its norm. Its last matmul adds to the state, which makes the residual connection."""
-        first, *middle, last = sublayer
-        last = replace(last, adds=True)
+        """A sub-layer with its norm. Its last operation adds to the state, which makes the residual connection."""
+        specs = [*sublayer[:-1], replace(sublayer[-1], adds=True)]
         if self._config.norm == "pre":
-            return [self._norm(f"{name}.norm", NORMED), replace(first, read=NORMED), *middle, last]
-        return [first, *middle, last, self._norm(f"{name}.norm", STATE)]
+            specs = [replace(spec, read=NORMED) if spec.read == STATE else spec for spec in specs]
+            return [self._norm(f"{name}.norm", NORMED), *specs]
+        return [*specs, self._norm(f"{name}.norm", STATE)]
 
     def _final_norm(self, name: str) -> list[OperationSpec]:
         """The norm at the top of a pre-norm stack. A post-norm stack ends in a norm already."""

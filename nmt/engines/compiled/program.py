@@ -9,8 +9,8 @@ from nmt.engines.compiled.structures import Operation, OperationKind
 # Operations pass their results to each other through these buffers, which hold one row for each token.
 STATE = 0  # This is the residual stream.
 NORMED = 1  # This is the input of a pre-norm sub-layer.
-WIDE = 2  # This holds queries, keys and values, or the inner layer of a feed-forward network.
-HEADS = 3  # This is the output of attention, before its projection.
+WIDE = 2  # This holds queries, keys and values, an SSRU's values, or the inner layer of a feed-forward network.
+HEADS = 3  # This is the output of attention, before its projection, or an SSRU's forget gates.
 LOGITS = 4
 MIXED = 5  # This is the mean distribution of an ensemble.
 BUFFERS = (STATE, NORMED, WIDE, HEADS, LOGITS, MIXED)
@@ -33,6 +33,7 @@ class OperationSpec:
     activation: int = 0
     gated: bool = False
     adds: bool = False
+    zero_start: bool = False
     centres: bool = False
     finishes: bool = False
     view: int = 0
@@ -40,6 +41,7 @@ class OperationSpec:
     skip: int = 0
     heads: int = 0
     reach: int = 0
+    gates: int = STATE
 
     def to_structure(self) -> Operation:
         """The operation in the core's form, which is valid only while the arrays here are alive."""

@@ -29,6 +29,7 @@ class OperationKind(IntEnum):
     MIX = 5  # It averages the probabilities of an ensemble.
     ADVANCE = 6  # It takes one step of each sentence's search.
     PICK = 7  # It takes the log-probability of a label.
+    RECUR = 8  # It takes a step of an SSRU.
 
 
 class Operation(Structure):
@@ -48,6 +49,7 @@ class Operation(Structure):
         ("activation", c_int64),
         ("gated", c_int64),
         ("adds", c_int64),
+        ("zero_start", c_int64),
         ("centres", c_int64),
         ("finishes", c_int64),
         ("view", c_int64),
@@ -55,6 +57,7 @@ class Operation(Structure):
         ("skip", c_int64),
         ("heads", c_int64),
         ("reach", c_int64),
+        ("gates", c_int64),
     )
 
 

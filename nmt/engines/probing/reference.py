@@ -50,7 +50,10 @@ class _ReferenceNetwork:
         x, bias = self.embed(stack, ids), self.self_attention_bias(stack, len(ids))
         for layer in range(layers):
             name = f"{stack}.{layer}"
-            x = self.residual(f"{name}.self_residual", x, self.self_attention, f"{name}.self_attention", bias)
+            if stack == "decoder" and self.config.decoder == "ssru":
+                x = self.residual(f"{name}.self_residual", x, self.ssru, f"{name}.ssru")
+            else:
+                x = self.residual(f"{name}.self_residual", x, self.self_attention, f"{name}.self_attention", bias)
             if memory is not None:
                 x = self.residual(
                     f"{name}.source_residual", x, self.source_attention, f"{name}.source_attention", memory
@@ -64,14 +67,17 @@ class _ReferenceNetwork:
         x = self.weights["embeddings.source_weight" if has_own_matrix else "embeddings.weight"].take(ids, 0)
         if config.scale_embeddings:
             x *= math.sqrt(width)
+        if stack == "decoder" and config.zero_start:
+            x[0] = 0
         position, feature = np.ogrid[: len(ids), :width]
         if config.positions == "learned":
             x += self.weights["embeddings.positions"][: len(ids)]
         elif config.positions == "sinusoidal":
             x += np.sin(position / 10000 ** (feature // 2 * 2 / width) + feature % 2 * math.pi / 2)
-        elif config.positions == "m2m":
+        elif config.positions in ("marian", "m2m"):
             is_cosine, frequency = np.divmod(feature, width // 2)
-            x += np.sin((position + 2) / 10000 ** (frequency / (width // 2 - 1)) + is_cosine * math.pi / 2)
+            first = 2 if config.positions == "m2m" else 0
+            x += np.sin((position + first) / 10000 ** (frequency / (width // 2 - 1)) + is_cosine * math.pi / 2)
         return x
 
     def self_attention_bias(self, stack: str, length: int) -> np.ndarray:
@@ -101,6 +107,13 @@ class _ReferenceNetwork:
         width = self.config.heads * self.config.d_k
         q, k, v = np.split(self.linear(f"{name}.project", x), [width, 2 * width], 1)
         return self.linear(f"{name}.output", self.attend(q, k, v, bias))
+
+    def ssru(self, x: np.ndarray, name: str) -> np.ndarray:
+        forget = (1 + np.tanh(self.linear(f"{name}.forget", x) / 2)) / 2
+        cells = (1 - forget) * self.linear(f"{name}.value", x)
+        for position in range(1, len(x)):
+            cells[position] += forget[position] * cells[position - 1]
+        return np.maximum(cells, 0)
 
     def source_attention(self, x: np.ndarray, name: str, memory: np.ndarray) -> np.ndarray:
         k, v = np.split(self.linear(f"{name}.key_value", memory), [self.config.heads * self.config.d_k], 1)

@@ -13,7 +13,7 @@ _PACKAGE = Path(__file__).parents[2]
 _NETWORK_SOURCES = ("model/**/[!.]*.py", "store/positions.py", "engines/compiled/architecture.py")
 # With this checksum, those files are known to compute the standard network, so int8 can start without asking torch.
 # An experiment must leave it as it is. `tests/model/test_probe.py` has the new value once it has tested other files.
-STANDARD_SOURCE_CHECKSUM = 278070887
+STANDARD_SOURCE_CHECKSUM = 3669296456
 
 
 class NetworkVerdict(NamedTuple):

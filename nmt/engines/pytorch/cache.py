@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from nmt.model.attention import DotProductAttention
+from nmt.engines.pytorch.cells import CellCache
+from nmt.model.attention import Attend, DotProductAttention
 from nmt.model.layers import DecoderAttention
 from nmt.model.sequences import Sequences
 
@@ -89,10 +90,13 @@ class _StoredLayer(NamedTuple):
 class KeyValueCache:
     """Every decoder layer's keys and values, for the source and for the hypotheses so far."""
 
-    def __init__(self, source: Sequences, source_keys_values: list[list[Tensor]], capacity: int) -> None:
+    def __init__(
+        self, source: Sequences, source_keys_values: list[list[Tensor]], capacity: int, cells: CellCache | None = None
+    ) -> None:
         """Start with one hypothesis for each sentence, given what `Transformer.project_keys_values` returned.
 
-        `capacity` is the number of target tokens expected over all hypotheses and steps. It grows if need be.
+        `capacity` is the number of target tokens expected over all hypotheses and steps. It grows if need be. A
+        decoder with SSRUs gives its `cells`, which take the place of the target's keys and values.
         """
         first_keys = source_keys_values[0][0]  # [source tokens, heads, d_k]
         sentences, length = source.grid.shape
@@ -109,7 +113,8 @@ class KeyValueCache:
             return like.new_empty(capacity * heads, like.size(2))
 
         self._source = [_StoredLayer(as_rows(k), as_rows(v)) for k, v in source_keys_values]
-        self._target = [_StoredLayer(empty_rows(k), empty_rows(v)) for k, v in source_keys_values]
+        self._cells = cells
+        self._target = [] if cells else [_StoredLayer(empty_rows(k), empty_rows(v)) for k, v in source_keys_values]
         self._used_rows = 0
 
         # These say which rows each hypothesis sees, as [hypotheses, heads, length].
@@ -120,6 +125,16 @@ class KeyValueCache:
 
     def advance(self, parents: Tensor) -> list[DecoderAttention]:
         """Each layer's attention for the next step, in which hypothesis `i` continues the last step's `parents[i]`."""
+        self._source_rows = self._source_rows.index_select(0, parents)
+        self._source_mask = self._source_mask.index_select(0, parents)
+        attend_to_source = self._attention_class(self._source_rows, self._source_mask, len(self._source[0].keys))
+        to_targets = self._cells.advance(parents) if self._cells else self._advance_target(parents)
+        return [
+            DecoderAttention(target=to_target, source=partial(attend_to_source, source.keys, source.values))
+            for to_target, source in zip(to_targets, self._source, strict=True)
+        ]
+
+    def _advance_target(self, parents: Tensor) -> list[Attend]:
         heads = self._source_rows.size(1)
         start = self._used_rows
         end = self._used_rows = start + len(parents) * heads
@@ -127,18 +142,8 @@ class KeyValueCache:
             self._grow_target(used_rows=start, rows=end * 3 // 2)
         new_rows = self._arange(start, end).view(len(parents), -1, 1)
         self._target_rows = torch.cat([self._target_rows.index_select(0, parents), new_rows], 2)
-        self._source_rows = self._source_rows.index_select(0, parents)
-        self._source_mask = self._source_mask.index_select(0, parents)
-
         attend_to_target = self._attention_class(self._target_rows, None, len(self._target[0].keys))
-        attend_to_source = self._attention_class(self._source_rows, self._source_mask, len(self._source[0].keys))
-        return [
-            DecoderAttention(
-                target=partial(_store_and_attend, attend_to_target, target, slice(start, end)),
-                source=partial(attend_to_source, source.keys, source.values),
-            )
-            for target, source in zip(self._target, self._source, strict=True)
-        ]
+        return [partial(_store_and_attend, attend_to_target, target, slice(start, end)) for target in self._target]
 
     def _grow_target(self, used_rows: int, rows: int) -> None:
         """Enlarge the target's storage a layer at a time, so that only one layer is ever held twice."""

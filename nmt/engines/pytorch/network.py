@@ -12,12 +12,14 @@ from torch.nn import functional as F
 from nmt.engines.pytorch.attention import fused_attention
 from nmt.engines.pytorch.cache import KeyValueCache
 from nmt.engines.pytorch.candidates import BLOCK
+from nmt.engines.pytorch.cells import CellCache
 from nmt.engines.pytorch.kernels import Matmul, MatmulFactory, choose_matmul, plain_matmul
 from nmt.engines.pytorch.plain_decoding import PlainAttentionDecoder, UncachedDecoder
 from nmt.model.arrays import LiveArrays, load_network
 from nmt.model.attention import SelfAttention, plain_attention
 from nmt.model.layers import FeedForward, Residual
 from nmt.model.sequences import Sequences
+from nmt.model.ssru import SSRU
 from nmt.model.transformer import Transformer
 from nmt.store.models import TrainedModel
 
@@ -78,10 +80,11 @@ class InferenceNetwork:
         transformer = self.transformer
         if self.paths.attention == "uncached":
             return UncachedDecoder(transformer, source)
+        cells = CellCache(self.config.decoder_layers) if self.config.decoder == "ssru" else None
         if self.paths.attention == "plain":
-            return PlainAttentionDecoder(transformer, source)
+            return PlainAttentionDecoder(transformer, source, cells)
         memory = transformer.encode(source, fused_attention)
-        cache = KeyValueCache(source, transformer.project_keys_values(memory), capacity)
+        cache = KeyValueCache(source, transformer.project_keys_values(memory), capacity, cells)
         return lambda ids, positions, parents: transformer.decode(ids, positions, cache.advance(parents))
 
     def _replace_modules(self) -> None:
@@ -105,7 +108,7 @@ class InferenceNetwork:
                 bias=module.bias,
                 eps=module.eps,
             )
-        if isinstance(module, Residual | SelfAttention | FeedForward):
+        if isinstance(module, Residual | SelfAttention | SSRU | FeedForward):
             return module.forward
         if isinstance(module, nn.Dropout):
             return lambda x: x

@@ -1,11 +1,13 @@
 """Two slower ways to decode a step, for an edited network that `KeyValueCache` does not follow."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import torch
 from torch import Tensor
 
+from nmt.engines.pytorch.cells import CellCache
 from nmt.model.attention import DotProductAttention, plain_attention
 from nmt.model.layers import DecoderAttention
 from nmt.model.sequences import Sequences
@@ -18,9 +20,10 @@ class PlainAttentionDecoder:
     So it follows any edit to eq. 1, also one that depends on positions. The other layers see only the newest token.
     """
 
-    def __init__(self, transformer: Transformer, source: Sequences) -> None:
+    def __init__(self, transformer: Transformer, source: Sequences, cells: CellCache | None) -> None:
         self._transformer = transformer
         self._source = source
+        self._cells = cells
         self._source_keys_values = transformer.project_keys_values(transformer.encode(source))
         nothing = source.ids[:0]
         self._target = Sequences(nothing, nothing, nothing, source.grid[:, :0], source.visible[:, :0])
@@ -39,10 +42,11 @@ class PlainAttentionDecoder:
             grid=grid,
             visible=torch.ones_like(grid, dtype=torch.bool),
         )
-        attentions = [
-            DecoderAttention(partial(self._attend_to_target, layer), partial(self._attend_to_source, layer))
-            for layer in range(len(self._source_keys_values))
-        ]
+        layers = range(len(self._source_keys_values))
+        to_targets: Sequence[Callable[..., Tensor]] = [partial(self._attend_to_target, layer) for layer in layers]
+        if self._cells:
+            to_targets = self._cells.advance(parents)
+        attentions = [DecoderAttention(to_targets[layer], partial(self._attend_to_source, layer)) for layer in layers]
         return self._transformer.decode(ids, positions, attentions)
 
     def _attend_to_target(self, layer: int, formula: DotProductAttention, q: Tensor, k: Tensor, v: Tensor) -> Tensor:

@@ -32,6 +32,8 @@ VARIANTS = [
     {"norm": "pre", "positions": "m2m"},
     {"norm_kind": "rms", "gated": True, "activation": "swish", "positions": "relative"},
     {"biases": False, "tied": False, "norm_epsilon": 0.1},
+    {"decoder": "ssru", "positions": "marian", "zero_start": True, "output_bias": True},
+    {"decoder": "ssru", "norm": "pre", "biases": False},
     T5 | {"output_scale": 0.7},
     T5 | {"gated": True, "activation": "gelu_tanh", "tied": False},
 ]

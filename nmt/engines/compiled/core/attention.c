@@ -13,10 +13,6 @@ INLINE Floats earlier(Words pair) { return (Floats)(pair << 16); }
 INLINE Floats later(Words pair) { return (Floats)(pair & 0xffff0000); }
 INLINE Words rounded(Floats x) { return ((Words)x + 0x8000) & 0xffff0000; }
 
-INLINE uint32_t *layer_of(const Cache *cache, const Operation *op) {
-    return cache->words + op->layer * cache->layer_stride;
-}
-
 void store_kv(const Operation *op, Workload *batch) {
     const CacheView *view = &batch->views[op->view];
     for (int64_t row = batch->start; row < batch->end; row++) {

@@ -13,7 +13,7 @@ enum {
     LINE = 64,   // A cache line has this many bytes.
 };
 
-typedef enum { EMBED, NORM, MATMUL, STORE_KV, ATTEND, MIX, ADVANCE, PICK } OperationKind;
+typedef enum { EMBED, NORM, MATMUL, STORE_KV, ATTEND, MIX, ADVANCE, PICK, RECUR } OperationKind;
 typedef enum { IDENTITY, RELU, SWISH, GELU, GELU_TANH } Activation;
 
 typedef struct {
@@ -33,13 +33,15 @@ typedef struct {
     int64_t activation;  // MATMUL: It is applied to the inputs, in place.
     int64_t gated;       // MATMUL: The activated inputs are multiplied by as many that follow them.
     int64_t adds;        // MATMUL, MIX: The result is added to what `out` holds.
+    int64_t zero_start;  // EMBED: At position 0, the id is passed over.
     int64_t centres;     // NORM: The mean is subtracted.
     int64_t finishes;    // MIX: This is the last member of the ensemble.
 
-    int64_t view, layer;  // STORE_KV, ATTEND: These say where the keys and values are.
+    int64_t view, layer;  // STORE_KV, ATTEND, RECUR: These say where the keys and values are, or the cells.
     int64_t skip;         // STORE_KV: This many floats come before the keys in a row.
     int64_t heads;        // ATTEND
     int64_t reach;        // ATTEND: This is the greatest distance in `table`.
+    int64_t gates;        // RECUR: This buffer holds the forget gates, before their sigmoid.
 } Operation;
 
 typedef struct {
@@ -47,9 +49,9 @@ typedef struct {
     int64_t stride;
 } Buffer;
 
-// A slot holds one token's keys and values, which are written once and never moved.
+// A slot holds one token's keys and values, or its cells, which are written once and never moved.
 typedef struct {
-    uint32_t *words;  // [slots, layers, words of a layer], two bfloat16 in a word
+    uint32_t *words;  // [slots, layers, words of a layer], two bfloat16 or one float in a word
     int64_t stride, layer_stride;  // These are the words of a slot, and of one layer in it.
 } Cache;
 
@@ -115,6 +117,7 @@ void norm(const Operation *op, Workload *batch);
 void matmul(const Operation *op, Workload *batch);
 void store_kv(const Operation *op, Workload *batch);
 void attend(const Operation *op, Workload *batch);
+void recur(const Operation *op, Workload *batch);
 void mix(const Operation *op, Workload *batch);
 void advance(const Operation *op, Workload *batch);
 void pick(const Operation *op, Workload *batch);
@@ -126,6 +129,10 @@ int64_t microseconds(void);
 
 static inline float *row_of(const Workload *batch, int64_t buffer, int64_t row) {
     return batch->buffers[buffer].rows + (row - batch->start) * batch->buffers[buffer].stride;
+}
+
+static inline uint32_t *layer_of(const Cache *cache, const Operation *op) {
+    return cache->words + op->layer * cache->layer_stride;
 }
 
 static inline int64_t min(int64_t a, int64_t b) { return a < b ? a : b; }

@@ -52,8 +52,6 @@ INLINE void quantize_group(const Floats x[VECTORS], Quantized *group, Activation
     }
 }
 
-INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (1 + exponential(-greater(all(-40), of), -40)); }
-
 INLINE Floats activated(Floats x, Activation activation) {
     Floats square = x * x;
     switch (activation) {
@@ -134,7 +132,8 @@ void embed(const Operation *op, Workload *batch) {
     for (int64_t row = batch->start; row < batch->end; row++) {
         const uint8_t *column = op->weights + column_of(batch->ids[row], op->outputs);
         const float *position = op->table ? op->table + batch->positions[row] * op->outputs : NULL;
-        Floats scale = all(op->scales[batch->ids[row]] * (float)op->constant);
+        int is_zero = op->zero_start && batch->positions[row] == 0;
+        Floats scale = all(is_zero ? 0 : op->scales[batch->ids[row]] * (float)op->constant);
         float *out = row_of(batch, op->out, row);
         for (int64_t at = 0; at < op->outputs; column += GROUP * PANEL) {
             uint32_t steps[STEPS];

@@ -8,8 +8,8 @@
 enum { SLICE = 50000 };  // nmt_run returns to Python after this many microseconds.
 
 static void (*const OPERATIONS[])(const Operation *, Workload *) = {
-    [EMBED] = embed,   [NORM] = norm, [MATMUL] = matmul, [STORE_KV] = store_kv,
-    [ATTEND] = attend, [MIX] = mix,   [ADVANCE] = advance, [PICK] = pick,
+    [EMBED] = embed, [NORM] = norm,       [MATMUL] = matmul, [STORE_KV] = store_kv, [ATTEND] = attend,
+    [MIX] = mix,     [ADVANCE] = advance, [PICK] = pick,     [RECUR] = recur,
 };
 
 // The blocks are nearly equal, and end with a sentence.

@@ -109,6 +109,8 @@ INLINE Floats exponential(Floats x, float floor) {
     return power * (Floats)(((Words)whole + 127) << 23);
 }
 
+INLINE Floats times_sigmoid(Floats x, Floats of) { return x / (1 + exponential(-greater(all(-40), of), -40)); }
+
 // Returns ln x for x > 0, by the series of artanh on the mantissa.
 INLINE Floats logarithm(Floats x) {
     Floats exponent = __builtin_convertvector(((Ints)x >> 23) - 127, Floats);
