@@ -21,6 +21,9 @@ providers.is_local_module_file = lambda path: False
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the models here are too small for more, and tests run side by side
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, as would all it starts
+# With this mirror in place of the real hosts, neither a test nor a process that it starts downloads a corpus or one of
+# Firefox's models by default. It is set here too for the fixtures that several tests share.
+NO_MIRROR = os.environ["NMT_MIRROR"] = "/nonexistent/mirror"
 CORPORA = Path(os.environ["NMT_CORPORA"]).resolve() if os.environ.get("NMT_CORPORA") else None
 
 
@@ -82,7 +85,9 @@ def _own_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".local/share"))
-    monkeypatch.delenv("NMT_MIRROR", raising=False)
+    monkeypatch.setenv("NMT_MIRROR", NO_MIRROR)
+    # In case a test unsets that variable, the default host is an address that urllib refuses without connecting.
+    monkeypatch.setattr("nmt.families.mozilla.host.MOZILLA", "none://mozilla")
 
 
 @pytest.fixture(autouse=True)

@@ -131,10 +131,11 @@ def remove_folder(folder: Path) -> None:
 
 
 @contextmanager
-def locked(path: Path, busy: NmtError) -> Iterator[None]:
+def locked(path: Path, busy: NmtError | None) -> Iterator[None]:
     """Hold the lock file `path`, or raise `busy` if another process does. The system releases it if the process dies.
 
-    Afterwards the file is removed, and so are the folders that were made for it, if nothing else is in them.
+    With no `busy`, this waits for the lock. Afterwards the file is removed, and so are the folders that were made for
+    it, if nothing else is in them.
     """
     import filelock
 
@@ -146,8 +147,9 @@ def locked(path: Path, busy: NmtError) -> Iterator[None]:
                     folder.mkdir(exist_ok=True)
             path.touch()
         try:
-            stack.enter_context(filelock.FileLock(path, blocking=False, fallback_to_soft=False))
+            stack.enter_context(filelock.FileLock(path, blocking=busy is None, fallback_to_soft=False))
         except filelock.Timeout:
+            assert busy
             raise busy from None
         except OSError:
             pass  # Some cluster file systems have no locks, and work must still be possible there.

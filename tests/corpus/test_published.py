@@ -75,6 +75,7 @@ def use_manifest(monkeypatch, url, files, lines=LINES):
             part["lines"] = lines
     Path("corpora.yaml").write_text(yaml.safe_dump(manifest))
     monkeypatch.setattr(published, "MANIFEST", Path("corpora.yaml"))
+    monkeypatch.delenv("NMT_MIRROR", raising=False)
 
 
 @pytest.fixture
