@@ -7,6 +7,7 @@ from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata
 
 METADATA = ModelMetadata(source_language=None, target_language=None, longest_source=9, beam=1, alpha=0)
+STUDENT = {"decoder": "ssru", "positions": "marian", "zero_start": True}
 
 
 def small_config(**changes):

@@ -37,14 +37,20 @@ class Selection(NamedTuple):
 
 @dataclass(frozen=True)
 class SentenceAttention:
-    """A sentence, its translation, and the attention maps of the kinds "encoder", "decoder" and "cross"."""
+    """A sentence, its translation, and the attention maps of the kinds "encoder", "decoder" and "cross".
+
+    A model with an SSRU decoder has no map of the kind "decoder".
+    """
 
     sentence: str
     translation: str
     maps: dict[str, AttentionMap]
 
     def check_selection(self, selection: Selection) -> None:
-        """Refuse a layer or a head that the model does not have."""
+        """Refuse a kind, a layer or a head that the model does not have."""
+        if selection.kind not in self.maps:
+            advice = Message("Give ", Argument("kind", "cross"), " or ", Argument("kind", "encoder"), ".")
+            raise NmtError("This model's decoder has an SSRU in place of self-attention.", advice)
         layers, heads, *_ = self.maps[selection.kind].weights.shape
         for name, number, count in (("layer", selection.layer, layers), ("head", selection.head, heads)):
             if number is not None and not 1 <= number <= count:
@@ -80,16 +86,20 @@ def record_attention(
     recorder = RecordingAttention()
     with torch.inference_mode():
         load_network(model)(Sequences.from_lists([best.source_ids]), Sequences.from_lists([decoder_input]), recorder)
-    weights = {kind: torch.cat(layers).numpy() for kind, layers in recorder.weights.items()}
 
     # As a query, a decoder position is named for the piece that it writes. As a key, it is named for the one it read.
     source_labels = readable_pieces(vocabulary.source_pieces(best.source_ids))
     output_labels = readable_pieces(vocabulary.target_pieces(decoder_output))
     input_labels = ["<s>", *output_labels[:-1]]
+    labels = {
+        "encoder": (source_labels, source_labels),
+        "decoder": (output_labels, input_labels),
+        "cross": (output_labels, source_labels),
+    }
     maps = {
-        "encoder": AttentionMap(source_labels, source_labels, weights["encoder"]),
-        "decoder": AttentionMap(output_labels, input_labels, weights["decoder"]),
-        "cross": AttentionMap(output_labels, source_labels, weights["cross"]),
+        kind: AttentionMap(*labels[kind], torch.cat(layers).numpy())
+        for kind, layers in recorder.weights.items()
+        if layers
     }
     return SentenceAttention(normalize(sentence), best.text, maps)
 

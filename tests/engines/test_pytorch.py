@@ -12,7 +12,7 @@ from nmt.engines.selection import resolve_device
 from nmt.model.arrays import load_network
 from nmt.model.sequences import Sequences
 from tests.engines.helpers import LINES, log_probs, model, translator
-from tests.helpers import random_network
+from tests.helpers import STUDENT, random_network
 
 CPU = torch.device("cpu")
 
@@ -93,8 +93,9 @@ def test_bfloat16_is_never_emulated(monkeypatch, caplog):
 @pytest.mark.gpu
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-2), ("bfloat16", 0.3), ("float16", 0.05)])
 @pytest.mark.parametrize("options", [{}, {"sample": True, "top_k": 5}, {"fast": True, "no_repeat_ngram": 2}])
-def test_cuda_gives_the_log_probabilities_of_the_processor(precision, tolerance, options):
-    trained = model(d_model=48)
+@pytest.mark.parametrize("changes", [{}, STUDENT], ids=["attention", "ssru"])
+def test_cuda_gives_the_log_probabilities_of_the_processor(precision, tolerance, options, changes):
+    trained = model(d_model=48, **changes)
     on_gpu = translator(trained, device="cuda", precision=precision)
     for [found] in on_gpu.search(LINES, bare=True, max_length=12, **options):
         plain = log_probs(load_network(trained), found.source_ids, found.target_ids)

@@ -22,7 +22,7 @@ from nmt.training.execution import choose_dtype, plan_execution
 from nmt.training.learner import Learner
 from nmt.training.optimizer import Optimizer
 from nmt.training.trainer import prefetched
-from tests.helpers import random_network, small_config
+from tests.helpers import STUDENT, random_network, small_config
 
 CPU = torch.device("cpu")
 SPECIALS = SimpleNamespace(bos=2, eos=3)
@@ -93,8 +93,9 @@ def test_packing_filler_accumulation_and_kernels_leave_loss_and_gradients_unchan
         ),
     ],
 )
-def test_lower_precision_and_other_devices_stay_close_to_float32(device, dtype):
-    network = random_network(d_model=48, d_ff=64, activation="gelu")  # smooth, so no rounding flips a unit on or off
+@pytest.mark.parametrize("changes", [{}, STUDENT], ids=["attention", "ssru"])
+def test_lower_precision_and_other_devices_stay_close_to_float32(device, dtype, changes):
+    network = random_network(d_model=48, d_ff=64, activation="gelu", **changes)  # No rounding flips a smooth unit.
     loss, gradient = tuned_gradients(network, SOURCES, TARGETS, torch.device(device), dtype=dtype, multiples=(8, 2, 8))
     plain_loss, plain_gradient = plain_gradients(network, SOURCES, TARGETS)
     assert loss.item() == pytest.approx(plain_loss.item(), rel=0.01)

@@ -37,7 +37,7 @@ training.sublayer_gain=0.5 training.capitals=0.5 training.title_case=0.5 trainin
 training.typos=0.5 training.copied_spans=0.5 training.embedding_gain=0.5 training.batches_per_update=1
 model.attention_dropout=0.2 model.activation_dropout=0.2 model.activation=gelu model.gated=true model.norm_kind=rms
 model.norm_epsilon=0.1 model.biases=false model.scale_attention=false model.scale_embeddings=false model.tied=false
-model.output_bias=true model.positions=relative training.counted_gain=0.5
+model.output_bias=true model.positions=relative training.counted_gain=0.5 model.decoder=ssru
 """.split()  # noqa: SIM905
 TESTED_APART = {"max_positions", "start_from", "precision", "validate_every", "validation_pairs", "save_every"}
 TESTED_APART |= {"keep_checkpoints", "average_last", "muon_momentum", "muon_iterations", "tensorboard"}

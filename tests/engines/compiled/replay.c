@@ -23,7 +23,7 @@ static Operation with_matrix(Operation op, int outputs, int inputs) {
 }
 
 int main(void) {
-    Operation ops[12];
+    Operation ops[13];
     ops[0] = with_matrix((Operation){EMBED, .table = numbers(ROWS * D, 1), .constant = 3}, WORDS, D);
     ops[1] = (Operation){NORM, 0, 0, D, D, .scales = numbers(D, 1), .constant = 1e-5, .centres = 1};
     ops[1].bias = numbers(D, 1);
@@ -35,16 +35,18 @@ int main(void) {
     for (int i = 0; i < D; i++) ((float *)ops[6].bias)[i] -= 2;  // The ReLU then leaves the next inputs sparse.
     ops[7] = with_matrix((Operation){MATMUL, 2, 0, .adds = 1, .activation = RELU}, D, D);
     ops[8] = with_matrix((Operation){MATMUL, 0, 1}, 2 * D, D);
-    ops[9] = with_matrix((Operation){MATMUL, 1, 0, .activation = GELU, .gated = 1}, WORDS, D);
-    ops[10] = (Operation){MIX, 0, 2, WORDS, WORDS, .constant = 1, .finishes = 1};
-    ops[11] = (Operation){ADVANCE, 2, 1, WORDS, D};
+    ops[9] = (Operation){RECUR, 0, 1, 0, D, .layer = 1, .gates = 2};
+    ops[10] = with_matrix((Operation){MATMUL, 1, 0, .activation = GELU, .gated = 1}, WORDS, D);
+    ops[11] = (Operation){MIX, 0, 2, WORDS, WORDS, .constant = 1, .finishes = 1};
+    ops[12] = (Operation){ADVANCE, 2, 1, WORDS, D};
     Operation encoder[4] = {ops[0], ops[1], ops[2], ops[3]};
     encoder[3].view = SOURCE;
 
     Buffer buffers[3];
     for (int i = 0; i < 3; i++) buffers[i] = (Buffer){numbers(ROWS * 3 * D, 0), 3 * D};
     int64_t lists[9][SLOTS], ids[] = {7, 300, 41, 5, 99, 160, 23, 210}, beams[SENTENCES][BEAM], ended[SENTENCES][BEAM];
-    Workload batch = {0, lists[0], lists[1], lists[2], {malloc(SLOTS * D * 4), D, D}, .block = ROWS, .buffers = buffers};
+    Workload batch = {0, lists[0], lists[1], lists[2], {malloc(SLOTS * D * 8), 2 * D, D}};
+    batch.block = ROWS, batch.buffers = buffers;
     batch.views[TARGET] = (CacheView){lists[3], lists[4], lists[5]};
     batch.views[SOURCE] = (CacheView){lists[6], lists[7], lists[8]};
     batch.scratch = malloc(1 << 16);
@@ -70,7 +72,7 @@ int main(void) {
         nmt_start_sentences(&batch, 0);
         for (batch.start = 0; !nmt_run(encoder, 4, &batch);) continue;
         nmt_list_beams(&batch);
-        for (batch.start = 0; !nmt_search(ops, 12, &batch);) continue;
+        for (batch.start = 0; !nmt_search(ops, 13, &batch);) continue;
         for (int i = 0; i < search.sentence_count; i++)
             for (int rank = 0; rank < beam; rank++) {
                 int64_t found[CAP];

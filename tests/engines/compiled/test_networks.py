@@ -20,7 +20,7 @@ from nmt.errors import NmtError
 from nmt.model.arrays import as_arrays
 from nmt.store.models import TrainedModel
 from tests.engines.toy import Stepwise, best, gathered
-from tests.helpers import METADATA, random_network
+from tests.helpers import METADATA, STUDENT, random_network
 
 T5 = {"norm_kind": "rms", "biases": False, "positions": "relative", "scale_attention": False, "norm": "pre"}
 T5 |= {"relative_buckets": 8, "relative_distance": 9, "scale_embeddings": False}
@@ -32,7 +32,7 @@ VARIANTS = [
     {"norm": "pre", "positions": "m2m"},
     {"norm_kind": "rms", "gated": True, "activation": "swish", "positions": "relative"},
     {"biases": False, "tied": False, "norm_epsilon": 0.1},
-    {"decoder": "ssru", "positions": "marian", "zero_start": True, "output_bias": True},
+    STUDENT | {"output_bias": True},
     {"decoder": "ssru", "norm": "pre", "biases": False},
     T5 | {"output_scale": 0.7},
     T5 | {"gated": True, "activation": "gelu_tanh", "tied": False},
