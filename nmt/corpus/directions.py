@@ -13,7 +13,7 @@ from nmt.corpus.readers.columns import ColumnsError
 from nmt.corpus.readers.part import PairBatch
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.inputs import open_inputs
-from nmt.text.languages import base_language, full_tag
+from nmt.text.languages import base_language, full_tag, language_with_script
 
 log = logging.getLogger(__name__)
 
@@ -99,9 +99,9 @@ def add_reversed_parts(parts: Sequence[Part]) -> list[Part]:
 
 
 def _language_codes(tags: list[str]) -> dict[str, str]:
-    """The code for each tag: its base language, unless another of the tags has the same one."""
+    """The code for each tag: its language without the region, unless another of the tags has the same language."""
     variants = Counter(base_language(tag) for tag in set(map(full_tag, tags)))
-    return {tag: full_tag(tag) if variants[base_language(tag)] > 1 else base_language(tag) for tag in tags}
+    return {tag: full_tag(tag) if variants[base_language(tag)] > 1 else language_with_script(tag) for tag in tags}
 
 
 def _check_unambiguous(part: Part, languages: tuple[str, str], direction_by_opening: dict[_FileOpening, str]) -> None:

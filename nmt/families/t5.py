@@ -11,7 +11,7 @@ from nmt.families.weight_names import NameTable, WeightNames
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
 from nmt.store.tensors import Tensors
-from nmt.text.languages import base_language
+from nmt.text.languages import language_with_script
 from nmt.vocabulary import LanguageTokens, Vocabulary, load_sentencepiece
 from nmt.vocabulary.imported import ImportedVocabulary, SideTokenizer, append_characters, number_pieces, pieces_of
 
@@ -94,7 +94,7 @@ class T5Vocabulary(ImportedVocabulary):
 
     def extended(self, characters: tuple[Set[str], Set[str]], source: str, target: str) -> Vocabulary:
         """T5 learns a pair that it lacks under a new prompt."""
-        source, target = base_language(source), base_language(target)
+        source, target = language_with_script(source), language_with_script(target)
         prompts = list(self.prompts)
         if self.pairs and (source, target) not in self.pairs:
             prompts.append([source, target, f"translate {source} to {target}:"])

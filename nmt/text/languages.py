@@ -61,9 +61,27 @@ _OTHER_SPELLINGS = {
 _CODE_OF_SPELLING = {spelling: code for code, spellings in _OTHER_SPELLINGS.items() for spelling in spellings.split()}
 _SCRIPT_OR_REGION = r"latn|cyrl|hans|hant|arab|deva|hebr|grek|jpan|hang|kore|thai|beng|ethi|[a-z]{2}|\d{3}"
 _LANGUAGE_WITH_SUBTAGS = re.compile(rf"([^\W\d_]+)(?:[-_](?:{_SCRIPT_OR_REGION})){{0,2}}")
+_ENCODING_OR_CURRENCY = re.compile(r"\.[\w-]*|@euro")  # A POSIX locale may have these, as `de_DE.UTF-8@euro` does.
 _EVERYDAY_WORDS = ("als", "cls", "mol", "plt", "scr")  # These are codes too, but hardly ever meant so in a name.
 _NO_LANGUAGE = ("root", "und", "mul", "zxx")
 _SAME_LANGUAGE_DISTANCE = 1  # By CLDR's measure, this separates only `no` from `nb`, and `tl` from `fil`.
+# A script may be spelt as in gettext's `sr@latin`, .NET's `zh-CHT`, `Chinese (Traditional)` or NLLB's `kor_Hang`.
+_SCRIPT_SPELLINGS = {
+    **{"latin": "latn", "cyrillic": "cyrl", "hang": "kore"},
+    **{"simplified": "hans", "chs": "hans", "traditional": "hant", "cht": "hant"},
+}
+# Models have these codes of their own, for which CLDR has no equivalent, or only that of a wider language.
+_OWN_CODES = {
+    "aka_Latn": "ak-Latn",
+    "azb_Arab": "az-Arab",
+    "fuv_Latn": "ff-Latn-NG",
+    "ns": "nso",
+    "pob": "pt-BR",
+    "prs": "fa-AF",
+    "prs_Arab": "fa-Arab-AF",
+    "swc": "sw-CD",
+    "twi_Latn": "tw-Latn",
+}
 
 
 def base_language(tag: str) -> str:
@@ -99,36 +117,71 @@ def fits(tag: str, wanted: str) -> bool:
     return language == wanted_language and set(wanted_subtags) <= set(subtags)
 
 
+def script_of(tag: str) -> str | None:
+    """The script that a tag names, or else the usual one. That is `hant` for `zh-TW`, and `cyrl` for a plain `sr`."""
+    language, *subtags = full_tag(_ENCODING_OR_CURRENCY.sub("", tag)).split("-")
+    for subtag in subtags:
+        script = _SCRIPT_SPELLINGS.get(subtag, subtag)
+        if len(script) == 4 and script.isalpha():
+            return script
+    language = _aliases().get(language, language)
+    regions = [subtag[-2:].upper() for subtag in subtags if re.fullmatch("r?[a-z]{2}", subtag)]  # Android has `rTW`.
+    for locale in *(f"{language}_{region}" for region in regions), language:
+        if locale in _likely_locales():
+            return _likely_locales()[locale].split("_")[1].lower()
+    return None
+
+
+def language_with_script(tag: str) -> str:
+    """The language alone, or with its script if that is not its usual one. `de-AT` is `de`, and `zh-TW` `zh-hant`."""
+    language = base_language(tag)
+    if not has_region(tag) or script_of(language) in (None, script_of(tag)):
+        return language
+    return f"{language}-{script_of(tag)}"
+
+
 def best_matches(wanted: str, offered: Sequence[str]) -> list[str]:
     """Those of a model's codes that are closest to `wanted`. `de`, `ger` and `de-AT` all find `deu_Latn`.
 
-    Another region will do, but not another script. The codes that share the most subtags with `wanted` win, and of
-    those the shortest. Several are returned where nothing tells them apart, as for `pt` among `pt-BR` and `pt-PT`.
+    Another region will do, but never another script, whether a code names its script or only implies it. Several codes
+    are returned where nothing tells them apart, as for `pt` among `pt-BR` and `pt-PT`.
     """
     if wanted in offered:
         return [wanted]
-    language = base_language(wanted)
-    candidates = [code for code in offered if base_language(code) == language]
-    if not candidates:
-        candidates = [code for code in offered if _distance(language, base_language(code)) <= _SAME_LANGUAGE_DISTANCE]
-    subtags = _subtags(wanted)
-    if language == "zh" and not _scripts(subtags):
-        subtags.add(_chinese_script(wanted))
-    if scripts := _scripts(subtags):
-        candidates = [code for code in candidates if _scripts(_subtags(code)) <= scripts]
-    ranks = {code: (-len(subtags & _subtags(code)), len(_subtags(code))) for code in candidates}
-    return [code for code in candidates if ranks[code] == min(ranks.values())]
+    tags = {code: _OWN_CODES.get(code, code) for code in offered}
+    language, script = base_language(wanted), script_of(wanted)
+    same_language = [code for code in offered if language in (base_language(code), base_language(tags[code]))]
+    if not same_language:
+        same_language = [code for code in offered if _is_same_language(language, base_language(code))]
+    candidates = [code for code in same_language if script_of(tags[code]) == script]
+    if not candidates and language not in _COMMON and not has_region(wanted):
+        candidates = same_language  # For a rare language, CLDR's usual script is only a guess, and none was asked for.
+
+    def rank(code: str) -> tuple[int, int]:
+        """Codes that share more with `wanted` come first, and of those the ones that add less to it."""
+        subtags = _subtags(tags[code])
+        return -len(subtags & _subtags(wanted)), len(subtags - {script})
+
+    closest = [code for code in candidates if rank(code) == min(map(rank, candidates))]
+    closest = [code for code in closest if script in _subtags(code)] or closest
+    if len({code.lower() for code in closest}) == 1:  # One of OPUS-MT's models has both `pt_BR` and `pt_br`.
+        return [min(closest)]
+    return closest
 
 
 def differ_in_script(tag: str, other: str) -> bool:
-    """Whether two tags are for Chinese in different scripts, as `zh-TW` and a plain `zh` are."""
-    return base_language(tag) == base_language(other) == "zh" and _chinese_script(tag) != _chinese_script(other)
+    """Whether two tags are for one language in different scripts, as `zh-TW` and a plain `zh` are."""
+    return base_language(tag) == base_language(other) and not best_matches(tag, [other])
 
 
 def short_codes(codes: Sequence[str]) -> list[str]:
-    """The usual spelling of each of a model's codes, such as `de` for `deu_Latn`, unless two would then be the same."""
+    """The usual spelling of each of a model's codes, such as `de` for `deu_Latn`, wherever that would find the code."""
     counts = Counter(map(base_language, codes))
-    return [base_language(code) if counts[base_language(code)] == 1 else code for code in codes]
+
+    def is_enough(language: str, code: str) -> bool:
+        return counts[language] == 1 and (language not in _COMMON or language_with_script(code) == language)
+
+    return [base_language(code) if is_enough(base_language(code), code) else code for code in codes]
 
 
 @functools.lru_cache(1000)
@@ -192,24 +245,22 @@ def _subtags(tag: str) -> set[str]:
     return set(full_tag(tag).split("-")[1:])
 
 
-def _scripts(subtags: set[str]) -> set[str]:
-    """Those of the subtags that name a script, as the ones with four letters do."""
-    return {subtag for subtag in subtags if len(subtag) == 4}
-
-
-def _chinese_script(tag: str) -> str:
-    """The script that is usual where the tag's Chinese is written: traditional in `zh-TW`, and simplified in `zh`."""
-    return "hant" if _distance(full_tag(tag), "zh-Hant") < _distance(full_tag(tag), "zh-Hans") else "hans"
-
-
-def _distance(wanted: str, offered: str) -> float:
-    """How badly `offered` serves someone who wants `wanted`, by CLDR's rules."""
+def _is_same_language(wanted: str, offered: str) -> bool:
+    """Whether two different codes are for one language by CLDR's rules, as `bm` and `bam` are, or `no` and `nb`."""
     import langcodes
 
     try:
-        return langcodes.tag_distance(wanted, offered)
+        return langcodes.tag_distance(wanted, offered) <= _SAME_LANGUAGE_DISTANCE
     except ValueError:  # One of them is no tag.
-        return float("inf")
+        return False
+
+
+@functools.cache
+def _likely_locales() -> dict[str, str]:
+    """CLDR's likeliest script and region for each language, such as `sr_Cyrl_RS` for `sr`."""
+    from babel.core import get_global
+
+    return dict(get_global("likely_subtags"))
 
 
 @functools.cache

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nmt.errors import Argument, Message, MessageLike, NmtError
-from nmt.text.languages import best_matches, known_language, short_codes
+from nmt.text.languages import best_matches, differ_in_script, known_language, short_codes
 from nmt.text.normalizing import normalize
 from nmt.vocabulary import LanguageTokens, Vocabulary
 
@@ -101,11 +101,15 @@ class Direction:
             raise NmtError(Message(origin, " is not a language."), "Give a code such as de.")
         if not offered:
             # A default that names a group of languages, such as `mul` or `gem`, may hold any.
-            if default and known_language(default) and not best_matches(wanted, [default]):
+            is_other_language = default and known_language(default) and not best_matches(wanted, [default])
+            if is_other_language or (default and differ_in_script(wanted, default)):
                 problem = f" does not fit this model, whose only {side} language is {default}."
                 raise NmtError(Message(origin, problem), "Leave it out.")
             return wanted
         matches = best_matches(wanted, offered)
+        if not matches and (others := [code for code in offered if differ_in_script(wanted, code)]):
+            problem = f" is in a script that this model lacks for that {side} language."
+            raise NmtError(Message(origin, problem), f"If another script will do, give {' or '.join(others)}.")
         if len(matches) != 1:
             problem = "fits several of this model's" if matches else "is not among this model's"
             choices = ", ".join(matches) or _listing(offered)

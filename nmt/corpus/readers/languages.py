@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from nmt.corpus.readers.request import LanguageTags, ReadRequest
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.inputs import InputFile
-from nmt.text.languages import base_language, fits, full_tag, has_region
+from nmt.text.languages import base_language, fits, full_tag, has_region, language_with_script
 
 SOURCE_AND_TARGET = Message(Argument("source"), " and ", Argument("target"))
 
@@ -28,9 +28,9 @@ def other_languages_error(name: str, tags: Iterable[str | None], direction: Lang
 
 
 def language_names(direction: LanguageTags) -> LanguageTags:
-    """The codes to call two languages by. Regions are dropped, unless nothing else distinguishes source from target."""
+    """The codes to call two languages by. A region is dropped, unless it alone distinguishes source from target."""
     source, target = direction
-    spell = full_tag if _same_language(source, target) else base_language
+    spell = full_tag if _same_language(source, target) else language_with_script
     source_name = spell(source) if source else source
     target_name = spell(target) if target else target
     return source_name, target_name
