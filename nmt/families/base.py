@@ -16,25 +16,34 @@ from nmt.vocabulary import Vocabulary
 Json = dict[str, Any]
 
 
-class Family(ABC):
-    """A family's configuration, weight names, tokenizer and fine-tuning defaults.
-
-    `hf_config` is always the content of transformers' `config.json`, completed by `config_defaults`. A method that
-    reads a checkpoint raises `ValueError` for one that nmt cannot run, with the reason as a clause.
-    """
+class Family:
+    """What every family has, whatever files its models come in: a tokenizer, and defaults for running and tuning."""
 
     title: ClassVar[str]  # This is the name by which people know the family.
-    model_type: ClassVar[str]  # This is its `model_type` in transformers.
     vocabulary_class: ClassVar[type[Vocabulary]]
-    config_defaults: ClassVar[Json]  # Transformers assumes these values where `config.json` is silent.
-    extra_files: ClassVar[tuple[str, ...]] = ()  # These are downloaded besides the weights and the vocabulary.
-    licence: ClassVar[str | None] = None  # This holds for a copy that has lost its model card.
     overflows_float16: ClassVar[bool] = False  # Its activations can exceed 65,504, which is where float16 ends.
 
     @property
     def name(self) -> str:
         """The family's key in the registry, and its name in stored records."""
         return self.vocabulary_class.family
+
+    def fine_tuning_settings(self, config: ModelConfig) -> Json:
+        """The keys of a recipe's `training` section for fine-tuning without a recipe."""
+        return {"learning_rate": scaled_learning_rate(0.002, config, d_model=128)}
+
+
+class TransformersFamily(Family, ABC):
+    """A family that transformers has too. It declares its configuration, weight names and tokenizer there.
+
+    `hf_config` is always the content of transformers' `config.json`, completed by `config_defaults`. A method that
+    reads a checkpoint raises `ValueError` for one that nmt cannot run, with the reason as a clause.
+    """
+
+    model_type: ClassVar[str]  # This is its `model_type` in transformers.
+    config_defaults: ClassVar[Json]  # Transformers assumes these values where `config.json` is silent.
+    extra_files: ClassVar[tuple[str, ...]] = ()  # These are downloaded besides the weights and the vocabulary.
+    licence: ClassVar[str | None] = None  # This holds for a copy that has lost its model card.
 
     # Reading a checkpoint.
 
@@ -90,12 +99,6 @@ class Family(ABC):
     @abstractmethod
     def hf_tokenizer_config(self, model: TrainedModel) -> Json:
         """The family's own keys of `tokenizer_config.json`."""
-
-    # Fine-tuning.
-
-    def fine_tuning_settings(self, config: ModelConfig) -> Json:
-        """The keys of a recipe's `training` section for fine-tuning without a recipe."""
-        return {"learning_rate": scaled_learning_rate(0.002, config, d_model=128)}
 
 
 def scaled_learning_rate(rate: float, config: ModelConfig, d_model: int) -> float:

@@ -1,4 +1,4 @@
-"""From what a user calls a model (nothing, a run, a folder or a name on the hub) to the model itself."""
+"""From what a user calls a model (nothing, a run, a folder, a file or a name on the hub) to the model itself."""
 
 import logging
 from pathlib import Path
@@ -21,6 +21,12 @@ def open_model(name: str | Path | None) -> TrainedModel:
     recover(folder)
     is_ours = runs.is_run(folder) or (folder / runs.MODEL_RECORD).exists()
     if not is_ours and (isinstance(name, str) or folder.exists()):  # A `Path` is never a name on the hub.
+        from nmt.families.firefox.folder import find_model_file
+
+        if file := find_model_file(folder):
+            from nmt.families.firefox.importing import import_model
+
+            return import_model(file, given_as=folder)
         from nmt.families.huggingface import hub, importing
 
         if checkpoint := hub.find_checkpoint(str(name)):

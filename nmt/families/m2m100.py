@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from sentencepiece import SentencePieceProcessor
 
-from nmt.families.base import Family, Json
+from nmt.families.base import Json, TransformersFamily
 from nmt.families.huggingface import bart
 from nmt.families.huggingface.files import SPECIAL_TOKENS, TOKENIZER_CONFIG, read_json
 from nmt.families.weight_names import WeightNames
@@ -76,7 +76,7 @@ class M2M100Vocabulary(ImportedVocabulary):
         return [self._start_of_sentence, *range(len(self._pieces), len(self))]
 
 
-class M2M100(Family):
+class M2M100(TransformersFamily):
     title = "M2M100"
     model_type = "m2m_100"
     vocabulary_class: ClassVar[type[Vocabulary]] = M2M100Vocabulary

@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from nmt.families.base import Family, Json
+from nmt.families.base import Json, TransformersFamily
 from nmt.families.huggingface import bart
 from nmt.families.huggingface.files import TOKENIZER_CONFIG, read_json
 from nmt.families.weight_names import WeightNames
@@ -96,7 +96,7 @@ class MarianVocabulary(ImportedVocabulary):
         return text
 
 
-class Marian(Family):
+class Marian(TransformersFamily):
     title = "Marian"
     model_type = "marian"
     vocabulary_class: ClassVar[type[Vocabulary]] = MarianVocabulary

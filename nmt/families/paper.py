@@ -22,6 +22,10 @@ class Paper(marian.Marian):
 
     def export_obstacles(self, model: TrainedModel) -> list[str]:
         config, obstacles = model.config, []
+        if config.decoder == "ssru":
+            obstacles.append("its decoder is an SSRU (model.decoder), and the layout's has self-attention")
+        elif config.zero_start:
+            obstacles.append("its decoder starts from zeros, and the layout's starts from a piece")
         if config.norm == "pre":
             obstacles.append("it is pre-norm (model.norm), and the layout is post-norm")
         if config.positions != "sinusoidal":

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Set
 from pathlib import Path
 from typing import Any, ClassVar
 
-from nmt.families.base import Family, Json, scaled_learning_rate
+from nmt.families.base import Json, TransformersFamily, scaled_learning_rate
 from nmt.families.huggingface.files import OUTPUT_MATRIX, activation_from_hf, activation_to_hf
 from nmt.families.weight_names import NameTable, WeightNames
 from nmt.store.config import ModelConfig
@@ -114,7 +114,7 @@ class T5Vocabulary(ImportedVocabulary):
         return range(len(self._pieces), len(self))
 
 
-class T5(Family):
+class T5(TransformersFamily):
     title = "T5"
     model_type = "t5"
     overflows_float16 = True  # In flan-t5-small, a feed-forward network gives over 80,000 on ordinary sentences.

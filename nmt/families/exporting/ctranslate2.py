@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nmt.errors import NmtError, import_extra
+from nmt.errors import Argument, Message, NmtError, import_extra
 from nmt.families.exporting.folder import write_export_record
 from nmt.families.weight_names import NameTable, WeightNames, to_their_layout
 from nmt.store.config import ModelConfig
@@ -21,6 +21,9 @@ _IMPOSSIBLE = -1e4  # This logit gives a piece no probability at all, and is sti
 def export(model: TrainedModel, folder: Path) -> None:
     """Write float32 weights, which CTranslate2 can quantise as it loads them, and the SentencePiece model."""
     config = model.config
+    if config.decoder == "ssru":
+        advice = Message("Try ", Argument("to", "firefox"), ".")
+        raise NmtError("CTranslate2 cannot express this model: its decoder is an SSRU (model.decoder).", advice)
     # Only the attention with relative positions in CTranslate2 takes heads of another width.
     has_usual_heads = config.heads * config.d_k == config.d_model
     if config.d_k != config.d_v or not (has_usual_heads or config.positions == "relative"):
@@ -41,6 +44,7 @@ def export(model: TrainedModel, folder: Path) -> None:
     )
     _set_weights(spec, model)
     _set_output(spec.decoder, model)
+    spec.decoder.start_from_zero_embedding = config.zero_start
     for stack in (spec.encoder, spec.decoder):
         _set_positions_and_scales(stack, model)
     _set_vocabulary(spec, model)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.families import get_family
-from nmt.families.base import Json
+from nmt.families.base import Json, TransformersFamily
 from nmt.families.exporting.folder import write_export_record
 from nmt.families.exporting.model_card import model_card
 from nmt.families.huggingface.files import CARD, CONFIG, TOKENIZER_CONFIG, write_json
@@ -16,11 +16,15 @@ from nmt.store.tensors import write_tensors
 def export(model: TrainedModel, folder: Path) -> None:
     """Write the weights, the tokenizer's files and a model card."""
     config, vocabulary, family = model.config, model.vocabulary, get_family(model.config.family)
+    if not isinstance(family, TransformersFamily):
+        decoder = "an SSRU decoder" if config.decoder == "ssru" else "Marian's own frequencies in its sinusoids"
+        advice = Message("Try ", Argument("to", "firefox" if config.decoder == "ssru" else "ctranslate2"), ".")
+        raise NmtError(f"No layout of Hugging Face can express this model, which has {decoder}.", advice)
     if obstacles := family.export_obstacles(model):
-        advice = "Train with the paper's values, such as model.norm=post, or try "
+        other_format = Argument("to", "firefox" if config.decoder == "ssru" else "ctranslate2")
         raise NmtError(
             f"Hugging Face's {family.model_type.title()} layout cannot express this model: {'; '.join(obstacles)}.",
-            Message(advice, Argument("to", "ctranslate2"), "."),
+            Message("Train with the paper's values, such as model.norm=post, or try ", other_format, "."),
         )
     folder.mkdir(parents=True, exist_ok=True)
     family.write_vocabulary(vocabulary, folder)

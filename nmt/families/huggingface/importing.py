@@ -8,7 +8,7 @@ import numpy as np
 
 from nmt.errors import NmtError
 from nmt.families import FAMILIES, families_of_type, get_family
-from nmt.families.base import Family, Json
+from nmt.families.base import Json, TransformersFamily
 from nmt.families.exporting.folder import exported_metadata
 from nmt.families.huggingface.files import CARD, CONFIG, OUTPUT_MATRIX, open_tensors, read_json
 from nmt.families.weight_names import from_their_layout
@@ -41,7 +41,7 @@ def import_model(folder: Path) -> TrainedModel:
     return TrainedModel(config, weights, vocabulary, _read_metadata(folder, config, family), folder)
 
 
-def possible_families(folder: Path, name: str) -> list[Family]:
+def possible_families(folder: Path, name: str) -> list[TransformersFamily]:
     """The families that have the `model_type` of the checkpoint in `folder`, which errors call `name`."""
     model_type = read_json(folder / CONFIG).get("model_type")
     if families := families_of_type(model_type):
@@ -54,14 +54,14 @@ def possible_families(folder: Path, name: str) -> list[Family]:
     raise NmtError(problem, f"Besides its own models, nmt runs {', '.join(others)} and {last}: try google-t5/t5-small.")
 
 
-def _recognize(folder: Path) -> tuple[Family, Json]:
+def _recognize(folder: Path) -> tuple[TransformersFamily, Json]:
     """The checkpoint's family, and its configuration with that family's defaults filled in."""
     given = {key: value for key, value in read_json(folder / CONFIG).items() if value is not None}
     candidates = ((family, family.config_defaults | given) for family in possible_families(folder, str(folder)))
     return next((family, hf_config) for family, hf_config in candidates if family.recognizes(folder, hf_config))
 
 
-def _needed_tensors(tensors: Tensors, config: ModelConfig, family: Family) -> Tensors:
+def _needed_tensors(tensors: Tensors, config: ModelConfig, family: TransformersFamily) -> Tensors:
     """The tensors without those that nothing uses, and with one copy of the embeddings under its first name."""
     embedding_names = family.embedding_names(config)
     copies = [name for name in embedding_names if name in tensors]
@@ -95,7 +95,7 @@ def _check_vocabulary_size(vocabulary: Vocabulary, config: ModelConfig) -> None:
         raise ValueError("its source vocabulary has more pieces than its weights have")
 
 
-def _read_metadata(folder: Path, config: ModelConfig, family: Family) -> ModelMetadata:
+def _read_metadata(folder: Path, config: ModelConfig, family: TransformersFamily) -> ModelMetadata:
     """What an export of ours noted, or else the paper's search (§6.1). The licence is the model card's."""
     metadata = exported_metadata(folder)
     if metadata is None:

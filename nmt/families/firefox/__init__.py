@@ -1,0 +1,13 @@
+"""Firefox's translation models, and any others that lie in Marian's own files (Junczys-Dowmunt et al. 2018).
+
+`importing.py` is the way in. `folder.py` finds the files, and `binary.py` and `npz.py` read the two formats of weights.
+`options.py` and `names.py` turn Marian's configuration and tensors into ours, and back for an export.
+"""
+
+from nmt.families.base import Family
+from nmt.families.firefox.vocabulary import FirefoxVocabulary
+
+
+class Firefox(Family):
+    title = "Firefox"
+    vocabulary_class = FirefoxVocabulary
