@@ -44,17 +44,25 @@ class SpanAttention:
     source: str = ""
 
     @functools.cached_property
-    def _piece_spans(self) -> tuple[np.ndarray, np.ndarray]:
-        """The spans of the target's and the source's pieces. They are found lazily, as the checks do not need them."""
-        return piece_spans(self.target_pieces, self.target), piece_spans(self.source_pieces, self.source)
+    def _target_spans(self) -> np.ndarray:
+        """The spans of the pieces are found lazily, as the checks do not need them."""
+        return piece_spans(self.target_pieces, self.target)
+
+    @functools.cached_property
+    def _source_spans(self) -> np.ndarray:
+        return piece_spans(self.source_pieces, self.source)
 
     def between(self, target: Sequence[Span], source: Sequence[Span]) -> np.ndarray:
         """The attention as [target spans, source spans], averaged over target pieces and summed over source pieces."""
-        target_piece_spans, source_piece_spans = self._piece_spans
-        rows = _overlap(target, target_piece_spans)  # [target spans, target pieces]
-        columns = _overlap(source, source_piece_spans)  # [source spans, source pieces]
+        columns = _overlap(source, self._source_spans)  # [source spans, source pieces]
         with np.errstate(invalid="ignore"):  # On AVX-512, OpenBLAS can set this flag on a small, correct matmul.
-            return (rows / rows.sum(1, keepdims=True).clip(1)) @ self.weights @ columns.T
+            return self.of_target(target) @ columns.T
+
+    def of_target(self, target: Sequence[Span] | np.ndarray) -> np.ndarray:
+        """The attention as [target spans, source pieces], averaged over target pieces."""
+        rows = _overlap(target, self._target_spans)  # [target spans, target pieces]
+        with np.errstate(invalid="ignore"):
+            return (rows / rows.sum(1, keepdims=True).clip(1)) @ self.weights
 
 
 def compute_attention(context: Context, pairs: Sequence[TokenizedPair]) -> Iterator[SpanAttention]:
@@ -152,7 +160,7 @@ def _spelling(piece: str) -> str:
     return "\ufffd" if piece == "<unk>" else piece.replace("▁", " ")
 
 
-def _overlap(spans: Sequence[Span], pieces: np.ndarray) -> np.ndarray:
+def _overlap(spans: Sequence[Span] | np.ndarray, pieces: np.ndarray) -> np.ndarray:
     """A matrix [spans, pieces] that is 1 where a span and a piece share a character, and 0 elsewhere."""
     starts, ends = np.array(spans).reshape(-1, 2).T
     return ((starts[:, None] < pieces[:, 1]) & (pieces[:, 0] < ends[:, None])).astype(np.float32)

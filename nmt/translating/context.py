@@ -47,9 +47,15 @@ class ModelProfile:
     def __post_init__(self) -> None:
         self.alphabet = Alphabet(self.vocabulary)
         self.encode = SourceEncoder(self.vocabulary)
+        self.source_eos = self.vocabulary.eos
         # `heads.py` notes here how far each attention head is trusted for word alignment.
         self.head_weights: dict[LanguageTokens, np.ndarray] = {}
         self.head_weights_lock = threading.Lock()
+
+    @property
+    def legs(self) -> tuple["ModelProfile", ...]:
+        """The models that a text goes through, in their order. `pivoting/` makes a profile that has two."""
+        return (self,)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy begins with empty caches."""
@@ -90,7 +96,7 @@ class Context:
 
     def encoder_input(self, language_tokens: LanguageTokens, ids: Sequence[int]) -> tuple[int, ...]:
         """The ids that the encoder reads: those that name the languages, those of the text, and `eos`."""
-        return (*language_tokens.source_prefix, *ids, self.vocabulary.eos)
+        return (*language_tokens.source_prefix, *ids, self.model.source_eos)
 
     def forced_pair(
         self, language_tokens: LanguageTokens, source_ids: Sequence[int], target_ids: Sequence[int]

@@ -61,7 +61,8 @@ def _to_pair(context: Context, source: ProtectedSentence, target: str | Sequence
 
 def _score_pairs(context: Context, pairs: list[ForcedPair]) -> list[Hypothesis]:
     """Score each pair. A blank pair scores 0, as it does in a search, and one that is too long scores NaN."""
-    blank = {pair for pair in pairs if pair.source == pair.target == (context.vocabulary.eos,)}
+    blank_sides = (context.model.source_eos,), (context.vocabulary.eos,)
+    blank = {pair for pair in pairs if (pair.source, pair.target) == blank_sides}
     scorable = [pair for pair in pairs if pair not in blank and context.fits_model(pair)]
     scored = context.score(scorable, context.search_config.alpha)
     if any(math.isnan(hypothesis.score) for hypothesis in scored.values()):
@@ -110,4 +111,5 @@ def _to_translation(
         source=line,
         alignment=alignment,
         problems=sort_problems(output.problems),
+        middle_log_probs=draft.middle.log_probs if draft.middle else [],
     )

@@ -24,7 +24,7 @@ from nmt.translating.translation import FlaggedSentence, NearestEntry
 from nmt.vocabulary import LanguageTokens
 
 # A remedy is another way to translate a sentence. `retrying.py` says what each does, and which problem calls for it.
-Remedy = Literal["digits", "numbers", "tidy", "cut", "no-repeat", "no-memory"]
+Remedy = Literal["digits", "numbers", "tidy", "cut", "no-repeat", "no-memory", "names"]
 
 # A link pairs the offset of a source word in its line with the index of an output inline that translates the word.
 Link = tuple[int, int]
@@ -45,6 +45,7 @@ class Passage:
     starts_mid_sentence: bool = False
     ends_mid_sentence: bool = False
     remedies: tuple[Remedy, ...] = ()  # Retries have asked for these, in this order.
+    names: frozenset[str] = frozenset()  # The remedy `names` has these words bypass the models.
 
 
 def whole_sentences(parts: list[Passage]) -> list[slice]:
@@ -91,6 +92,23 @@ class ProtectedSentence:
         return self.text[slice(*self.spans[inline])]
 
 
+class Middle(NamedTuple):
+    """A sentence in the middle language, where it goes through two models."""
+
+    text: str
+    ids: tuple[int, ...]  # The second model reads these. They have no language tokens and no `eos`.
+    log_probs: list[float]  # These and the score are the first model's, for its own pieces.
+    score: float
+    problems: frozenset[str]
+    unreadable: frozenset[str]  # The first model wrote these words and signs, and the second cannot read them.
+
+
+class PivotHypothesis(Hypothesis):
+    """A hypothesis of the second of two models, with the text that it translates."""
+
+    middle: Middle
+
+
 @dataclass(slots=True)
 class Draft:
     """What the model wrote for a source. The text still has stand-ins, and no markup."""
@@ -105,6 +123,11 @@ class Draft:
     def is_generated(self) -> bool:
         """Whether the model wrote the draft. Otherwise it is a copy of the source, or comes from the memory."""
         return bool(self.source.ids) and self.source.memory_match is None
+
+    @property
+    def middle(self) -> Middle | None:
+        """The text between the source and the draft, if two models wrote it."""
+        return self.hypothesis.middle if isinstance(self.hypothesis, PivotHypothesis) else None
 
     @property
     def tokenized_pair(self) -> TokenizedPair:

@@ -89,6 +89,7 @@ def _to_translation(context: Context, line: str, inlines: Segment, problems: set
         nearest_entry=max(entries, key=lambda entry: entry.similarity, default=None),
         problems=sort_problems(problems),
         flagged=_flag_line(line, text, problems, output),
+        middle_log_probs=[log_prob for draft in drafts if draft.middle for log_prob in draft.middle.log_probs],
     )
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from nmt.text.words import ALPHABETIC
+from nmt.text.words import ALPHABETIC, TOKEN
 from nmt.translating.context import Context
-from nmt.translating.forms import Output, Passage, Remedy
+from nmt.translating.forms import Draft, Output, Passage, Remedy
 from nmt.translating.problems import PROBLEMS
 from nmt.translating.protecting import with_capital_and_stop
 from nmt.translating.splitting import can_cut
@@ -30,7 +30,8 @@ def retry(
         remedy = _next_remedy(context, best) if best.problems else None
         if remedy:
             passage = best.drafts[0].source.passage
-            retries[index] = replace(passage, remedies=(*passage.remedies, remedy))
+            names = _unreadable_names(best.drafts[0]) if remedy == "names" else passage.names
+            retries[index] = replace(passage, remedies=(*passage.remedies, remedy), names=names)
     if not retries:
         return outputs
 
@@ -52,6 +53,8 @@ def _next_remedy(context: Context, output: Output) -> Remedy | None:
 
     if not draft.is_generated or "numbers" in tried:  # Protecting the numbers is the last resort.
         return None
+    if "names" not in tried and _unreadable_names(draft):
+        return "names"  # The words that only the first of two models can read are protected as placeholders are.
     if "placeholder" in problems and "digits" not in tried:
         return "digits"  # Digits stand in for the placeholders, and any that are still lost are forced.
     if not context.options.retry or search_config.sample or search_config.max_length:
@@ -70,6 +73,13 @@ def _next_remedy(context: Context, output: Output) -> Remedy | None:
     if "number" in problems and context.options.protect:
         return "numbers"  # The numbers are protected as placeholders are.
     return None
+
+
+def _unreadable_names(draft: Draft) -> frozenset[str]:
+    """The words that the first of two models copied from the source, and that the second cannot read."""
+    if not draft.middle:
+        return frozenset()
+    return draft.middle.unreadable.intersection(TOKEN.findall(draft.source.text))
 
 
 def _severity(output: Output) -> tuple[int, bool]:

@@ -27,6 +27,7 @@ class Translation:
     """The translation of a line.
 
     If the line was split into parts, the lists run through all the parts, and `score` is the sum of their scores.
+    Through a middle language, the lists are the second model's, and `score` and `confidence` count both models.
     """
 
     text: str
@@ -41,6 +42,7 @@ class Translation:
     nearest_entry: NearestEntry | None = None  # Of a line's sentences, the one with the most similar entry gives this.
     problems: list[str] = field(default_factory=list, compare=False)  # These are reasons to have someone review it.
     flagged: list[FlaggedSentence] = field(default_factory=list, compare=False, repr=False)
+    middle_log_probs: list[float] = field(default_factory=list, compare=False, repr=False)  # This is not public API.
 
     @property
     def confidence(self) -> float:
@@ -49,4 +51,4 @@ class Translation:
             return 0.0
         if math.isnan(self.score):
             return math.nan
-        return math.exp(sum(self.log_probs) / max(1, len(self.log_probs)))
+        return math.exp(sum(sum(leg) / max(1, len(leg)) for leg in (self.middle_log_probs, self.log_probs)))

@@ -21,10 +21,11 @@ from nmt.system import Progress
 from nmt.text.normalizing import normalize
 from nmt.translating.context import Context, ModelProfile
 from nmt.translating.memory.exact import TranslationMemory
-from nmt.translating.model_calls import run_call
+from nmt.translating.model_calls import CallRunner, run_call
 from nmt.translating.options import Options
 from nmt.translating.pair_files import file_language_codes
 from nmt.translating.pipeline import translate_lines
+from nmt.translating.pivoting import pivot_profile, pivot_runner
 from nmt.translating.problems import ProblemReport
 from nmt.translating.translation import Translation
 from nmt.vocabulary.direction import Direction, LanguageCodes
@@ -82,6 +83,11 @@ class Translator:
         names = [model] if model is None or isinstance(model, str | Path) else model
         models = [open_model(name) for name in names]
         return cls(models, device=device, precision=precision, threads=threads)
+
+    @staticmethod
+    def chain(first: "Translator", second: "Translator") -> "Translator":
+        """A translator that goes through the language which `first` writes and `second` reads. It is not public API."""
+        return _PivotTranslator(first, second)
 
     def translate(self, lines: Iterable[str], **options: Unpack[Options]) -> list[str]:
         """The best translation of each line."""
@@ -169,10 +175,27 @@ class Translator:
 
     def context(self, options: Options) -> Context:
         """Check the options, and gather what the pipeline needs to translate with them. This is not public API."""
-        return Context(self.profile, partial(run_call, self.generator), options, self._corrections_for)
+        return Context(self.profile, self._runner(options), options, self._corrections_for)
+
+    def _runner(self, options: Options) -> CallRunner:
+        return partial(run_call, self.generator)
 
     def _corrections_for(self, languages: LanguageCodes) -> TranslationMemory:
         return self._corrections.setdefault(languages, TranslationMemory())
+
+
+class _PivotTranslator(Translator):
+    """Two translators in a row. They have the engines, and this one has none of its own."""
+
+    def __init__(self, first: Translator, second: Translator) -> None:
+        self._first, self._second = first, second
+        self.profile = pivot_profile(first.profile, second.profile)
+        self.precision = self.profile.precision
+        self.vocabulary = self.profile.vocabulary
+        self._corrections = {}
+
+    def _runner(self, options: Options) -> CallRunner:
+        return pivot_runner(self.profile, self._first._runner(options), self._second._runner(options), options)
 
 
 def _check_ensemble(models: Sequence[TrainedModel]) -> None:

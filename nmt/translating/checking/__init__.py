@@ -47,7 +47,7 @@ def _text_problems(context: Context, output: Output) -> set[str]:
     [draft] = output.drafts
     source = draft.source
     ids = draft.hypothesis.ids
-    problems = set()
+    problems = set(draft.middle.problems if draft.middle else ())  # The second model may hide what the first did.
     if ids[-1] != context.vocabulary.eos and not math.isnan(draft.hypothesis.score):
         problems.add("cut-off")
     if may_loop(ids) and has_loop(source.text, draft.text):

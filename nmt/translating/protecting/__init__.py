@@ -14,7 +14,7 @@ from nmt.translating.forms import Passage, Phrase, ProtectedSentence, whole_sent
 from nmt.translating.protecting.foreign import find_foreign
 from nmt.translating.protecting.recasing import needs_recasing, recase, upper_same_length
 from nmt.translating.protecting.stand_ins import DIGIT_STAND_INS, choose_stand_ins, default_stand_ins, stand_in_pattern
-from nmt.translating.protecting.unreadable import protect_numbers, protect_unreadable
+from nmt.translating.protecting.unreadable import protect_names, protect_numbers, protect_unreadable
 from nmt.translating.translation import NearestEntry
 
 _WORD_OR_SPACE = re.compile(r"\s+|\S+")
@@ -69,6 +69,8 @@ def _to_source(context: Context, sentence: Passage, is_foreign: bool) -> Protect
     # Turn what the model cannot read into markup. That may leave nothing to translate.
     if needs_model and options.protect:
         inlines = protect_unreadable(inlines, context.alphabet)
+    if sentence.names:
+        inlines = protect_names(inlines, sentence.names)
     if "numbers" in sentence.remedies:
         inlines = protect_numbers(inlines)
     source = ProtectedSentence(sentence, inlines, memory_match=memory_match)

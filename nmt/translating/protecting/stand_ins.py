@@ -9,7 +9,7 @@ import regex
 from nmt.markup import syntax
 from nmt.markup.inline import Inline, Segment
 from nmt.text.words import LETTER, TOKEN
-from nmt.translating.context import Context
+from nmt.translating.context import Context, ModelProfile
 
 
 class StandIns(NamedTuple):
@@ -32,8 +32,11 @@ def default_stand_ins(context: Context) -> StandIns:
 
     A model that was trained on placeholders translates best around those. Other models copy lone capitals best.
     """
-    pieces = context.vocabulary.source_pieces(context.encode("a %(name)s"))
-    return _PRINTF_STAND_INS if any("%(" in piece for piece in pieces) else _CAPITAL_STAND_INS
+    return _PRINTF_STAND_INS if all(map(_knows_printf, context.model.legs)) else _CAPITAL_STAND_INS
+
+
+def _knows_printf(model: ModelProfile) -> bool:
+    return any("%(" in piece for piece in model.vocabulary.source_pieces(model.encode("a %(name)s")))
 
 
 def choose_stand_ins(inlines: Segment, stand_ins: StandIns) -> dict[Inline, str]:

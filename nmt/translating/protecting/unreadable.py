@@ -8,7 +8,9 @@ from typing import NamedTuple
 import regex
 
 from nmt.markup.inline import Inline, Segment
+from nmt.text.normalizing import normalize
 from nmt.text.scripts import PICTURES, UNSPACED
+from nmt.text.words import TOKEN
 from nmt.translating.alphabet import Alphabet
 
 # Each character is given a class, and `_TOKEN` matches a string of those classes.
@@ -68,6 +70,18 @@ def protect_numbers(inlines: Segment) -> Segment:
         if inline.kind == "text":
             numbers = re.finditer(_SIGNED_NUMBER, inline.text)
             result += _to_inlines(inline.text, [_ProtectedSpan(*number.span(), "quantity") for number in numbers])
+        else:
+            result.append(inline)
+    return result
+
+
+def protect_names(inlines: Segment, names: frozenset[str]) -> Segment:
+    """The inlines, with each of these words or signs set apart as a placeholder."""
+    result: Segment = []
+    for inline in inlines:
+        if inline.kind == "text":
+            tokens = (token for token in TOKEN.finditer(inline.text) if normalize(token[0]) in names)
+            result += _to_inlines(inline.text, [_ProtectedSpan(*token.span(), "word") for token in tokens])
         else:
             result.append(inline)
     return result
