@@ -14,6 +14,7 @@ class ExportFormat(StrEnum):
 
     ctranslate2 = "ctranslate2"
     huggingface = "huggingface"
+    firefox = "firefox"
 
 
 def export(
@@ -21,7 +22,7 @@ def export(
     out: Annotated[Path, typer.Option(help="Write to this folder, which must be new, empty or an earlier export.")],
     model: Annotated[str | None, typer.Argument(help=f"Export {options.MODEL_HELP}. Default: the newest run.")] = None,
 ) -> None:
-    """Write a model for CTranslate2, or for Hugging Face transformers.
+    """Write a model for CTranslate2, for Hugging Face transformers, or for Firefox's engine.
 
     The folder holds the weights and the vocabulary, and works without nmt.
     """

@@ -85,7 +85,7 @@ class DatastoreBuilder:
 
     def __init__(self, models: Sequence[TrainedModel], force: ForceDecoder, batch_size: Callable[[int], int]) -> None:
         length = min(_SAMPLE_LENGTH, *(model.config.max_positions for model in models))
-        self._sample = partial(_random_pairs, models[0].config, models[0].vocabulary, length)
+        self._sample = partial(random_pairs, models[0].config, models[0].vocabulary, length)
         self._force = force
         self._batch_size = batch_size
         self._standardizer: Standardizer | None = None
@@ -136,7 +136,7 @@ def _concatenate(rows: dict[ForcedPair, _PairRows], pairs: Sequence[SteeringPair
     )
 
 
-def _random_pairs(config: ModelConfig, vocabulary: Vocabulary, length: int) -> list[ForcedPair]:
+def random_pairs(config: ModelConfig, vocabulary: Vocabulary, length: int) -> list[ForcedPair]:
     """Pairs of random pieces, always the same. They follow Zipf's law, as ids come roughly in order of frequency."""
     random = np.random.default_rng(0)
 

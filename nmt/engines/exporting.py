@@ -1,18 +1,31 @@
 """`export`: writing a model for another tool, whose engine computes the standard network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from nmt.engines.probing.verdict import judge
 from nmt.errors import Argument, Message, NmtError
-from nmt.families.exporting import ctranslate2, huggingface
+from nmt.families.exporting import ctranslate2, firefox, huggingface
 from nmt.families.exporting.folder import EXPORT_RECORD, FORMAT_VERSION
 from nmt.families.loading import open_model
 from nmt.store.claims import claim_folder
 from nmt.store.models import TrainedModel
 
-_EXPORTERS = {"ctranslate2": ctranslate2.export, "huggingface": huggingface.export}
+
+def _measure_inputs(model: TrainedModel) -> dict[str, float]:
+    from nmt.engines.pytorch.calibrating import largest_inputs  # Only this export needs torch.
+
+    return largest_inputs(model)
+
+
+_EXPORTERS: dict[str, Callable[[TrainedModel, Path], None]] = {
+    "ctranslate2": ctranslate2.export,
+    "huggingface": huggingface.export,
+    "firefox": partial(firefox.export, measure_inputs=_measure_inputs),
+}
 
 
 @dataclass(frozen=True)
@@ -22,7 +35,7 @@ class ExportResult:
 
 
 def export(
-    model: str | Path | None = None, *, to: Literal["ctranslate2", "huggingface"], out: str | Path
+    model: str | Path | None = None, *, to: Literal["ctranslate2", "huggingface", "firefox"], out: str | Path
 ) -> ExportResult:
     """Write a model, by default the newest run's, into a folder that works without nmt."""
     if to not in _EXPORTERS:

@@ -1,1 +1,1 @@
-"""Writing a model for CTranslate2 or for transformers. `export.py` is the way in."""
+"""Writing a model for CTranslate2, transformers or Firefox. `engines/exporting.py` is the way in."""

@@ -1,11 +1,12 @@
 """Marian's options, as a model stores them in `special:model.yml`, to a `ModelConfig` and back."""
 
 import reprlib
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import msgspec
 import yaml
 
+from nmt import __version__
 from nmt.families.firefox.checkpoint import MAX_OPTIONS_BYTES, OPTIONS
 from nmt.store.config import ModelConfig
 
@@ -34,6 +35,20 @@ _HARMLESS = (
     *("transformer-aan-", "transformer-dim-aan", "transformer-guided-alignment-layer"),
     *("transformer-dropout", "transformer-depth-scaling"),
 )
+_FIXED_IN_AN_EXPORT = {
+    "type": "transformer",
+    "version": f"nmt {__version__}",
+    "input-types": [],
+    "transformer-preprocess": "",
+    "transformer-postprocess": "dan",
+    "transformer-postprocess-emb": "d",
+    "transformer-postprocess-top": "",
+    "transformer-ffn-depth": 2,
+    "transformer-guided-alignment-layer": "last",
+    "lemma-dim-emb": 0,
+    **dict.fromkeys(("layer-normalization", "right-left", "skip", "ulr", "transformer-no-projection"), False),
+    **dict.fromkeys(("transformer-pool", "transformer-train-position-embeddings"), False),
+}
 
 
 class MarianOptions(msgspec.Struct, rename="kebab", kw_only=True):
@@ -80,6 +95,35 @@ class MarianOptions(msgspec.Struct, rename="kebab", kw_only=True):
             "norm_epsilon": NORM_EPSILON,
         }
         return ModelConfig.from_dict(values)
+
+    @classmethod
+    def from_config(cls, config: ModelConfig, vocabulary_sizes: tuple[int, int]) -> Self:
+        """The options of an export, whose output is tied and has a bias."""
+        return cls(
+            dim_vocabs=vocabulary_sizes,
+            dim_emb=config.d_model,
+            enc_depth=config.encoder_layers,
+            dec_depth=config.decoder_layers,
+            dec_cell="ssru",
+            transformer_decoder_autoreg="rnn" if config.decoder == "ssru" else "self-attention",
+            transformer_heads=config.heads,
+            transformer_dim_ffn=config.d_ff,
+            transformer_ffn_activation=config.activation,
+            tied_embeddings=True,
+            tied_embeddings_all=not config.source_vocab_size,
+        )
+
+    def to_yaml(self) -> bytes:
+        """Every option of the network, in Marian's own style, so that no default of an engine comes into play."""
+        values = msgspec.json.decode(msgspec.json.encode(self)) | _FIXED_IN_AN_EXPORT
+        del values["transformer-decoder-dim-ffn"]  # Firefox's fork is older than this option.
+        text = yaml.dump(values, Dumper=_IndentingDumper).replace("''", '""')
+        return text.encode()
+
+
+class _IndentingDumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, indentless=False)
 
 
 class UnsupportedOptionsError(Exception):
