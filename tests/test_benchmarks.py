@@ -15,6 +15,7 @@ import pytest
 
 import nmt
 from nmt.recipe.reading import load_recipe
+from tests.families.mozilla_mirror import Mirror
 from tests.families.pretrained import write_t5
 
 ROOT = Path(__file__).parents[1]
@@ -101,6 +102,17 @@ def test_busy(small_data):
     out = benchmark("busy", small_data, "--rounds", 1, *(f"--set={setting}" for setting in TINY))
     ways = "one thread", "always spinning", "never spinning", "nmt"
     assert_prints(out, *(f"{load} {way} # of one thread's speed (#)" for load in ("quiet", "busy") for way in ways))
+
+
+@slow
+def test_firefox_published():
+    """`families/test_published_check.py` has the verdicts. Here the model is random, and is said to score nothing."""
+    mirror = Mirror([])
+    mirror.add("en-de", scores={"bleu": 0})
+    for code, line in ("eng_Latn", "A dog runs."), ("deu_Latn", "Ein Hund rennt."):
+        Path(f"{code}.devtest").write_text(f"{line}\n")
+    out = benchmark("firefox_published", "--flores", ".", "--mirror", mirror.write("mirror"))
+    assert_prints(out, "en to de (tiny): BLEU #, published # (#), 1 lines in …: pass", "PASS: 1 of 1")
 
 
 @slow

@@ -28,6 +28,7 @@ COMMANDS = (
     "average",
     "export",
     "serve",
+    "models",
 )
 
 _SIGNAL_STATUS_BASE = 128  # A shell reports an end by signal N as the exit status 128 + N.

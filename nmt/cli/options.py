@@ -45,6 +45,10 @@ Models = Annotated[
     list[str] | None,
     typer.Option(help=f"Use {MODEL_HELP}. Repeat the option for an ensemble. Default: the newest run."),
 ]
+Mirror = Annotated[
+    str | None,
+    typer.Option(metavar="DIR", help="Fetch Firefox's models from this folder or URL. Default: `$NMT_MIRROR`."),
+]
 Encoding = Annotated[
     str | None, typer.Option(help="Read text in this encoding, such as `cp1251`. By default it is detected.")
 ]

@@ -75,6 +75,7 @@ def score(
             "Search", "Translate in this precision, as `nmt translate` does. Default: `auto`; `float32` with `--paper`."
         ),
     ] = None,
+    mirror: options.Mirror = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
     **translation_options: Any,
@@ -102,6 +103,8 @@ def score(
         raise NmtError("--input, --precision and the search's options are for a model.", "Drop them, or the files.")
     if inputs and (split or not ref):
         raise NmtError("--input takes its references from --ref, and goes without --split.")
+    if mirror and not inputs:
+        raise NmtError("--mirror is for Firefox's models, which have no held-out set.", "Give --input and --ref.")
     if [*hypotheses, *ref, *inputs].count(_STDIN) > 1:
         raise NmtError("Standard input (-) can be read only once.", "Name a file for the others.")
     if hypotheses and not (ref or model or runs.RUNS.is_dir()):
@@ -124,7 +127,9 @@ def score(
         if not precision:
             precision = "float32" if paper else "auto"
         with terminal.progress() as progress:
-            evaluation.translate(progress, precision, translation_options, target, device=device, threads=threads)
+            evaluation.translate(
+                progress, precision, translation_options, target, mirror, device=device, threads=threads
+            )
 
     scorer = _create_scorer(evaluation, ref, target=target, lowercase=lowercase, tokenize=tokenize, ter=ter)
     with terminal.progress() as progress:

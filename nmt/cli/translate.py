@@ -67,6 +67,7 @@ def translate(
         ),
     ] = None,
     encoding: options.Encoding = None,
+    mirror: options.Mirror = None,
     precision: options.Precision = "auto",
     device: options.Device = "auto",
     threads: options.Threads = None,
@@ -93,7 +94,11 @@ def translate(
     with job.claimed(), _reporting_on_output(job.kind, out):
         from nmt.translating.translator import Translator
 
-        translator = Translator.load(model or None, device=device, precision=precision, threads=threads)
+        may_download = not model and translation_options.keys() >= {"source", "target"}
+        with terminal.progress() if may_download else nullcontext() as progress:
+            translator = Translator.for_options(
+                model or None, job.options, mirror, progress, device=device, precision=precision, threads=threads
+            )
         keep_freed_memory()
         # Where the text is on the screen there is no progress bar, which would mix with it.
         if isinstance(job, FileJob) and job.kind == "text" and path == STANDARD_STREAM and sys.stdin.isatty():

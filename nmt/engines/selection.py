@@ -35,9 +35,7 @@ def choose_engine(
     `workers` batches are translated in parallel, by default one for each of the `threads`. Unless it is `quiet`, an
     edited network gets one note.
     """
-    for name, count in {"threads": threads, "workers": workers}.items():
-        if count is not None and count < 1:
-            raise NmtError(Message(Argument(name), f" is {count}."), "Give 1 or more.")
+    check_hardware(device, precision, threads, workers)
     threads = threads or physical_cores()
     workers = min(workers or threads, threads)
     insists_on_int8 = precision == "int8"
@@ -75,6 +73,15 @@ def choose_engine(
     if not quiet:
         _note_edits(models, verdicts, bypassed)
     return engine
+
+
+def check_hardware(device: str, precision: str, threads: int | None, workers: int | None = None) -> None:
+    """Refuse the settings that no model could run with."""
+    for name, count in {"threads": threads, "workers": workers}.items():
+        if count is not None and count < 1:
+            raise NmtError(Message(Argument(name), f" is {count}."), "Give 1 or more.")
+    if precision not in PRECISIONS or device not in ("auto", "cpu"):
+        resolve_device(device, "float32" if precision in PRECISIONS else precision)
 
 
 def _load_core() -> ctypes.CDLL:

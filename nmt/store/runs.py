@@ -261,18 +261,24 @@ def model_folder(folder: Path) -> Path:
     return model_folders(folder)[0]
 
 
-def newest_run() -> Path:
-    """The run under `runs/` that saved a model most recently. It may lie one folder deeper, as those of a sweep do."""
+def trained_runs() -> list[Path]:
+    """The runs under `runs/` by when they last saved a model, newest first. Those of a sweep lie one folder deeper."""
     runs_by_record = {}
     for run in filter(is_run, (*RUNS.glob("[!.]*"), *RUNS.glob("[!.]*/[!.]*"))):
         for folder in (run, *checkpoints(run).values()):
             if (folder / MODEL_RECORD).is_file():
                 runs_by_record[folder / MODEL_RECORD] = run
-    if not runs_by_record:
+    records = sorted(runs_by_record, key=lambda record: record.stat().st_mtime_ns, reverse=True)
+    return list(dict.fromkeys(runs_by_record[record] for record in records))
+
+
+def newest_run() -> Path:
+    """The run under `runs/` that saved a model most recently."""
+    trained = trained_runs()
+    if not trained:
         advice = Message("Name one, or make one: ", Call("prepare", "demo"), ", ", Call("train", "demo"), ".")
         raise NmtError(f"No trained model under {RUNS}/.", advice)
-    newest_record = max(runs_by_record, key=lambda record: record.stat().st_mtime_ns)
-    return runs_by_record[newest_record]
+    return trained[0]
 
 
 def read_log(run: Path) -> list[dict[str, Any]]:

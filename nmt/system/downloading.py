@@ -94,12 +94,15 @@ def _transfer(url: str, partial: Path, on_bytes: OnBytes, size: int, is_exact: b
     else:
         mode, stated_size = "wb", response.length
     total = size if is_exact else stated_size
+    if total and total > size:
+        response.close()
+        raise DownloadError(f"it has {total:,} bytes, and at most {size:,} were expected")
     try:
         with response, partial.open(mode) as file:
             while block := _receive(response, min(_BLOCK_BYTES, size - file.tell())):
                 file.write(block)
                 on_bytes(file.tell(), total)
-            return file.tell() >= min(size, total or 0)
+            return file.tell() >= (total or 0)
     except OSError as error:
         raise unwritable_cache_error(partial, error) from error
 

@@ -73,17 +73,25 @@ class Evaluation:
         log.info(f"Using {name} ({len(sources):,} sentences).")
 
     def translate(
-        self, progress: Progress, precision: str, search: dict[str, Any], target: str | None, **hardware: Any
+        self,
+        progress: Progress,
+        precision: str,
+        search: dict[str, Any],
+        target: str | None,
+        mirror: str | None = None,
+        **hardware: Any,
     ) -> None:
         """Translate the sources, and make the result the system to score. `hardware` is the device and the threads."""
-        from nmt.families.loading import open_model
         from nmt.translating.translator import Translator
 
         assert self.sources is not None
         sources = trim_to_same_length([self.sources, *self.references])[0]
-        models = [open_model(name) for name in self.models] or [open_model(None)]
-        translator = Translator(models, precision=precision, **hardware)
-        self.language = models[0].metadata.target_language or self.language
+        if target and "source" in search and not self.models:  # The two languages choose the model.
+            search = search | {"target": target}
+        translator = Translator.for_options(
+            self.models or None, cast(Options, search), mirror, progress, precision=precision, **hardware
+        )
+        self.language = translator.profile.metadata.target_language or self.language
         self.lowercase = translator.vocabulary.lowercase
         if target and translator.vocabulary.targets:  # For any other model, the target only says how to score.
             search = search | {"target": target}

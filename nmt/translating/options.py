@@ -31,8 +31,11 @@ class Option(NamedTuple):
 class Options(TypedDict, total=False):
     """The keywords of `Translator.translate`. `None` means the default."""
 
-    source: Annotated[str | None, Option("Translate from this language, if the model has several.", "Languages")]
-    target: Annotated[str | None, Option("Translate into this language, if the model has several.", "Languages")]
+    source: Annotated[str | None, Option("Translate from this language.", "Languages")]
+    target: Annotated[
+        str | None,
+        Option("Translate into this language. With both, and no run that fits, Firefox's models do.", "Languages"),
+    ]
 
     beam: Annotated[
         int | None,

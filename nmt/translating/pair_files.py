@@ -37,16 +37,7 @@ def load_pairs(build: Callable[[TextPairs], Lookup], value: Any, argument: str, 
         return build(())
     if _is_mapping_of_strings(value):
         return _from_mapping(build, tuple(value.items()))
-    paths = paths_of(value)
-    if not paths:
-        problem = Message(Argument(argument), " is not a path, several paths, or a mapping from strings to strings.")
-        raise NmtError(problem, "Give one of them.")
-
-    try:
-        versions = file_versions(paths)
-    except OSError as error:
-        problem = Message(Argument(argument, error.filename), f": {error.strerror}.")
-        raise PairFileError(problem, "Name a file of pairs.", argument) from error
+    paths, versions = _find_files(value, argument)
     try:
         return _from_files(build, tuple(paths), versions, argument == "memory", file_language_codes(direction))
     except NmtError as error:
@@ -54,6 +45,27 @@ def load_pairs(build: Callable[[TextPairs], Lookup], value: Any, argument: str, 
         if "columns" in error.arguments or "encoding" in error.arguments:
             advice = Message(advice, Hint(Topic.CONVERT_A_PAIR_FILE))
         raise PairFileError(error.problem, advice, argument) from error
+
+
+def check_pair_files(options: Mapping[str, Any]) -> None:
+    """Refuse a glossary or a memory whose files are not there, which can be told without a model."""
+    for argument in ("glossary", "memory"):
+        value = options.get(argument)
+        if value is not None and not _is_mapping_of_strings(value):
+            _find_files(value, argument)
+
+
+def _find_files(value: Any, argument: str) -> tuple[list[Path], tuple[object, ...]]:
+    """The paths that an option names, and their versions."""
+    paths = paths_of(value)
+    if not paths:
+        problem = Message(Argument(argument), " is not a path, several paths, or a mapping from strings to strings.")
+        raise NmtError(problem, "Give one of them.")
+    try:
+        return paths, file_versions(paths)
+    except OSError as error:
+        problem = Message(Argument(argument, error.filename), f": {error.strerror}.")
+        raise PairFileError(problem, "Name a file of pairs.", argument) from error
 
 
 def paths_of(value: Any) -> list[Path] | None:

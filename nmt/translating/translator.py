@@ -9,16 +9,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 from nmt.engines.generator import Generator
 from nmt.engines.probing.verdict import source_checksum
 from nmt.engines.selection import choose_engine
 from nmt.errors import Argument, Message, NmtError
-from nmt.families.loading import open_model
 from nmt.store.models import TrainedModel
 from nmt.system import Progress
 from nmt.text.normalizing import normalize
+from nmt.translating.choosing import ModelNames, open_models
 from nmt.translating.context import Context, ModelProfile
 from nmt.translating.memory.exact import TranslationMemory
 from nmt.translating.model_calls import CallRunner, run_call
@@ -36,6 +36,8 @@ _CHUNK_LINES = 10_000
 
 class Translator:
     """A model, or an ensemble, ready to translate. Several threads may call it at once."""
+
+    _languages: LanguageCodes = (None, None)  # These were given to `load`, and serve the calls that name none.
 
     def __init__(
         self,
@@ -73,16 +75,37 @@ class Translator:
     @classmethod
     def load(
         cls,
-        model: str | Path | Sequence[str | Path] | None = None,
+        model: ModelNames = None,
         *,
+        source: str | None = None,
+        target: str | None = None,
+        mirror: str | Path | None = None,
+        progress: Progress | None = None,
         device: str = "auto",
         precision: str = "auto",
         threads: int | None = None,
     ) -> "Translator":
-        """Open a run, a model folder or a pretrained model. Several make an ensemble. The default is the newest run."""
-        names = [model] if model is None or isinstance(model, str | Path) else model
-        models = [open_model(name) for name in names]
-        return cls(models, device=device, precision=precision, threads=threads)
+        """Open a run, a model folder or a pretrained model. Several make an ensemble.
+
+        The default is the newest run that fits `source` and `target`, or else Firefox's models for those two, which are
+        downloaded from Mozilla or from `mirror`. The translator's calls then need not repeat the languages.
+        """
+        languages: Options = {"source": source, "target": target}
+        translator = cls.for_options(
+            model, languages, mirror, progress, device=device, precision=precision, threads=threads
+        )
+        if languages != {"source": None, "target": None}:
+            translator._languages = source, target
+            translator.context({})  # This refuses a language that the model does not have.
+        return translator
+
+    @classmethod
+    def for_options(
+        cls, model: ModelNames, options: Options, mirror: str | Path | None, progress: Progress | None, **hardware: Any
+    ) -> "Translator":
+        """Load a translator for a call with these options, whose faults come before any download. This is not API."""
+        first, *others = (cls(step, **hardware) for step in open_models(model, options, mirror, progress, **hardware))
+        return cls.chain(first, *others) if others else first
 
     @staticmethod
     def chain(first: "Translator", second: "Translator") -> "Translator":
@@ -169,16 +192,22 @@ class Translator:
                 raise TypeError(f"Give one string as the {name}.")
             if not normalize(value):
                 raise NmtError(Message(Argument(name), " is blank."), "Give a text and its translation.")
+        source, target = self._or_loaded(source, target)
         direction = Direction(self.vocabulary, source, target, self.profile.metadata.languages)
         direction.language_tokens()  # This refuses to guess among several languages.
         self._corrections_for(file_language_codes(direction)).add(text, translation)
 
     def context(self, options: Options) -> Context:
         """Check the options, and gather what the pipeline needs to translate with them. This is not public API."""
+        source, target = self._or_loaded(options.get("source"), options.get("target"))
+        options = options | {"source": source, "target": target}
         return Context(self.profile, self._runner(options), options, self._corrections_for)
 
     def _runner(self, options: Options) -> CallRunner:
         return partial(run_call, self.generator)
+
+    def _or_loaded(self, source: str | None, target: str | None) -> LanguageCodes:
+        return self._languages[0] if source is None else source, self._languages[1] if target is None else target
 
     def _corrections_for(self, languages: LanguageCodes) -> TranslationMemory:
         return self._corrections.setdefault(languages, TranslationMemory())

@@ -36,6 +36,7 @@ class Mirror:
     def __init__(self, pairs=PAIRS):
         self.files, self.models, self.requests, self.faults = {}, {}, [], {}
         self.stalled, self.resume = threading.Event(), threading.Event()
+        self.starts = []  # These are the bytes from which the requests began.
         self.url = None
         for seed, pair in enumerate(pairs):
             self.add(pair, seed=seed)
@@ -100,6 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
         mirror.requests.append(path)
         fault = next((faults.pop(0) for words, faults in mirror.faults.items() if words in path and faults), None)
         body, start = mirror.content(path), int(self.headers.get("Range", "bytes=0-")[6:-1])
+        mirror.starts.append(start)
         status, headers = 200, {}
         if fault == "hang up":
             return

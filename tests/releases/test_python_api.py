@@ -10,6 +10,7 @@ import pytest
 import sacrebleu
 
 import nmt
+from tests.families.mozilla_mirror import serving_models
 
 RELEASE = Path(__file__).with_name("8ed1684")
 EXPECTED = json.loads((RELEASE / "expected.json").read_text("utf-8"))
@@ -99,6 +100,16 @@ def test_each_option_of_the_search_keeps_a_clear_translation(translator, options
     assert translator.translate([line], **options) == [text]
     assert translator.search([line], **options)[0][0].text == text
     assert next(translator.stream([[line]], progress=lambda *_: None, **options))[0][0].text == text
+
+
+def test_load_takes_two_languages_in_place_of_a_model():
+    stages = set()
+    with serving_models() as mirror:
+        translator = nmt.Translator.load(
+            source="en", target="fr", mirror=mirror.url, progress=lambda stage, *_: stages.add(stage)
+        )
+    assert stages == {"Downloading en to fr"}
+    assert translator.translate(SOURCES[:1], memory={SOURCES[0]: "Gardé."}) == ["Gardé."]
 
 
 def test_an_unknown_option_is_not_swallowed(translator):

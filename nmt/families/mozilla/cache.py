@@ -93,8 +93,7 @@ class ModelCache:
 
     def remove_leftovers(self) -> None:
         """Delete unfinished downloads that nobody is working on, and folders that have lost their record."""
-        kept = set(map(self.folder, self.models()))
-        for folder in set(self.root.glob("*/")) - kept:
+        for folder in set(self.root.glob("*/")) - set(map(self.folder, self.models())):
             name = folder.name.removeprefix(".").removesuffix(".download")
             with suppress(NmtError), locked(self.root / f".{name}.lock", NmtError("It is being downloaded.")):
                 shutil.rmtree(folder, ignore_errors=True)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,7 @@ class Registry:
     def __init__(self, mirror: str | Path | None = None) -> None:
         self.host = ModelHost(mirror)
         self.cache = ModelCache(self.host.address)
-        self._released: dict[Pair, ReleasedModel] | None = None
+        self._answer: dict[Pair, ReleasedModel] | NmtError | None = None
         self._lock = threading.Lock()
 
     def route(self, source: str, target: str) -> tuple[ReleasedModel, ...]:
@@ -36,35 +37,41 @@ class Registry:
         check_language("source", source)
         check_language("target", target)
         cached = self.cached()
-        # The saved listing shows whether a cached model is the best match, or only the nearest one at hand.
-        known = (self._released or _by_pair(self.cache.read_listing())) | cached
+        # The other known pairs show whether the cached models are the best ones, or only the nearest at hand.
+        if route := _route_at_hand(source, target, self.known(), cached):
+            return route
         try:
-            pairs = find_route(source, target, known)
-            if all(pair in cached for pair in pairs):
-                return tuple(cached[pair] for pair in pairs)
+            models = self.released() | cached
         except NmtError:
-            pass  # The host may have the pair by now.
-        models = self.released(or_saved=True) | cached
+            # Any cached route will do now. So will one from the host's last answer, to be fetched once it is back.
+            for models in cached, _by_pair(self.cache.read_listing()) | cached:
+                if route := _route_at_hand(source, target, models, models):
+                    return route
+            raise
         return tuple(models[pair] for pair in find_route(source, target, models))
 
-    def released(self, *, or_saved: bool = False) -> dict[Pair, ReleasedModel]:
-        """What the host offers, which is asked once. With `or_saved`, its last answer will do if it gives none."""
+    def released(self) -> dict[Pair, ReleasedModel]:
+        """What the host offers. It is asked only once, so that a host which is out of reach costs only one wait."""
         with self._lock:
-            if self._released is None:
+            if self._answer is None:
                 try:
                     models, content = self.host.fetch_listing()
                     self.cache.save_listing(content)
+                    self._answer = _by_pair(models)
                 except NmtError as error:
-                    models = self.cache.read_listing() if or_saved else []
-                    if not models:
-                        raise
-                    log.warning(Message(error.problem, " Using the copy from before."))
-                self._released = _by_pair(models)
-            return self._released
+                    self._answer = error
+        if isinstance(self._answer, NmtError):
+            raise self._answer
+        return self._answer
 
     def cached(self) -> dict[Pair, ReleasedModel]:
         """The model of each pair that was downloaded last."""
         return _by_pair(self.cache.models())
+
+    def known(self) -> set[Pair]:
+        """The pairs that are cached, or that the host offered when it was last asked. This makes no request."""
+        offered = self._answer if isinstance(self._answer, dict) else _by_pair(self.cache.read_listing())
+        return {*offered, *self.cached()}
 
     def open(self, model: ReleasedModel, progress: Progress | None = None) -> TrainedModel:
         """Load a model, after downloading it if need be."""
@@ -115,6 +122,17 @@ class Registry:
                 Message(f"The model for {model} from {self.host.address} cannot be used: ", error.problem),
                 "If that is a mirror, copy the model's files to it again. Otherwise, upgrade nmt.",
             ) from error
+
+
+def _route_at_hand(
+    source: str, target: str, pairs: Collection[Pair], models: dict[Pair, ReleasedModel]
+) -> tuple[ReleasedModel, ...]:
+    """The best route among `pairs`, if there is one and `models` has all of it. Otherwise this is empty."""
+    try:
+        route = find_route(source, target, pairs)
+    except NmtError:
+        return ()
+    return tuple(models[pair] for pair in route) if all(pair in models for pair in route) else ()
 
 
 def _by_pair(models: list[ReleasedModel]) -> dict[Pair, ReleasedModel]:
