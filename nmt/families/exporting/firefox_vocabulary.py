@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sentencepiece import SentencePieceProcessor
 
 from nmt.vocabulary import load_sentencepiece
+from nmt.vocabulary.imported import pieces_of
 
 _SIZE_MULTIPLE = 8  # The engine multiplies by this many columns at a time.
 
@@ -60,7 +61,9 @@ def _scores_for_any_reader(processor: SentencePieceProcessor) -> list[float]:
     fewest pieces, and prefers early merges, which nearly always gives what the merges give.
     """
     size = len(processor)
-    return [-10 + processor.get_score(number) / size for number in range(size)]
+    # A single character comes from no merge, so its score is free. It does best as the highest.
+    ranks = [-processor.get_score(number) if len(piece) > 1 else 0 for number, piece in enumerate(pieces_of(processor))]
+    return [-10 - rank / size for rank in ranks]
 
 
 def _split_fields(message: bytes) -> Iterator[tuple[int, bytes]]:
