@@ -8,9 +8,10 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 from sentencepiece import SentencePieceProcessor
 
-from nmt.vocabulary import load_sentencepiece
+from nmt.vocabulary import is_unigram, load_sentencepiece
 from nmt.vocabulary.imported import pieces_of
 
 _SIZE_MULTIPLE = 8  # The engine multiplies by this many columns at a time.
@@ -27,12 +28,12 @@ class Renumbered(NamedTuple):
     old_ids: list[int]  # For each new id, this has the piece's old one. The pieces that round up the size have `unk`.
 
 
-def renumber(content: bytes, is_bpe: bool) -> Renumbered:
+def renumber(content: bytes) -> Renumbered:
     """The same tokenizer with Firefox's ids. Only the pieces that must move do so."""
     processor = load_sentencepiece(content)
     fields = list(_split_fields(content))
     pieces = [body for number, body in fields if number == _PIECE]
-    if is_bpe:
+    if not is_unigram(processor):
         scores = _scores_for_any_reader(processor)
         pieces = [piece + _key(_SCORE, _FLOAT) + struct.pack("<f", scores[old]) for old, piece in enumerate(pieces)]
 
@@ -58,12 +59,12 @@ def _scores_for_any_reader(processor: SentencePieceProcessor) -> list[float]:
 
     Firefox's own vocabularies are unigram models, and some readers of its files take the scores of any vocabulary for
     log-probabilities. The old ones are 0, -1, -2 and so on. With the new ones, such a reader cuts a word into the
-    fewest pieces, and prefers early merges, which nearly always gives what the merges give.
+    fewest pieces, and prefers early merges, which for most words gives what the merges give.
     """
-    size = len(processor)
+    _, ranks = np.unique(np.negative(processor.get_score(list(range(len(processor))))), return_inverse=True)
     # A single character comes from no merge, so its score is free. It does best as the highest.
-    ranks = [-processor.get_score(number) if len(piece) > 1 else 0 for number, piece in enumerate(pieces_of(processor))]
-    return [-10 - rank / size for rank in ranks]
+    ranks[[len(piece) == 1 for piece in pieces_of(processor)]] = 0
+    return (-10 - ranks / len(processor)).tolist()
 
 
 def _split_fields(message: bytes) -> Iterator[tuple[int, bytes]]:
