@@ -37,7 +37,7 @@ STRUCTURED = {
 
 @pytest.fixture
 def translate(cli, monkeypatch):
-    monkeypatch.setattr(Translator, "load", lambda *_, **__: mirror())
+    monkeypatch.setattr(Translator, "for_options", lambda *_, **__: mirror())
     return lambda *arguments, **given: cli("translate", *arguments, **given)
 
 
