@@ -124,8 +124,11 @@ def best_rivals(stack, folder, precision, alpha, work):
     }
 
 
-def race(entries, repeats, score=None):
-    """Take turns, so that a slow minute on the machine hits all alike. The first round warms up and is not counted."""
+def race(entries, repeats, score=None, words=None):
+    """Take turns, so that a slow minute on the machine hits all alike. The first round warms up and is not counted.
+
+    The rate is that of output tokens, unless the number of the source's `words` is given.
+    """
     rounds = [{name: translate() for name, translate in entries.items()} for _ in range(1 + repeats)][1:]
     seconds = {name: [results[name][0] for results in rounds] for name in entries}
     medians = {name: statistics.median(times) for name, times in seconds.items()}
@@ -134,7 +137,8 @@ def race(entries, repeats, score=None):
         _, texts, tokens = rounds[0][name]
         ratios = [theirs / own for theirs, own in zip(seconds[best], seconds[name], strict=True)]
         print(
-            f"  {name:50}{tokens / medians[name]:8,.0f} tokens/s {medians[best] / medians[name]:6.2f}× "
+            f"  {name:50}{(words or tokens) / medians[name]:8,.0f} {'words' if words else 'tokens'}/s "
+            f"{medians[best] / medians[name]:6.2f}× "
             f"({min(ratios):.2f} to {max(ratios):.2f}) {peak_megabytes(translate.func.process.pid):6,.0f} MB"
             + (f"  BLEU {score(texts).bleu:.2f}" if score else ""),
             flush=True,

@@ -1,4 +1,4 @@
-"""The contestants of `benchmarks.translate`. Each lives in a process of its own, so that its memory can be read.
+"""The contestants of `benchmarks.translate` and `students`. Each has a process of its own, whose memory can be read.
 
 A request is one line of JSON, and so is the answer. The time runs from text to text.
 """
@@ -83,6 +83,21 @@ def generate(folder, cores):
     return translate
 
 
+def fxtranslate(model, vocabulary, *shortlist):
+    from fxtranslate import Translator
+
+    translator = Translator(*(Path(name).read_bytes() for name in (model, vocabulary, vocabulary, *shortlist)))
+    return lambda lines, length=None: ([translator.translate(line) for line in lines], 0)  # It does not count tokens.
+
+
+def marian(options):
+    from pymarian import Translator
+
+    fast = "--beam-size 1 --skip-cost --maxi-batch 1000 --maxi-batch-sort src --max-length-factor 2"
+    translator = Translator(f"{options} {fast} --cpu-threads 1 --workspace 256 --quiet --quiet-translation")
+    return lambda lines, length=None: (translator.translate(lines), 0)
+
+
 def peak_megabytes(process="self"):
     return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc", str(process), "status").read_text())[1]) * 1024 / 1e6
 
@@ -90,8 +105,8 @@ def peak_megabytes(process="self"):
 class Contestant:
     """One of the functions above, started in another process."""
 
-    def __init__(self, kind, *arguments):
-        command = [sys.executable, "-m", __name__, kind.__name__, json.dumps(arguments, default=str)]
+    def __init__(self, kind, *arguments, python=None):
+        command = [python or sys.executable, "-m", __name__, kind.__name__, json.dumps(arguments, default=str)]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def __call__(self, lines, singly=False, **options):
