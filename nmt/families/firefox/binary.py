@@ -26,7 +26,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 _TEXT, _FLOAT32, _FLOAT16 = 0x0101, 0x0404, 0x0402
 _QUANTIZED = 0x4101
-_UPSTREAM_QUANTIZED = 0x10101  # Marian itself has another number than Firefox's fork for the same layout.
+_UPSTREAM_QUANTIZED = 0x10001  # Marian itself has another number than Firefox's fork for the same layout.
 _DTYPES = {_TEXT: "i1", _FLOAT32: "<f4", _FLOAT16: "<f2", _QUANTIZED: "i1", _UPSTREAM_QUANTIZED: "i1"}
 _SCALE = struct.Struct("<f")  # It follows a quantised matrix, whose values are to be divided by it.
 
