@@ -10,7 +10,7 @@ from nmt.engines.engine import NOT_FORCED, Sampling, SearchRequest, StepConstrai
 from nmt.engines.search_config import SearchConfig
 from nmt.vocabulary import Vocabulary
 
-EXTRA_LENGTH = 50  # An output has at most this many pieces more than its input (§6.1).
+EXTRA_LENGTH = 50  # The paper's output has at most this many pieces more than its input (§6.1).
 
 _NO_ROW_BANS = np.zeros((2, 0), np.int64)
 
@@ -94,7 +94,7 @@ def banned_ids(vocabulary: Vocabulary, logit_count: int, allow_unknown: bool) ->
 
 def length_cap(request: SearchRequest, settings: SearchConfig, max_positions: int) -> int:
     """The maximum length of a translation. The source's `eos` does not count, and the prompt takes positions."""
-    cap = settings.max_length or len(request.source) - 1 + EXTRA_LENGTH
+    cap = settings.max_length or settings.length_factor * (len(request.source) - 1) + EXTRA_LENGTH
     return min(cap, max_positions - len(request.decoder_prompt) + 1)
 
 

@@ -39,6 +39,7 @@ class SearchConfig:
     no_repeat_ngram: int = 0
     min_length: int = 0
     max_length: int | None = None
+    length_factor: int = 1  # Without a `max_length`, the cap is this many times the source's length, plus 50.
     allow_unknown: bool = False  # The model may write `<unk>`, as it learnt to for a letter that it has no piece for.
     sample: bool = False
     temperature: float = 1.0

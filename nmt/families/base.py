@@ -22,6 +22,9 @@ class Family:
     title: ClassVar[str]  # This is the name by which people know the family.
     vocabulary_class: ClassVar[type[Vocabulary]]
     overflows_float16: ClassVar[bool] = False  # Its activations can exceed 65,504, which is where float16 ends.
+    # A translation may have this many times its source's pieces, and 50 more. The paper has 1, but a pretrained
+    # vocabulary may cut one language twice as finely as another.
+    length_factor: ClassVar[int] = 2
 
     @property
     def name(self) -> str:

@@ -99,6 +99,7 @@ class MarianVocabulary(ImportedVocabulary):
 class Marian(TransformersFamily):
     title = "Marian"
     model_type = "marian"
+    length_factor = 1  # This is the layout of our own exports, which translate as the run did.
     vocabulary_class: ClassVar[type[Vocabulary]] = MarianVocabulary
     config_defaults: ClassVar[Json] = {
         "activation_function": "gelu",

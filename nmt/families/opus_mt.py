@@ -58,6 +58,7 @@ class OpusMtVocabulary(MarianVocabulary):
 class OpusMt(Marian):
     title = "OPUS-MT"
     vocabulary_class = OpusMtVocabulary
+    length_factor = 2
 
     def recognizes(self, folder: Path, hf_config: Json) -> bool:
         """The converter's decoder starts from the padding row. An export of ours has a start piece of its own."""

@@ -12,6 +12,7 @@ from nmt.engines.beams import Hypothesis
 from nmt.engines.engine import ForcedPair, SearchRequest
 from nmt.engines.search_config import DEFAULT, SearchConfig
 from nmt.errors import NmtError
+from nmt.families import get_family
 from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata
 from nmt.text.languages import base_language
@@ -81,7 +82,7 @@ class Context:
 
         # The options and the languages belong to this call.
         self.options = config = TranslationConfig.from_options(options, metadata.beam, metadata.alpha)
-        self.search_config = config.search
+        self.search_config = replace(config.search, length_factor=get_family(model.config.family).length_factor)
         self.direction = Direction(self.vocabulary, config.source, config.target, metadata.languages)
         self.language_codes = file_language_codes(self.direction)
         source_code, target_code = self.language_codes

@@ -53,7 +53,11 @@ class Options(TypedDict, total=False):
     no_repeat_ngram: Annotated[int | None, Option("Never repeat a sequence of this many pieces.")]
     min_length: Annotated[int | None, Option("Write at least this many pieces before ending a sentence.", None)]
     max_length: Annotated[
-        int | None, Option("Write at most this many pieces. The default is 50 more than the input.", limits=Meta(ge=1))
+        int | None,
+        Option(
+            "Write at most this many pieces. The default is the input's length, or twice that if pretrained, plus 50.",
+            limits=Meta(ge=1),
+        ),
     ]
 
     glossary: Annotated[PathOrPairs, Option("Make the translation use the terms in this file.", "Real text")]

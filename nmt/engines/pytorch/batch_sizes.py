@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from nmt.engines.rules import EXTRA_LENGTH
+from nmt.families import get_family
 from nmt.store.config import ModelConfig
 
 _BYTES_PER_VALUE = {"float32": 4, "bfloat16": 2, "float16": 2}
@@ -39,7 +40,7 @@ def _peak_bytes(config: ModelConfig, bytes_per_value: int, length: int, beam: in
     """The most memory that one sentence takes in one network, whether in the encoder or in the last decoding step."""
     key_and_value = config.heads * (config.d_k + config.d_v)
     source_cache = config.decoder_layers * key_and_value * length
-    target_tokens = beam * (length + EXTRA_LENGTH)
+    target_tokens = beam * (get_family(config.family).length_factor * length + EXTRA_LENGTH)
 
     encoder_layer = length * (4 * config.d_ff + 8 * config.d_model + 4 * config.heads * length)
     encoding = (encoder_layer + 2 * source_cache) * bytes_per_value  # The cache is a padded copy of the projections.
