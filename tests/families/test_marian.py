@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -14,9 +15,10 @@ from nmt.families.huggingface import importing
 from nmt.families.huggingface.hub import find_checkpoint as find
 from nmt.families.loading import load_model, open_model
 from nmt.store.models import save_model
+from nmt.system import cache_folder
 from nmt.translating.translator import Translator
 from tests.families.helpers import SOURCES, TARGETS, logits, write_marian
-from tests.families.pretrained import write_t5
+from tests.families.pretrained import write_m2m, write_t5
 
 OPUS = Path("opus")
 VARIANTS = [
@@ -151,26 +153,44 @@ def test_a_file_that_is_cut_short_or_missing_is_an_error_with_a_message(theirs, 
 
 @pytest.fixture
 def hub(monkeypatch):
-    """Serves OPUS as `owner/opus`, and lists the files that were downloaded."""
-    snapshot, downloaded = Path("snapshot"), []
+    """Serves OPUS as `owner/opus`, and lists the files that were downloaded. Its branch `old` is in the folder `old`.
 
-    def listed(name):
-        if name != "owner/opus":
+    The cache has the hub's own layout, and the client itself looks into it.
+    """
+    cache, downloaded = Path("hub/models--owner--opus").absolute(), []
+    commits = {None: "a" * 40, "main": "a" * 40, "old": "b" * 40, "refs/pr/1": "b" * 40}
+    folders = {"a" * 40: OPUS, "b" * 40: Path("old")}
+
+    def listed(name, revision):
+        if name != "owner/opus" or commits.get(revision, revision) not in folders:
             raise OSError("404 Client Error.\n\nRepository Not Found")
-        return [path.name for path in OPUS.iterdir()]
+        return [path.name for path in folders[commits.get(revision, revision)].iterdir()]
 
-    def download(name, file):
-        snapshot.mkdir(exist_ok=True)
-        downloaded.append(file)
-        return shutil.copy(OPUS / file, snapshot)
-
-    def cached(name, file):
-        return str(snapshot / file) if (snapshot / file).exists() else None
+    def download(name, file, revision):
+        commit = commits.get(revision, revision)
+        copy = cache / "snapshots" / commit / file
+        if revision in commits:
+            reference = cache / "refs" / (revision or "main")
+            reference.parent.mkdir(parents=True, exist_ok=True)
+            reference.write_text(commit)
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            downloaded.append(file)
+            shutil.copy(folders[commit] / file, copy)
+        return str(copy)
 
     monkeypatch.setattr(huggingface_hub, "list_repo_files", listed)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", cached)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(cache.parent))
     return downloaded
+
+
+def go_offline(monkeypatch):
+    def fail(*_, **__):
+        raise ConnectionError("no network")
+
+    monkeypatch.setattr(huggingface_hub, "list_repo_files", fail)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", fail)
 
 
 def test_a_hub_model_is_downloaded_once_with_one_copy_of_its_weights(theirs, hub, cli):
@@ -200,7 +220,9 @@ def test_a_name_that_the_hub_lacks_is_one_line(hub):
         open_model("owner/other")
 
 
-@pytest.mark.parametrize("name", ["runs/typo", "here/typo", "./a/b", "../a", "/a/b", "~/a", "a/b/c", "a/b/", "typo"])
+@pytest.mark.parametrize(
+    "name", ["runs/typo", "here/typo", "./a/b", "../a", "/a/b", "~/a", "a/b/c", "a/b/", "typo", "a/b@", "a/b@../c"]
+)
 def test_a_mistyped_path_never_goes_to_the_hub(name, monkeypatch):
     Path("here").mkdir()
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
@@ -216,3 +238,90 @@ def test_every_shard_is_downloaded_even_after_a_break(hub):
     hub.clear()
     assert open_model("owner/opus").weights.shapes == open_model(OPUS).weights.shapes
     assert [name for name in hub if name.startswith("model")] == [shard.name]
+
+
+def test_a_whole_copy_needs_no_network(theirs, hub, monkeypatch, caplog):
+    folder = find("owner/opus")
+    go_offline(monkeypatch)
+    assert find("owner/opus") == folder and "could not" not in caplog.text
+
+
+def fetch_only(*files):
+    for file in ("config.json", *files):
+        huggingface_hub.hf_hub_download("owner/opus", file, revision=None)
+
+
+def test_a_copy_of_which_another_program_fetched_only_some_files_is_completed(hub):
+    write_m2m(OPUS)
+    fetch_only("model.safetensors", "sentencepiece.bpe.model")
+    hub.clear()
+    assert open_model("owner/opus").vocabulary.digest == open_model(OPUS).vocabulary.digest
+    assert sorted(hub) == ["special_tokens_map.json", "vocab.json"]
+
+
+def test_a_cached_pickle_is_not_downloaded_again_as_safetensors(theirs, hub):
+    torch.save(theirs.state_dict(), OPUS / "pytorch_model.bin")
+    fetch_only("pytorch_model.bin")
+    assert_same_ids_and_logits(open_model("owner/opus"), theirs)
+    assert "model.safetensors" not in hub
+
+
+def test_offline_a_copy_that_may_be_whole_is_used_with_a_warning_and_one_that_cannot_be_is_not(
+    theirs, hub, monkeypatch, caplog
+):
+    fetch_only("model.safetensors", "source.spm", "target.spm", "vocab.json", "tokenizer_config.json")
+    go_offline(monkeypatch)
+    model = open_model("owner/opus")
+    assert_same_ids_and_logits(model, theirs)
+    assert "added_tokens.json, and the hub could not be asked" in caplog.text
+    (model.folder / "vocab.json").unlink()
+    with pytest.raises(NmtError, match=r"could not be downloaded .*\(no network\)"):
+        open_model("owner/opus")
+
+
+@pytest.mark.parametrize("revision", ["old", "refs/pr/1", "b" * 40])
+def test_a_revision_is_downloaded_and_cached_beside_the_main_branch(theirs, hub, monkeypatch, revision):
+    write_marian(Path("old"), d_model=15)
+    names = f"owner/opus@{revision}", "owner/opus", "owner/opus@main"
+    assert [open_model(name).config.d_model for name in names] == [15, 12, 12]
+    with pytest.raises(NmtError, match=r"^owner/opus@typo is not a folder, .*404"):
+        open_model("owner/opus@typo")
+    go_offline(monkeypatch)
+    assert [open_model(name).config.d_model for name in names] == [15, 12, 12]
+
+
+def converted_copies():
+    return {path: path.stat().st_ino for path in (cache_folder() / "converted").glob("*.safetensors")}
+
+
+def test_a_pickle_is_converted_again_only_if_its_content_changes_and_leaves_no_stale_copy(theirs):
+    pickle, tensors = OPUS / "pytorch_model.bin", theirs.state_dict()
+    pickle_weights(tensors)
+    open_model(OPUS)
+    first = converted_copies()
+    pickle.chmod(0o600)
+    pickle.touch()
+    assert_same_ids_and_logits(open_model(OPUS), theirs)
+    assert converted_copies() == first and len(first) == 1
+
+    before = pickle.stat()
+    tensors["final_logits_bias"] += 1
+    torch.save(tensors, pickle, _use_new_zipfile_serialization=False)
+    os.utime(pickle, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert_same_ids_and_logits(open_model(OPUS), theirs)
+    assert len(converted_copies()) == 1
+
+    shutil.copytree(OPUS, "other")
+    open_model("other")
+    assert len(converted_copies()) == 2
+    Path("other").rename("moved")
+    open_model("moved")
+    assert len(converted_copies()) == 2
+
+
+def test_a_pickle_is_read_even_if_there_is_no_cache_to_write_to(theirs, monkeypatch, caplog):
+    pickle_weights(theirs.state_dict())
+    Path("a-file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("a-file").absolute()))
+    assert_same_ids_and_logits(open_model(OPUS), theirs)
+    assert "XDG_CACHE_HOME" in caplog.text

@@ -1,30 +1,26 @@
 """Reading and writing the files of a checkpoint in the format of transformers."""
 
-import hashlib
 import json
 import re
-import tempfile
-import zipfile
 from pathlib import Path
 from typing import Any
 
 from nmt.errors import NmtError
-from nmt.store.tensors import Tensors, read_tensors, stat_signature
-from nmt.system import cache_folder
-from nmt.system.outputs import writing
+from nmt.families.huggingface.pickles import DOWNLOAD_AGAIN, open_pickle
+from nmt.store.tensors import Tensors, read_tensors
 
 CONFIG = "config.json"
 CARD = "README.md"
 TOKENIZER = "tokenizer.json"
 TOKENIZER_CONFIG = "tokenizer_config.json"
 SPECIAL_TOKENS = "special_tokens_map.json"
+ADDED_TOKENS = "added_tokens.json"
 
 _SAFETENSORS = "model.safetensors"
 _PICKLE = "pytorch_model.bin"
 # These are in order of preference. An index names the shards of a large model.
 WEIGHTS = (_SAFETENSORS, f"{_SAFETENSORS}.index.json", _PICKLE, f"{_PICKLE}.index.json")
 _SHARD_NAME = re.compile(r"\w[\w.-]{0,200}")  # This allows no path, so an index cannot point outside its folder.
-_DOWNLOAD_AGAIN = "Copy or download it again (in a clone, `git lfs pull`)."
 
 OUTPUT_MATRIX = "lm_head.weight"
 
@@ -77,7 +73,7 @@ def _shard_files(index: Path) -> list[Path]:
     """The files that an index of shards names."""
     weight_map = read_json(index).get("weight_map")
     if not isinstance(weight_map, dict) or not all(_is_shard_name(name) for name in weight_map.values()):
-        raise NmtError(f"{index} does not list files of weights in its own folder.", _DOWNLOAD_AGAIN)
+        raise NmtError(f"{index} does not list files of weights in its own folder.", DOWNLOAD_AGAIN)
     return [index.parent / name for name in sorted(set(weight_map.values()))]
 
 
@@ -96,36 +92,8 @@ def open_tensors(folder: Path) -> Tensors:
 
 
 def _open_shard(path: Path) -> Tensors:
-    """Open one file of weights. Only torch can read its pickles, so one is read through a copy in the cache."""
     if not path.is_file():
-        raise NmtError(f"{path} is missing, and holds some of the weights.", _DOWNLOAD_AGAIN)
+        raise NmtError(f"{path} is missing, and holds some of the weights.", DOWNLOAD_AGAIN)
     if path.suffix == ".safetensors":
-        return read_tensors(path, advice=_DOWNLOAD_AGAIN)
-    cache_key = hashlib.sha256(ascii(stat_signature(path)).encode()).hexdigest()
-    converted = cache_folder() / "converted" / f"{cache_key}.safetensors"
-    if not converted.exists():
-        _convert_to_safetensors(path, converted)
-    return read_tensors(converted, advice=f"Remove it, and it is made again from {path}.")
-
-
-def _convert_to_safetensors(pickle: Path, out: Path) -> None:
-    """Copy the tensors of a torch pickle to `out`. A tensor with several names is stored once, under the first."""
-    import safetensors.torch
-    import torch
-
-    try:
-        # With `weights_only`, none of the code in the file is run.
-        tensors = torch.load(pickle, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(pickle))
-        first_names = {(tensor.data_ptr(), tensor.shape): name for name, tensor in reversed(tensors.items())}
-    except Exception as error:  # A damaged pickle can raise anything.
-        raise NmtError(f"{pickle} is damaged, or holds more than tensors.", _DOWNLOAD_AGAIN) from error
-    with writing(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent) as scratch:
-            partial = Path(scratch, out.name)
-            try:
-                unique_tensors = {name: tensors[name].contiguous() for name in first_names.values()}
-                safetensors.torch.save_file(unique_tensors, partial)
-            except (safetensors.SafetensorError, RuntimeError) as error:
-                raise OSError(str(error)) from error  # `writing` then explains it as a failure to write.
-            partial.replace(out)
+        return read_tensors(path, advice=DOWNLOAD_AGAIN)
+    return open_pickle(path)
