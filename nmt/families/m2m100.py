@@ -8,9 +8,16 @@ from typing import Any, ClassVar
 
 from sentencepiece import SentencePieceProcessor
 
+from nmt.errors import NmtError
 from nmt.families.base import Json, TransformersFamily
 from nmt.families.huggingface import bart
-from nmt.families.huggingface.files import SPECIAL_TOKENS, TOKENIZER_CONFIG, read_json
+from nmt.families.huggingface.added_tokens import (
+    added_tokens_config,
+    read_numbered_tokens,
+    read_special_tokens,
+    with_added_tokens,
+)
+from nmt.families.huggingface.files import SPECIAL_TOKENS, TOKENIZER_CONFIG
 from nmt.families.weight_names import WeightNames
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
@@ -21,7 +28,7 @@ from nmt.vocabulary.imported import ImportedVocabulary, SideTokenizer, append_ch
 MODEL = "sentencepiece.bpe.model"
 TABLE = "vocab.json"
 
-_LANGUAGE_TAG = re.compile("__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})")  # M2M100 writes __de__, and NLLB deu_Latn.
+LANGUAGE_TAG = re.compile("__([a-z]{2,3})__|([a-z]{3}_[A-Z][a-z]{3})")  # M2M100 writes __de__, and NLLB deu_Latn.
 
 
 class M2M100Vocabulary(ImportedVocabulary):
@@ -44,11 +51,12 @@ class M2M100Vocabulary(ImportedVocabulary):
         self.tags = tags
         self._pieces = self._pieces_by_id(model)
         self._spare = max(spare, rows - len(self._pieces) - len(tags))
-        ids = number_pieces([*self._pieces, *tags], self._spare)
+        ids = self._number_rows(number_pieces(self._pieces), self._spare)
         self._source = self._target = SideTokenizer(model, ids)
         self.unk = self._target.unk
         self._start_of_sentence = ids["<s>"]  # The decoder starts from `</s>`, so this piece has no use.
-        self._tag_ids = {match[1] or match[2]: ids[tag] for tag in tags if (match := _LANGUAGE_TAG.fullmatch(tag))}
+        matches = map(LANGUAGE_TAG.fullmatch, [*tags, *(token.content for token in self.added)])
+        self._tag_ids = {match[1] or match[2]: ids[match[0]] for match in matches if match}
         self.sources = self.targets = sorted(self._tag_ids)
 
     def settings(self) -> dict[str, Any]:
@@ -73,14 +81,13 @@ class M2M100Vocabulary(ImportedVocabulary):
         return sorted(ids, key=ids.get)
 
     def _textless_ids(self) -> Iterable[int]:
-        return [self._start_of_sentence, *range(len(self._pieces), len(self))]
+        return [self._start_of_sentence, *self._tag_ids.values(), *super()._textless_ids()]
 
 
 class M2M100(TransformersFamily):
     title = "M2M100"
     model_type = "m2m_100"
     vocabulary_class: ClassVar[type[Vocabulary]] = M2M100Vocabulary
-    extra_files: ClassVar[tuple[str, ...]] = (SPECIAL_TOKENS,)
     config_defaults: ClassVar[Json] = {
         "activation_function": "relu",
         "decoder_start_token_id": 2,
@@ -97,10 +104,12 @@ class M2M100(TransformersFamily):
         return bart.read_config(hf_config, tensors) | {"norm": "pre", "positions": "m2m"}
 
     def read_vocabulary(self, folder: Path, hf_config: Json, config: ModelConfig, **special_ids: int) -> Vocabulary:
-        tags = self._read_tags(folder)
-        if not any(map(_LANGUAGE_TAG.fullmatch, tags)):
-            raise ValueError(f"neither {TOKENIZER_CONFIG} nor {SPECIAL_TOKENS} lists its languages")
-        return self.vocabulary_class.read(folder, rows=config.vocab_size, tags=tags, **special_ids)
+        tags = read_tags(folder)
+        if not any(map(LANGUAGE_TAG.fullmatch, tags)):
+            problem = f"Neither {TOKENIZER_CONFIG} nor {SPECIAL_TOKENS} in {folder} lists the model's languages."
+            raise NmtError(problem, "Copy or download the tokenizer's files too.")
+        vocabulary = self.vocabulary_class.read(folder, rows=config.vocab_size, tags=tags, **special_ids)
+        return with_added_tokens(vocabulary, folder, config.vocab_size)
 
     def embedding_names(self, config: ModelConfig) -> list[str]:
         return bart.embedding_names(config)
@@ -117,11 +126,17 @@ class M2M100(TransformersFamily):
 
     def hf_tokenizer_config(self, model: TrainedModel) -> Json:
         assert isinstance(model.vocabulary, M2M100Vocabulary)
-        return {"tokenizer_class": "M2M100Tokenizer", "additional_special_tokens": model.vocabulary.tags}
+        return {"tokenizer_class": "M2M100Tokenizer"} | added_tokens_config(model.vocabulary)
 
-    def _read_tags(self, folder: Path) -> list[str]:
-        """The tokens that the tokenizer adds after the pieces, in the order of their ids."""
-        settings = read_json(folder / SPECIAL_TOKENS)
-        settings |= {key: value for key, value in read_json(folder / TOKENIZER_CONFIG).items() if value}
-        tokens = settings.get("additional_special_tokens") or settings.get("extra_special_tokens") or []
-        return [token["content"] if isinstance(token, dict) else token for token in tokens]
+
+def read_tags(folder: Path) -> list[str]:
+    """The tags that directly follow the pieces, in the order of their ids. Any later ones count as added tokens.
+
+    The oldest files only list them. Newer ones number them, and may list only those that a fine-tuner added.
+    """
+    numbered = {token.content: number for number, token in read_numbered_tokens(folder).items()}
+    unnumbered = [token for token in read_special_tokens(folder) if token not in numbered]
+    if any(map(LANGUAGE_TAG.fullmatch, unnumbered)):
+        return unnumbered
+    tags = [token for token in numbered if LANGUAGE_TAG.fullmatch(token) or token == "<mask>"]
+    return [tag for place, tag in enumerate(tags) if numbered[tag] == numbered[tags[0]] + place]

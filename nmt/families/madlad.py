@@ -23,7 +23,7 @@ class MadladVocabulary(T5Vocabulary):
 
     def _set_languages(self) -> None:
         """The model reads any language, so only the targets are listed."""
-        self.targets = sorted(match[1] for piece in self._pieces if (match := _TAG.fullmatch(piece)))
+        self.targets = sorted(match[1] for piece in self._target.ids if (match := _TAG.fullmatch(piece)))
 
     def _prompt(self, source: str | None, target: str) -> str:
         return f"<2{target}>"

@@ -8,12 +8,13 @@ import json
 import re
 from collections.abc import Mapping, Set
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from nmt.families.base import Json, TransformersFamily
 from nmt.families.huggingface import bart
+from nmt.families.huggingface.added_tokens import added_tokens_config, with_added_tokens
 from nmt.families.huggingface.files import TOKENIZER_CONFIG, read_json
 from nmt.families.weight_names import WeightNames
 from nmt.store.config import ModelConfig
@@ -41,9 +42,13 @@ class MarianVocabulary(ImportedVocabulary):
     FILES = (SOURCE_MODEL, TARGET_MODEL, TABLE)
     OPTIONAL_FILES = (TARGET_TABLE,)
 
-    def __init__(self, files: dict[str, bytes], lowercase: bool = False, **special_ids: int) -> None:
-        super().__init__(files, lowercase, **special_ids)
-        source_ids = _parse_table(files[TABLE])
+    def __init__(self, files: dict[str, bytes], lowercase: bool = False, spare: int = 0, **settings: Any) -> None:
+        """Only a vocabulary with added tokens has `spare` rows after those of its table."""
+        super().__init__(files, lowercase, **settings)
+        if self.added and TARGET_TABLE in files:
+            raise ValueError("it has added tokens, whose ids cannot fit both its source's table and its target's")
+        self._spare = spare
+        source_ids = self._number_rows(_parse_table(files[TABLE]), spare)
         target_ids = _parse_table(files[TARGET_TABLE]) if TARGET_TABLE in files else source_ids
         self._source = SideTokenizer(load_sentencepiece(files[SOURCE_MODEL]), source_ids)
         self._target = SideTokenizer(load_sentencepiece(files[TARGET_MODEL]), target_ids)
@@ -52,6 +57,9 @@ class MarianVocabulary(ImportedVocabulary):
             self.source_size = self._source.size
         tags = [piece for piece in source_ids if piece.startswith(">>") and split_language_tag(piece) == (piece, "")]
         self.targets = sorted(self.languages_of(tag)[1] for tag in tags if self._names_a_language(tag))
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | ({"spare": self._spare} if self._spare else {})
 
     def split_tag(self, line: str) -> tuple[str, str]:
         return split_language_tag(line) if self.targets else ("", line)
@@ -83,8 +91,9 @@ class MarianVocabulary(ImportedVocabulary):
             additions = [(TABLE, self._source, for_source | for_target)]
         for name, side, pieces in additions:
             if added := sorted(pieces - side.ids.keys()):
-                new_ids = {piece: number for number, piece in enumerate(added, side.size)}
-                files[name] = json.dumps(side.ids | new_ids).encode()
+                table = _parse_table(self.files[name])
+                new_ids = {piece: number for number, piece in enumerate(added, max(table.values()) + 1)}
+                files[name] = json.dumps(table | new_ids).encode()
         return self._copy_with(files)
 
     def _names_a_language(self, tag: str) -> bool:
@@ -121,7 +130,7 @@ class Marian(TransformersFamily):
         return values
 
     def read_vocabulary(self, folder: Path, hf_config: Json, config: ModelConfig, **special_ids: int) -> Vocabulary:
-        return self.vocabulary_class.read(folder, **special_ids)
+        return with_added_tokens(self.vocabulary_class.read(folder, **special_ids), folder, config.vocab_size)
 
     def read_languages(self, folder: Path) -> tuple[str | None, str | None]:
         tokenizer_config = read_json(folder / TOKENIZER_CONFIG)
@@ -167,7 +176,7 @@ class Marian(TransformersFamily):
 
     def hf_tokenizer_config(self, model: TrainedModel) -> Json:
         vocabulary = model.vocabulary
-        return {
+        settings = {
             "tokenizer_class": "MarianTokenizer",
             "source_lang": model.metadata.source_language,
             "target_lang": model.metadata.target_language,
@@ -176,6 +185,10 @@ class Marian(TransformersFamily):
             "bos_token": vocabulary.target_pieces([vocabulary.bos])[0],
             "split_special_tokens": True,  # A "</s>" in the text stays text.
         }
+        if isinstance(vocabulary, MarianVocabulary) and vocabulary.added:
+            # With `split_special_tokens`, this tokenizer would look for no added token at all.
+            settings |= added_tokens_config(vocabulary) | {"split_special_tokens": False}
+        return settings
 
 
 def _parse_table(content: bytes) -> PieceIds:

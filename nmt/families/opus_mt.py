@@ -1,12 +1,14 @@
 """OPUS-MT (Tiedemann and Thottingal 2020): models that Marian trained, converted for transformers."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from nmt.families.base import Json
 from nmt.families.marian import Marian, MarianVocabulary
 from nmt.text.languages import split_language_tag
+from nmt.vocabulary.added import AddedToken
 from nmt.vocabulary.imported import SideTokenizer
 
 # OPUS-MT's training text had these characters replaced before SentencePiece saw it.
@@ -23,8 +25,8 @@ class OpusMtVocabulary(MarianVocabulary):
 
     family = "opus-mt"
 
-    def __init__(self, files: dict[str, bytes], lowercase: bool = False, **special_ids: int) -> None:
-        super().__init__(files, lowercase, **special_ids)
+    def __init__(self, files: dict[str, bytes], lowercase: bool = False, **settings: Any) -> None:
+        super().__init__(files, lowercase, **settings)
         self.absent = (self.pad,)
 
     def split_tag(self, line: str) -> tuple[str, str]:
@@ -48,11 +50,11 @@ class OpusMtVocabulary(MarianVocabulary):
 
     @cached_property
     def _source_replacements(self) -> dict[int, str]:
-        return _replacements_for(self._source)
+        return _replacements_for(self._source, self.added)
 
     @cached_property
     def _target_replacements(self) -> dict[int, str]:
-        return _replacements_for(self._target)
+        return _replacements_for(self._target, self.added)
 
 
 class OpusMt(Marian):
@@ -65,10 +67,12 @@ class OpusMt(Marian):
         return hf_config["decoder_start_token_id"] == hf_config["pad_token_id"] != hf_config["eos_token_id"]
 
 
-def _replacements_for(side: SideTokenizer) -> dict[int, str]:
+def _replacements_for(side: SideTokenizer, added: Sequence[AddedToken]) -> dict[int, str]:
     """A table for `str.translate`, with those of the characters that this side does not know."""
+    in_added_tokens = "".join(token.content for token in added)
     return {
         ord(character): plain
         for character, plain in _ASCII_FOR.items()
-        if any(piece not in side.ids for piece in side.model.encode(character, out_type=str))
+        if character not in in_added_tokens
+        and any(piece not in side.ids for piece in side.model.encode(character, out_type=str))
     }

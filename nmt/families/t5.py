@@ -1,12 +1,13 @@
 """T5 (Raffel et al. 2020), which is asked for a translation by a prompt such as "translate English to German:"."""
 
 import re
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from pathlib import Path
 from typing import Any, ClassVar
 
 from nmt.families.base import Json, TransformersFamily, scaled_learning_rate
-from nmt.families.huggingface.files import OUTPUT_MATRIX, activation_from_hf, activation_to_hf
+from nmt.families.huggingface.added_tokens import added_tokens_config, with_added_tokens
+from nmt.families.huggingface.files import OUTPUT_MATRIX, TOKENIZER, activation_from_hf, activation_to_hf
 from nmt.families.weight_names import NameTable, WeightNames
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
@@ -59,6 +60,7 @@ class T5Vocabulary(ImportedVocabulary):
     family = "t5"
     kind = "t5"
     FILES = (MODEL,)
+    has_fast_tokenizer = True
 
     def __init__(
         self, files: dict[str, bytes], *, prompts: list[list[str]], spare: int = 0, rows: int = 0, **settings: Any
@@ -72,7 +74,7 @@ class T5Vocabulary(ImportedVocabulary):
         self.prompts = prompts
         self._pieces = pieces_of(model)
         self._spare = max(spare, rows - len(self._pieces))
-        self._source = self._target = SideTokenizer(model, number_pieces(self._pieces, self._spare))
+        self._source = self._target = SideTokenizer(model, self._number_rows(number_pieces(self._pieces), self._spare))
         self.unk = self._target.unk
         self._set_languages()
 
@@ -110,15 +112,13 @@ class T5Vocabulary(ImportedVocabulary):
     def _prompt(self, source: str | None, target: str) -> str:
         return {(prompt[0], prompt[1]): prompt[2] for prompt in self.prompts}[source or "", target]
 
-    def _textless_ids(self) -> Iterable[int]:
-        return range(len(self._pieces), len(self))
-
 
 class T5(TransformersFamily):
     title = "T5"
     model_type = "t5"
     overflows_float16 = True  # In flan-t5-small, a feed-forward network gives over 80,000 on ordinary sentences.
     vocabulary_class: ClassVar[type[Vocabulary]] = T5Vocabulary
+    extra_files: ClassVar[tuple[str, ...]] = (TOKENIZER,)
     config_defaults: ClassVar[Json] = {
         "decoder_start_token_id": 0,
         "dropout_rate": 0.1,
@@ -155,7 +155,8 @@ class T5(TransformersFamily):
         for name, task in hf_config.get("task_specific_params", {}).items():
             if languages := _TRANSLATION_TASK.fullmatch(name):
                 prompts.append([*languages.groups(), task["prefix"].strip()])
-        return self.vocabulary_class.read(folder, rows=config.vocab_size, prompts=prompts, **special_ids)
+        vocabulary = self.vocabulary_class.read(folder, rows=config.vocab_size, prompts=prompts, **special_ids)
+        return with_added_tokens(vocabulary, folder, config.vocab_size)
 
     def embedding_names(self, config: ModelConfig) -> list[str]:
         return ["shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"]
@@ -193,7 +194,8 @@ class T5(TransformersFamily):
         }
 
     def hf_tokenizer_config(self, model: TrainedModel) -> Json:
-        return {"tokenizer_class": "T5Tokenizer", "extra_ids": 0}
+        assert isinstance(model.vocabulary, T5Vocabulary)
+        return {"tokenizer_class": "T5Tokenizer", "extra_ids": 0} | added_tokens_config(model.vocabulary)
 
     def fine_tuning_settings(self, config: ModelConfig) -> Json:
         """Most of T5's weights are large, so its steps can be too. It was trained without label smoothing."""

@@ -3,7 +3,7 @@
 import functools
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import regex
 
@@ -46,10 +46,11 @@ def markup_pattern() -> re.Pattern[str]:
     return regex.compile("|".join(f"(?P<{sort}>{pattern})" for sort, pattern in sorts.items()))
 
 
-def scan(segment: Segment, *, dotted_ordinals: bool = False) -> Segment:
+def scan(segment: Segment, *, dotted_ordinals: bool = False, words: Set[str] = frozenset()) -> Segment:
     """The segment with the markup in its text set apart. As plain text, the result is the same as the input.
 
     With `dotted_ordinals`, a line that begins with `3.` may begin with a date, and is a list item only if indented.
+    The `words` stay text, even if they look like markup.
     """
     indentation = None
     text = segment[0].text if segment and segment[0].kind == "text" else ""
@@ -57,7 +58,7 @@ def scan(segment: Segment, *, dotted_ordinals: bool = False) -> Segment:
         indentation = Inline("boundary", " ", text[:end])
         segment = [Inline("text", text[end:]), *segment[1:]]
     if len(segment) > 1 or (segment and MAY_HOLD_MARKUP.search(segment[0].text)):
-        segment = read_in_context([part for inline in segment for part in _scan_inline(inline)])
+        segment = read_in_context([part for inline in segment for part in _scan_inline(inline, words)])
     return [indentation, *segment] if indentation else segment
 
 
@@ -81,12 +82,14 @@ def indentation_end(text: str, dotted_ordinals: bool = False) -> int:
     return match.end() if match else 0
 
 
-def _scan_inline(inline: Inline) -> Iterator[Inline]:
+def _scan_inline(inline: Inline, words: Set[str]) -> Iterator[Inline]:
     if inline.kind != "text":
         yield inline
         return
     end = 0
     for match in markup_pattern().finditer(inline.text):
+        if match[0] in words:
+            continue
         if match.start() > end:
             yield Inline("text", inline.text[end : match.start()])
         yield markup_inline(match)

@@ -1,11 +1,12 @@
 """Which characters a model can read and write."""
 
 import functools
+import re
 import unicodedata
 from collections import Counter
 
 from nmt.text.normalizing import normalize
-from nmt.text.words import TOKEN
+from nmt.text.words import TOKEN, Span
 from nmt.vocabulary import Vocabulary
 
 # A model that lacks a typographer's sign reads the plain one in its place.
@@ -56,6 +57,11 @@ class Alphabet:
             return text
         forms = map(self.readable_form, text)
         return "".join(character if form is None else form for character, form in zip(text, forms, strict=True))
+
+    def added_word_spans(self, text: str) -> list[Span]:
+        """Where a text has tokens that a fine-tuner added. The model reads those even if it lacks their characters."""
+        words = [word for word in self._vocabulary.added_words if word in text]
+        return [match.span() for word in words for match in re.finditer(re.escape(word), text)]
 
     def knows_script(self, character: str) -> bool:
         """Whether the script of a character was common in the model's training data.

@@ -73,7 +73,8 @@ def to_passage(context: Context, segment: Segment, line_number: int) -> Passage:
         passage.is_default_direction = passage.language_tokens == direction.language_tokens()
     passage.memory_match = match_line(context, passage)
     if context.options.protect and not passage.memory_match:
-        passage.inlines = scan(passage.inlines, dotted_ordinals=context.source_language in DOTTED_ORDINALS)
+        dotted_ordinals = context.source_language in DOTTED_ORDINALS
+        passage.inlines = scan(passage.inlines, dotted_ordinals=dotted_ordinals, words=context.vocabulary.added_words)
     if len(passage.inlines) > 1:
         passage.has_syntax = any(map(_is_syntax, passage.inlines))
         passage.is_printf_format = is_printf_format(passage.inlines)

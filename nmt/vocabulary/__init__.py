@@ -58,6 +58,7 @@ class Vocabulary(ABC):
     source_size: int | None = None  # This is set only where the source has a table of its own.
     wordwise = False  # This is true if a word has the same ids wherever it stands, on either side.
     absent: tuple[int, ...] = ()  # These ids are left out before the softmax.
+    added_words: frozenset[str] = frozenset()  # A fine-tuner added these tokens, and the model reads each as a whole.
 
     # These are the languages that the model has to be told, in its own codes. `Direction` chooses among them.
     sources: Sequence[str] = ()

@@ -12,6 +12,7 @@ from nmt.families.weight_names import NameTable, WeightNames, to_their_layout
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
 from nmt.store.positions import position_table
+from nmt.vocabulary.imported import ImportedVocabulary
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,8 @@ def export(model: TrainedModel, folder: Path) -> None:
     write_export_record(folder, model)
     if model.vocabulary.lowercase:
         log.warning("This model knows only lower case: lowercase the text before SentencePiece encodes it.")
+    if isinstance(model.vocabulary, ImportedVocabulary) and model.vocabulary.added:
+        log.warning("This model has added tokens, which SentencePiece does not know: cut the text with transformers.")
 
 
 def _weight_names(config: ModelConfig) -> WeightNames:

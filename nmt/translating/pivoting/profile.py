@@ -21,6 +21,7 @@ class PivotVocabulary(Vocabulary):
     def __init__(self, first: Vocabulary, second: Vocabulary) -> None:
         super().__init__({}, first.lowercase or second.lowercase, second.pad, second.bos, second.eos)
         self.unk = second.unk
+        self.added_words = first.added_words
         self.source_size = first.source_size or len(first)
         self.wordwise = first.wordwise and second.wordwise
         self._first, self._second = first, second

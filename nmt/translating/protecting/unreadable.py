@@ -95,7 +95,10 @@ def _has_overlong_word(text: str) -> bool:
 
 def _unreadable_spans(text: str, alphabet: Alphabet) -> list[_ProtectedSpan]:
     """The spans of a text that must bypass the model, from left to right."""
-    tokens = list(_TOKEN.finditer(_classify(text, alphabet)))
+    classes = list(_classify(text, alphabet))
+    for start, stop in alphabet.added_word_spans(text):
+        classes[start:stop] = _LETTER * (stop - start)
+    tokens = list(_TOKEN.finditer("".join(classes)))
     numbers = [token for token in tokens if token[0].startswith(_DIGIT)]
     number_stop_by_start = {token.start(): token.end() for token in numbers}
     number_start_by_stop = {token.end(): token.start() for token in numbers if token[0].endswith(_DIGIT)}
