@@ -116,6 +116,17 @@ def test_firefox_published():
 
 
 @slow
+@linux_only
+def test_students(small_data):
+    pytest.importorskip("fxtranslate")
+    shape = ["model.decoder=ssru", "model.d_model=64", "training.steps=60"]
+    nmt.train("demo", data=small_data, out="student", overrides=[*TINY, *shape])
+    out = benchmark("students", "student", "--repeats", 1)
+    rows = [f"{name} # words/s #× (# to #) # MB BLEU #" for name in ("nmt", "nmt --bare", "fxtranslate")]
+    assert_prints(out, "student: 1 + 1 layers", "The whole vocabulary", *rows, "With a shortlist", *rows)
+
+
+@slow
 def test_defaults(multilingual_run, excerpts):
     out = benchmark("defaults", "--model", multilingual_run, corpora=excerpts)
     assert_prints(
