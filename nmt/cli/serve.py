@@ -24,6 +24,17 @@ def serve(
         list[str] | None,
         typer.Option(help="Serve this model. Repeat the option for more language pairs. Default: the newest run."),
     ] = None,
+    languages: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CODES",
+            help="Serve every pair among these languages and English with Firefox's models, as in `de,fr` or `all`.",
+        ),
+    ] = None,
+    mirror: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="Fetch Firefox's models from this folder or URL. Default: `$NMT_MIRROR`."),
+    ] = None,
     host: Annotated[str, typer.Option(help="Listen on this address. `0.0.0.0` means every address.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="Listen on this port. 0 takes any free one.")] = 5000,
     glossary: Annotated[
@@ -70,30 +81,47 @@ def serve(
     max_queue: Annotated[
         int, panel_option("Limits", "Accept this many requests of each size at a time. Others wait for room.", min=1)
     ] = Limits.max_queue,
+    max_model_memory: Annotated[
+        str,
+        panel_option("Limits", "Unload idle models of `--languages` to keep them within this memory.", metavar="SIZE"),
+    ] = f"{Limits.max_model_memory / 1e9:g}GB",
 ) -> None:
     """Translate over HTTP, for clients of LibreTranslate and DeepL, and for a browser."""
     api_key = _resolve_api_key(api_key)
     for module in _REQUIRED_MODULES:
         import_extra(module, "serve", "The server")
 
+    from nmt.families.mozilla.registry import Registry
     from nmt.server import running
     from nmt.server.access import Access
     from nmt.server.app import create_app
     from nmt.server.corrections.file import CorrectionFile
     from nmt.server.corrections.store import CorrectionStore
     from nmt.server.glossaries import GlossaryStore, default_path
+    from nmt.server.models import released
     from nmt.server.pairs import LanguagePairs
     from nmt.server.service import TranslationService
 
+    names = released.parse_languages(languages or ())
+    if mirror and not names:
+        raise NmtError("--mirror is only for the models of --languages.", "Add that, or leave it out.")
     access = Access.parse(api_key, allow_host or (), allow_origin or (), is_open=open)
     store = GlossaryStore((client_glossaries or default_path(access)).absolute())
     store.check()
-    limits = Limits(max_bytes, max_characters, max_texts, max_queue)
+    limits = Limits(max_bytes, max_characters, max_texts, max_queue, _parse_size(max_model_memory))
     with running.listen(host, port, access) as listener:
         file = CorrectionFile(corrections.absolute(), limits.max_correction_bytes) if corrections else None
         share_one_heap()  # Requests run in many threads, which the GIL lets allocate only one at a time anyway.
         threads = threads or physical_cores()
-        pairs = LanguagePairs.load(model or [None], device, precision, threads, recase)
+        registry = Registry(mirror)
+        routes = released.find_routes(registry, names) if names else {}
+        pairs = LanguagePairs.load(model or ([] if names else [None]), device, precision, threads, recase)
+        routes = {codes: route for codes, route in routes.items() if codes not in pairs.by_codes}
+        if routes:
+            pairs = released.add_routes(pairs, routes, registry, device, precision, threads, recase)
+            pairs.check_memory(limits.max_model_memory)
+            for sentence in released.describe_models(registry, routes) + released.describe_gaps(pairs.by_codes):
+                terminal.print_message(sentence)
         pairs.add_tables("glossary", glossary or ())
         pairs.add_tables("memory", memory or ())
         pairs.warm_up()
@@ -113,6 +141,15 @@ def _resolve_api_key(api_key: str | None) -> str | None:
             "The API key is empty, or has a space or a character that a header cannot hold.", "Keep to ASCII."
         )
     return api_key
+
+
+def _parse_size(size: str) -> int:
+    from pydantic import ByteSize, TypeAdapter
+
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(size))
+    except (ValueError, OverflowError):
+        raise NmtError(f"--max-model-memory {size} is not a size.", "Give one such as 500MB or 2GB.") from None
 
 
 def _format_pairs(pairs: Collection[tuple[str, str]]) -> str:

@@ -101,6 +101,10 @@ class DatastoreBuilder:
                 self._standardizer = Standardizer(states.mean(0), 1 / states.std(0).clip(_MIN_DEVIATION))
             return self._standardizer
 
+    @property
+    def cached_bytes(self) -> int:
+        return int(self._cache.currsize)
+
     def build(self, neighbours: Sequence[Sequence[SteeringPair]]) -> list[Datastore | None]:
         """A datastore for each sentence, from its pairs. A sentence without any gets None."""
         with self._lock:

@@ -106,6 +106,10 @@ class Engine(Protocol):
     min_sentences_per_worker: int  # Fewer are not worth a batch of their own.
     is_small: bool  # A sentence takes about as long in the network as in the Python around it.
 
+    @property
+    def cached_bytes(self) -> int:
+        """How much memory it keeps from batch to batch, besides the weights."""
+
     def using_workers(self, count: int) -> AbstractContextManager[object]:
         """Share the threads among `count` batches. The network may be run only within this."""
 

@@ -16,6 +16,7 @@ class Limits:
     max_characters: int = 100_000  # This limits all the texts of a request together.
     max_texts: int = 500
     max_queue: int = 64  # This many requests of each size may be accepted and not yet answered.
+    max_model_memory: int = 2_000_000_000  # This limits the bytes that the models on demand hold together.
     max_correction_characters: int = 20_000  # This limits a corrected text, and its translation too.
     max_correction_bytes: int = 20_000_000  # This limits the file of corrections.
 
@@ -27,6 +28,7 @@ class Limits:
     transfer_seconds: float = 60  # A body must arrive, and a reply must be read, within this time.
     crowded_transfer_seconds: float = 5  # This is allowed instead while others wait for room in the buffers.
     wait_seconds: float = 30  # A request waits this long for room, before it is refused.
+    retry_seconds: float = 10  # A model that could not be downloaded or loaded is not tried again for this long.
     download_seconds: float = 1800  # A translated file is kept for this long.
     cpu_seconds: float = 60  # A worker process may use this much CPU time for a request, besides the model's.
     cpu_seconds_per_byte: float = 1e-4  # It may use this much more for each byte or character of the request.

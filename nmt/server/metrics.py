@@ -34,6 +34,14 @@ class Metrics:
             buckets=_SENTENCES_BUCKETS,
             registry=self.registry,
         )
+        self.loaded_models = Gauge("nmt_loaded_models", "Models in memory.", registry=self.registry)
+        self.model_bytes = Gauge(
+            "nmt_model_bytes", "Bytes that count towards the limit on the models' memory.", registry=self.registry
+        )
+        self.model_loads = Counter("nmt_model_loads", "Models loaded on demand.", registry=self.registry)
+        self.model_failures = Counter(
+            "nmt_model_failures", "Downloads and loads of models that failed.", registry=self.registry
+        )
         self.characters = Counter(
             "nmt_characters", "Characters of source text translated.", ["source", "target"], registry=self.registry
         )

@@ -1,8 +1,9 @@
-"""The pairs of languages that are served, each with its model, and how a request names one."""
+"""The pairs of languages that are served, each with its models, and how a request names one."""
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from nmt.errors import Argument, Message, NmtError
 from nmt.families.loading import open_model
 from nmt.server.detection import ServedLanguages, rank_languages
 from nmt.server.errors import RequestError
+from nmt.server.jobs import Route
+from nmt.server.models.loaded import ModelOnDemand
 from nmt.store.models import TrainedModel
 from nmt.text.languages import base_language, best_matches, differ_in_script, language_name, standard_tag
 from nmt.translating.translator import Translator
@@ -28,16 +31,22 @@ class LanguagePair:
 
     source: str
     target: str
-    model: int  # This is an index into the translators of all the pairs.
-    beam: int
+    route: Route
     options: Any = field(repr=False)  # Every call of the translator gets these keywords.
 
 
 class LanguagePairs:
     """All the directions that are served."""
 
-    def __init__(self, pairs: Iterable[LanguagePair], translators: list[Translator]) -> None:
+    def __init__(
+        self,
+        pairs: Iterable[LanguagePair],
+        translators: list[Translator],
+        on_demand: Mapping[int, ModelOnDemand] | None = None,
+    ) -> None:
+        """The models' indices begin with the `translators`, which stay loaded, and go on with those `on_demand`."""
         self.translators = translators
+        self.on_demand = on_demand or {}
         self.by_codes = {(pair.source, pair.target): pair for pair in pairs}
         self.sources = tuple(sorted({source for source, _ in self.by_codes}))
         self.targets = tuple(sorted({target for _, target in self.by_codes}))
@@ -67,8 +76,8 @@ class LanguagePairs:
             translators.append(Translator(model, device=device, precision=precision, threads=threads, workers=1))
             for codes in new_codes:
                 model_source, model_target = offered[codes]
-                options = {"source": model_source, "target": model_target, "recase": recase, "quiet": True}
-                pairs[codes] = LanguagePair(*codes, len(translators) - 1, model.metadata.beam, options)
+                options = pair_options(model_source, model_target, recase)
+                pairs[codes] = LanguagePair(*codes, (len(translators) - 1,), options)
         return cls(pairs.values(), translators)
 
     def find(self, source: str, target: str) -> LanguagePair:
@@ -104,15 +113,31 @@ class LanguagePairs:
         for pair in self.by_codes.values():
             if option in pair.options:
                 # This reads and indexes the files, before a request needs them.
-                self.translators[pair.model].translate(["One."], **pair.options)
+                self._translator(pair).translate(["One."], **pair.options)
+
+    def check_memory(self, limit: int) -> None:
+        """Refuse a limit in bytes that has no room for the models of some pair."""
+        estimates = {index: model.estimate() for index, model in self.on_demand.items()}
+        needs = {codes: sum(estimates.get(model, 0) for model in pair.route) for codes, pair in self.by_codes.items()}
+        source, target = max(needs, key=needs.__getitem__)
+        if needs[source, target] > limit:
+            problem = f" is {limit:,} bytes, which is too little to translate {source} to {target}."
+            megabytes = math.ceil(needs[source, target] / 1e6)
+            raise NmtError(Message(Argument("max_model_memory"), problem), f"Give at least {megabytes}MB.")
 
     def warm_up(self) -> None:
         """Spare the first requests what is done only once, and fail now if a model cannot translate."""
         for found in rank_languages("One, two.", self.sources, self.targets):
             language_name(found.language)
-        first_pair_by_model = {pair.model: pair for pair in reversed(self.by_codes.values())}
-        for model, pair in first_pair_by_model.items():
-            self.translators[model].search(["One. Two."], align=True, **pair.options)
+        for model, translator in enumerate(self.translators):
+            pair = next(pair for pair in self.by_codes.values() if pair.route == (model,))
+            translator.search(["One. Two."], align=True, **pair.options)
+
+    def _translator(self, pair: LanguagePair) -> Translator:
+        """Models on demand are loaded just for the caller."""
+        if pair.route[0] not in self.on_demand:
+            return self.translators[pair.route[0]]
+        return functools.reduce(Translator.chain, (self.on_demand[model].load() for model in pair.route))
 
     def _parse_table_spec(self, option: str, spec: str) -> tuple[LanguagePair, str]:
         """The pair that a glossary or a memory is for, and the path of its file."""
@@ -130,6 +155,11 @@ class LanguagePairs:
             advice = Message(f"Say which {spec} is for, as in ", example, ".")
             raise NmtError("Several pairs of languages are served.", advice)
         return first_pair, spec
+
+
+def pair_options(source: str, target: str, recase: bool) -> dict[str, Any]:
+    """The options of a pair, given the codes that its models have for its languages."""
+    return {"source": source, "target": target, "recase": recase, "quiet": True}
 
 
 def _resolve_language(requested: str, codes: tuple[str, ...], side: str) -> str:

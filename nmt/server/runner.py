@@ -20,9 +20,9 @@ class SlowGroupError(Exception):
 
 
 class QueueRunner:
-    """The `CallRunner` of one job. It blocks the job's thread while the call waits in a batcher."""
+    """The `CallRunner` of one job for one model. It blocks the job's thread while the call waits in a batcher."""
 
-    def __init__(self, queues: ModelQueues | None, quick_tokens: int, is_group: bool) -> None:
+    def __init__(self, queues: ModelQueues, quick_tokens: int, is_group: bool) -> None:
         """The calls are quick ones until they add up to `quick_tokens`. Only a job that is no group's goes on then."""
         self._is_group = is_group
         self._queues = queues
@@ -31,7 +31,7 @@ class QueueRunner:
         self._latest: Future | None = None
 
     def __call__(self, call: ModelCall, items: list[Any], _: OnBatch | None) -> dict[Any, Any]:
-        if self._queues is None or self._is_cancelled.is_set():
+        if self._is_cancelled.is_set():
             raise CancelledError
         self._quick_tokens -= sum(len(item.source) for item in items)
         if call.method == "search":

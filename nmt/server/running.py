@@ -88,6 +88,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     # The warnings of these loggers quote what users sent.
     for name in ("nmt", "python_multipart"):
         logging.getLogger(name).setLevel(logging.ERROR)
+    logging.getLogger("nmt.families.mozilla").setLevel(logging.INFO)  # It tells of downloads, and sees no text.
     gc.freeze()  # What has been loaded so far need not be searched for garbage again.
     # uvloop accepts one connection from a socket in each turn of its loop. While many uploads make those turns long, a
     # burst of connections would wait for seconds. Each copy of the socket lets one more in.

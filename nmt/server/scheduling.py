@@ -7,18 +7,16 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
-from nmt.server.batching import Batcher
 from nmt.server.capacity import Capacity
-from nmt.server.jobs import Job
+from nmt.server.jobs import Job, Route
 from nmt.server.limits import Limits
 from nmt.server.metrics import Metrics
-from nmt.server.runner import ModelQueues, QueueRunner
+from nmt.server.models.pool import ModelPool
+from nmt.server.runner import QueueRunner
 from nmt.server.workers import WorkerPool
-from nmt.translating.model_calls import CallRunner
-from nmt.translating.translator import Translator
+from nmt.translating.context import ModelProfile
 
 Result = TypeVar("Result")
 
@@ -51,10 +49,11 @@ class Lane:
 class Scheduler:
     """Admits requests to their lanes, and runs their jobs. Only the event loop uses it."""
 
-    def __init__(self, translators: Sequence[Translator], limits: Limits, threads: int, metrics: Metrics) -> None:
+    def __init__(self, models: ModelPool, limits: Limits, metrics: Metrics) -> None:
         def lane(max_size: float, running: int, in_process: bool = False, counts_size: bool = False) -> Lane:
             return Lane(max_size, Capacity(limits.max_queue), Capacity(running), in_process, counts_size)
 
+        self._models = models
         self._limits = limits
         self.sentence_lane = lane(SENTENCE_SIZE, limits.max_queue)
         self._text_lanes = [
@@ -71,20 +70,11 @@ class Scheduler:
         _start_threads(self._threads, min(2 * limits.max_queue, _MAX_THREADS_AT_START))
         self._workers = WorkerPool(limits)
         metrics.queue_requests.set_function(lambda: sum(lane.accepted.used for lane in lanes))
-        metrics.waiting_requests.set_function(lambda: sum(lane.accepted.waiting for lane in lanes))
-
-        self._profiles = {index: translator.profile for index, translator in enumerate(translators)}
-        self._queues: list[ModelQueues] = []
-        for translator in translators:
-            # The compiled core runs batches side by side. Torch shares one batch among all its threads.
-            is_compiled = translator.precision == "int8"
-            new_batcher = partial(Batcher, translator.generator, on_join=metrics.batch_sentences.observe)
-            quick = new_batcher(workers=threads if is_compiled else 1)
-            self._queues.append(ModelQueues(quick, new_batcher(workers=threads) if is_compiled else quick))
+        metrics.waiting_requests.set_function(lambda: sum(lane.accepted.waiting for lane in lanes) + models.waiting)
 
     async def run(self, size: int, job: Job[Result]) -> Result:
         """Run a job on text of this size, once its lane has room."""
-        async with self.place(size) as lane:
+        async with self.place(size, job.route) as lane:
             return await self.run_admitted(lane, size, job)
 
     async def run_chore(self, size: int, function: Callable[[], Result]) -> Result:
@@ -92,13 +82,16 @@ class Scheduler:
         async with self.chore_place(size) as lane:
             return await self.run_admitted(lane, size, Job(function))
 
-    def place(self, size: int) -> AbstractAsyncContextManager[Lane]:
-        """Hold a place among the running requests in the lane for text of this size."""
-        return self._place_among(self._text_lanes, size)
+    def place(self, size: int, route: Route) -> AbstractAsyncContextManager[Lane]:
+        """Hold a place among the running requests in the lane for text of this size, and the models of `route`."""
+        lane = _lane_for(size, self._text_lanes)
+        if self._models.is_on_demand(route):
+            return self._place_with_models(lane, size, route)
+        return self._place_in(lane, size)
 
     def chore_place(self, size: int) -> AbstractAsyncContextManager[Lane]:
         """Hold the place for running a chore on this many bytes."""
-        return self._place_among(self._chore_lanes, size)
+        return self._place_in(_lane_for(size, self._chore_lanes), size)
 
     async def run_admitted(self, lane: Lane, size: int, job: Job[Result], requests: int = 1) -> Result:
         """Run a job for this many requests, which hold places in `lane`.
@@ -106,58 +99,77 @@ class Scheduler:
         Cancelling this kills a worker process. A thread cannot be killed, and ends at its next call of the model.
         """
         quick_tokens = _QUICK_TOKENS * requests if lane is self.sentence_lane else 0
-        runner = QueueRunner(
-            None if job.model is None else self._queues[job.model], quick_tokens, is_group=requests > 1
-        )
+        models = {index: self._models.loaded[index] for index in job.route}
+        profiles = {index: model.profile for index, model in models.items()}
+        runners = [QueueRunner(model.queues, quick_tokens, is_group=requests > 1) for model in models.values()]
         try:
             if lane.in_process:
-                return await self._run_in_process(size, job, runner)
-            return await self._run_in_thread(job, runner)
+                return await self._run_in_process(size, job, profiles, runners)
+            return await self._run_in_thread(job, profiles, runners)
         finally:
-            runner.cancel()
+            for runner in runners:
+                runner.cancel()
 
     def close(self) -> None:
         """End the threads and the worker processes. Only the batches that are running are waited for."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._workers.close()
-        for batcher in {batcher for queues in self._queues for batcher in queues}:
-            batcher.close()
+        self._models.close()
 
     @asynccontextmanager
-    async def _place_among(self, lanes: list[Lane], size: int) -> AsyncIterator[Lane]:
+    async def _place_with_models(self, lane: Lane, size: int, route: Route) -> AsyncIterator[Lane]:
+        """A short request keeps no place while it waits for a model. A long one keeps no model while it queues."""
+        if lane.in_process:
+            await self._models.fetch(route)
+            async with self._place_in(lane, size), self._models.holding(route, is_long=True):
+                yield lane
+        else:
+            async with self._models.holding(route, is_long=False), self._place_in(lane, size):
+                yield lane
+
+    @asynccontextmanager
+    async def _place_in(self, lane: Lane, size: int) -> AsyncIterator[Lane]:
         """A request waits to be accepted only for a time. Once it is, it waits for its turn however long that takes."""
-        lane = next(lane for lane in lanes if size <= lane.max_size)
-        requests = sum(lane.accepted.used + lane.accepted.waiting for lane in self._lanes)
+        requests = sum(lane.accepted.used + lane.accepted.waiting for lane in self._lanes) + self._models.waiting
         seconds = self._limits.wait_seconds if requests < self._limits.max_requests else 0
         async with lane.accepted.holding(1, seconds), lane.running.holding(size if lane.counts_size else 1):
             yield lane
 
-    async def _run_in_thread(self, job: Job[Result], runner: QueueRunner) -> Result:
+    async def _run_in_thread(
+        self, job: Job[Result], profiles: dict[int, ModelProfile], runners: Sequence[QueueRunner]
+    ) -> Result:
         loop = asyncio.get_running_loop()
-        done = loop.run_in_executor(self._threads, job.run, self._profiles, runner)
+        done = loop.run_in_executor(self._threads, job.run, profiles, runners)
         try:
             return await asyncio.shield(done)
         except asyncio.CancelledError:
             # The place is held until the thread is free. Otherwise clients that leave could keep any number busy.
-            runner.cancel()
+            for runner in runners:
+                runner.cancel()
             await asyncio.gather(done, return_exceptions=True)
             raise
 
-    async def _run_in_process(self, size: int, job: Job[Result], runner: CallRunner) -> Result:
+    async def _run_in_process(
+        self, size: int, job: Job[Result], profiles: dict[int, ModelProfile], runners: Sequence[QueueRunner]
+    ) -> Result:
         worker = self._workers.take()
         try:
             loop = asyncio.get_running_loop()
-            result, error = await loop.run_in_executor(self._threads, worker.run, job, size, self._profiles, runner)
+            result, error = await loop.run_in_executor(self._threads, worker.run, job, size, profiles, runners)
         except BaseException:
             self._workers.end(worker)
             raise
-        if size > _CHAPTER_SIZE and job.model is not None:
+        if size > _CHAPTER_SIZE and job.route:
             self._workers.end(worker)  # It would keep much of the memory that a large document took.
         else:
             self._workers.put_back(worker)
         if error:
             raise error
         return result
+
+
+def _lane_for(size: int, lanes: list[Lane]) -> Lane:
+    return next(lane for lane in lanes if size <= lane.max_size)
 
 
 def _start_threads(executor: ThreadPoolExecutor, count: int) -> None:

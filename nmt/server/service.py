@@ -17,6 +17,7 @@ from nmt.server.grouping import TextGroups
 from nmt.server.jobs import Job
 from nmt.server.limits import Limits
 from nmt.server.metrics import Metrics
+from nmt.server.models.pool import ModelPool
 from nmt.server.pairs import LanguagePair, LanguagePairs
 from nmt.server.problems import describe_foreign_text
 from nmt.server.scheduling import PARAGRAPH_SIZE, SENTENCE_SIZE, Scheduler
@@ -54,7 +55,8 @@ class TranslationService:
         self.metrics = Metrics()
         self.buffers = BufferBudget(limits)
         self.downloads = Downloads(limits, self.buffers)
-        self.scheduler = Scheduler(pairs.translators, limits, threads, self.metrics)
+        self.models = ModelPool(pairs.translators, pairs.on_demand, limits, threads, self.metrics)
+        self.scheduler = Scheduler(self.models, limits, self.metrics)
         self.characters = 0  # This many have been translated since the start.
         self._groups = TextGroups(self._translate_group)
         self.metrics.buffered_bytes.set_function(lambda: self.buffers.used)
@@ -150,8 +152,10 @@ class TranslationService:
             raise RequestError(400, f"A text in {name} is not translated to {name}. Name another source language.")
 
         cut = partial(cut_correction, text, translation, text_format)
-        job = self._job(pair, cut, TextOptions().pipeline_options(pair.beam))
-        kept_pairs = await self.scheduler.run(max(len(text), len(translation)), job)
+        size = max(len(text), len(translation))
+        async with self.scheduler.place(size, pair.route) as lane:
+            job = self._job(pair, cut, TextOptions().pipeline_options(self._beam(pair)))
+            kept_pairs = await self.scheduler.run_admitted(lane, size, job)
         await asyncio.to_thread(self.corrections.add, (source, target), kept_pairs)
 
     async def _detect(self, texts: Sequence[str], function: Callable[[], list[Detection]]) -> list[Detection]:
@@ -171,8 +175,8 @@ class TranslationService:
         if pair is None:
             return [_copy(text, foreign_language=None if source == target else source) for text in texts]
         size = _size_of(texts, options.glossary)
-        async with self.scheduler.place(size) as lane:
-            is_small = self.pairs.translators[pair.model].engine.is_small
+        async with self.scheduler.place(size, pair.route) as lane:
+            is_small = all(self.models.loaded[model].is_small for model in pair.route)
             if is_small and lane is self.scheduler.sentence_lane and len(texts) == 1 and not options.tags:
                 results = await self._groups.translate((pair, options), texts)
             else:
@@ -186,12 +190,16 @@ class TranslationService:
         return await self.scheduler.run_admitted(self.scheduler.sentence_lane, SENTENCE_SIZE, job, len(texts))
 
     def _text_job(self, pair: LanguagePair, texts: list[str], options: TextOptions) -> Job[list[TextResult]]:
-        return self._job(pair, partial(translate_texts, texts, options), options.pipeline_options(pair.beam))
+        return self._job(pair, partial(translate_texts, texts, options), options.pipeline_options(self._beam(pair)))
+
+    def _beam(self, pair: LanguagePair) -> int:
+        """The usual beam of the model that writes the target language. The request has to hold the pair's models."""
+        return self.models.loaded[pair.route[-1]].profile.metadata.beam
 
     def _job(self, pair: LanguagePair, function: Callable[..., Any], options: Options) -> Job:
         """A job whose function gets a context with the pair's model, options and corrections, and with `options`."""
         corrections = partial(self.corrections.memory, (pair.source, pair.target)) if self.corrections else None
-        return Job(function, pair.model, pair.options | options, corrections)
+        return Job(function, pair.route, pair.options | options, corrections)
 
     def _count(self, pair: LanguagePair, characters: int) -> None:
         self.characters += characters

@@ -43,7 +43,9 @@ def _run_job(
     profiles: dict[int, ModelProfile],
     corrections: dict[tuple[str, str], CorrectionMemory],
 ) -> OutcomeMessage:
-    profiles.update(message.new_profiles)
+    for model in profiles.keys() - message.profiles.keys():
+        del profiles[model]
+    profiles.update({model: profile for model, profile in message.profiles.items() if profile})
     job = message.job
     if message.new_corrections:
         memory = message.new_corrections.add_to(corrections)
@@ -53,16 +55,19 @@ def _run_job(
         _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
         if hard_limit == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_DATA, (message.memory_bytes, hard_limit))
+    runners = [partial(_ask_server, connection, leg) for leg in range(len(job.route))]
     try:
-        return OutcomeMessage(job.run(profiles, partial(_ask_server, connection)), None)
+        return OutcomeMessage(job.run(profiles, runners), None)
     except Exception as error:
         return OutcomeMessage(None, as_request_error(error))
 
 
-def _ask_server(connection: Connection, call: ModelCall, items: list[Any], _: OnBatch | None) -> dict[Any, Any]:
+def _ask_server(
+    connection: Connection, leg: int, call: ModelCall, items: list[Any], _: OnBatch | None
+) -> dict[Any, Any]:
     results: dict[Any, Any] = {}
     for start in range(0, len(items), _MAX_ITEMS_PER_CALL):
-        connection.send(CallMessage(call, items[start : start + _MAX_ITEMS_PER_CALL]))
+        connection.send(CallMessage(leg, call, items[start : start + _MAX_ITEMS_PER_CALL]))
         results.update(connection.recv())
     return results
 

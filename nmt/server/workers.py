@@ -9,6 +9,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from multiprocessing import Pipe
 from typing import Any, NamedTuple
 
@@ -20,19 +21,22 @@ from nmt.translating.context import ModelProfile
 from nmt.translating.model_calls import CallRunner, ModelCall
 
 _IDLE_SECONDS = 300  # A worker that has had no job for this long is ended.
+_MAX_PROFILES = 4  # A worker keeps the profiles of this many models, the latest that it has used.
 _MIN_MEMORY_BYTES = 2 << 30
 _MEMORY_PER_BYTE = 400  # A worker may use this much memory for each byte of the largest request that is allowed.
 
 
 class JobMessage(NamedTuple):
     job: Job
-    new_profiles: dict[int, ModelProfile]  # The job needs these, and the worker does not have them yet.
+    # The worker keeps the profiles of these models, and no others. It has those that are None already.
+    profiles: dict[int, ModelProfile | None]
     new_corrections: NewCorrections | None
     cpu_seconds: float
     memory_bytes: int
 
 
 class CallMessage(NamedTuple):
+    leg: int  # This is the model's place in the job's route.
     call: ModelCall
     items: list[Any]
 
@@ -47,7 +51,7 @@ class WorkerProcess:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._known_models: set[int] = set()
+        self._known_models: list[int] = []
         # These are the memories of which the worker has a copy, each with the number of pairs that it was sent.
         self._known_corrections: dict[tuple[str, str], tuple[CorrectionMemory, int]] = {}
         self._connection, worker_end = Pipe()
@@ -66,20 +70,20 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(self, job: Job, size: int, profiles: dict[int, ModelProfile], runner: CallRunner) -> OutcomeMessage:
+    def run(
+        self, job: Job, size: int, profiles: dict[int, ModelProfile], runners: Sequence[CallRunner]
+    ) -> OutcomeMessage:
         """Have the worker run a job on `size` bytes or characters, and serve its calls of the model until it ends."""
-        new_profiles = {}
-        if job.model is not None and job.model not in self._known_models:
-            new_profiles[job.model] = profiles[job.model]
-            self._known_models.add(job.model)
         new_corrections = self._new_corrections(job.corrections()) if job.corrections else None
         job = job._replace(corrections=None)
         cpu_seconds = self._limits.cpu_seconds + self._limits.cpu_seconds_per_byte * size
         memory_bytes = max(_MIN_MEMORY_BYTES, _MEMORY_PER_BYTE * self._limits.max_bytes)
 
-        message = self._exchange(JobMessage(job, new_profiles, new_corrections, cpu_seconds, memory_bytes))
+        message = self._exchange(
+            JobMessage(job, self._kept_profiles(profiles), new_corrections, cpu_seconds, memory_bytes)
+        )
         while isinstance(message, CallMessage):
-            message = self._exchange(runner(message.call, message.items, None))
+            message = self._exchange(runners[message.leg](message.call, message.items, None))
         return message
 
     def kill(self) -> None:
@@ -88,6 +92,11 @@ class WorkerProcess:
 
     def wait(self) -> None:
         self._process.wait()
+
+    def _kept_profiles(self, needed: dict[int, ModelProfile]) -> dict[int, ModelProfile | None]:
+        known = self._known_models
+        self._known_models = list(dict.fromkeys([*needed, *known]))[:_MAX_PROFILES]
+        return {model: None if model in known else needed[model] for model in self._known_models}
 
     def _new_corrections(self, memory: CorrectionMemory) -> NewCorrections:
         known_memory, count = self._known_corrections.get(memory.languages, (None, 0))

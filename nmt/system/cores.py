@@ -58,6 +58,12 @@ def share_one_heap() -> None:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
+def return_freed_memory() -> None:
+    """Give the holes in glibc's heap back to the system now."""
+    if _has_glibc():
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 class HeapTrimmer:
     """Gives the holes in glibc's heap back to the system.
 

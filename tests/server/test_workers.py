@@ -16,6 +16,7 @@ from nmt.server.errors import RequestError
 from nmt.server.jobs import Job
 from nmt.server.limits import Limits
 from nmt.server.metrics import Metrics
+from nmt.server.models.pool import ModelPool
 from nmt.server.scheduling import PARAGRAPH_SIZE, Scheduler
 from tests.families.pretrained import write_m2m
 from tests.server.helpers import ANNA, BREAD, BROT, KNOWN, MODEL, until
@@ -31,7 +32,8 @@ def workers():
 
 def in_scheduler(work, **limits):
     async def main():
-        scheduler = Scheduler([], Limits(**limits), 1, Metrics())
+        metrics = Metrics()
+        scheduler = Scheduler(ModelPool([], {}, Limits(), 1, metrics), Limits(**limits), metrics)
         try:
             return await work(lambda function: scheduler.run(PARAGRAPH_SIZE + 1, Job(function)))
         finally:

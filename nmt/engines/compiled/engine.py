@@ -66,6 +66,11 @@ class CompiledEngine:
         )
         self.datastores = DatastoreBuilder(models, self._force, self.batch_size)
 
+    @property
+    def cached_bytes(self) -> int:
+        workspaces = {*self._idle_workspaces, *self._busy_workspaces}
+        return sum(workspace.nbytes for workspace in workspaces) + self.datastores.cached_bytes
+
     def using_workers(self, count: int) -> AbstractContextManager[None]:
         """Nothing needs setting, because each team's size follows the number of busy workspaces."""
         return nullcontext()

@@ -31,6 +31,11 @@ class Workspace:
         # ctypes wraps a field anew on each access, and `set_pointers` needs objects whose identity lasts.
         self.views = [self.workload.views[TARGET], self.workload.views[SOURCE]]
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that is reserved. Only the part that batches have touched is resident."""
+        return sum(array.nbytes for array in (self._cache, self._scratch, *self._buffers))
+
     def set_pointers(self, structure: ctypes.Structure, dtype: np.dtype = _INT64, **arrays: np.ndarray | None) -> None:
         """Point the named fields of `structure` at arrays of `dtype`, or at null, and keep those arrays alive.
 

@@ -48,6 +48,10 @@ class TorchEngine:
         self._lock = threading.RLock()  # Calls take turns, because torch has one thread count for the whole process.
         self.datastores = DatastoreBuilder(models, self._force, self.batch_size)
 
+    @property
+    def cached_bytes(self) -> int:
+        return self.datastores.cached_bytes
+
     def batch_size(self, length: int, beam: int = 1) -> int:
         configs = [network.config for network in self._networks]
         if self._torch_device.type == "cuda":

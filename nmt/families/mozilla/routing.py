@@ -8,8 +8,8 @@ from nmt.text.languages import base_language, best_matches, differ_in_script, la
 PIVOT = "en"
 Pair = tuple[str, str]
 
-_SERBO_CROATIAN = "hbs"  # Mozilla has one model that reads these three languages.
-_SERBO_CROATIAN_MEMBERS = ("bs", "hr", "sr")
+SERBO_CROATIAN = "hbs"  # Mozilla has one model that reads these three languages.
+SERBO_CROATIAN_MEMBERS = ("bs", "hr", "sr")
 
 
 def check_language(side: str, wanted: object) -> None:
@@ -45,8 +45,8 @@ def match_language(side: str, wanted: str, pairs: Collection[Pair]) -> str:
     offered = sorted({pair[side == "target"] for pair in pairs})
     if matches := best_matches(wanted, offered):
         return matches[0]
-    if side == "source" and base_language(wanted) in _SERBO_CROATIAN_MEMBERS and _SERBO_CROATIAN in offered:
-        return _SERBO_CROATIAN
+    if side == "source" and base_language(wanted) in SERBO_CROATIAN_MEMBERS and SERBO_CROATIAN in offered:
+        return SERBO_CROATIAN
 
     if in_other_script := [code for code in offered if differ_in_script(wanted, code)]:
         code = in_other_script[0]

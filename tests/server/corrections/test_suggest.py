@@ -203,7 +203,7 @@ def test_a_sentence_that_was_left_as_it_was_is_kept_only_as_an_exact_match():
     translator = mirror()
     when_steered(translator, lambda prefix: "Das folgt.")
     text, corrected = "The pump is broken\nThe old pump is broken", "Die Pumpe streikt\nbroken is pump old The"
-    pairs = LanguagePairs([LanguagePair("en", "de", 0, 4, {})], [translator])
+    pairs = LanguagePairs([LanguagePair("en", "de", (0,), {})], [translator])
     store = CorrectionStore(CorrectionFile(FILE.absolute(), 1000), pairs)
     store.add(("en", "de"), cut_correction(text, corrected, "text", translator.context({"retry": False})))
     assert [json.loads(line).get("unedited") for line in FILE.read_text().splitlines()] == [None, True]

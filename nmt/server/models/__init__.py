@@ -1,0 +1,1 @@
+"""The server's models, and how those that are loaded on demand come and go. Start at `pool.py`."""
