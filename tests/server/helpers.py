@@ -12,6 +12,7 @@ from pathlib import Path
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
+from nmt.families.mozilla.registry import Registry
 from nmt.server import running
 from nmt.server.access import Access
 from nmt.server.app import create_app
@@ -19,6 +20,7 @@ from nmt.server.corrections.file import CorrectionFile
 from nmt.server.corrections.store import CorrectionStore
 from nmt.server.glossaries import GlossaryStore, default_path
 from nmt.server.limits import Limits
+from nmt.server.models.released import add_routes, find_routes
 from nmt.server.pairs import LanguagePairs
 from nmt.server.service import TranslationService
 
@@ -131,9 +133,14 @@ def serving(
     hosts=(),
     origins=(),
     corrections=None,
+    languages=(),
+    mirror=None,
     **limits,
 ):
     pairs = LanguagePairs.load(models, "cpu", precision, 1)
+    if languages:
+        registry = Registry(mirror)
+        pairs = add_routes(pairs, find_routes(registry, languages), registry, "cpu", precision, 1, recase=True)
     pairs.add_tables("glossary", glossary)
     pairs.add_tables("memory", memory)
     access = Access.parse(key, hosts, origins, is_open=False)
