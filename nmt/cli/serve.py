@@ -116,12 +116,8 @@ def serve(
         registry = Registry(mirror)
         routes = released.find_routes(registry, names) if names else {}
         pairs = LanguagePairs.load(model or ([] if names else [None]), device, precision, threads, recase)
-        routes = {codes: route for codes, route in routes.items() if codes not in pairs.by_codes}
-        if routes:
-            pairs = released.add_routes(pairs, routes, registry, device, precision, threads, recase)
-            pairs.check_memory(limits.max_model_memory)
-            for sentence in released.describe_models(registry, routes) + released.describe_gaps(pairs.by_codes):
-                terminal.print_message(sentence)
+        pairs = released.add_routes(pairs, routes, registry, device, precision, threads, recase)
+        pairs.check_memory(limits.max_model_memory)
         pairs.add_tables("glossary", glossary or ())
         pairs.add_tables("memory", memory or ())
         pairs.warm_up()

@@ -28,7 +28,7 @@ class Job(NamedTuple, Generic[Result]):
             profile, runner = profiles[self.route[0]], runners[0]
         else:
             profile = pivot_profile(*(profiles[model] for model in self.route))
-            runner = pivot_runner(profile, *runners)
+            runner = pivot_runner(profile, runners[0], runners[1], self.options)
         corrections = self.corrections
         # A job is for one served pair. The model's codes would not tell two models for regions of one language apart.
         for_codes = (lambda _: corrections()) if corrections else None

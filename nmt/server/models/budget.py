@@ -97,13 +97,17 @@ class ModelBudget:
 
     def _make_room(self, route: Route) -> None:
         """Unload models, or mark them as leaving, until the others and those of the route are within the limit."""
-        self._leaving.clear()
+        was_leaving = self._leaving
+        self._leaving = set()
         excess = self.used + sum(self._estimates[model] for model in route if model not in self.sizes) - self._limit
         if excess <= 0:
             return
-        # The route's own models come last. One that has grown is smaller once it is loaded again.
-        in_order = sorted(self.sizes, key=lambda m: (m in route, self._long_leases[m] > 0, self._is_busy(m)))
-        for model in in_order:
+
+        def rank(model: int) -> tuple[bool, ...]:
+            """A model that is leaving stays chosen. One of the route goes last, and only if it has grown."""
+            return model in route, self._is_busy(model), model not in was_leaving, self._long_leases[model] > 0
+
+        for model in sorted(self.sizes, key=rank):
             freed = self.sizes[model] - (self._estimates[model] if model in route else 0)
             if excess > 0 and freed > 0:
                 excess -= freed

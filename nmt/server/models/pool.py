@@ -2,13 +2,13 @@
 
 import asyncio
 import gc
-import time
 import traceback
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from functools import partial
 from threading import Thread
+from time import monotonic
 from typing import NamedTuple, TypeVar
 
 from nmt.errors import Message, NmtError
@@ -111,7 +111,7 @@ class ModelPool:
             self.waiting -= 1
 
     async def _fetch(self, route: Route) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._refuse_if_any(m for m in route if m in self._failures and now < self._failures[m].retry_time)
         for model in route:
             if model not in self._fetches:
@@ -163,7 +163,7 @@ class ModelPool:
         self._fetches.pop(model, None)
         last = self._failures.get(model)
         pause = min(2 * last.pause, _MAX_RETRY_SECONDS) if last else self._limits.retry_seconds
-        self._failures[model] = _Failure(pause, time.monotonic() + pause)
+        self._failures[model] = _Failure(pause, monotonic() + pause)
         self._metrics.model_failures.inc()
         cause = error.message if isinstance(error, NmtError) else "".join(traceback.format_exception(error)).rstrip()
         name = self._on_demand[model].name

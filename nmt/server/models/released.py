@@ -1,7 +1,8 @@
 """The models that Firefox ships for a list of languages, and the pairs that they give."""
 
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from nmt.server.pairs import LanguagePair, LanguagePairs, pair_options
 from nmt.system.disks import format_size
 from nmt.text.languages import base_language, language_name
 from nmt.translating.translator import Translator
+
+log = logging.getLogger(__name__)
 
 _ALL = "all"
 
@@ -32,7 +35,7 @@ class _Language(NamedTuple):
 
 def parse_languages(values: Sequence[str]) -> list[str]:
     """The languages in some values, each of which may list several."""
-    names = [name.strip() for value in values for name in value.split(",") if name.strip()]
+    names = ",".join(values).replace(",", " ").split()
     if values and not names:
         raise NmtError(Message(Argument("languages"), " is empty."), f"Give codes such as de,fr, or {_ALL}.")
     return names
@@ -52,13 +55,16 @@ def find_routes(registry: Registry, names: Sequence[str]) -> Routes:
 def add_routes(
     pairs: LanguagePairs, routes: Routes, registry: Registry, device: str, precision: str, threads: int, recase: bool
 ) -> LanguagePairs:
-    """These pairs, and after them those of the routes, whose models are loaded on demand."""
+    """These pairs, and after them the others that the routes give, whose models are loaded on demand."""
+    routes = {codes: route for codes, route in routes.items() if codes not in pairs.by_codes}
+    if not routes:
+        return pairs
     device, resolved_precision = resolve_device(device, precision)
 
     def load(model: ReleasedModel) -> Translator:
         return Translator(registry.open(model), device=device, precision=precision, threads=threads, workers=1)
 
-    indices = {model: index for index, model in enumerate(models_of(routes), len(pairs.translators))}
+    indices = {model: index for index, model in enumerate(_models_of(routes), len(pairs.translators))}
     on_demand = {
         # The file has a byte for each parameter.
         index: ModelOnDemand(
@@ -76,37 +82,34 @@ def add_routes(
         )
         for codes, route in routes.items()
     ]
-    return LanguagePairs([*pairs.by_codes.values(), *added], pairs.translators, on_demand)
+    pairs = LanguagePairs([*pairs.by_codes.values(), *added], pairs.translators, on_demand)
+    _log_choice(registry, routes)
+    _log_gaps(pairs)
+    return pairs
 
 
-def models_of(routes: Routes) -> list[ReleasedModel]:
+def _models_of(routes: Routes) -> list[ReleasedModel]:
     return sorted({model for route in routes.values() for model in route}, key=lambda model: model.pair)
 
 
-def describe_models(registry: Registry, routes: Routes) -> list[str]:
-    """Sentences on which models were chosen, on their licence, and on what is still to be downloaded."""
-    models = models_of(routes)
+def _log_choice(registry: Registry, routes: Routes) -> None:
+    models = _models_of(routes)
     licences = " and ".join(sorted({model.licence for model in models}))
-    sentences = [f"Using Firefox's models, under the licence {licences}: {', '.join(map(str, models))}."]
+    log.info("Using Firefox's models, under the licence %s: %s.", licences, ", ".join(map(str, models)))
     if any(len(route) > 1 for route in routes.values()):
-        sentences.append("Pairs that have no model of their own go through English.")
+        log.info("Pairs that have no model of their own go through English.")
     if missing := set(models) - set(registry.cached().values()):
         size = format_size(sum(model.size for model in missing))
-        sentences.append(
-            f"Not cached yet: {len(missing)} of them, {size}. Each is fetched when a request first needs it."
-        )
-    return sentences
+        log.info("Not cached yet: %d of them, %s. Each is fetched when a request first needs it.", len(missing), size)
 
 
-def describe_gaps(pairs: Collection[Pair]) -> list[str]:
-    """A sentence on the languages that are only read, and one on those that are only written."""
-    sources, targets = {source for source, _ in pairs}, {target for _, target in pairs}
-    gaps = {"into": sources - targets, "from": targets - sources}
-    return [
-        f"No model translates {way} {', '.join(f'{language_name(code)} ({code})' for code in sorted(codes))}."
-        for way, codes in gaps.items()
-        if codes
-    ]
+def _log_gaps(pairs: LanguagePairs) -> None:
+    """Name the languages that are only read, and those that are only written."""
+    sources, targets = set(pairs.sources), set(pairs.targets)
+    for way, codes in ("into", sources - targets), ("from", targets - sources):
+        if codes:
+            names = ", ".join(f"{language_name(code)} ({code})" for code in sorted(codes))
+            log.info("No model translates %s %s.", way, names)
 
 
 def _routes_among(names: Sequence[str], models: Mapping[Pair, ReleasedModel]) -> Routes:
@@ -138,6 +141,10 @@ def _all_codes(models: Mapping[Pair, ReleasedModel]) -> list[str]:
 
 
 def _find_language(name: str, models: Mapping[Pair, ReleasedModel]) -> _Language:
+    first, _, second = name.partition("-")
+    if first != second and {first, second} <= set(_all_codes(models)):
+        problem = Message(Argument("languages"), f" has {name}, which looks like a pair and not like a language.")
+        raise NmtError(problem, f"Give {first},{second}, or just {first}.")
     found = {}
     for side in "source", "target":
         with suppress(NmtError):

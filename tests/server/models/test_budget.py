@@ -67,6 +67,16 @@ def test_a_stream_of_requests_cannot_keep_another_waiting_and_one_load_serves_al
     assert granted(second) == [True] and memory.loads == [0, 1, 2, 3, 0, 1]
 
 
+def test_busy_models_do_not_take_turns_at_leaving():
+    memory = Memory(20)
+    first, second, _ = memory.request(0), memory.request(0), memory.request(1)
+    waiting = memory.request(2)
+    memory.release(first)
+    assert granted(memory.request(0), memory.request(1)) == [False, True]
+    memory.release(second)
+    assert granted(waiting) == [True]
+
+
 def test_a_model_with_a_document_leaves_last_and_serves_short_requests_meanwhile():
     memory = Memory(20)
     memory.request(0, is_long=True)
@@ -90,7 +100,8 @@ def test_a_model_that_has_grown_makes_others_go_and_at_last_goes_itself():
     memory.release(memory.request(0))
     memory.release(memory.request(1), {1: 15})
     assert memory.loaded == {1}
-    assert granted(lease := memory.request(1, 2)) == [True] and memory.loads == [0, 1, 1, 2]
+    lease = memory.request(1, 2)
+    assert granted(lease) == [True] and memory.loads == [0, 1, 1, 2]
     memory.release(lease, {2: 25})
     assert memory.loaded == set()
 
