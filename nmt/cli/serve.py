@@ -31,10 +31,7 @@ def serve(
             help="Serve every pair among these languages and English with Firefox's models, as in `de,fr` or `all`.",
         ),
     ] = None,
-    mirror: Annotated[
-        str | None,
-        typer.Option(metavar="DIR", help="Fetch Firefox's models from this folder or URL. Default: `$NMT_MIRROR`."),
-    ] = None,
+    mirror: options.Mirror = None,
     host: Annotated[str, typer.Option(help="Listen on this address. `0.0.0.0` means every address.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="Listen on this port. 0 takes any free one.")] = 5000,
     glossary: Annotated[

@@ -49,7 +49,14 @@ def find_routes(registry: Registry, names: Sequence[str]) -> Routes:
         routes = _routes_among(names, saved | cached)
         if saved and all(model.pair in cached for route in routes.values() for model in route):
             return routes
-    return _routes_among(names, registry.released(or_saved=True) | cached)
+    try:
+        released = registry.released()
+    except NmtError as error:
+        if not (saved or cached):
+            raise
+        log.warning(Message(error.problem, " Going by the models that were known before."))
+        released = saved
+    return _routes_among(names, released | cached)
 
 
 def add_routes(
