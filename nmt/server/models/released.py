@@ -25,7 +25,7 @@ _ALL = "all"
 Routes = dict[Pair, tuple[ReleasedModel, ...]]  # The keys are the codes that clients see.
 
 
-class _Language(NamedTuple):
+class _ListedLanguage(NamedTuple):
     """A language's code for clients, and the registry's codes for reading and for writing it, if it has models."""
 
     code: str
@@ -123,7 +123,7 @@ def _routes_among(names: Sequence[str], models: Mapping[Pair, ReleasedModel]) ->
     """The first pair is the page's default, so English comes first unless it is listed."""
     wanted = [code for name in names for code in (_all_codes(models) if name.lower() == _ALL else [name])]
     languages = list(dict.fromkeys(_find_language(name, models) for name in wanted))
-    english = _Language(PIVOT, PIVOT, PIVOT)
+    english = _ListedLanguage(PIVOT, PIVOT, PIVOT)
     if not any(language.code == PIVOT for language in languages):
         languages.insert(0, english)
 
@@ -147,7 +147,7 @@ def _all_codes(models: Mapping[Pair, ReleasedModel]) -> list[str]:
     return sorted(codes, key=lambda code: (code != PIVOT, code))
 
 
-def _find_language(name: str, models: Mapping[Pair, ReleasedModel]) -> _Language:
+def _find_language(name: str, models: Mapping[Pair, ReleasedModel]) -> _ListedLanguage:
     first, _, second = name.partition("-")
     if first != second and {first, second} <= set(_all_codes(models)):
         problem = Message(Argument("languages"), f" has {name}, which looks like a pair and not like a language.")
@@ -160,4 +160,6 @@ def _find_language(name: str, models: Mapping[Pair, ReleasedModel]) -> _Language
         problem = Message(Argument("languages"), f" has {name}, for which Firefox has released no model.")
         raise NmtError(problem, f"Give {_ALL}, or some of: {', '.join(sorted(_all_codes(models)))}.")
     code = found.get("target") or found["source"]
-    return _Language(base_language(name) if code == SERBO_CROATIAN else code, found.get("source"), found.get("target"))
+    return _ListedLanguage(
+        base_language(name) if code == SERBO_CROATIAN else code, found.get("source"), found.get("target")
+    )
