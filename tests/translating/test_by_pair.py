@@ -348,6 +348,7 @@ def start(mirror):
     return subprocess.Popen([*command, "--mirror", mirror.url], **pipes)
 
 
+@pytest.mark.slow
 def test_a_second_process_waits_for_the_firsts_download(mirror):
     mirror.fail("model.deen", "stall")
     with start(mirror) as first:
@@ -361,7 +362,7 @@ def test_a_second_process_waits_for_the_firsts_download(mirror):
     assert mirror.requests.count(mirror.path("de-en", "vocab")) == 1
 
 
-@pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("signum", [signal.SIGINT, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)])
 def test_an_interrupted_download_resumes(translate, mirror, signum):
     mirror.fail("model.deen", "stall")
     with start(mirror) as process:
@@ -462,6 +463,23 @@ def test_a_run_that_fits_comes_before_firefox(cli, mirror, runs, languages, note
     assert note in outcome.err
     assert bool(mirror.requests) == ("Firefox's" in note)
     assert (outcome.out == cli("translate", "--model=runs/0", "--bare", stdin=TEXT).out) == ("Firefox's" not in note)
+
+
+@pytest.mark.parametrize(
+    ("run", "languages", "status", "message"),
+    [
+        ("both", ["--source=de", "--target=en"], 0, "Using runs/both"),
+        ("both", ["--target=de"], 0, "Using runs/both"),
+        ("both", [], 1, "several pairs of languages"),
+        ("both", ["--source=en", "--target=fr"], 0, "Using Firefox's"),
+        ("both", ["--target=fr"], 1, "not among this model's target languages"),
+        ("nllb", ["--source=fr", "--target=de"], 0, "Using runs/nllb"),
+        ("t5", ["--source=de", "--target=en"], 0, "Using Firefox's"),
+    ],
+)
+def test_a_run_with_several_languages_fits_each_of_its_pairs(cli, mirror, run, languages, status, message):
+    shutil.copytree(RELEASE.with_name("8ed1684") / run, Path("runs", run))
+    assert message in cli("translate", *languages, "--mirror", mirror.url, "--bare", stdin=TEXT, status=status).err
 
 
 def test_a_damaged_run_is_never_passed_over_in_silence(translate, mirror):
