@@ -20,6 +20,7 @@ class ForcedPair(NamedTuple):
     source: tuple[int, ...]
     decoder_prompt: tuple[int, ...]  # See `SearchRequest`.
     target: tuple[int, ...]
+    stand_ins: tuple[str, ...] = ()  # See `SearchRequest`.
 
     @property
     def decoder_input(self) -> tuple[int, ...]:
@@ -52,6 +53,7 @@ class SearchRequest(NamedTuple):
     prefix: tuple[int, ...] = ()  # The translation has to begin with this.
     seed: tuple[int, ...] = ()  # In sampling, each sentence has random numbers of its own.
     neighbours: tuple[SteeringPair, ...] = ()
+    stand_ins: tuple[str, ...] = ()  # Engines ignore these. The first of two models in a row is forced to write them.
 
 
 class Sampling(NamedTuple):

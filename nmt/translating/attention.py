@@ -31,6 +31,7 @@ class TokenizedPair(NamedTuple):
     source_ids: list[int]  # These have no language tokens and no `eos`.
     target: str
     target_ids: list[int]
+    stand_ins: tuple[str, ...] = ()  # See `SearchRequest`.
 
 
 @dataclass
@@ -70,8 +71,8 @@ def compute_attention(context: Context, pairs: Sequence[TokenizedPair]) -> Itera
     vocabulary = context.vocabulary
     forced_pairs = []
     for pair in pairs:
-        target_ids = [piece for piece in pair.target_ids if piece != vocabulary.eos]
-        forced_pairs.append(context.forced_pair(pair.language_tokens, pair.source_ids, [*target_ids, vocabulary.eos]))
+        target_ids = [*(piece for piece in pair.target_ids if piece != vocabulary.eos), vocabulary.eos]
+        forced_pairs.append(context.forced_pair(pair.language_tokens, pair.source_ids, target_ids, pair.stand_ins))
 
     weights: dict[ForcedPair, np.ndarray] = {}
     pending: dict[ForcedPair, LanguageTokens] = {}

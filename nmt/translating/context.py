@@ -100,11 +100,15 @@ class Context:
         return (*language_tokens.source_prefix, *ids, self.model.source_eos)
 
     def forced_pair(
-        self, language_tokens: LanguageTokens, source_ids: Sequence[int], target_ids: Sequence[int]
+        self,
+        language_tokens: LanguageTokens,
+        source_ids: Sequence[int],
+        target_ids: Sequence[int],
+        stand_ins: tuple[str, ...] = (),
     ) -> ForcedPair:
         """A source and a fixed translation of it, in the form that `score` and `attend` take."""
         source = self.encoder_input(language_tokens, source_ids)
-        return ForcedPair(source, language_tokens.decoder_prompt, tuple(target_ids))
+        return ForcedPair(source, language_tokens.decoder_prompt, tuple(target_ids), stand_ins)
 
     def fits_model(self, pair: ForcedPair) -> bool:
         """Whether the model has enough positions for both sides of a pair."""

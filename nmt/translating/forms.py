@@ -87,6 +87,13 @@ class ProtectedSentence:
     is_recased: bool = False  # The sentence was typed in capitals, and the model reads it in ordinary case.
     problems: set[str] = field(default_factory=set)  # These are known before the model runs.
 
+    @property
+    def forced_stand_ins(self) -> tuple[str, ...]:
+        """The stand-ins that are forced into a translation which lacks them. That is so once they are digits."""
+        if "digits" not in self.passage.remedies:
+            return ()
+        return tuple(self.model_text(inline) for inline in self.spans if inline.kind == "placeholder")
+
     def model_text(self, inline: Inline) -> str:
         """The text that the model reads in place of an inline."""
         return self.text[slice(*self.spans[inline])]
@@ -133,7 +140,14 @@ class Draft:
     def tokenized_pair(self) -> TokenizedPair:
         """The source and the draft, in the form that `compute_attention` takes."""
         source = self.source
-        return TokenizedPair(source.passage.language_tokens, source.text, source.ids, self.text, self.hypothesis.ids)
+        return TokenizedPair(
+            source.passage.language_tokens,
+            source.text,
+            source.ids,
+            self.text,
+            self.hypothesis.ids,
+            source.forced_stand_ins,
+        )
 
     @property
     def missing_phrases(self) -> list[Phrase]:

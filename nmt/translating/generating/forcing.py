@@ -169,8 +169,11 @@ def _best_attempt(
     acceptable = [attempt for attempt in attempts if attempt is not None]
     if draft.source.neighbours and len(acceptable) > 1:
         # The votes favour a term that has displaced a word which the stored pair lacks. So the model judges alone.
+        source = draft.source
         pairs = [
-            context.forced_pair(draft.source.passage.language_tokens, draft.source.ids, attempt.hypothesis.ids)
+            context.forced_pair(
+                source.passage.language_tokens, source.ids, attempt.hypothesis.ids, source.forced_stand_ins
+            )
             for attempt in acceptable
         ]
         scored = context.score(pairs, context.search_config.alpha)

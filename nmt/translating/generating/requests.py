@@ -12,7 +12,9 @@ def search_request(
     language_tokens = source.passage.language_tokens
     encoder_input = context.encoder_input(language_tokens, source.ids)
     neighbours = tuple(neighbour.steering for neighbour in source.neighbours)
-    return SearchRequest(encoder_input, language_tokens.decoder_prompt, prefix, seed, neighbours)
+    return SearchRequest(
+        encoder_input, language_tokens.decoder_prompt, prefix, seed, neighbours, source.forced_stand_ins
+    )
 
 
 def scoring_request(context: Context, source: ProtectedSentence, text: str, *, add_eos: bool) -> ForcedPair:
@@ -22,4 +24,4 @@ def scoring_request(context: Context, source: ProtectedSentence, text: str, *, a
     ids = ids[: context.max_positions - len(language_tokens.decoder_prompt)]
     if add_eos:
         ids = [*ids, context.vocabulary.eos]
-    return context.forced_pair(language_tokens, source.ids, ids)
+    return context.forced_pair(language_tokens, source.ids, ids, source.forced_stand_ins)

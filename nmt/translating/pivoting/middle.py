@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from nmt.engines.engine import ForcedPair, SearchRequest
 from nmt.markup.inline import Inline, to_plain_text
 from nmt.text.normalizing import normalize
 from nmt.text.words import TOKEN
@@ -16,15 +18,22 @@ from nmt.translating.context import Context
 from nmt.translating.forms import Middle, Output, Passage, ProtectedSentence
 from nmt.translating.generating import generate
 from nmt.translating.pipeline import translate_passages
+from nmt.translating.protecting import protect
+from nmt.translating.protecting.unreadable import protect_names
 from nmt.translating.restoring import restore
 from nmt.translating.retrying import retry
 
-Source = tuple[int, ...]  # These are the ids of a `SearchRequest` or of a `ForcedPair`, which end in `eos`.
+Item = SearchRequest | ForcedPair
 
 _CACHED_SOURCES = 30_000  # A chunk of lines seldom has more sentences.
 _BYTE_PIECE = re.compile(rb"<0x([0-9A-F]{2})>")
-# The pipeline compares these between the source and the final translation, which is all that matters of them.
-_JUDGED_AT_THE_END = {"number", "placeholder"}
+
+
+class _Source(NamedTuple):
+    """All that a middle text depends on, besides the options."""
+
+    ids: tuple[int, ...]  # These end in `eos`.
+    stand_ins: tuple[str, ...]
 
 
 class FirstLeg:
@@ -33,20 +42,19 @@ class FirstLeg:
     def __init__(self, first: Context, second: Context) -> None:
         self._first = first
         self._second = second
-        self._cache: LRUCache[Source, Middle] = LRUCache(_CACHED_SOURCES)
+        self._cache: LRUCache[_Source, Middle] = LRUCache(_CACHED_SOURCES)
 
-    def middles(
-        self, sources: Iterable[Source], on_progress: Callable[[float], None] | None = None
-    ) -> dict[Source, Middle]:
-        """The middle text of each source. `on_progress` is called with the fraction that has been searched."""
-        cached = {source: self._cache.get(source) for source in sources}
+    def middles(self, items: Sequence[Item], on_progress: Callable[[float], None] | None = None) -> dict[Item, Middle]:
+        """The middle text of each item's source. `on_progress` is called with the fraction that has been searched."""
+        sources = {item: _Source(item.source, item.stand_ins) for item in items}
+        cached = {source: self._cache.get(source) for source in sources.values()}
         middles = {source: middle for source, middle in cached.items() if middle}
         missing = [source for source in cached if source not in middles]
         for source, output in zip(missing, self._translate(missing, on_progress), strict=True):
             middles[source] = self._cache[source] = self._to_middle(output)
-        return middles
+        return {item: middles[source] for item, source in sources.items()}
 
-    def _translate(self, sources: list[Source], on_progress: Callable[[float], None] | None) -> list[Output]:
+    def _translate(self, sources: list[_Source], on_progress: Callable[[float], None] | None) -> list[Output]:
         """Take the sources through the stages that follow `protect`, so that a loop is mended before it is read."""
         context = self._first
         drafts = generate(context, [self._to_sentence(source) for source in sources], on_progress)
@@ -54,19 +62,25 @@ class FirstLeg:
         check(context, outputs)
         return [best for best, *_ in retry(context, outputs, partial(translate_passages, context))]
 
-    def _to_sentence(self, source: Source) -> ProtectedSentence:
+    def _to_sentence(self, source: _Source) -> ProtectedSentence:
         """The model reads the ids as they are. The checks and the retries need the text that they spell."""
-        ids = list(source[:-1])
+        ids = list(source.ids[:-1])
         spelt = "".join(self._first.vocabulary.source_pieces(ids)).replace("<unk>", "\ufffd").replace("▁", " ")
         encoded = _BYTE_PIECE.sub(lambda piece: bytes([int(piece[1], 16)]), spelt.encode())
         text = normalize(encoded.decode(errors="replace"))
-        inlines = [Inline("text", text)]
-        return ProtectedSentence(Passage(inlines, self._first.direction.language_tokens(), seed=()), inlines, text, ids)
+        passage = Passage([Inline("text", text)], self._first.direction.language_tokens(), seed=())
+        if not source.stand_ins:
+            return ProtectedSentence(passage, passage.inlines, text, ids)
+
+        # The second model could not place a stand-in that it has not read, so each is a placeholder for the first.
+        passage.inlines = protect_names(passage.inlines, frozenset(source.stand_ins))
+        passage.remedies = ("digits",)
+        return protect(self._first, [passage])[0]
 
     def _to_middle(self, output: Output) -> Middle:
         """Encode the first model's translation for the second, and note whatever does not get across."""
         second = self._second
-        problems = output.problems - _JUDGED_AT_THE_END
+        problems = output.problems - {"number"}  # All that matters of a number is how it comes out at the end.
         if any(draft.is_generated and not draft.text for draft in output.drafts):
             problems.add("omission")
 

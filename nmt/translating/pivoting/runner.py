@@ -12,7 +12,7 @@ from nmt.translating.context import Context, ModelProfile
 from nmt.translating.forms import Middle, PivotHypothesis
 from nmt.translating.model_calls import CallRunner, ModelCall, OnBatch
 from nmt.translating.options import Options
-from nmt.translating.pivoting.middle import FirstLeg, Source
+from nmt.translating.pivoting.middle import FirstLeg, Item
 
 # The other options describe the final translation, or belong to stages that run only once.
 _OPTIONS_OF_BOTH_LEGS = ("beam", "exact", "fast", "protect", "retry", "bare")
@@ -51,9 +51,8 @@ class _PivotRunner:
     ) -> dict[SearchRequest, list[Hypothesis]]:
         """Each leg counts as half of the progress."""
         half = len(requests) / 2
-        sources = [request.source for request in requests]
-        stored_sources = [neighbour.ids.source for request in requests for neighbour in request.neighbours]
-        middles = self._first_leg.middles(sources + stored_sources, lambda fraction: on_batch(int(half * fraction)))
+        stored = [neighbour.ids for request in requests for neighbour in request.neighbours]
+        middles = self._first_leg.middles([*requests, *stored], lambda fraction: on_batch(int(half * fraction)))
 
         second_requests = {request: self._to_second_request(request, middles) for request in requests}
         distinct = list(dict.fromkeys(second_requests.values()))
@@ -63,15 +62,15 @@ class _PivotRunner:
             lambda done: on_batch(int(half * (1 + done / len(distinct)))),
         )
         return {
-            request: [_through(middles[request.source], hypothesis) for hypothesis in results[second_request]]
+            request: [_through(middles[request], hypothesis) for hypothesis in results[second_request]]
             for request, second_request in second_requests.items()
         }
 
     def _score(self, pairs: list[ForcedPair], alpha: float) -> dict[ForcedPair, Hypothesis]:
-        middles = self._first_leg.middles(pair.source for pair in pairs)
+        middles = self._first_leg.middles(pairs)
         second_pairs = {pair: self._to_second_pair(pair, middles) for pair in pairs}
         scored = self._second.score(list(second_pairs.values()), alpha)
-        return {pair: _through(middles[pair.source], scored[second_pairs[pair]]) for pair in pairs}
+        return {pair: _through(middles[pair], scored[second_pairs[pair]]) for pair in pairs}
 
     def _attend(self, pairs: list[ForcedPair]) -> dict[ForcedPair, np.ndarray]:
         """The product of the two models' attention, as that of a single head.
@@ -79,10 +78,10 @@ class _PivotRunner:
         Each model's heads are averaged as for that model alone. The two cut the middle text into different pieces, so a
         piece that the second reads stands for the first's pieces with which it shares a character.
         """
-        middles = self._first_leg.middles(pair.source for pair in pairs)
+        middles = self._first_leg.middles(pairs)
         first_pairs, second_pairs = [], []
         for pair in pairs:
-            middle = middles[pair.source]
+            middle = middles[pair]
             [written_ids] = self._first.vocabulary.encode_target([middle.text])
             first_tokens = self._first.direction.language_tokens()
             first_pairs.append(TokenizedPair(first_tokens, "", list(pair.source[:-1]), middle.text, written_ids))
@@ -98,21 +97,20 @@ class _PivotRunner:
             results[pair] = weights
         return results
 
-    def _to_second_request(self, request: SearchRequest, middles: dict[Source, Middle]) -> SearchRequest:
+    def _to_second_request(self, request: SearchRequest, middles: dict[Item, Middle]) -> SearchRequest:
         """A stored pair steers by the middle text of its own source, which would be no example if it had gone wrong."""
         neighbours = [
             neighbour._replace(ids=self._to_second_pair(neighbour.ids, middles))
             for neighbour in request.neighbours
-            if middles[neighbour.ids.source].problems.isdisjoint(("loop", "cut-off"))
+            if middles[neighbour.ids].problems.isdisjoint(("loop", "cut-off"))
         ]
-        return request._replace(
-            source=self._second.encoder_input(self._language_tokens, middles[request.source].ids),
-            decoder_prompt=self._language_tokens.decoder_prompt,
-            neighbours=tuple(neighbours),
+        source = self._second.encoder_input(self._language_tokens, middles[request].ids)
+        return SearchRequest(
+            source, self._language_tokens.decoder_prompt, request.prefix, request.seed, tuple(neighbours)
         )
 
-    def _to_second_pair(self, pair: ForcedPair, middles: dict[Source, Middle]) -> ForcedPair:
-        return self._second.forced_pair(self._language_tokens, middles[pair.source].ids, pair.target)
+    def _to_second_pair(self, pair: ForcedPair, middles: dict[Item, Middle]) -> ForcedPair:
+        return self._second.forced_pair(self._language_tokens, middles[pair].ids, pair.target)
 
 
 def _through(middle: Middle, hypothesis: Hypothesis) -> Hypothesis:
