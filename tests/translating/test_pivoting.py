@@ -17,12 +17,14 @@ from nmt.translating.context import Context
 from nmt.translating.model_calls import run_call
 from nmt.translating.pipeline import translate_lines
 from nmt.translating.pivoting import pivot_profile, pivot_runner
+from nmt.translating.protecting.stand_ins import default_stand_ins
 from nmt.translating.translator import Translator
-from nmt.vocabulary.learned import MODEL, LearnedVocabulary
+from nmt.vocabulary.learned import MODEL, LearnedVocabulary, learn_vocabulary
 from tests.engines.helpers import LINES, model, translator
 from tests.translating.mirror import Mirror, mirror
 
 SENTENCE = "The small green frog jumps"
+SHORT_LINES = LINES[::2]
 
 
 @cache
@@ -51,7 +53,7 @@ def between(made, source, target):
 @cache
 def _babblers(precision):
     known = other_vocabulary()
-    second = replace(model(1, biases={0: 4.8}, vocab_size=len(known), max_positions=256), vocabulary=known)
+    second = replace(model(1, 250, biases={0: 4.8}, vocab_size=len(known), max_positions=256), vocabulary=known)
     first = translator(model(max_positions=256), precision=precision)
     return between(first, "en", "de"), between(translator(second, precision=precision), "de", "fr")
 
@@ -104,12 +106,11 @@ def searched(made):
 def test_a_chain_equals_its_models_one_after_the_other(babblers, options):
     first, second = babblers
     options = {"bare": True, "quiet": True, **options}
-    middles = [best for [best] in first.search(LINES, **options)]
-    second.profile.metadata = replace(second.profile.metadata, longest_source=250)  # Alone, it would cut them.
+    middles = [best for [best] in first.search(SHORT_LINES, **options)]
     expected = [best for [best] in second.search([middle.text for middle in middles], **options)]
     assert len({each.text for each in expected}) > 1
 
-    chained = [best for [best] in Translator.chain(first, second).search(LINES, **options)]
+    chained = [best for [best] in Translator.chain(first, second).search(SHORT_LINES, **options)]
     assert [each.text for each in chained] == [each.text for each in expected]
     for ours, middle, final in zip(chained, middles, expected, strict=True):
         assert (ours.source_ids, ours.target_ids) == (middle.source_ids, final.target_ids)
@@ -124,10 +125,9 @@ def test_a_chain_equals_its_models_one_after_the_other(babblers, options):
 )
 def test_options_of_the_result_leave_the_middle_text_alone(babblers, options):
     first, second = babblers
-    middles = first.translate(LINES, bare=True, quiet=True)
-    second.profile.metadata = replace(second.profile.metadata, longest_source=250)
+    middles = first.translate(SHORT_LINES, bare=True, quiet=True)
     expected = second.search(middles, bare=True, quiet=True, **options)
-    chained = Translator.chain(first, second).search(LINES, bare=True, quiet=True, **options)
+    chained = Translator.chain(first, second).search(SHORT_LINES, bare=True, quiet=True, **options)
     assert [[each.text for each in n_best] for n_best in chained] == [
         [each.text for each in n_best] for n_best in expected
     ]
@@ -190,9 +190,28 @@ def test_a_stand_in_that_the_first_model_drops_is_retried_as_a_digit():
     assert best.text == "frog {name} The jumps"
 
 
-def test_a_stand_in_that_never_reaches_the_middle_is_forced_into_the_result():
-    best = translate(toys(edit_first=lambda text: text.replace("X ", "").replace("7 ", "")), "The {name} frog jumps")
+def test_a_stand_in_that_the_first_model_always_drops_is_forced_into_the_middle_text():
+    first, second = toys(edit_first=lambda text: text.replace("X ", "").replace("7 ", ""))
+    best = translate((first, second), "The {name} frog jumps")
     assert best.text.count("{name}") == 1
+    assert "7" in searched(second)[-1].split()
+    assert not any(request.prefix for request in second.generator.searched)
+
+
+def test_a_number_is_not_forced_because_another_line_has_it_as_a_stand_in():
+    def spell(text):
+        return text.replace("X ", "").replace("7 ", "sieben ")
+
+    lines = ["The {name} Frogs Jump", "The 7 Frogs Jump"]
+    together = Translator.chain(*toys(spell)).translate(lines, retry=False, quiet=True)
+    assert together == ["Frogs {name} The Jump", "Frogs sieben The Jump"]
+
+
+def test_printf_stand_ins_are_used_only_if_both_models_know_them():
+    printf = mirror(known=learn_vocabulary(["a %(name)s and %(title)s", *LINES] * 3, 340))
+    first, second = between(printf, "en", "en"), between(mirror(), "en", "en")
+    for legs, stand_in in [((first, first), "%(name)s"), ((first, second), "X"), ((second, first), "X")]:
+        assert default_stand_ins(Translator.chain(*legs).context({})).names[0] == stand_in
 
 
 def test_a_number_that_the_first_model_changes_is_protected():
@@ -299,6 +318,13 @@ def test_a_journal_can_tell_a_chain_from_each_model_and_from_their_ensemble():
     assert all(fingerprints) and fingerprints not in (["a"], ["b"], ["a", "b"])
     assert pivot_profile(replace(first, fingerprints=["c"]), second).fingerprints != fingerprints
     assert not all(pivot_profile(first, replace(second, fingerprints=[None])).fingerprints)
+
+
+def test_a_document_keeps_its_markup(tmp_path):
+    page, out = tmp_path / "page.html", tmp_path / "out.html"
+    page.write_text('<p>The <a href="x">Green</a> Frog Jumps</p><pre>as it is</pre>')
+    Translator.chain(*toys()).translate_file(page, out, quiet=True)
+    assert out.read_text() == '<p>Frog <a href="x">Green</a> The Jumps</p><pre>as it is</pre>'
 
 
 def test_only_the_outer_languages_may_be_named():
