@@ -41,6 +41,7 @@ from nmt.translating.checking.quantities import numbers_differ
 from nmt.translating.checking.repetition import has_loop, is_copied
 from nmt.translating.memory.exact import MemoryStack, TranslationMemory
 from nmt.translating.memory.near import find_near_matches
+from nmt.vocabulary.added import AddedToken, AddedTokenFinder
 
 GROWTH, MOST = 100, 500
 NEGLIGIBLE = 0.05  # A ratio says nothing where even the long input takes fewer seconds than this.
@@ -328,6 +329,9 @@ def scanners() -> Iterator[tuple[str, Scanner]]:
     yield "scan", lambda text: scan([Inline("text", text)])
     yield "sentence_ends", partial(sentence_ends, language="en")
     yield "normalize", normalize
+    added = [AddedToken("a.", lstrip=True, rstrip=True), AddedToken("aa", normalized=False, single_word=True)]
+    finder = AddedTokenFinder(added, {"a.": 0, "aa": 1}, normalize=str)
+    yield "added tokens", lambda text: list(finder.split(text))
     yield "noise in a pair", noise_in_a_pair
     yield "hashing", lambda text: (sentence_keys([text]), hash_words([text]))
     yield "recognize", recognize

@@ -347,6 +347,21 @@ def test_translate_with_t5():
 
 
 @slow
+def test_t5_bleu():
+    """The second run has no model, so it can only print what the first one saved."""
+    write_t5(Path("t5"))
+    Path("newstest").mkdir()
+    for language, line in ("en", "the frog"), ("de", "der Frosch"):
+        Path(f"newstest/newstest2014-ende.{language}").write_text(f"{line}\n" * 3)
+    out = benchmark("t5_bleu", "t5", "--stride", 2, corpora=Path.cwd())
+    assert_prints(
+        out, "t5: 2 lines", *(f"{system} # # # #%" for system in ("transformers", "exact", "bare", "default"))
+    )
+    shutil.rmtree("t5")
+    assert benchmark("t5_bleu", "t5", "--stride", 2, corpora=Path.cwd()) == out
+
+
+@slow
 @linux_only
 def test_documents(corpora):
     out = benchmark("documents", "json", "docx", "csv", "--bytes", 2000, corpora=corpora)

@@ -15,7 +15,7 @@ from nmt.server.errors import RequestError
 from nmt.server.jobs import Route
 from nmt.server.models.loaded import ModelOnDemand
 from nmt.store.models import TrainedModel
-from nmt.text.languages import base_language, best_matches, differ_in_script, language_name, standard_tag
+from nmt.text.languages import base_language, best_matches, language_name, standard_tag
 from nmt.translating.translator import Translator
 from nmt.vocabulary.direction import offered_languages
 
@@ -92,8 +92,8 @@ class LanguagePairs:
     def find_codes(self, source: str, target: str) -> CodePair:
         """The codes of the pair that a client means, or one code twice if it names a served language twice."""
         served = tuple(self.targets_by_language)
-        source_matches = _matches(source, served, "target")
-        if len(source_matches) == 1 and source_matches == _matches(target, served, "target"):
+        source_matches = _matches(source, served)
+        if len(source_matches) == 1 and source_matches == _matches(target, served):
             return source_matches[0], source_matches[0]
         pair = self.find(source, target)
         return pair.source, pair.target
@@ -164,7 +164,7 @@ def pair_options(source: str, target: str, recase: bool) -> dict[str, Any]:
 
 def _resolve_language(requested: str, codes: tuple[str, ...], side: str) -> str:
     """The one of `codes` that a client means as its source or its target, as `side` says."""
-    matches = _matches(requested, codes, side)
+    matches = _matches(requested, codes)
     if len(matches) != 1:
         choices = ", ".join(matches or codes)
         quoted = repr(requested[:_MAX_CODE_LENGTH])
@@ -172,18 +172,14 @@ def _resolve_language(requested: str, codes: tuple[str, ...], side: str) -> str:
     return matches[0]
 
 
-def _matches(requested: str, codes: tuple[str, ...], side: str) -> list[str]:
+def _matches(requested: str, codes: tuple[str, ...]) -> list[str]:
     """Those of `codes` that a client may mean. `DE`, `de-AT` and `deu` all find `de`."""
-    return _cached_matches(requested[:_MAX_CODE_LENGTH], codes, side)
+    return _cached_matches(requested[:_MAX_CODE_LENGTH], codes)
 
 
 @functools.lru_cache(1000)
-def _cached_matches(requested: str, codes: tuple[str, ...], side: str) -> list[str]:
-    requested = _ALIASES.get(requested.lower(), requested)
-    matches = best_matches(requested, codes)
-    if side == "target":  # A model may well read both of Chinese's scripts, but it writes one.
-        return [code for code in matches if not differ_in_script(requested, code)]
-    return matches
+def _cached_matches(requested: str, codes: tuple[str, ...]) -> list[str]:
+    return best_matches(_ALIASES.get(requested.lower(), requested), codes)
 
 
 def _offered_pairs(model: TrainedModel, name: str | None) -> dict[CodePair, CodePair]:
