@@ -48,12 +48,24 @@ class PivotVocabulary(Vocabulary):
 class PivotAlphabet(Alphabet):
     """A sign such as `€` is copied from text to text, so it bypasses both models if either would lose it.
 
-    Letters, digits and a language's own punctuation are translated, so only the first model has to read them.
+    Letters, digits and a language's own punctuation are translated, so only the first model has to read them. What
+    takes long to work out comes from the two models' own alphabets, as a server makes this one for every request.
     """
 
     def __init__(self, vocabulary: Vocabulary, first: Alphabet, second: Alphabet) -> None:
         super().__init__(vocabulary)
         self._first, self._second = first, second
+
+    def knows_script(self, character: str) -> bool:
+        return self._first.knows_script(character)
+
+    @property
+    def unwritable_capitals(self) -> list[str]:
+        return self._second.unwritable_capitals
+
+    @property
+    def target_pieces(self) -> str:
+        return self._second.target_pieces
 
     def _can_read(self, character: str) -> bool:
         if self._first.readable_form(character) != character:
@@ -75,6 +87,7 @@ class PivotProfile(ModelProfile):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.alphabet = PivotAlphabet(self.vocabulary, self.first.alphabet, self.second.alphabet)
+        self.encode = self.first.encode
         self.source_eos = self.first.source_eos
         # The runner gives the attention of one head, which looks at a piece's source in the step that writes the piece.
         self.head_weights[self.vocabulary.language_tokens(None, None)] = np.array([1, 0], np.float32)

@@ -81,7 +81,7 @@ def protect_names(inlines: Segment, names: frozenset[str]) -> Segment:
     for inline in inlines:
         if inline.kind == "text":
             tokens = (token for token in TOKEN.finditer(inline.text) if normalize(token[0]) in names)
-            result += _to_inlines(inline.text, [_ProtectedSpan(*token.span(), "word") for token in tokens])
+            result += _to_inlines(inline.text, [_ProtectedSpan(token.start(), token.end(), "word") for token in tokens])
         else:
             result.append(inline)
     return result
