@@ -1,5 +1,6 @@
 """The kinds of folder that hold a user's work, and which files belong to each. No output may replace such a file."""
 
+import glob
 import os
 import re
 from pathlib import Path
@@ -19,7 +20,7 @@ _PRETRAINED = rf"{_VOCABULARY}|[^/]*(config|vocabulary|tokenizer|index|map)\.jso
 
 class _FolderKind(NamedTuple):
     name: str
-    markers: tuple[str, ...]  # A folder is of this kind if it has one of these files.
+    markers: tuple[str, ...]  # A folder is of this kind if it has a file whose name matches one of these.
     members: str  # This pattern matches the paths within it that belong to it.
 
 
@@ -29,6 +30,7 @@ _KINDS = [
     _FolderKind("prepared data", ("prepared.json",), _DATA),
     _FolderKind("export", ("nmt-export.json",), rf"{_PRETRAINED}|nmt-export\.json"),
     _FolderKind("model", ("tokenizer_config.json", "source.spm", "pytorch_model.bin", "model.bin"), _PRETRAINED),
+    _FolderKind("model", ("model.*.bin", "model.*.bin.gz", "model*.npz"), r"[^/]*\.(bin|spm|npz)(\.gz)?"),
 ]
 
 
@@ -45,6 +47,6 @@ def owner_of(path: Path) -> str | None:
             member = place.relative_to(folder).as_posix()
             for kind in _KINDS:
                 is_member = re.fullmatch(f"{kind.members}|{manifest.NAME}", member, re.IGNORECASE)
-                if is_member and any(os.path.isfile(folder / marker) for marker in kind.markers):
+                if is_member and any(glob.glob(marker, root_dir=folder) for marker in kind.markers):
                     return f"the {kind.name} in {folder}"
     return None

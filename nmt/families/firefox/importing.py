@@ -14,7 +14,6 @@ from nmt.families.firefox.npz import read_npz
 from nmt.families.firefox.options import MarianOptions, UnsupportedOptionsError, read_options
 from nmt.families.firefox.vocabulary import FirefoxVocabulary
 from nmt.families.huggingface.files import read_json
-from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata, TrainedModel
 from nmt.system.records import DamagedFileError
 
@@ -44,7 +43,7 @@ def import_model(file: Path, given_as: Path) -> TrainedModel:
     except ValueError as error:
         raise damage_error(file, error) from error
     _check_sizes(vocabulary, paths, options, file)
-    return TrainedModel(config, weights, vocabulary, exported or _default_metadata(config, *languages), given_as)
+    return TrainedModel(config, weights, vocabulary, exported or _default_metadata(*languages), given_as)
 
 
 def _read_languages(file: Path) -> tuple[str | None, str | None]:
@@ -87,12 +86,11 @@ def _check_sizes(vocabulary: FirefoxVocabulary, paths: tuple[Path, Path], option
             raise NmtError(problem, "Put the model's own vocabulary beside it.")
 
 
-def _default_metadata(config: ModelConfig, source: str | None, target: str | None) -> ModelMetadata:
-    """A student is searched greedily, as in Firefox and for Mozilla's scores. Any other model gets the paper's beam.
+def _default_metadata(source: str | None, target: str | None) -> ModelMetadata:
+    """The paper's beam, although Firefox searches greedily. It translates better, and gives alternatives.
 
-    Marian's recipes divide a score by the whole length, and α = 1 comes closest to that.
+    Mozilla's recipes divide a score by the whole length, and α = 1 comes closest to that.
     """
-    beam = 1 if config.decoder == "ssru" else 4
     return ModelMetadata(
-        source_language=source, target_language=target, longest_source=_LONGEST_SOURCE, beam=beam, alpha=1.0
+        source_language=source, target_language=target, longest_source=_LONGEST_SOURCE, beam=4, alpha=1.0
     )

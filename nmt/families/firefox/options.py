@@ -25,6 +25,7 @@ _NEUTRAL_VALUES: dict[str, tuple[object, ...]] = {
     "transformer-postprocess-emb": ("d", "", "~"),
     "transformer-postprocess-top": ("", "~", "d"),
     "transformer-decoder-autoreg": ("self-attention", "rnn"),
+    "transformer-attention-mask": ("default", *_OFF),
     "transformer-ffn-activation": ("relu", "swish"),
     "transformer-ffn-depth": ("2",),
     "transformer-decoder-ffn-depth": ("2", *_OFF),
