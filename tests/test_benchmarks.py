@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
@@ -124,6 +125,23 @@ def test_students(small_data):
     out = benchmark("students", "student", "--repeats", 1)
     rows = [f"{name} # words/s #× (# to #) # MB BLEU #" for name in ("nmt", "nmt --bare", "fxtranslate")]
     assert_prints(out, "student: 1 + 1 layers", "The whole vocabulary", *rows, "With a shortlist", *rows)
+
+
+@slow
+def test_firefox_peers_export(small_data, excerpts):
+    pytest.importorskip("fxtranslate")
+    student = [*TINY, "model.decoder=ssru", "model.d_model=64", "training.steps=60"]
+    nmt.train("demo", data=small_data, out="student", overrides=student)
+    out = benchmark("firefox_peers", "--lines", 5, "export", "student", corpora=excerpts)
+    assert_prints(out, "fxtranslate: BLEU #", "nmt, the run in float32: BLEU # (#); # of 5", "nmt, the export in int8")
+
+
+@slow
+@pytest.mark.skipif(not find_spec("pymarian"), reason="pymarian is not installed")
+def test_firefox_peers_marian(excerpts):
+    """This one figure is tested, since it does not depend on the size."""
+    out = benchmark("firefox_peers", "--lines", 20, "marian", "--updates", 60, "--vocab-size", 600, corpora=excerpts)
+    assert_prints(out, "Marian", "… model.npz: 20 of 20", "… float32.bin: 20 of 20", "… intgemm8.bin: # of 20")
 
 
 @slow

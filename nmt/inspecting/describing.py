@@ -15,6 +15,7 @@ from nmt.engines.pytorch.devices import choose_device
 from nmt.engines.pytorch.probing import probe_network
 from nmt.engines.selection import describe_engine
 from nmt.errors import Argument, Message, NmtError
+from nmt.families.firefox.folder import is_model_file
 from nmt.families.loading import open_model
 from nmt.inspecting.estimating import Estimate, estimate_training
 from nmt.model.arrays import CPU, planned_shapes
@@ -148,7 +149,7 @@ def _is_recipe(path: Path) -> bool:
 
     A name that could be either is a recipe if there is one. Otherwise its form decides which error the user gets.
     """
-    if (path / runs.MODEL_RECORD).exists():
+    if (path / runs.MODEL_RECORD).exists() or is_model_file(path):
         return False
     try:
         return bool(find_recipe(path))

@@ -8,6 +8,7 @@ from typing import Any
 
 from nmt.engines.selection import check_hardware
 from nmt.errors import Argument, Call, Message, NmtError
+from nmt.families import firefox
 from nmt.families.loading import load_vocabulary, open_model
 from nmt.families.mozilla.routing import check_language
 from nmt.store import runs
@@ -55,7 +56,7 @@ def open_models(
         raise _no_model_error(trained, wanted)
 
     check_hardware(**hardware)
-    TranslationConfig.from_options(options, beam=1, alpha=1)  # Firefox searches greedily.
+    TranslationConfig.from_options(options, firefox.BEAM, firefox.ALPHA)
     check_pair_files(options)
     if trained:
         log.info("No run under %s/ translates %s.", runs.RUNS, _in_words(wanted))

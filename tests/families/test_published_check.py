@@ -18,7 +18,7 @@ def translations(seed):
     Path(f"model-{seed}").mkdir(exist_ok=True)
     for name, content in tiny_files("en", "de", seed).items():
         Path(f"model-{seed}", name).write_bytes(content)
-    return nmt.Translator.load(f"model-{seed}").translate(SOURCES, bare=True, paragraphs=True, quiet=True)
+    return nmt.Translator.load(f"model-{seed}").translate(SOURCES, beam=1, bare=True, paragraphs=True, quiet=True)
 
 
 def write_flores(references, codes=("deu_Latn",)):

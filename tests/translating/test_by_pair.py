@@ -164,7 +164,7 @@ def test_an_unknown_pair_says_what_is_on_offer(translate, mirror):
         (["--glossary", "absent.csv"], "--glossary absent.csv"),
         (["--memory", "absent.tmx"], "--memory absent.tmx"),
         (["--beam", "0"], "--beam is 0"),
-        (["--n-best", "3"], "Add --beam 3"),
+        (["--n-best", "5"], "Add --beam 5"),
         (["--top-k", "3"], "needs --sample"),
         (["--device", "tpu"], "tpu"),
         (["--out", "."], "folder"),

@@ -7,6 +7,10 @@
 from nmt.families.base import Family
 from nmt.families.firefox.vocabulary import FirefoxVocabulary
 
+# Firefox searches greedily, but the paper's beam translates better, and gives alternatives. Mozilla's recipes divide
+# a score by the whole length, and this α comes closest to that.
+BEAM, ALPHA = 4, 1.0
+
 
 class Firefox(Family):
     title = "Firefox"

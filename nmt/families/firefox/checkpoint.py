@@ -11,7 +11,6 @@ from nmt.system.records import DamagedFileError
 OPTIONS = "special:model.yml"  # This item holds the configuration, as text.
 
 MAX_ITEMS = 10_000
-MAX_OPTIONS_BYTES = 1 << 16
 MAX_COMPRESSION = 50  # Weights shrink by a quarter or so. A file that claims to unpack to far more holds none.
 MAX_WEIGHT = 1e6  # No training gives such a weight, and the sums of larger ones might overflow.
 

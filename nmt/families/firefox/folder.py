@@ -21,13 +21,19 @@ _NOT_MODELS = (".optimizer.npz", ".orig.npz")  # The second has the weights with
 # Mozilla's names join two codes, of which one is English, as in `model.ende.intgemm.alphas.bin`.
 _OTHER_LANGUAGE = "([a-z]{2,3}(?:[-_][A-Za-z]{2,4})?)"
 _PAIR = re.compile(rf"model\.(?:(en)-?{_OTHER_LANGUAGE}|{_OTHER_LANGUAGE}-?(en))\.")
+_LISTED_VOCABULARY = re.compile(r"^ {0,8}- (?:.*/)?([^/\n]+\.spm)$", re.MULTILINE)
+_MAX_RECORD_CHARACTERS = 10_000
 _MAX_NAMES_LISTED = 5
+
+
+def is_model_file(path: Path) -> bool:
+    return _plain_name(path).endswith((".bin", ".npz")) and os.path.isfile(path)
 
 
 def find_model_file(path: Path) -> Path | None:
     """The file of weights that `path` is or holds, or None if it is nothing of Marian's."""
-    if os.path.isfile(path):
-        return path if _plain_name(path).endswith((".bin", ".npz")) else None
+    if is_model_file(path):
+        return path
     files = {name: file for name, file in _list_files(path).items() if not name.endswith(_NOT_MODELS)}
     for pattern in (_RELEASED,) if CONFIG in files else _MODELS:  # CTranslate2 has a model.bin too.
         matches = [file for name, file in files.items() if fnmatchcase(name, pattern)]
@@ -50,6 +56,9 @@ def find_vocabularies(model: Path, languages: tuple[str | None, str | None]) -> 
             "For an OPUS-MT model, use its copy on the Hugging Face hub, such as Helsinki-NLP/opus-mt-en-de.",
         )
     files = {name: file for name, file in neighbours.items() if name.endswith(".spm")}
+    trained_with = _vocabularies_in_record(folder / f"{model.name}.decoder.yml")
+    if len(trained_with) == 2 and all(name in files for name in trained_with):
+        return files[trained_with[0]], files[trained_with[1]]
     source, target = languages
     for tag in (f"{source}{target}", f"{target}{source}"):  # One folder may hold the files of several pairs.
         if of_pair := {name: file for name, file in files.items() if tag in name.split(".")}:
@@ -78,6 +87,15 @@ def languages_in_name(model: Path) -> tuple[str | None, str | None]:
         return None, None
     source, target = (code.replace("_", "-") for code in match.groups() if code)
     return source, target
+
+
+def _vocabularies_in_record(path: Path) -> list[str]:
+    """The names of the vocabularies in the settings that Marian's training writes beside a checkpoint, if it did."""
+    try:
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return _LISTED_VOCABULARY.findall(file.read(_MAX_RECORD_CHARACTERS))
+    except OSError:
+        return []
 
 
 def _list_files(folder: Path) -> dict[str, Path]:

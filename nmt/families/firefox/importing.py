@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nmt.errors import NmtError
 from nmt.families.exporting.folder import exported_metadata
+from nmt.families.firefox import ALPHA, BEAM
 from nmt.families.firefox import vocabulary as vocabulary_files
 from nmt.families.firefox.binary import open_unpacked, read_binary
 from nmt.families.firefox.checkpoint import damage_error
@@ -43,7 +44,14 @@ def import_model(file: Path, given_as: Path) -> TrainedModel:
     except ValueError as error:
         raise damage_error(file, error) from error
     _check_sizes(vocabulary, paths, options, file)
-    return TrainedModel(config, weights, vocabulary, exported or _default_metadata(*languages), given_as)
+    metadata = exported or ModelMetadata(
+        source_language=languages[0],
+        target_language=languages[1],
+        longest_source=_LONGEST_SOURCE,
+        beam=BEAM,
+        alpha=ALPHA,
+    )
+    return TrainedModel(config, weights, vocabulary, metadata, given_as)
 
 
 def _read_languages(file: Path) -> tuple[str | None, str | None]:
@@ -84,13 +92,3 @@ def _check_sizes(vocabulary: FirefoxVocabulary, paths: tuple[Path, Path], option
         if size != rows:
             problem = f"{path} has {size:,} pieces, and {file.name} was trained with {rows:,}."
             raise NmtError(problem, "Put the model's own vocabulary beside it.")
-
-
-def _default_metadata(source: str | None, target: str | None) -> ModelMetadata:
-    """The paper's beam, although Firefox searches greedily. It translates better, and gives alternatives.
-
-    Mozilla's recipes divide a score by the whole length, and α = 1 comes closest to that.
-    """
-    return ModelMetadata(
-        source_language=source, target_language=target, longest_source=_LONGEST_SOURCE, beam=4, alpha=1.0
-    )

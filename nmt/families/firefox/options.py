@@ -7,10 +7,12 @@ import msgspec
 import yaml
 
 from nmt import __version__
-from nmt.families.firefox.checkpoint import MAX_OPTIONS_BYTES, OPTIONS
+from nmt.families.firefox.checkpoint import OPTIONS
 from nmt.store.config import ModelConfig
 
-NORM_EPSILON = 1e-6
+_NORM_EPSILON = 1e-6
+_MAX_BYTES = 1 << 15
+_MAX_BRACKETS = 100  # The time that the parser takes grows with the square of their depth.
 
 _Size = Annotated[int, msgspec.Meta(ge=1, le=2**24)]
 
@@ -93,7 +95,7 @@ class MarianOptions(msgspec.Struct, rename="kebab", kw_only=True):
             "output_bias": not self.output_omit_bias,
             "positions": "marian",
             "zero_start": True,
-            "norm_epsilon": NORM_EPSILON,
+            "norm_epsilon": _NORM_EPSILON,
         }
         return ModelConfig.from_dict(values)
 
@@ -158,7 +160,7 @@ def read_options(content: bytes) -> MarianOptions:
 
 def _parse(content: bytes) -> dict[str, Any]:
     """Every value stays text or a list, so nothing is built from what the file says."""
-    if len(content) > MAX_OPTIONS_BYTES:
+    if len(content) > _MAX_BYTES or content.count(b"[") + content.count(b"{") > _MAX_BRACKETS:
         raise ValueError(f"its {OPTIONS} is far too long")
     try:
         given = yaml.load(content.rstrip(b"\0"), yaml.BaseLoader)
