@@ -27,11 +27,16 @@ class ModelOnDemand(NamedTuple):
     fetch: Callable[[], object]  # This puts the model's files on the disk, if they are not there.
     load: Callable[[], Translator]
 
-    def estimate(self, workers: int = 1) -> int:
-        """The bytes that it is likely to hold when all its workers have run a batch."""
+    def estimate(self, batches: int = 1) -> int:
+        """The bytes that it is likely to hold once it has run this many batches at a time. Loading takes no more."""
         pieces = min(_USUAL_PIECES, self.parameters // 500)
         workspace = _MIN_WORKSPACE_BYTES + 3 * self.parameters // 2
-        return _fixed_bytes(self.parameters, self.precision, pieces, workers) + _BATCHERS * workers * workspace
+        return _fixed_bytes(self.parameters, self.precision, pieces, _BATCHERS * batches) + batches * workspace
+
+    def max_workers(self, threads: int, limit: int) -> int:
+        """As many workers for each batcher as half of the limit has room for, since a route may have two models."""
+        fitting = (count for count in range(threads, 1, -1) if 2 * self.estimate(_BATCHERS * count) <= limit)
+        return next(fitting, 1)
 
 
 class LoadedModel:
@@ -45,7 +50,7 @@ class LoadedModel:
         quick = new_batcher(workers=workers if is_compiled else 1)
         self.queues = ModelQueues(quick, new_batcher(workers=workers) if is_compiled else quick)
         pieces = profile.config.vocab_size + (profile.config.source_vocab_size or 0)
-        self._fixed_bytes = _fixed_bytes(profile.config.parameters, translator.precision, pieces, workers)
+        self._fixed_bytes = _fixed_bytes(profile.config.parameters, translator.precision, pieces, _BATCHERS * workers)
 
     @property
     def size(self) -> int:
@@ -58,6 +63,6 @@ class LoadedModel:
             batcher.close()
 
 
-def _fixed_bytes(parameters: int, precision: str, pieces: int, workers: int) -> int:
+def _fixed_bytes(parameters: int, precision: str, pieces: int, threads: int) -> int:
     weights = parameters if precision == "int8" else 4 * parameters
-    return weights + pieces * _BYTES_PER_PIECE + _PIPELINE_BYTES + _BATCHERS * workers * _BYTES_PER_THREAD
+    return weights + pieces * _BYTES_PER_PIECE + _PIPELINE_BYTES + threads * _BYTES_PER_THREAD

@@ -145,10 +145,7 @@ class ModelPool:
         self._budget.end_loading(model, size)
 
     def _load(self, model: ModelOnDemand) -> LoadedModel:
-        """A model gets only as many workers as half of the limit has room for, since a route may have two models."""
-        workers = self._threads
-        while workers > 1 and 2 * model.estimate(workers) > self._limits.max_model_memory:
-            workers -= 1
+        workers = model.max_workers(self._threads, self._limits.max_model_memory)
         loaded = LoadedModel(model.load(), workers, self._on_join)
         return_freed_memory()  # The weights have passed through float32.
         return loaded
