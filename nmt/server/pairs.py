@@ -1,6 +1,7 @@
 """The pairs of languages that are served, each with its models, and how a request names one."""
 
 import functools
+import gc
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -114,6 +115,8 @@ class LanguagePairs:
             if option in pair.options:
                 # This reads and indexes the files, before a request needs them.
                 self._translator(pair).translate(["One."], **pair.options)
+                if pair.route[0] in self.on_demand:
+                    gc.collect()  # This unloads the models again.
 
     def check_memory(self, limit: int) -> None:
         """Refuse a limit in bytes that has no room for the models of some pair."""
@@ -158,7 +161,7 @@ class LanguagePairs:
 
 
 def pair_options(source: str, target: str, recase: bool) -> dict[str, Any]:
-    """The options of a pair, given the codes that its models have for its languages."""
+    """The options of a pair, given codes for its languages that its models accept."""
     return {"source": source, "target": target, "recase": recase, "quiet": True}
 
 

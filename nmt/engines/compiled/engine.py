@@ -71,6 +71,10 @@ class CompiledEngine:
         workspaces = {*self._idle_workspaces, *self._busy_workspaces}
         return sum(workspace.nbytes for workspace in workspaces) + self.datastores.cached_bytes
 
+    def free_spare_workspaces(self) -> None:
+        """Keep just one of the idle workspaces."""
+        del self._idle_workspaces[:-1]
+
     def using_workers(self, count: int) -> AbstractContextManager[None]:
         """Nothing needs setting, because each team's size follows the number of busy workspaces."""
         return nullcontext()

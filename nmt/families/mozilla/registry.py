@@ -31,6 +31,7 @@ class Registry:
         self.cache = ModelCache(self.host.address)
         self._answer: dict[Pair, ReleasedModel] | NmtError | None = None
         self._lock = threading.Lock()
+        self._checking = threading.Lock()  # Downloads that end together would otherwise all be in memory at once.
 
     def route(self, source: str, target: str) -> tuple[ReleasedModel, ...]:
         """One model for the pair, or else the two that go through English."""
@@ -116,7 +117,8 @@ class Registry:
     def _check_opens(self, model: ReleasedModel, folder: Path) -> None:
         """The registry has no checksum for a vocabulary, so it must at least be one, and have the weights' size."""
         try:
-            open_model(folder)
+            with self._checking:
+                open_model(folder)
         except NmtError as error:
             raise NmtError(
                 Message(f"The model for {model} from {self.host.address} cannot be used: ", error.problem),

@@ -26,13 +26,22 @@ class ModelBudget:
     """
 
     def __init__(
-        self, limit: int, estimates: Mapping[int, int], load: Callable[[int], None], unload: Callable[[int], None]
+        self,
+        limit: int,
+        estimates: Mapping[int, int],
+        load: Callable[[int], None],
+        shrink: Callable[[int], int],
+        unload: Callable[[int], None],
     ) -> None:
-        """The `estimates` of each route must fit the limit. `load` only begins the work, and `end_loading` follows."""
+        """The `estimates` of each route must fit the limit. `load` only begins the work, and `end_loading` follows.
+
+        `shrink` frees what a loaded model can spare, and returns its new size.
+        """
         self.sizes: dict[int, int] = {}  # These models are loaded or loading. The least recently used comes first.
         self._limit = limit
         self._estimates = estimates
         self._load = load
+        self._shrink = shrink
         self._unload = unload
         self._leases: Counter[int] = Counter()
         self._long_leases: Counter[int] = Counter()
@@ -96,10 +105,14 @@ class ModelBudget:
                 self._grant(lease)
 
     def _make_room(self, route: Route) -> None:
-        """Unload models, or mark them as leaving, until the others and those of the route are within the limit."""
+        """Shrink models, and then unload them or mark them as leaving, until the rest and the route's fit the limit."""
         was_leaving = self._leaving
         self._leaving = set()
         excess = self.used + sum(self._estimates[model] for model in route if model not in self.sizes) - self._limit
+        for model, size in self.sizes.items():
+            if excess > 0 and model not in self._loading:
+                self.sizes[model] = self._shrink(model)
+                excess -= size - self.sizes[model]
         if excess <= 0:
             return
 

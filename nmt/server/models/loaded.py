@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from nmt.engines.compiled.engine import CompiledEngine
 from nmt.server.batching import Batcher
 from nmt.server.runner import ModelQueues
 from nmt.translating.translator import Translator
@@ -56,6 +57,11 @@ class LoadedModel:
     def size(self) -> int:
         """The bytes that it holds at most, until its workspaces or its cache of neighbours grow."""
         return self._fixed_bytes + self._engine.cached_bytes
+
+    def shrink(self) -> None:
+        """Free the workspaces that only a heavy load needs. Requests may be running."""
+        if isinstance(self._engine, CompiledEngine):
+            self._engine.free_spare_workspaces()
 
     def close(self) -> None:
         """End the threads. Only the batches that are running are waited for."""

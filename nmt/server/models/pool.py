@@ -52,7 +52,9 @@ class ModelPool:
         self._threads = threads
         self._metrics = metrics
         estimates = {index: model.estimate() for index, model in on_demand.items()}
-        self._budget = ModelBudget(limits.max_model_memory, estimates, self._begin_loading, self._begin_unloading)
+        self._budget = ModelBudget(
+            limits.max_model_memory, estimates, self._begin_loading, self._shrink, self._begin_unloading
+        )
         self._fetches: dict[int, asyncio.Task[bool]] = {}  # These are running, or have succeeded.
         self._loads: dict[int, asyncio.Task[None]] = {}
         self._unloads: set[asyncio.Future[None]] = set()
@@ -88,7 +90,7 @@ class ModelPool:
 
     def close(self) -> None:
         """End the models' threads. A download or a load is not waited for."""
-        for task in (*self._fetches.values(), *self._loads.values()):
+        for task in (*self._fetches.values(), *self._loads.values(), *self._unloads):
             task.cancel()
         for model in self.loaded.values():
             model.close()
@@ -149,6 +151,10 @@ class ModelPool:
         loaded = LoadedModel(model.load(), workers, self._on_join)
         return_freed_memory()  # The weights have passed through float32.
         return loaded
+
+    def _shrink(self, model: int) -> int:
+        self.loaded[model].shrink()
+        return self.loaded[model].size
 
     def _begin_unloading(self, model: int) -> None:
         unload = _in_thread(partial(_unload, [self.loaded.pop(model)]))

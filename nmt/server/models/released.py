@@ -84,9 +84,7 @@ def add_routes(
         for model, index in indices.items()
     }
     added = [
-        LanguagePair(
-            *codes, tuple(indices[model] for model in route), pair_options(route[0].source, route[-1].target, recase)
-        )
+        LanguagePair(*codes, tuple(indices[model] for model in route), pair_options(*codes, recase))
         for codes, route in routes.items()
     ]
     pairs = LanguagePairs([*pairs.by_codes.values(), *added], pairs.translators, on_demand)

@@ -12,7 +12,12 @@ class Memory:
 
     def __init__(self, limit):
         self.loading, self.loaded, self.loads = set(), set(), []
-        self.budget = ModelBudget(limit, dict.fromkeys(range(6), 10), self.load, self.loaded.remove)
+        self.budget = ModelBudget(limit, dict.fromkeys(range(6), 10), self.load, self.shrink, self.loaded.remove)
+
+    def shrink(self, model):
+        """What a model holds beyond 25 bytes is spare."""
+        assert model in self.loaded
+        return min(self.budget.sizes[model], 25)
 
     def load(self, model):
         assert model not in self.loading | self.loaded
@@ -106,6 +111,13 @@ def test_a_model_that_has_grown_makes_others_go_and_at_last_goes_itself():
     assert memory.loaded == set()
 
 
+def test_spare_memory_is_freed_before_any_model_goes():
+    memory = Memory(40)
+    memory.release(memory.request(0))
+    memory.release(memory.request(1), {1: 35})
+    assert memory.budget.sizes == {0: 10, 1: 25}
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_in_any_order_of_events_no_model_goes_under_a_lease_and_every_lease_is_granted(seed):
     draw = random.Random(seed)
@@ -123,7 +135,7 @@ def test_in_any_order_of_events_no_model_goes_under_a_lease_and_every_lease_is_g
             memory.end_loading(model, size)
         elif leases:
             lease = leases.pop(draw.randrange(len(leases)))
-            memory.budget.release(lease, {model: draw.randint(8, 16) for model in memory.loaded & set(lease.route)})
+            memory.budget.release(lease, {model: draw.randint(8, 30) for model in memory.loaded & set(lease.route)})
         present = memory.loaded | memory.loading
         assert memory.budget.sizes.keys() == present
         assert all(set(lease.route) <= present for lease in set(leases) - failed if lease.granted.is_set())

@@ -12,6 +12,7 @@ import pytest
 
 from nmt.families.mozilla.registry import Registry
 from nmt.server.models.loaded import LoadedModel, ModelOnDemand
+from nmt.server.workers import JobMessage, WorkerProcess
 from nmt.translating.translator import Translator
 from tests.families.mozilla_mirror import LISTING
 from tests.server.helpers import BREAD, BROT, MODEL, PATIENCE, answer, serving, until
@@ -66,10 +67,11 @@ def test_a_pair_goes_through_english_in_both_protocols_and_in_worker_processes(s
     assert found == [best.text] * 5 and best.text != translated(server, TEXT, DE_EN)
     detailed = server.translate(TEXT, **DE_FR, alignment=True, alternatives=2)
     assert (detailed["translatedText"], list(map(tuple, detailed["alignment"]))) == (best.text, best.alignment)
+    assert len({best.text, *detailed["alternatives"]}) == 3
 
 
 def test_a_pair_through_english_has_its_own_glossary_memory_and_corrections(start, mirror):
-    Path("terms.tsv").write_text("de\tfr\nFrosch\tfrog\n")
+    Path("terms.tsv").write_text("de\tfr\nFrosch\tquiet teacher\n")
     Path("memory.tsv").write_text("de\tfr\nHallo Welt\tBonjour le monde\n")
     server = start(glossary=["de:fr=terms.tsv"], memory=["de:fr=memory.tsv"], corrections="fixes.jsonl")
     server.suggest("mein Lehrer las", "mon professeur lisait", **DE_FR)
@@ -83,11 +85,41 @@ def test_a_pair_through_english_has_its_own_glossary_memory_and_corrections(star
         assert "professeur" not in translated(server, "mein Lehrer las" + padding, DE_EN)
 
 
+def test_a_worker_process_keeps_the_latest_profiles_and_is_sent_the_others_again(start, monkeypatch):
+    sent, exchange = [], WorkerProcess._exchange
+
+    def note(self, message):
+        if isinstance(message, JobMessage):
+            sent.append((len(message.profiles), sum(map(bool, message.profiles.values()))))
+        return exchange(self, message)
+
+    monkeypatch.setattr(WorkerProcess, "_exchange", note)
+    server = start()
+    for source, target in ("de", "fr"), ("fr", "de"), ("es", "de"), ("de", "fr"), ("en", "fr"):
+        pair = {"source": source, "target": target}
+        assert translated(server, TEXT + PADDING, pair).strip() == translated(server, TEXT, pair)
+    assert sent == [(2, 2), (4, 2), (4, 1), (4, 1), (4, 0)]
+
+
+@pytest.mark.slow
+def test_torch_serves_models_on_demand_too(start, mirror):
+    found = translated(start(precision="float32"), TEXT, DE_FR)
+    assert [found] == Translator.load(**DE_FR, mirror=mirror.url, precision="float32").translate([TEXT])
+
+
 def test_a_model_of_ones_own_comes_first_and_is_no_leg(serve, mirror):
     server = serve(MODEL, languages=["de", "fr"], mirror=mirror.url)
     assert server.translate(BREAD)["translatedText"] == BROT and downloads(mirror) == []
     translated(server, TEXT, {"source": "fr", "target": "de"})
     assert downloads(mirror) == ["en-de", "fr-en"] and server.metric("nmt_loaded_models") == 3
+
+
+def test_a_model_for_three_languages_takes_a_memory_in_the_code_of_one(mirror):
+    mirror.add("hbs-en")
+    Path("memory.tsv").write_text("sr\thr\ten\nZdravo\tBok\tHi there\n")
+    with serving([], languages=["hr", "de"], mirror=mirror.url, memory=["hr:en=memory.tsv"]) as server:
+        assert translated(server, "Bok", {"source": "hr", "target": "en"}) == "Hi there"
+        assert translated(server, "Bok", {"source": "hr", "target": "de"})
 
 
 def test_a_client_cannot_have_anything_fetched_that_is_not_listed(start, mirror):
@@ -214,7 +246,7 @@ def test_concurrent_clients_get_right_answers_within_a_small_limit_and_unloaded_
 
     def ask(number):
         source, target = pairs[number % len(pairs)]
-        text = TEXT if number % 14 else TEXT + PADDING
+        text = TEXT + PADDING if number == len(pairs) else TEXT
         return translated(server, text, {"source": source, "target": target}).strip()
 
     with ThreadPoolExecutor(8) as clients:
