@@ -178,7 +178,7 @@ def test_no_output_replaces_a_models_file(cli):
         assert "is part of the model in" in cli("translate", "--model", "m", "--out", path, stdin="a\n", status=1).err
 
 
-@pytest.mark.parametrize("two_vocabularies", [False, True])
+@pytest.mark.parametrize("two_vocabularies", [pytest.param(False, marks=slow), True])
 def test_a_fine_tuned_model_learns_new_characters_and_opens_again(two_vocabularies):
     vocabularies = (vocabulary_bytes(56, False), vocabulary_bytes(60, False)) if two_vocabularies else None
     parent = write_checkpoint("m", TWO_VOCABULARIES, vocabularies=vocabularies or (vocabulary_bytes(60, False),) * 2)
@@ -239,6 +239,17 @@ def test_a_folder_of_several_pairs_needs_a_files_name():
     with pytest.raises(nmt.NmtError, match=r"holds several models: model\.ende.*, model\.fren.* Name the file"):
         open_model("m")
     assert [open_model(path).vocabulary.source_size for path in (english_german, french_english)] == [None, 312]
+
+
+def test_only_the_opposite_direction_lends_its_vocabulary_and_only_a_shared_one():
+    model, vocabulary = write_tiny_model("m")
+    write_tiny_model("m", "fr", "en")
+    vocabulary.rename("m/vocab.deen.spm")
+    assert open_model(model).metadata.languages == ("en", "de")
+    Path("m/vocab.deen.spm").unlink()
+    write_tiny_model("m", "de", "en", two_vocabularies=True)
+    with pytest.raises(nmt.NmtError, match="has no vocabulary for"):
+        open_model(model)
 
 
 def test_a_shortlist_and_the_packed_twins_of_unpacked_files_are_passed_over():

@@ -108,7 +108,7 @@ def test_a_cut_file_and_a_pointer_of_git_lfs_are_refused(name):
     [
         (struct.pack("<QQ", 1, 2**60), "does not begin as"),
         (sound(BINARY)[:40] + struct.pack("<Q", 2**62) + sound(BINARY)[48:], "sizes that it cannot have"),
-        (sound(BINARY) + b"\0", "goes on after"),
+        (sound(BINARY) + bytes(256), "goes on after"),
         (with_item("Wemb", QUANTIZED, (2**31 - 1, 2**31 - 1), bytes(256)), "too little data"),
         (with_item("Wemb", QUANTIZED, (-320, -8), bytes(4000)), "too little data"),
         (with_item("Wemb", 0x4102, (320, 8), bytes(6000)), "has the type 0x4102"),

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from sentencepiece import SentencePieceProcessor
 
+from nmt.errors import NmtError
 from nmt.vocabulary import is_unigram, load_sentencepiece
 from nmt.vocabulary.imported import pieces_of
 
@@ -73,7 +74,7 @@ def _split_fields(message: bytes) -> Iterator[tuple[int, bytes]]:
     while position < len(message):
         key, position = _read_varint(message, position)
         if key & 7 != _DELIMITED:
-            raise ValueError("its SentencePiece model has a field that nmt does not know")
+            raise NmtError("The model's vocabulary has a field that SentencePiece never writes.", "Copy it again.")
         length, position = _read_varint(message, position)
         yield key >> 3, message[position : position + length]
         position += length

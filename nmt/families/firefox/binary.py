@@ -78,7 +78,7 @@ def read_binary(path: Path) -> MarianCheckpoint:
         signature = stat_signature(path)
         growth = checkpoint.MAX_COMPRESSION if isinstance(file, gzip.GzipFile) else 1
         items = _read_items(_Reader(file, growth * path.stat().st_size))
-        if file.read(1):  # At the end, gzip also verifies its checksum.
+        if len(file.read(_ALIGNMENT)) == _ALIGNMENT:  # Less may be padding. At the end, gzip verifies its checksum.
             raise ValueError("it goes on after its last item")
         if OPTIONS not in items:
             raise ValueError(f"it has no {OPTIONS}")

@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -60,11 +61,7 @@ def find_vocabularies(model: Path, languages: tuple[str | None, str | None]) -> 
     if len(trained_with) == 2 and all(name in files for name in trained_with):
         return files[trained_with[0]], files[trained_with[1]]
     source, target = languages
-    for tag in (f"{source}{target}", f"{target}{source}"):  # One folder may hold the files of several pairs.
-        if of_pair := {name: file for name, file in files.items() if tag in name.split(".")}:
-            files = of_pair
-            break
-
+    files = _of_the_models_pair(files, model.name, neighbours)
     for source_pattern, target_pattern in (("src*", "trg*"), (f"*.{source}.spm", f"*.{target}.spm")):
         sources = [file for name, file in files.items() if fnmatchcase(name, source_pattern)]
         targets = [file for name, file in files.items() if fnmatchcase(name, target_pattern)]
@@ -87,6 +84,26 @@ def languages_in_name(model: Path) -> tuple[str | None, str | None]:
         return None, None
     source, target = (code.replace("_", "-") for code in match.groups() if code)
     return source, target
+
+
+def _of_the_models_pair(vocabularies: dict[str, Path], model: str, neighbours: Iterable[str]) -> dict[str, Path]:
+    """One folder may hold the files of several pairs, whose vocabularies all have the same size."""
+    pair = _pair_in(model)
+    if own := {name: file for name, file in vocabularies.items() if pair and _pair_in(name) == pair}:
+        return own
+    # Some models share one vocabulary with the opposite direction. Its two separate ones would be the wrong way round.
+    opposite = (pair[2:] + "en") if pair.startswith("en") else ("en" + pair[:-2])
+    others = {_pair_in(name) for name in neighbours if _PAIR.match(name)} - {opposite}
+    return {
+        name: file
+        for name, file in vocabularies.items()
+        if _pair_in(name) not in others and not (_pair_in(name) == opposite and name.startswith(("src", "trg")))
+    }
+
+
+def _pair_in(name: str) -> str:
+    """The second part of one of Mozilla's names, such as `ende`."""
+    return name.split(".")[1] if name.count(".") > 1 else ""
 
 
 def _vocabularies_in_record(path: Path) -> list[str]:
