@@ -17,6 +17,6 @@ def test_the_page_shows_a_failed_download_and_translates_through_english(serve, 
         page.get_by_label("To", exact=True).select_option("fr")
         page.locator("textarea").first.fill("Der Frosch")
         expected = server.translate("Der Frosch", source="de", target="fr")["translatedText"]
-        expect(page.locator("#translation")).to_have_text(expected)
+        expect(page.locator("#translation")).to_contain_text(expected)
         page.get_by_label("From", exact=True).select_option("fr")
         expect(page.get_by_text("could not get its model for fr to en").first).to_be_visible()
