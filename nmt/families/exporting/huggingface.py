@@ -36,7 +36,7 @@ def export(model: TrainedModel, folder: Path) -> None:
     write_json(folder / CONFIG, architecture | ids | family.hf_config(model))
     write_json(folder / "generation_config.json", ids | _generation_config(model))
     write_json(folder / TOKENIZER_CONFIG, family.hf_tokenizer_config(model) | _tokenizer_config(model))
-    (folder / CARD).write_bytes(model_card(model).encode(errors="backslashreplace"))
+    (folder / CARD).write_bytes(model_card(model, family.model_type).encode(errors="backslashreplace"))
     write_export_record(folder, model)
 
 

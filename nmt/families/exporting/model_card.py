@@ -7,7 +7,6 @@ import yaml
 
 from nmt import __version__
 from nmt.errors import NmtError
-from nmt.families import get_family
 from nmt.store import runs
 from nmt.store.config import ModelConfig
 from nmt.store.models import TrainedModel
@@ -26,11 +25,11 @@ print(tokenizer.batch_decode(model.generate(**batch), skip_special_tokens=True))
 ```"""
 
 
-def model_card(model: TrainedModel) -> str:
+def model_card(model: TrainedModel, model_type: str) -> str:
     """Markdown that says what the model is and how to use it, with its scores and recipe if it comes from a run."""
     languages = [tag for tag in (model.metadata.source_language, model.metadata.target_language) if tag]
     paragraphs = [
-        _front_matter(model, languages),
+        _front_matter(model, model_type, languages),
         f"# Translation from {' to '.join(languages)}" if len(languages) == 2 else "# Translation model",
         _architecture(model.config),
         _USAGE,
@@ -44,12 +43,12 @@ def model_card(model: TrainedModel) -> str:
     return "\n\n".join(paragraphs) + "\n"
 
 
-def _front_matter(model: TrainedModel, languages: list[str]) -> str:
+def _front_matter(model: TrainedModel, model_type: str, languages: list[str]) -> str:
     """The YAML block from which the hub reads a model's metadata."""
     fields = {
         "library_name": "transformers",
         "pipeline_tag": "translation",
-        "tags": ["translation", get_family(model.config.family).model_type],
+        "tags": ["translation", model_type],
     }
     if languages:
         fields["language"] = [base_language(tag) for tag in languages]

@@ -18,7 +18,7 @@ _Size = Annotated[int, msgspec.Meta(ge=1, le=2**24)]
 
 # These options change the network in ways that nmt does not have. Each has the values with which it changes nothing.
 # Marian's pre-norm is among them: it normalises the queries of self-attention, but neither the keys nor the values.
-_OFF = ("false", "0", "", "~", "none", [])
+_OFF: tuple[object, ...] = ("false", "0", "", "~", "none", [])
 _NEUTRAL_VALUES: dict[str, tuple[object, ...]] = {
     "type": ("transformer",),
     "input-types": (*_OFF, ["sequence", "sequence"]),
