@@ -130,7 +130,8 @@ def test_students(small_data):
 @slow
 def test_firefox_peers_export(small_data, excerpts):
     pytest.importorskip("fxtranslate")
-    student = [*TINY, "model.decoder=ssru", "model.d_model=64", "training.steps=60"]
+    student = [setting.replace("d_model=32", "d_model=64") for setting in TINY]
+    student += ["model.decoder=ssru", "training.steps=60"]
     nmt.train("demo", data=small_data, out="student", overrides=student)
     out = benchmark("firefox_peers", "--lines", 5, "export", "student", corpora=excerpts)
     assert_prints(out, "fxtranslate: BLEU #", "nmt, the run in float32: BLEU # (#); # of 5", "nmt, the export in int8")

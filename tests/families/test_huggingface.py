@@ -142,7 +142,7 @@ def test_the_card_has_the_recipe_and_the_scores_of_the_exported_weights():
     (run / runs.LOG).write_text("".join(json.dumps(event) + "\n" for event in events) + '{"event": "fi')
 
     final, early, unscored = (
-        model_card(replace(our_model(), folder=folder))
+        model_card(replace(our_model(), folder=folder), "marian")
         for folder in (run, runs.checkpoint_folder(run, 10), runs.checkpoint_folder(run, 15))
     )
     assert yaml.safe_load(final.split("---")[1])["language"] == ["en", "de"]
