@@ -120,8 +120,8 @@ def test_firefox_published():
 @linux_only
 def test_students(small_data):
     pytest.importorskip("fxtranslate")
-    shape = ["model.decoder=ssru", "model.d_model=64", "training.steps=60"]
-    nmt.train("demo", data=small_data, out="student", overrides=[*TINY, *shape])
+    shape = [setting.replace("d_model=32", "d_model=64") for setting in TINY]
+    nmt.train("demo", data=small_data, out="student", overrides=[*shape, "model.decoder=ssru", "training.steps=60"])
     out = benchmark("students", "student", "--repeats", 1)
     rows = [f"{name} # words/s #× (# to #) # MB BLEU #" for name in ("nmt", "nmt --bare", "fxtranslate")]
     assert_prints(out, "student: 1 + 1 layers", "The whole vocabulary", *rows, "With a shortlist", *rows)

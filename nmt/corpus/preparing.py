@@ -116,7 +116,7 @@ def prepare(
         if vocabulary is None:
             progress("Learning the vocabulary", 0, None)
             size = vocab_size or request.vocab_size
-            vocabulary = _learn_vocabulary(builder, text, size, lowercase or request.lowercase, request.unigram)
+            vocabulary = _learn_vocabulary(builder, text, size, lowercase or request.lowercase)
         elif not vocabulary.wordwise:  # Only a pretrained vocabulary may be unable to spell the text.
             vocabulary = builder.adapt_vocabulary(vocabulary, extend=start_from is not None)
         elif vocabulary.targets or len(corpus.directions) > 1:
@@ -214,15 +214,13 @@ def _add_held_out_sets(
             corpus.held_out[split] = [part for files in groups for part in open_held_out(files, corpus, options)]
 
 
-def _learn_vocabulary(
-    builder: DatasetBuilder, text: list[str], size: int | None, lowercase: bool, unigram: bool
-) -> Vocabulary:
+def _learn_vocabulary(builder: DatasetBuilder, text: list[str], size: int | None, lowercase: bool) -> Vocabulary:
     """Learn pieces from the sampled text, with language tags if the corpus has several directions."""
     if not size:
         alphabet = set().union(*text)
         size = default_vocab_size(builder.statistics.kept_characters, len(alphabet))
     directions = builder.corpus.directions
-    return learn_vocabulary(text, size, lowercase, directions if len(directions) > 1 else [], unigram)
+    return learn_vocabulary(text, size, lowercase, directions if len(directions) > 1 else [])
 
 
 def _is_model(vocabulary_source: str | Path | None) -> bool:

@@ -31,7 +31,6 @@ class PrepareRequest:
     folder: Path | None = None  # This is where the recipe, or the corpus's name, expects the prepared data.
     vocab_size: int | None = None
     lowercase: bool = False
-    unigram: bool = False
     max_length: int = DataSettings.max_length
     max_ratio: float = MAX_RATIO
     keep_noise: bool = False
@@ -114,7 +113,6 @@ def _request_from_recipe(name: str) -> PrepareRequest:
         folder=recipe.data_folder,
         vocab_size=data.vocab_size or corpus.vocab_size,
         lowercase=data.lowercase,
-        unigram=data.unigram,
         max_length=data.max_length,
         max_ratio=data.max_ratio or MAX_RATIO,
     )

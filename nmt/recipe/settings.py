@@ -34,11 +34,6 @@ class DataSettings:
         None, "The number of pieces to learn when preparing. Training uses the size that the data has."
     )
     lowercase: bool = key(False, "Whether to lowercase both languages when preparing.")
-    unigram: bool = key(
-        False,
-        "Whether preparing learns a unigram vocabulary (Kudo 2018), as Firefox's models have, in place of the paper's "
-        "byte-pair encoding.",
-    )
     max_length: PositiveInt = key(256, "Preparing drops a pair with more pieces than this on either side.")
     max_ratio: Annotated[float, Meta(ge=1)] | None = key(
         None, "Preparing drops a pair whose lengths differ by more than this ratio. If null, the ratio is 2.5."

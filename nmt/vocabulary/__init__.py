@@ -208,15 +208,6 @@ def load_sentencepiece(model: bytes) -> SentencePieceProcessor:
     return SentencePieceProcessor(model_proto=model)
 
 
-def is_unigram(model: SentencePieceProcessor) -> bool:
-    """SentencePiece does not tell a model's type, but only a unigram model can rank the ways to cut a text."""
-    try:
-        model.nbest_encode("a", nbest_size=1)
-    except RuntimeError:
-        return False
-    return True
-
-
 def _damaged_error(folder: Path, names: Iterable[str], cause: str) -> DamagedFileError:
     suspects = list(names)
     if (folder / VOCABULARY_RECORD).exists():

@@ -70,15 +70,11 @@ class LearnedVocabulary(Vocabulary):
 
 
 def learn_vocabulary(
-    lines: Iterable[str],
-    size: int,
-    lowercase: bool = False,
-    pairs: Sequence[tuple[str, str]] = (),
-    unigram: bool = False,
+    lines: Iterable[str], size: int, lowercase: bool = False, pairs: Sequence[tuple[str, str]] = ()
 ) -> LearnedVocabulary:
     """Learn at most `size` pieces. All of `lines` is held in memory, so pass a sample of a large corpus.
 
-    A model of several `pairs` of languages gets a tag for each target. A `unigram` model departs from the paper.
+    A model of several `pairs` of languages gets a tag for each target.
     """
     tags = sorted({f">>{target}<<" for _, target in pairs})
     normalized = (normalize(line, target=True) for line in lines)
@@ -98,7 +94,7 @@ def learn_vocabulary(
     SentencePieceTrainer.train(
         sentence_iterator=iter(text),
         model_writer=model,
-        model_type="unigram" if unigram else "bpe",
+        model_type="bpe",
         vocab_size=size,
         hard_vocab_limit=False,  # A small corpus runs out of pairs to merge.
         character_coverage=1.0,

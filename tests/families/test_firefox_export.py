@@ -13,7 +13,7 @@ from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
 import nmt
 from nmt.families.exporting.firefox_vocabulary import renumber
-from nmt.families.loading import open_model, open_vocabulary
+from nmt.families.loading import open_model
 from nmt.store.models import save_model
 from nmt.vocabulary.learned import learn_vocabulary
 from tests.families.firefox_files import FLOAT32, QUANTIZED, write_npz, write_tiny_model
@@ -113,31 +113,22 @@ def test_a_model_of_firefox_comes_back_with_its_weights_and_runs_in_fxtranslate(
 @given(st.lists(st.sampled_from([*ENGLISH, *GERMAN, " ", " ", "☃", "<s>", "<unused340>", "eee"])).map("".join))
 def test_sentencepiece_cuts_any_text_into_the_same_pieces(text):
     content = our_vocabulary().files["sentencepiece.model"]
-    model, old_ids = renumber(content)
+    model, old_ids = renumber(content, is_bpe=True)
     expected = SentencePieceProcessor(model_proto=content).encode(text)
     assert [old_ids[number] for number in SentencePieceProcessor(model_proto=model).encode(text)] == expected
-    assert [old_ids[number] for number in SentencePieceProcessor(model_proto=renumber(model).model).encode(text)] == (
-        expected
-    )
+    assert [
+        old_ids[number] for number in SentencePieceProcessor(model_proto=renumber(model, True).model).encode(text)
+    ] == (expected)
 
 
 def test_a_reader_of_unigram_models_cuts_known_words_as_the_merges_do():
     content = our_vocabulary().files["sentencepiece.model"]
-    proto = sentencepiece_model_pb2.ModelProto.FromString(renumber(content).model)
+    proto = sentencepiece_model_pb2.ModelProto.FromString(renumber(content, is_bpe=True).model)
     assert (proto.trainer_spec.eos_id, proto.trainer_spec.bos_id, proto.trainer_spec.vocab_size) == (0, -1, 344)
     proto.trainer_spec.model_type = proto.trainer_spec.UNIGRAM
     merged = SentencePieceProcessor(model_proto=content).encode(ENGLISH + GERMAN, out_type=str)
     cut = SentencePieceProcessor(model_proto=proto.SerializeToString()).encode(ENGLISH + GERMAN, out_type=str)
     assert sum(ours == theirs for ours, theirs in zip(merged, cut, strict=True)) >= 0.9 * len(merged)
-
-
-def test_a_recipe_can_ask_for_a_unigram_vocabulary_whose_scores_an_export_keeps():
-    Path("student.yaml").write_text("data: {corpus: demo-en-de, unigram: true, vocab_size: 400}\n")
-    nmt.prepare("student.yaml", out="data", threads=1)
-    content = open_vocabulary("data").files["sentencepiece.model"]
-    before, after = map(sentencepiece_model_pb2.ModelProto.FromString, (content, renumber(content).model))
-    assert after.trainer_spec.model_type == after.trainer_spec.UNIGRAM
-    assert before.pieces[4:] == after.pieces[4 : len(before.pieces)]
 
 
 def test_a_model_that_does_not_fit_is_refused_with_every_reason():

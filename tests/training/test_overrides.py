@@ -43,7 +43,6 @@ def check(overrides, name="tiny.yaml", data=None, start_from=None, minutes=None)
         ("data.max_length=3", {}, "again with `max_length=3`"),
         ("data.max_length=900", {}, "only preparing reads it"),
         ("data.max_ratio=1.5", {}, "is prepared already"),
-        ("data.unigram=true", {}, "set it in a recipe's file"),
         ("data.corpus=demo", {}, "the run reads"),
         ("data.folder=elsewhere", {"data": RELEASE / "data"}, "the run reads"),
     ],

@@ -6,6 +6,7 @@ they have in common, and all of a sentence's beams share its source.
 
 import math
 import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -128,6 +129,7 @@ class KeyValueCache:
         self._source_rows = self._source_rows.index_select(0, parents)
         self._source_mask = self._source_mask.index_select(0, parents)
         attend_to_source = self._attention_class(self._source_rows, self._source_mask, len(self._source[0].keys))
+        to_targets: Sequence[Callable[..., Tensor]]
         to_targets = self._cells.advance(parents) if self._cells else self._advance_target(parents)
         return [
             DecoderAttention(target=to_target, source=partial(attend_to_source, source.keys, source.values))

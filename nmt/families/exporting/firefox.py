@@ -89,10 +89,10 @@ def _renumber_vocabularies(vocabulary: Vocabulary) -> tuple[Renumbered, Renumber
     """The source's and the target's, which are the same in most models."""
     files = vocabulary.files
     if isinstance(vocabulary, learned.LearnedVocabulary):
-        shared = renumber(files[learned.MODEL])
+        shared = renumber(files[learned.MODEL], is_bpe=True)
         return shared, shared
     target = files[vocabulary_files.MODEL]
-    return renumber(files.get(vocabulary_files.SOURCE_MODEL, target)), renumber(target)
+    return renumber(files.get(vocabulary_files.SOURCE_MODEL, target), is_bpe=False), renumber(target, is_bpe=False)
 
 
 def _renumbered_weights(model: TrainedModel, source: Renumbered, target: Renumbered) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ import numpy as np
 from sentencepiece import SentencePieceProcessor
 
 from nmt.errors import NmtError
-from nmt.vocabulary import is_unigram, load_sentencepiece
+from nmt.vocabulary import load_sentencepiece
 from nmt.vocabulary.imported import pieces_of
 
 _SIZE_MULTIPLE = 8  # The engine multiplies by this many columns at a time.
@@ -29,12 +29,12 @@ class Renumbered(NamedTuple):
     old_ids: list[int]  # For each new id, this has the piece's old one. The pieces that round up the size have `unk`.
 
 
-def renumber(content: bytes) -> Renumbered:
+def renumber(content: bytes, is_bpe: bool) -> Renumbered:
     """The same tokenizer with Firefox's ids. Only the pieces that must move do so."""
     processor = load_sentencepiece(content)
     fields = list(_split_fields(content))
     pieces = [body for number, body in fields if number == _PIECE]
-    if not is_unigram(processor):
+    if is_bpe:
         scores = _scores_for_any_reader(processor)
         pieces = [piece + _key(_SCORE, _FLOAT) + struct.pack("<f", scores[old]) for old, piece in enumerate(pieces)]
 

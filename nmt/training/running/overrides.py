@@ -62,11 +62,6 @@ class OverrideCheck:
                 return None
             return NoEffect(f"the run reads {data.folder}", Message("name the data with ", Argument("data")))
 
-        if name == "unigram":
-            if not self._changes_the_recipe("data.unigram", recipe):
-                return None
-            remedy = Message("set it in a recipe's file, and give that to ", Call("prepare"))
-            return NoEffect(f"only preparing reads it, and {data.folder} is prepared already", remedy)
         if name == "vocab_size":
             agrees, fact = value == len(data.vocabulary), f"has {len(data.vocabulary):,} pieces"
         elif name == "lowercase":
