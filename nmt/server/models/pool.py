@@ -90,8 +90,9 @@ class ModelPool:
 
     def close(self) -> None:
         """End the models' threads. A download or a load is not waited for."""
-        for task in (*self._fetches.values(), *self._loads.values(), *self._unloads):
-            task.cancel()
+        pending: list[asyncio.Future] = [*self._fetches.values(), *self._loads.values(), *self._unloads]
+        for future in pending:
+            future.cancel()
         for model in self.loaded.values():
             model.close()
 

@@ -78,7 +78,7 @@ def test_mistakes_get_one_message(cli, mirror, monkeypatch):
         assert "is not a size" in refusal("--languages", "de", f"--max-model-memory={size}")
     assert "none.tsv: No such file" in refusal("--languages", "de,fr", "--glossary", "de:fr=none.tsv")
 
-    too_little = refusal("--languages", "de,fr", "--max-model-memory", "80MB")
+    too_little = refusal("--languages", "de,fr", "--max-model-memory", "50MB")
     [enough] = re.findall(r"too little to translate de to fr. Give at least (\d+MB).", too_little)
     monkeypatch.setattr(running, "run", lambda *_: None)
     cli("serve", "--port", 0, "--mirror", mirror.url, "--languages", "de,fr", "--max-model-memory", enough)
