@@ -1,6 +1,6 @@
 """Race nmt against fxtranslate and Marian on students in Firefox's format: greedy, on one thread (Linux).
 
-Each RUN is exported, and every engine gets the exported weights and the run's validation and test sentences. --peers
+Each RUN is exported, and every engine gets the exported weights and the run's test sentences. --peers
 names an environment that has fxtranslate and pymarian. Without it, only an fxtranslate beside nmt runs.
 """
 
@@ -26,7 +26,7 @@ from nmt.engines.pytorch import hardware
 from nmt.families.firefox import binary
 from nmt.families.loading import open_model
 
-MARIAN_BATCHES = (16, 32, 64, 128)
+MARIAN_BATCHES = (8, 16, 32, 64)
 SHORTLIST_SIZE = 50  # Mozilla's shortlists have this many frequent pieces, and as many for each piece of the source.
 SHORTLIST_MAGIC = 0xF11A48D5013417F5
 
@@ -80,7 +80,7 @@ def best_marian(stack, python, vocabulary, precisions, lines, shortlist=""):
     for name, batch in product(precisions, MARIAN_BATCHES):
         options = f"{precisions[name]} --vocabs {vocabulary} {vocabulary} --mini-batch {batch} {shortlist}"
         with Contestant(marian, options, python=python) as trial:
-            trials.append((trial(lines[:512])[0], f"Marian, {name}, batch {batch}", options))
+            trials.append((trial(lines[::3])[0], f"Marian, {name}, batch {batch}", options))
     _, name, options = min(trials)
     return name, partial(stack.enter_context(Contestant(marian, options, python=python)), lines)
 
@@ -88,7 +88,7 @@ def best_marian(stack, python, vocabulary, precisions, lines, shortlist=""):
 def race_student(run, folder, python, repeats):
     export = nmt.export(run, to="firefox", out=folder / "export").folder
     model, data = open_model(export), open_training_data(run)
-    lines, references = ([*valid, *test] for valid, test in zip(data.text("valid"), data.text("test"), strict=True))
+    lines, references = data.text("test")
     config, words = model.config, sum(len(line.split()) for line in lines)
     print(
         f"\n{run.name}: {config.encoder_layers} + {config.decoder_layers} layers, d_model {config.d_model}, "

@@ -146,6 +146,13 @@ def test_firefox_peers_marian(excerpts):
 
 
 @slow
+def test_decoders(small_data):
+    settings = (f"--set={setting}" for setting in TINY)
+    out = benchmark("decoders", small_data, "--recipe=demo", "--minutes=0.2", "--seeds=1", "--repeats=1", *settings)
+    assert_prints(out, *(f"beam {n}, {name}: BLEU # (#), # words/s" for n in (1, 4) for name in ("attention", "ssru")))
+
+
+@slow
 def test_defaults(multilingual_run, excerpts):
     out = benchmark("defaults", "--model", multilingual_run, corpora=excerpts)
     assert_prints(
