@@ -15,7 +15,7 @@ from nmt.system.outputs import atomic_file
 from nmt.system.records import DamagedFileError, read_record, write_record
 from nmt.text.normalizing import NO_BREAK_SPACES, normalize
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 VOCABULARY_RECORD = "vocabulary.json"
 
 _NOT_SETTINGS = {"format_version", "family", "kind", "size", "digest"}  # The other keys go to the constructor.

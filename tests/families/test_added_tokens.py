@@ -125,6 +125,7 @@ def test_they_are_kept_through_saving_fine_tuning_and_export(checkpoint, cli):
     folder, _, vocabulary = checkpoint
     save_model(Path("saved"), open_model(folder))
     assert load_model(Path("saved")).vocabulary.encode_source(LINES) == vocabulary.encode_source(LINES)
+    assert json.loads(Path("saved/vocabulary.json").read_bytes())["format_version"] > 3  # It had no added tokens.
 
     Path("mine.en").write_text("".join(f"{line} {{ New York\n" for line in sentences(ENGLISH)), "utf-8")
     Path("mine.de").write_text("".join(f"Ä{line} Öl\n" for line in sentences(GERMAN)), "utf-8")
