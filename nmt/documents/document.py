@@ -25,10 +25,10 @@ from nmt.documents.segments import (
     tidy,
 )
 from nmt.documents.subscripts import join_scripts
-from nmt.errors import Message, NmtError
+from nmt.errors import Argument, Message, NmtError
 from nmt.markup.inline import Inline, Segment, find_partners
 from nmt.text.inputs import InputFile
-from nmt.text.languages import base_language
+from nmt.text.languages import base_language, differ_in_script, has_region, is_written_alike
 
 FORBIDDEN_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MAX_SEGMENTS = 1_000_000  # Each takes about a kilobyte, however short it is.
@@ -131,12 +131,14 @@ class Document:
             )
 
     def check_target(self, declared: str | None) -> None:
-        """Refuse a file that declares a target language other than the model's."""
-        if declared and self.target and base_language(declared) != base_language(self.target):
-            raise NmtError(
-                f"{self.file.name} is for translations into {declared[:20]}, and the model writes {self.target}.",
-                "Use another model, or correct the language in the file.",
-            )
+        """Refuse a file that declares a target language or script other than the model's."""
+        if declared and self.target and not is_written_alike(declared, self.target):
+            code = declared[:20]
+            problem = f"{self.file.name} is for translations into {code}, and the model writes {self.target}."
+            advice = Message("Use another model, or correct the language in the file.")
+            if differ_in_script(declared, self.target) and not has_region(self.target):
+                advice = Message(advice, " If you trained it on that script, give ", Argument("target", code), ".")
+            raise NmtError(problem, advice)
 
     def _translate_run(self, run: list[Inline], partners: Partners, line: int) -> list[Inline]:
         """Translate the inlines between two boundaries."""

@@ -122,7 +122,7 @@ def script_of(tag: str) -> str | None:
     language, *subtags = full_tag(_ENCODING_OR_CURRENCY.sub("", tag)).split("-")
     for subtag in subtags:
         script = _SCRIPT_SPELLINGS.get(subtag, subtag)
-        if len(script) == 4 and script.isalpha():
+        if len(script) == 4 and script.title() in _scripts():  # gettext's `en@quot` names none.
             return script
     language = _aliases().get(language, language)
     regions = [subtag[-2:].upper() for subtag in subtags if re.fullmatch("r?[a-z]{2}", subtag)]  # Android has `rTW`.
@@ -172,6 +172,11 @@ def best_matches(wanted: str, offered: Sequence[str]) -> list[str]:
 def differ_in_script(tag: str, other: str) -> bool:
     """Whether two tags are for one language in different scripts, as `zh-TW` and a plain `zh` are."""
     return base_language(tag) == base_language(other) and not best_matches(tag, [other])
+
+
+def is_written_alike(tag: str, other: str) -> bool:
+    """Whether two tags are for one language in one script, as `pt-BR` and `pt` are."""
+    return base_language(tag) == base_language(other) and not differ_in_script(tag, other)
 
 
 def short_codes(codes: Sequence[str]) -> list[str]:
@@ -261,6 +266,13 @@ def _likely_locales() -> dict[str, str]:
     from babel.core import get_global
 
     return dict(get_global("likely_subtags"))
+
+
+@functools.cache
+def _scripts() -> frozenset[str]:
+    from babel import Locale
+
+    return frozenset(Locale("en").scripts)
 
 
 @functools.cache

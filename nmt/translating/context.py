@@ -1,5 +1,7 @@
 """What the steps of the pipeline share during one call of a translator: the model, the languages and the options."""
 
+import functools
+import logging
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -15,7 +17,7 @@ from nmt.errors import NmtError
 from nmt.families import get_family
 from nmt.store.config import ModelConfig
 from nmt.store.models import ModelMetadata
-from nmt.text.languages import base_language
+from nmt.text.languages import base_language, differ_in_script
 from nmt.text.scripts import UNSPACED_LANGUAGES
 from nmt.translating.alphabet import Alphabet
 from nmt.translating.encoding import SourceEncoder
@@ -26,6 +28,8 @@ from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pair_files import file_language_codes, load_pairs
 from nmt.vocabulary import LanguageTokens, Vocabulary
 from nmt.vocabulary.direction import Direction
+
+log = logging.getLogger(__name__)
 
 # This gives the pairs that have been added for a source and a target language, which outrank the option `memory`.
 Corrections = Callable[[tuple[str | None, str | None]], TranslationMemory]
@@ -86,6 +90,8 @@ class Context:
         self.direction = Direction(self.vocabulary, config.source, config.target, metadata.languages)
         self.language_codes = file_language_codes(self.direction)
         source_code, target_code = self.language_codes
+        if target_code and metadata.target_language and not self.vocabulary.targets:
+            _warn_once_of_unconfirmed_script(target_code, metadata.target_language)
         self.source_language = base_language(source_code or "")  # An unknown language is the empty string.
         self.target_language = base_language(target_code or "")
         self.word_separator = "" if self.target_language in UNSPACED_LANGUAGES else " "
@@ -156,3 +162,9 @@ class ContextProvider(Protocol):
 def broken_model_error() -> NmtError:
     """The error for a model that gives no usable probability to any translation."""
     return NmtError("The model gives no translation a chance.", "Its weights may hold NaN: try an older checkpoint.")
+
+
+@functools.lru_cache(100)
+def _warn_once_of_unconfirmed_script(wanted: str, recorded: str) -> None:
+    if differ_in_script(wanted, recorded):
+        log.warning("The model's target is on record only as %s. It is %s if its training data was.", recorded, wanted)

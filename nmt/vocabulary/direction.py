@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from nmt.errors import Argument, Message, MessageLike, NmtError
-from nmt.text.languages import best_matches, differ_in_script, known_language, short_codes
+from nmt.text.languages import best_matches, differ_in_script, has_region, known_language, short_codes
 from nmt.text.normalizing import normalize
 from nmt.vocabulary import LanguageTokens, Vocabulary
+from nmt.vocabulary.learned import LearnedVocabulary
 
 LanguageCodes = tuple[str | None, str | None]  # These are a source and a target.
 
@@ -100,9 +101,7 @@ class Direction:
         if not isinstance(wanted, str) or not wanted.strip():
             raise NmtError(Message(origin, " is not a language."), "Give a code such as de.")
         if not offered:
-            # A default that names a group of languages, such as `mul` or `gem`, may hold any.
-            is_other_language = default and known_language(default) and not best_matches(wanted, [default])
-            if is_other_language or (default and differ_in_script(wanted, default)):
+            if default and not self._may_stand_for(default, wanted):
                 problem = f" does not fit this model, whose only {side} language is {default}."
                 raise NmtError(Message(origin, problem), "Leave it out.")
             return wanted
@@ -115,6 +114,14 @@ class Direction:
             choices = ", ".join(matches) or _listing(offered)
             raise NmtError(Message(origin, f" {problem} {side} languages."), f"Give one of: {choices}.")
         return matches[0]
+
+    def _may_stand_for(self, only: str, wanted: str) -> bool:
+        """Whether the `only` language of one side may be the `wanted` one."""
+        if differ_in_script(wanted, only):
+            # Only the user knows the script of a model that they trained on data which was called just `zh` or `sr`.
+            return isinstance(self.vocabulary, LearnedVocabulary) and not has_region(only)
+        # A group of languages, such as `mul` or `gem`, may hold any.
+        return not known_language(only) or bool(best_matches(wanted, [only]))
 
 
 def offered_languages(vocabulary: Vocabulary, default: LanguageCodes) -> tuple[list[str], list[str]]:

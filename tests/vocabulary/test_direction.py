@@ -7,9 +7,11 @@ import pytest
 
 import nmt
 from nmt.corpus.prepared import PreparedData
+from nmt.families.firefox.vocabulary import FirefoxVocabulary
 from nmt.families.loading import open_model
 from nmt.text.languages import best_matches, short_codes
 from nmt.vocabulary.direction import Direction
+from tests.families.firefox_files import vocabulary_bytes
 from tests.families.helpers import ENGLISH, our_vocabulary, sentences
 from tests.families.pretrained import PROMPTS, write_m2m, write_t5
 
@@ -89,10 +91,9 @@ OTHER_SCRIPTS = [
 @pytest.mark.parametrize(("wanted", "offered"), OTHER_SCRIPTS)
 def test_no_script_stands_in_for_another(wanted, offered):
     assert best_matches(wanted, [offered, "en"]) == []
-    vocabulary = our_vocabulary()
     with pytest.raises(nmt.NmtError, match=f"only target language is {offered}"):
-        Direction(vocabulary, None, wanted, ("en", offered))
-    vocabulary = copy.copy(vocabulary)
+        Direction(FirefoxVocabulary({"vocab.spm": vocabulary_bytes()}), None, wanted, ("en", offered))
+    vocabulary = copy.copy(our_vocabulary())
     vocabulary.sources = vocabulary.targets = ["en", offered]
     for languages in (wanted, "en"), ("en", wanted):
         with pytest.raises(nmt.NmtError, match=f"in a script that this model lacks.* give {offered}"):

@@ -4,7 +4,7 @@ from nmt.documents.document import Document
 from nmt.documents.parsing.xliff import segment_pairs, unit_languages
 from nmt.documents.parsing.xml_stream import XML_LANG, Element, children
 from nmt.documents.xliff.tree import enclosing_files, is_version_2, root_of
-from nmt.text.languages import base_language
+from nmt.text.languages import base_language, is_written_alike
 
 
 def units_for_target(document: Document, units: list[Element]) -> list[Element]:
@@ -24,9 +24,7 @@ def units_for_target(document: Document, units: list[Element]) -> list[Element]:
     other_language = None
     for unit, own_language in zip(units, own_languages, strict=True):
         languages = filter(None, (language_of_file.get(language_holder(unit)), own_language))
-        wrong = [
-            each for each in languages if document.target and base_language(each) != base_language(document.target)
-        ]
+        wrong = [each for each in languages if document.target and not is_written_alike(each, document.target)]
         if wrong:
             other_language = wrong[0]
             document.note("left for having another target language", unit.sourceline)

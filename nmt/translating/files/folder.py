@@ -143,7 +143,7 @@ class FolderJob:
                 if not paths.has_text(file.path):
                     paths.check_output_is_not_wiped(file.path, file.out)
                 existing = paths.catalogue_to_merge(file.path, file.kind, file.out)
-                paths.check_named_language(file.path, file.kind, existing, context.target_language)
+                paths.check_named_language(file.path, file.kind, existing, context.language_codes[1])
                 document = DocumentTranslation(
                     open_input(file.path, self.encoding),
                     file.kind,

@@ -225,7 +225,7 @@ class FileJob:
         if not FORMATS[self.kind].is_archive and all(map(INVISIBLE.fullmatch, file.text_chunks())):
             paths.check_output_is_not_wiped(self.path, self.out)
         translate = partial(translate_document_segments, context, journal, report, progress)
-        paths.check_named_language(self.path, self.kind, self._catalogue, context.target_language)
+        paths.check_named_language(self.path, self.kind, self._catalogue, context.language_codes[1])
         document = DocumentTranslation(
             file,
             self.kind,

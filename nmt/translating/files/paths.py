@@ -18,7 +18,7 @@ from nmt.documents.recognition import recognize, uncompressed
 from nmt.documents.registry import FORMATS, kind_of
 from nmt.errors import Argument, Message, NmtError
 from nmt.system.outputs import atomic_file
-from nmt.text.languages import base_language
+from nmt.text.languages import is_written_alike
 from nmt.text.lines import read_lines
 from nmt.text.normalizing import normalize
 from nmt.text.streams import display_name, open_binary, peek, raw_blocks, unpack
@@ -96,14 +96,14 @@ def catalogue_to_merge(source: Path, kind: str, out: Path | None) -> Path | None
     return out
 
 
-def check_named_language(source: Path, kind: str, catalogue: Path | None, target: str) -> None:
+def check_named_language(source: Path, kind: str, catalogue: Path | None, target: str | None) -> None:
     """Refuse to add German to `fr.json`, whose name is all that shows its language. A name like the input's passes."""
     if catalogue is None or FORMATS[kind].holds_originals:  # Such a format names its language itself.
         return
     from nmt.corpus.readers.file_names import split_locale
 
     source_language, language = (split_locale("/".join(path.parts[-2:])).language for path in (source, catalogue))
-    if language and target and language != source_language and base_language(language) != target:
+    if language and target and language != source_language and not is_written_alike(language, target):
         raise NmtError(
             f"By its name, {catalogue} is for translations into {language}, and the model writes {target}.",
             "Use another model, or name another place.",
