@@ -107,6 +107,7 @@ def test_a_model_of_firefox_comes_back_with_its_weights_and_runs_in_fxtranslate(
     for name in before.keys() - {"decoder_ff_logit_out_b"}:
         if "QuantMultA" not in name:
             np.testing.assert_allclose(after[name], before[name], atol=1e-6)
+    assert open_model("out").vocabulary.digest == open_model("m").vocabulary.digest  # So they can be averaged.
     assert agreement_with_fxtranslate("m", [Path("out", path.name) for path in paths]) > 0.5
 
 

@@ -32,6 +32,8 @@ class Renumbered(NamedTuple):
 def renumber(content: bytes, is_bpe: bool) -> Renumbered:
     """The same tokenizer with Firefox's ids. Only the pieces that must move do so."""
     processor = load_sentencepiece(content)
+    if not is_bpe and (processor.eos_id(), processor.unk_id(), len(processor) % _SIZE_MULTIPLE) == (0, 1, 0):
+        return Renumbered(content, list(range(len(processor))))  # With the same bytes, it is its parent's vocabulary.
     fields = list(_split_fields(content))
     pieces = [body for number, body in fields if number == _PIECE]
     if is_bpe:
