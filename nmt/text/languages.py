@@ -148,7 +148,7 @@ def best_matches(wanted: str, offered: Sequence[str]) -> list[str]:
     """
     if wanted in offered:
         return [wanted]
-    tags = {code: _OWN_CODES.get(code, code) for code in offered}
+    tags = {code: public_code(code) for code in offered}
     language, script = base_language(wanted), script_of(wanted)
     same_language = [code for code in offered if language in (base_language(code), base_language(tags[code]))]
     if not same_language:
@@ -174,9 +174,15 @@ def differ_in_script(tag: str, other: str) -> bool:
     return base_language(tag) == base_language(other) and not best_matches(tag, [other])
 
 
+@functools.lru_cache(1000)
 def is_written_alike(tag: str, other: str) -> bool:
     """Whether two tags are for one language in one script, as `pt-BR` and `pt` are."""
-    return base_language(tag) == base_language(other) and not differ_in_script(tag, other)
+    return bool(best_matches(tag, [other]))
+
+
+def public_code(code: str) -> str:
+    """The tag that others use for a code of a model's own, such as `pt-BR` for `pob`. Any other code stays."""
+    return _OWN_CODES.get(code, code)
 
 
 def short_codes(codes: Sequence[str]) -> list[str]:

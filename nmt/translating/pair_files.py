@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nmt.errors import Argument, Hint, Message, MessageLike, NmtError, Topic
-from nmt.text.languages import short_codes
+from nmt.text.languages import public_code, short_codes
 from nmt.vocabulary.direction import Direction
 
 log = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def file_language_codes(direction: Direction) -> tuple[str | None, str | None]:
 
 def _file_code(code: str | None, model_codes: Sequence[str]) -> str | None:
     if code in model_codes:
-        code = short_codes(model_codes)[model_codes.index(code)]
+        code = public_code(short_codes(model_codes)[model_codes.index(code)])
     return None if code in _UNSPECIFIC_CODES else code
 
 

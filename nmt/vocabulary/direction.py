@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nmt.errors import Argument, Message, MessageLike, NmtError
-from nmt.text.languages import best_matches, differ_in_script, has_region, known_language, short_codes
+from nmt.text.languages import best_matches, differ_in_script, has_region, is_written_alike, known_language, short_codes
 from nmt.text.normalizing import normalize
 from nmt.vocabulary import LanguageTokens, Vocabulary
 from nmt.vocabulary.learned import LearnedVocabulary
@@ -121,7 +121,7 @@ class Direction:
             # Only the user knows the script of a model that they trained on data which was called just `zh` or `sr`.
             return isinstance(self.vocabulary, LearnedVocabulary) and not has_region(only)
         # A group of languages, such as `mul` or `gem`, may hold any.
-        return not known_language(only) or bool(best_matches(wanted, [only]))
+        return not known_language(only) or is_written_alike(wanted, only)
 
 
 def offered_languages(vocabulary: Vocabulary, default: LanguageCodes) -> tuple[list[str], list[str]]:

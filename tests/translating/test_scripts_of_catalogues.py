@@ -42,7 +42,14 @@ def test_another_script_is_refused(name, declared, target):
 @pytest.mark.parametrize("name", CATALOGUES)
 @pytest.mark.parametrize(
     ("declared", "target"),
-    [("zh_CN", "zh"), ("zh_HK", "zh-hant"), ("pt_BR", "pt"), ("de@quot", "de"), ("Spanish (Peru)", "es")],
+    [
+        ("zh_CN", "zh"),
+        ("zh_HK", "zh-hant"),
+        ("pt_BR", "pt"),
+        ("bm", "bam"),
+        ("de@quot", "de"),
+        ("Spanish (Peru)", "es"),
+    ],
 )
 def test_another_region_or_variant_is_filled(name, declared, target):
     assert "FROG" in translated(name, CATALOGUES[name](declared), target=target)

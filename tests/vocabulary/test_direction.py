@@ -10,7 +10,9 @@ from nmt.corpus.prepared import PreparedData
 from nmt.families.firefox.vocabulary import FirefoxVocabulary
 from nmt.families.loading import open_model
 from nmt.text.languages import best_matches, short_codes
+from nmt.translating.pair_files import file_language_codes
 from nmt.vocabulary.direction import Direction
+from nmt.vocabulary.learned import learn_vocabulary
 from tests.families.firefox_files import vocabulary_bytes
 from tests.families.helpers import ENGLISH, our_vocabulary, sentences
 from tests.families.pretrained import PROMPTS, write_m2m, write_t5
@@ -98,6 +100,12 @@ def test_no_script_stands_in_for_another(wanted, offered):
     for languages in (wanted, "en"), ("en", wanted):
         with pytest.raises(nmt.NmtError, match=f"in a script that this model lacks.* give {offered}"):
             Direction(vocabulary, *languages)
+
+
+def test_a_models_own_code_is_never_written_into_a_file():
+    vocabulary = learn_vocabulary(sentences(ENGLISH), 340, pairs=[("en", code) for code in ("pob", "por", "ns")])
+    codes = [file_language_codes(Direction(vocabulary, None, wanted))[1] for wanted in ("pt-BR", "pt", "nso")]
+    assert codes == ["pt-BR", "pt", "nso"]
 
 
 @pytest.mark.parametrize("codes", [NLLB, ["zho_Hant", "srp_Latn", "crh_Latn", "pob", "ns", "twi_Latn", "aka_Latn"]])
