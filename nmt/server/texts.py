@@ -2,8 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -23,8 +22,6 @@ from nmt.translating.options import Options
 from nmt.translating.pipeline import translate_lines
 from nmt.translating.problems import ProblemReport
 from nmt.translating.translation import Translation
-
-_BEAM_FOR_ALTERNATIVES = 4  # A greedy model's alternatives come from a beam of this size.
 
 
 @dataclass(frozen=True)
@@ -74,27 +71,10 @@ def _translate_plain(texts: Sequence[str], options: TextOptions, context: Contex
         split_paragraphs(text, options.line_breaks, context.source_language, options.splits_sentences) for text in texts
     ]
     lines = [paragraph.text for paragraphs in paragraphs_by_text for paragraph in paragraphs]
-    results = translate_lines(context, lines, line_offset=0)
-    if options.alternatives and context.search_config.beam == 1:
-        results = _with_alternatives(context, lines, [best for best, *_ in results], options.alternatives)
-    n_best_lists = iter(results)
+    n_best_lists = iter(translate_lines(context, lines, line_offset=0))
     return [
         _join_paragraphs(paragraphs, list(islice(n_best_lists, len(paragraphs))), options, context.source_language)
         for paragraphs in paragraphs_by_text
-    ]
-
-
-def _with_alternatives(
-    context: Context, lines: list[str], greedy: list[Translation], count: int
-) -> list[list[Translation]]:
-    """Each greedy translation, and after it up to `count` others from a beam search."""
-    wider = copy(context)
-    n_best = min(1 + count, _BEAM_FOR_ALTERNATIVES)
-    wider.search_config = replace(context.search_config, beam=_BEAM_FOR_ALTERNATIVES, n_best=n_best)
-    wider.options = replace(context.options, search=wider.search_config, align=False)
-    return [
-        [best, *(other for other in others if other.text != best.text)][:n_best]
-        for best, others in zip(greedy, translate_lines(wider, lines, line_offset=0), strict=True)
     ]
 
 
