@@ -8,7 +8,6 @@ from typing import Any
 
 from nmt.engines.selection import check_hardware
 from nmt.errors import Argument, Call, Message, NmtError
-from nmt.families import firefox
 from nmt.families.loading import load_vocabulary, open_model
 from nmt.families.mozilla.routing import check_language
 from nmt.store import runs
@@ -33,7 +32,7 @@ def open_models(
 ) -> list[list[TrainedModel]]:
     """The ensemble of each step of a translation. There are two steps only on the way through English.
 
-    The `options` and the `hardware` are those of the translation to come, whose faults should not cost a download.
+    The `options` and the `hardware` are those of the translation to come.
     """
     if names is not None:
         if mirror:
@@ -55,12 +54,19 @@ def open_models(
     if not (source and target):
         raise _no_model_error(trained, wanted)
 
-    check_hardware(**hardware)
-    TranslationConfig.from_options(options, firefox.BEAM, firefox.ALPHA)
-    check_pair_files(options)
+    _check_before_download(options, **hardware)
     if trained:
         log.info("No run under %s/ translates %s.", runs.RUNS, _in_words(wanted))
     return _open_released(source, target, mirror, progress)
+
+
+def _check_before_download(options: Options, **hardware: Any) -> None:
+    """Refuse the faults that can be told without a model, so that they cost no download."""
+    from nmt.families import firefox
+
+    check_hardware(**hardware)
+    TranslationConfig.from_options(options, firefox.BEAM, firefox.ALPHA)
+    check_pair_files(options)
 
 
 def _open_released(

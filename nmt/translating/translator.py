@@ -25,7 +25,6 @@ from nmt.translating.model_calls import CallRunner, run_call
 from nmt.translating.options import Options
 from nmt.translating.pair_files import file_language_codes
 from nmt.translating.pipeline import translate_lines
-from nmt.translating.pivoting import pivot_profile, pivot_runner
 from nmt.translating.problems import ProblemReport
 from nmt.translating.translation import Translation
 from nmt.vocabulary.direction import Direction, LanguageCodes
@@ -217,6 +216,8 @@ class _PivotTranslator(Translator):
     """Two translators in a row. They have the engines, and this one has none of its own."""
 
     def __init__(self, first: Translator, second: Translator) -> None:
+        from nmt.translating.pivoting import pivot_profile
+
         self._first, self._second = first, second
         self.profile = pivot_profile(first.profile, second.profile)
         self.precision = self.profile.precision
@@ -224,6 +225,8 @@ class _PivotTranslator(Translator):
         self._corrections = {}
 
     def _runner(self, options: Options) -> CallRunner:
+        from nmt.translating.pivoting import pivot_runner
+
         return pivot_runner(self.profile, self._first._runner(options), self._second._runner(options), options)
 
 

@@ -117,6 +117,13 @@ def test_no_test_reaches_the_default_host(monkeypatch):
     assert Registry().host.address == "none://mozilla"
 
 
+def test_a_named_model_loads_no_code_for_downloading_or_pivoting():
+    program = "import sys, nmt; nmt.Translator.load(sys.argv[1]).translate(['One.']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program, RELEASE / "finished"], text=True).split()
+    assert "nmt.translating.choosing" in loaded
+    assert {"nmt.families.firefox", "nmt.system.downloading", "nmt.translating.pivoting"}.isdisjoint(loaded)
+
+
 def test_a_mirror_may_be_a_folder_or_come_from_the_environment(cli, translate, mirror, monkeypatch):
     assert "db/models.json (there is no such file). Copy " in translate(mirror="copy", status=1).err
     mirror.write("copy")
