@@ -129,8 +129,9 @@ class KeyValueCache:
         self._source_rows = self._source_rows.index_select(0, parents)
         self._source_mask = self._source_mask.index_select(0, parents)
         attend_to_source = self._attention_class(self._source_rows, self._source_mask, len(self._source[0].keys))
-        to_targets: Sequence[Callable[..., Tensor]]
-        to_targets = self._cells.advance(parents) if self._cells else self._advance_target(parents)
+        to_targets: Sequence[Callable[..., Tensor]] = (
+            self._cells.advance(parents) if self._cells else self._advance_target(parents)
+        )
         return [
             DecoderAttention(target=to_target, source=partial(attend_to_source, source.keys, source.values))
             for to_target, source in zip(to_targets, self._source, strict=True)
