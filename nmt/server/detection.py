@@ -10,7 +10,8 @@ import regex
 
 from nmt.markup import syntax
 from nmt.text import identifying
-from nmt.text.languages import base_language, best_matches
+from nmt.text.languages import base_language, best_matches, script_of
+from nmt.text.scripts import HAN
 from nmt.text.words import ALPHABETIC
 
 _MAX_SEARCHED_CHARACTERS = 100_000  # Prose is looked for in this much of a text.
@@ -31,6 +32,7 @@ _MIN_CONFIDENCE_OF_PASSAGE = 99
 _SCRIPT_OR_STYLE = r"<(?:script|style)\b[^<]*+"
 _TAG = r"<[^<>]*+>"
 _NOT_PROSE = regex.compile("|".join([_SCRIPT_OR_STYLE, _TAG, syntax.ENTITY, syntax.URL]), re.I)
+_HAN = regex.compile(HAN)
 
 
 class Detection(NamedTuple):
@@ -102,12 +104,26 @@ def _rank(prose: str, sources: Collection[str], targets: Collection[str]) -> lis
         return [Detection(code, 0) for code in sources]
     probabilities = dict(identifying.identifier().rank(prose))
     priors = dict.fromkeys(targets, _TARGET_PRIOR) | dict.fromkeys(sources, _SOURCE_PRIOR)
+    priors |= dict.fromkeys(_other_chinese(prose, priors), 0)
     weights = {code: prior * probabilities.get(_label(code), 0) for code, prior in priors.items()}
     for label in probabilities.keys() - {_NO_LANGUAGE, *map(_label, priors)}:
         weights[label] = probabilities[label] * (_WIDESPREAD_PRIOR if label in _WIDESPREAD else 1)
     total = sum(weights.values()) or 1
     ranking = sorted(weights, key=lambda code: (-weights[code], code))
     return [Detection(code, round(100 * weights[code] / total, 1)) for code in ranking]
+
+
+def _other_chinese(prose: str, codes: Collection[str]) -> list[str]:
+    """Where both scripts of Chinese are served, the codes for the one that the text is not in. py3langid has one label.
+
+    Big5 lacks the simplified characters, and GB 2312 lacks the traditional ones.
+    """
+    scripts = {code: script_of(code) for code in codes if _label(code) == "zh"}
+    if len(set(scripts.values())) < 2:
+        return []
+    characters = "".join(_HAN.findall(prose))
+    is_traditional = len(characters.encode("big5", "ignore")) > len(characters.encode("gb2312", "ignore"))
+    return [code for code, script in scripts.items() if (script == "hant") != is_traditional]
 
 
 @functools.cache

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from nmt.server.detection import ServedLanguages, detect_sources
 from tests.server.helpers import ANNA, BREAD, BROT, MODEL
 
 ENGLISH, GERMAN = "The children are playing in the garden.", "Das Haus ist rot und der Hund schläft im Garten."
@@ -32,6 +33,22 @@ def test_a_language_that_is_not_served_is_named_and_never_translated(server):
         assert named["translatedText"] == f"{BROT}\n\n{text}"
         assert [problem["language"] for problem in named["problems"]] == [{"code": code, "name": name}]
     assert "file seems to be in Russian" in server.upload("a.md", RUSSIAN, 400, source="auto")["error"]
+
+
+@pytest.mark.parametrize(
+    ("sources", "target", "expected"),
+    [
+        (["de", "zh", "zh-Hant"], "en", ["zh", "zh-Hant"]),
+        (["en", "zh"], "zh-Hant", ["zh", "zh-Hant"]),
+        (["en", "zh-TW"], "zh-Hans", ["zh-Hans", "zh-TW"]),
+        (["de", "zh"], "en", ["zh", "zh"]),
+    ],
+)
+def test_chinese_goes_to_the_model_for_its_script(sources, target, expected):
+    texts = ["孩子们在花园里玩——他们的狗在门口睡觉。", "孩子們在花園裡玩，他們的狗在門口睡覺。"]
+    found = detect_sources(texts, ServedLanguages(sources, target, reads_target=False), together=True)
+    assert [detection.language for detection in found] == expected
+    assert min(detection.confidence for detection in found) > 90
 
 
 def test_each_text_is_read_by_itself(server):

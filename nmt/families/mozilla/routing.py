@@ -52,9 +52,11 @@ def match_language(side: str, wanted: str, pairs: Collection[Pair]) -> str:
         code = in_other_script[0]
         typed, released = (str(script_of(tag)).title() for tag in (wanted, code))
         problem = f" is in the script {typed}, and Firefox's {side} language {code} is in {released}."
-        advice = Message("Give ", Argument(side, code), " if that will do, or name a ", Argument("model"), ".")
+        advice = Message(
+            "Give ", Argument(side, code), " if that will do, or translate with a ", Argument("model"), "."
+        )
         raise NmtError(Message(Argument(side, wanted), problem), advice)
     raise NmtError(
         Message(Argument(side, wanted), f" is not among the {side} languages of Firefox's released models."),
-        Message("Name a ", Argument("model"), f", or give one of: {', '.join(offered)}."),
+        Message(f"Give one of: {', '.join(offered)}. For another, translate with a ", Argument("model"), "."),
     )
