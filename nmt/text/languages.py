@@ -68,7 +68,7 @@ _SAME_LANGUAGE_DISTANCE = 1  # By CLDR's measure, this separates only `no` from 
 # A script may be spelt as in gettext's `sr@latin`, .NET's `zh-CHT`, `Chinese (Traditional)` or NLLB's `kor_Hang`.
 _SCRIPT_SPELLINGS = {
     **{"latin": "latn", "cyrillic": "cyrl", "hang": "kore"},
-    **{"simplified": "hans", "chs": "hans", "traditional": "hant", "cht": "hant"},
+    **{"simplified": "hans", "simpl": "hans", "chs": "hans", "traditional": "hant", "trad": "hant", "cht": "hant"},
 }
 # Models have these codes of their own, for which CLDR has no equivalent, or only that of a wider language.
 _OWN_CODES = {
