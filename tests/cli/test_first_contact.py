@@ -61,7 +61,7 @@ def test_names_reach_the_terminal_as_text(cli):
 
 def test_running_out_of_memory_anywhere_is_one_message(cli, monkeypatch):
     monkeypatch.setattr("nmt.translating.choosing.open_model", lambda name: bytearray(2**60))
-    outcome = cli("translate", stdin="Hello.\n", status=1)
+    outcome = cli("translate", "--model", "huge", stdin="Hello.\n", status=1)
     assert "not enough memory" in outcome.err and outcome.err.count("\n") == 1
 
 
