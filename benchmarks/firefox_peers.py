@@ -80,7 +80,7 @@ def compare_marian(folder, sources):
     search = ["--beam-size", 1, "--max-length-factor", 12, "--mini-batch", 16, "--no-spm-decode", *ON_ONE_CPU]
     command = ["decode", "--models", "model.npz", "--vocabs", "vocab.spm", "vocab.spm", *search]
     theirs = [line.split()[:MAX_PIECES] for line in marian(folder, *command, lines=sources)]
-    print(f"Marian in float32: {len(set(map(tuple, theirs)))} different lines")
+    print(f"Marian in float32: {len(set(map(tuple, theirs)))} distinct lines")
     for name in ("model.npz", "float32.bin", "intgemm8.bin"):
         translator = nmt.Translator.load(folder / name, precision="float32")
         results = translator.search(sources, beam=1, bare=True, max_length=MAX_PIECES + 1, quiet=True)
