@@ -87,7 +87,7 @@ class HeapTrimmer:
         if not self._baseline_bytes:
             self._baseline_bytes = resident_bytes
         elif resident_bytes > _MAX_HEAP_GROWTH * self._baseline_bytes:
-            ctypes.CDLL(None).malloc_trim(0)
+            return_freed_memory()
             self._baseline_bytes = 0
 
 
