@@ -16,12 +16,12 @@ from nmt.families.exporting.firefox_vocabulary import renumber
 from nmt.families.loading import open_model
 from nmt.store.models import save_model
 from nmt.vocabulary.learned import learn_vocabulary
+from tests import helpers
 from tests.families.firefox_files import FLOAT32, QUANTIZED, write_npz, write_tiny_model
 from tests.families.helpers import ENGLISH, GERMAN, SOURCES, TARGETS, logits, our_model, our_vocabulary, sentences
 from tests.families.test_firefox import agreement_with_fxtranslate, log_probs, marian_log_probs, needs_marian
 
-STUDENT = {"decoder": "ssru", "positions": "marian", "zero_start": True, "d_model": 64, "d_ff": 64}
-STUDENT |= {"heads": 4, "d_k": 16, "d_v": 16}
+STUDENT = helpers.STUDENT | {"d_model": 64, "d_ff": 64, "heads": 4, "d_k": 16, "d_v": 16}
 MODEL, VOCABULARY = Path("out/model.ende.intgemm.alphas.bin"), Path("out/vocab.ende.spm")
 
 
