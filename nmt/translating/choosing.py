@@ -9,7 +9,6 @@ from typing import Any
 from nmt.engines.selection import check_hardware
 from nmt.errors import Argument, Call, Message, NmtError
 from nmt.families.loading import load_vocabulary, open_model
-from nmt.families.mozilla.routing import check_language
 from nmt.store import runs
 from nmt.store.models import TrainedModel, read_model_record
 from nmt.system import Progress
@@ -18,7 +17,7 @@ from nmt.text.languages import best_matches, language_name
 from nmt.translating.options import Options, TranslationConfig
 from nmt.translating.pair_files import check_pair_files
 from nmt.vocabulary import Vocabulary
-from nmt.vocabulary.direction import Direction, LanguageCodes
+from nmt.vocabulary.direction import Direction, LanguageCodes, check_language
 
 log = logging.getLogger(__name__)
 

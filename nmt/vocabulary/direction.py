@@ -98,8 +98,7 @@ class Direction:
         if wanted is None:
             return _default_language(offered, default)
         origin = origin or Argument(side, wanted)
-        if not isinstance(wanted, str) or not wanted.strip():
-            raise NmtError(Message(origin, " is not a language."), "Give a code such as de.")
+        check_language(side, wanted, origin)
         if not offered:
             if default and not self._may_stand_for(default, wanted):
                 problem = f" does not fit this model, whose only {side} language is {default}."
@@ -122,6 +121,12 @@ class Direction:
             return isinstance(self.vocabulary, LearnedVocabulary) and not has_region(only)
         # A group of languages, such as `mul` or `gem`, may hold any.
         return not known_language(only) or is_written_alike(wanted, only)
+
+
+def check_language(side: str, wanted: object, origin: MessageLike | None = None) -> None:
+    """Refuse what could be no model's language. By default, its `origin` is the argument for that side."""
+    if not isinstance(wanted, str) or not wanted.strip():
+        raise NmtError(Message(origin or Argument(side, wanted), " is not a language."), "Give a code such as de.")
 
 
 def offered_languages(vocabulary: Vocabulary, default: LanguageCodes) -> tuple[list[str], list[str]]:

@@ -9,8 +9,9 @@ from pathlib import Path
 from nmt.errors import Message, NmtError
 from nmt.families.mozilla.listing import ReleasedModel
 from nmt.families.mozilla.registry import Registry
-from nmt.families.mozilla.routing import Pair, check_language, find_route, is_same_language, match_language
+from nmt.families.mozilla.routing import Pair, find_route, is_same_language, match_language
 from nmt.system import Progress
+from nmt.vocabulary.direction import check_language
 
 log = logging.getLogger(__name__)
 

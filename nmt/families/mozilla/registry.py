@@ -12,10 +12,11 @@ from nmt.families.loading import open_model
 from nmt.families.mozilla.cache import ModelCache
 from nmt.families.mozilla.host import ModelHost
 from nmt.families.mozilla.listing import ReleasedModel
-from nmt.families.mozilla.routing import Pair, check_language, find_route
+from nmt.families.mozilla.routing import Pair, find_route
 from nmt.store.models import TrainedModel
 from nmt.system import Progress, ignore_progress
 from nmt.system.disks import check_disk_space, format_size
+from nmt.vocabulary.direction import check_language
 
 log = logging.getLogger(__name__)
 

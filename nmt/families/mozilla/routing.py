@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from nmt.errors import Argument, Message, NmtError
 from nmt.text.languages import base_language, best_matches, differ_in_script, language_with_script, script_of
+from nmt.vocabulary.direction import check_language
 
 PIVOT = "en"
 Pair = tuple[str, str]
@@ -12,27 +13,29 @@ SERBO_CROATIAN = "hbs"  # Mozilla has one model that reads these three languages
 SERBO_CROATIAN_MEMBERS = ("bs", "hr", "sr")
 
 
-def check_language(side: str, wanted: object) -> None:
-    if not isinstance(wanted, str) or not wanted.strip():
-        raise NmtError(Message(Argument(side, wanted), " is not a language."), "Give a code such as de.")
-
-
 def find_route(source: str, target: str, pairs: Collection[Pair]) -> tuple[Pair, ...]:
-    """One pair if it is among `pairs`, or else the two that go through English."""
+    """The route among `pairs` for two languages as they were typed. The lack of one is an error."""
     first, last = match_language("source", source, pairs), match_language("target", target, pairs)
     if first == last or is_same_language(source, target):
         raise NmtError(
             Message(Argument("source", source), " and ", Argument("target", target), " are the same language."),
             "Change one of them.",
         )
-    for route in ((first, last),), ((first, PIVOT), (PIVOT, last)):
-        if all(pair in pairs for pair in route):
-            return route
+    if route := shortest_route(first, last, pairs):
+        return route
     reachable = {to for start, to in pairs if start == first or (start == PIVOT and (first, PIVOT) in pairs)}
     raise NmtError(
         f"Firefox has no released models that lead from {first} to {last}.",
         f"From {first}, they translate into: {', '.join(sorted(reachable - {first}))}.",
     )
+
+
+def shortest_route(first: str, last: str, pairs: Collection[Pair]) -> tuple[Pair, ...]:
+    """For two of the registry's codes, their pair, or else the two that go through English, or else nothing."""
+    for route in ((first, last),), ((first, PIVOT), (PIVOT, last)):
+        if all(pair in pairs for pair in route):
+            return route
+    return ()
 
 
 def is_same_language(tag: str, other: str) -> bool:

@@ -11,7 +11,14 @@ from nmt.engines.selection import resolve_device
 from nmt.errors import Argument, Message, NmtError
 from nmt.families.mozilla.listing import ReleasedModel
 from nmt.families.mozilla.registry import Registry
-from nmt.families.mozilla.routing import PIVOT, SERBO_CROATIAN, SERBO_CROATIAN_MEMBERS, Pair, match_language
+from nmt.families.mozilla.routing import (
+    PIVOT,
+    SERBO_CROATIAN,
+    SERBO_CROATIAN_MEMBERS,
+    Pair,
+    match_language,
+    shortest_route,
+)
 from nmt.server.models.loaded import ModelOnDemand
 from nmt.server.pairs import LanguagePair, LanguagePairs, pair_options
 from nmt.system.disks import format_size
@@ -128,9 +135,9 @@ def _routes_among(names: Sequence[str], models: Mapping[Pair, ReleasedModel]) ->
     routes: Routes = {}
     for first, last in itertools.permutations(languages, 2):
         if first.source and last.target and first.code != last.code:
-            for pairs in [(first.source, last.target)], [(first.source, PIVOT), (PIVOT, last.target)]:
-                if all(pair in models for pair in pairs):
-                    routes.setdefault((first.code, last.code), tuple(models[pair] for pair in pairs))
+            pairs = shortest_route(first.source, last.target, models)
+            if pairs:
+                routes.setdefault((first.code, last.code), tuple(models[pair] for pair in pairs))
     if not routes:
         problem = Message(Argument("languages", ",".join(names)), " gives no pair of languages.")
         raise NmtError(problem, "Name a language besides English.")
